@@ -35,6 +35,7 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
         encoder: EncoderChoice = None,
         codec: str | None = None,
         durability: Literal["full", "normal"] = "full",
+        read_only: bool = False,
         sandbox: bool = False,
         pii: str = "keep",
         clock: Callable[[], float] = time.time,
@@ -66,6 +67,7 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
             index,
             policy,
             given["plugins"],
+            read_only=read_only,
         )
 
     @classmethod

@@ -50,6 +50,7 @@ class Node:
         index: IndexChoices,
         policy: Policy,
         plugins: Sequence[str] | None,
+        read_only: bool = False,
     ) -> None:
         name, fleet_key = None if name is None else checked_name(name), None if key is None else FleetKey.parse(key)
         self.clock = clock
@@ -57,6 +58,7 @@ class Node:
         self.progress = progress
         self.index_choices = index
         self.policy = policy
+        self.read_only = read_only
         self.registers = RegisterCache()
         self.fresh = FreshNotes()
         self.contagion = Contagion()
@@ -116,6 +118,8 @@ class Node:
                 raise UsageError("this branch is being merged or dropped, and takes no more writes")
             return work(writer)
 
+        if self.read_only:
+            raise UsageError(f"the store in {self.home.folder} was opened read-only")
         result = self.store.write(unless_ended)
         self.update_index()
         return result
