@@ -51,7 +51,7 @@ class Lesson(NamedTuple):
 
 def without_secrets(text: object, what: str) -> str:
     """Nobody reads a tool's output before it is kept, and it goes to every node."""
-    return personal.redact(filled_text(text, what, NOTE_MAX_BYTES), secrets_only=True)
+    return personal.without_secrets(filled_text(text, what, NOTE_MAX_BYTES))
 
 
 def with_topics(screened: Edit, lesson: Lesson) -> Edit:

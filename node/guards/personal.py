@@ -43,6 +43,14 @@ def redact(text: str, secrets_only: bool = False) -> str:
     return text
 
 
+def without_secrets(text: str) -> str:
+    """Returns the text with a placeholder for each token, password and private key.
+
+    Every path on which no person typed the text for keeping goes through this, whatever `pii` is.
+    """
+    return redact(text, secrets_only=True)
+
+
 def kinds_in(text: str) -> list[str]:
     """Which of KINDS the text holds."""
     return sorted({kind for _, _, kind in _found(text, secrets_only=False)})

@@ -3,14 +3,13 @@
 import json
 import sys
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from mnemule import Memory, MnemuleError
-from mnemule.node.guards.personal import redact
+from mnemule.node.guards.personal import without_secrets
 
 FAILURE_FILE = "hook-failure.txt"
 # Only an agent's notes are sandboxed.
@@ -22,7 +21,7 @@ def capture(store: Path, user_id: str, transcript: Path, options: Mapping[str, A
     agent_id = SANDBOXED_AGENT if options.get("sandbox") else None
     with Memory(store, **options) as memory, FileLock(store / "hook.lock", mode=0o600):
         try:
-            memory.import_from(transcript, user_id, agent_id=agent_id, rewrite=partial(redact, secrets_only=True))
+            memory.import_from(transcript, user_id, agent_id=agent_id, rewrite=without_secrets)
         except (MnemuleError, OSError) as error:
             (store / FAILURE_FILE).write_text(f"{transcript}: {error}\n", "utf-8", "backslashreplace")
             raise
