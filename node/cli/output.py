@@ -63,6 +63,12 @@ def show_rows(
         say(empty)
 
 
+def say_if_more(has_more: bool, how: str = "raise --limit to see them") -> None:
+    """Says that a listing stopped short. It goes to stderr, so it is said under --json too."""
+    if has_more:
+        say(f"There are more; {how}.")
+
+
 def show_sections(sections: Mapping[str, Sequence[Mapping[str, object]]], empty: str, wrap: Sequence[str]) -> None:
     filled = [(title, rows) for title, rows in sections.items() if rows]
     for place, (title, rows) in enumerate(filled):
