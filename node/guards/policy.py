@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mnemule.crdt.errors import UsageError, quoted
+from mnemule.crdt.sight import Sight
 from mnemule.node.notes.arguments import scope_id
 
 PII_CHOICES = ("keep", "redact", "block")
@@ -14,6 +15,10 @@ class Policy(NamedTuple):
     sandbox: bool = False
     pii: str = "keep"
     project: str | None = None
+
+    def sight(self, agent_id: str | None, today: int | None) -> Sight:
+        """Returns the rule for which notes this opener gets in a read that names `agent_id`."""
+        return Sight(today, agent_id, self.project)
 
 
 def checked_policy(sandbox: object, pii: object, project: object) -> Policy:
