@@ -92,7 +92,7 @@ class Node:
         return narrowed
 
     def sight(self, agent_id: str | None = None, today: int | None = None) -> Sight:
-        return Sight(today, agent_id, self.policy.project)
+        return self.policy.sight(agent_id, today)
 
     @property
     def extractor(self) -> "Extractor":

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mnemule.palace.arrays import Codes, Distances, Mask, Rows, Terms
 from mnemule.palace.hamming import hamming_top_k
-from mnemule.palace.segment import AGENT, NO_ID, SANDBOXED, USER, Directory, Segment
+from mnemule.palace.segment import AGENT, NO_ID, PROJECT, SANDBOXED, USER, Directory, Segment
 
 DIRECTORY_MAX_ROWS = 256  # A user with more in one segment is quicker to search through its own postings.
 IN_PLACE_MIN_ROWS = 1024  # The holograms of fewer, or of a small share of a segment, are copied into one block.
@@ -21,6 +21,7 @@ class Limits(NamedTuple):
     scope: tuple[int, ...]  # Hashes of user, agent, run and project, with NO_ID for any.
     today: int | None
     until_ms: int | None
+    or_no_project: bool = False
 
 
 class Part(NamedTuple):
@@ -43,7 +44,7 @@ def visible_part(segment: Segment, live: Mask | None, limits: Limits) -> Part | 
             return None
         (first, start), (last, stop) = directory.user_starts[slot : slot + 2].tolist()
         rows = directory.user_rows[first:last].astype(np.intp)
-        limits = Limits((NO_ID, *limits.scope[1:]), limits.today, limits.until_ms)
+        limits = limits._replace(scope=(NO_ID, *limits.scope[1:]))
         listed = (directory, slice(start, stop)) if len(rows) <= DIRECTORY_MAX_ROWS else None
 
     visible = _visible(segment, rows, live, limits)
@@ -57,7 +58,12 @@ def _visible(segment: Segment, rows: Rows | slice, live: Mask | None, limits: Li
     """None if all of these rows are."""
     tests = [] if live is None else [live[rows]]
     for field, id_hash in enumerate(limits.scope):
-        if id_hash != NO_ID and not (in_scope := segment.scopes[:, field] == np.uint64(id_hash)).all():
+        if id_hash == NO_ID:
+            continue
+        in_scope = segment.scopes[:, field] == np.uint64(id_hash)
+        if field == PROJECT and limits.or_no_project:
+            in_scope |= segment.scopes[:, field] == np.uint64(NO_ID)
+        if not in_scope.all():
             tests.append(in_scope[segment.columns.scope[rows]])
     if limits.scope[AGENT] == NO_ID and segment.has_sandbox:
         tests.append(segment.scopes[segment.columns.scope[rows], SANDBOXED] == 0)

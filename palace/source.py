@@ -59,6 +59,7 @@ class Query(NamedTuple):
     today: int | None  # Notes whose last day is before this ordinal are left out; None keeps them.
     until_ms: int | None = None  # Notes said later are left out.
     project: str | None = None  # None matches any.
+    or_no_project: bool = False  # With a project, whether the notes that are in none match too.
 
 
 class Hit(NamedTuple):

@@ -63,7 +63,8 @@ class View:
         self._recent = _Layer(recent, _NO_KEYS, known)
 
     def corpus(self, query: Query) -> Corpus:
-        return self._recent.corpus(Limits(tuple(scope_hashes(query.scope, query.project)), query.today, query.until_ms))
+        scope = tuple(scope_hashes(query.scope, query.project))
+        return self._recent.corpus(Limits(scope, query.today, query.until_ms, query.or_no_project))
 
     def versions(self) -> NDArray[np.uint64]:
         """Of every live note, sorted."""

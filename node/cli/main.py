@@ -87,14 +87,14 @@ class Commands(click.Group):
     is_flag=True,
     envvar="MNEMULE_SANDBOX",
     show_envvar=True,
-    help="Keep agents' new notes from their users until promoted.",
+    help="Keep agents' new notes from their users until promoted. The store remembers it.",
 )
 @click.option(
     "--pii",
     type=click.Choice(PII_CHOICES),
     envvar="MNEMULE_PII",
     show_envvar=True,
-    help="What to do with personal data and secrets. Default: keep.",
+    help="What to do with personal data and secrets. The store remembers the strictest choice; see `guards`.",
 )
 @click.version_option(package_name="mnemule")
 def cli(**_: object) -> None:

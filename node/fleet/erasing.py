@@ -49,6 +49,8 @@ def _with_deleted_copies(views: Views, note_id: bytes) -> list[bytes]:
 
 
 def reset(node: Node) -> None:
+    if node.policy.project is not None:
+        raise UsageError("a reset empties every project: do it outside any, or delete this project")
     with node.home.lock("sync"), node.home.lock("scrub"):
         node.host.files.remove_tree(node.home.branches)
         # The trail of receipts goes on, so that peers believe the next one: that we now have nothing.

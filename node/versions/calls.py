@@ -6,6 +6,7 @@ from mnemule.node.notes import arguments, reading
 from mnemule.node.notes.times import When
 from mnemule.node.parts import Node
 from mnemule.node.results import Blame, Checkpoint, Diff, Merged, OpRecord, Proof
+from mnemule.node.results.pages import Page
 from mnemule.node.versions import blaming, branches, points, proofs
 from mnemule.trace.facts import Horizon
 
@@ -13,7 +14,7 @@ from mnemule.trace.facts import Horizon
 class VersionCalls:
     _node: Node
 
-    def log(self, *, user_id: str | None = None, limit: int = 50) -> list[OpRecord]:
+    def log(self, *, user_id: str | None = None, limit: int = 50) -> Page[OpRecord]:
         """The ops, the last to reach this node first."""
         user, count = arguments.scope_id(user_id, "user_id"), arguments.count(limit, "limit")
         with self._node.store.read() as views:

@@ -1,6 +1,5 @@
 """Points in a node's past, and what changed between two of them."""
 
-import itertools
 import re
 from typing import Any
 
@@ -13,6 +12,7 @@ from mnemule.node.notes import showing
 from mnemule.node.notes.times import iso, parse_ms
 from mnemule.node.parts import Node
 from mnemule.node.results import Change, Checkpoint, Diff, Fact, OpRecord
+from mnemule.node.results.pages import Page, first_page
 from mnemule.node.versions.proofs import root_of
 from mnemule.trace.facts import Horizon, Owner
 from mnemule.trace.views import Views
@@ -67,11 +67,11 @@ def horizon(node: Node, point: object) -> Horizon:
     return Horizon(known_ms=parse_ms(point, "a point that is not a checkpoint", end_of_day=True))
 
 
-def log(views: Views, user_id: str | None, limit: int, sight: Sight) -> list[OpRecord]:
+def log(views: Views, user_id: str | None, limit: int, sight: Sight) -> Page[OpRecord]:
     tags = set(views.user_tags(user_id))
     ops = filter(None, map(views.log.sound_op, reversed(range(views.log.end))))
     chosen = (op for op in ops if user_id is None or op.claims.user in tags)
-    return [showing.op_record(views, op, sight) for op in itertools.islice(chosen, min(limit, views.log.end))]
+    return first_page((showing.op_record(views, op, sight) for op in chosen), min(limit, views.log.end))
 
 
 def diff(node: Node, views: Views, since: Horizon, until: Horizon, user_id: str | None) -> Diff:
