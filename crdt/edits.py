@@ -36,6 +36,15 @@ class Origin(NamedTuple):
     topics: tuple[str, ...] = ()  # Labels by which a user's notes are counted and listed.
 
 
+class SourceMark(NamedTuple):
+    """What an importer notes about the source of a write, so that importing again can bring its corrections."""
+
+    changed_ms: int = 0  # When the source says that it last changed. 0 if it doesn't say.
+    path: str = ""  # The file, for a record that is known by its place in one.
+    slot: str = ""  # The record's id in its source, where the note's own id doesn't come from that alone.
+    rewritten: bool = False  # The caller's function had its say on the text.
+
+
 _ORIGIN_KEYS = "uarongpk"
 _NO_ORIGIN = Origin()
 _PACK_START_BYTES = 400  # The default asks the system for 256 KB each time.
@@ -55,6 +64,10 @@ class Edit(NamedTuple):
     sandboxed: bool = False
     # Successes and failures: one for a trial; for an import, those that its source had counted.
     trials: tuple[int, int] = NO_TRIALS
+    # Set by a fold of duplicates. On its repeat: the writes that it stands in for. On its deletes: that repeat.
+    folds: tuple[bytes, ...] = ()
+    # On an update or a delete, it says that the change is the source's, and no person's.
+    source: SourceMark | None = None
 
     def pack(self, salt: bytes) -> bytes:
         fields = _origin_fields(self.origin).copy()
@@ -68,6 +81,10 @@ class Edit(NamedTuple):
             fields["b"] = True
         if self.trials != NO_TRIALS:
             fields["y"] = self.trials
+        if self.folds:
+            fields["w"] = self.folds
+        if self.source:
+            fields["v"] = self.source
         packed: bytes = msgpack.packb({**fields, **self.registers}, buf_size=_PACK_START_BYTES)  # type: ignore[call-arg]
         return salt + packed
 
@@ -114,20 +131,34 @@ def _checked(fields: dict[Any, Any], kind: int) -> Edit:
     trials = _trials(fields["y"]) if "y" in fields else NO_TRIALS
     if kind == Kind.ADD:
         return Edit(registers, (), _origin(fields), facts, flags, sandboxed, trials)
-    saw = fields.get("s", [])
-    if type(saw) is not list or any(type(seen) is not bytes or len(seen) != ID_BYTES for seen in saw):
-        raise ValueError
+    saw = _op_ids(fields.get("s", []))
+    source = _source_mark(fields["v"]) if "v" in fields else None
     if kind == Kind.IMPORT:
-        return Edit(registers, tuple(saw), _origin(fields), facts, flags, sandboxed, trials)
+        return Edit(registers, saw, _origin(fields), facts, flags, sandboxed, trials, source=source)
     if kind in (Kind.UPDATE, Kind.RECORD):
-        return Edit(registers, tuple(saw), _NO_ORIGIN, facts, flags, sandboxed)
+        return Edit(registers, saw, _NO_ORIGIN, facts, flags, sandboxed, source=source)
     return Edit(
         {},
-        tuple(saw),
+        saw,
         facts=facts if kind == Kind.ENRICH else (),
         flags=flags if kind == Kind.QUARANTINE else NO_FLAGS,
         trials=trials if kind == Kind.TRIAL else NO_TRIALS,
+        folds=_op_ids(fields.get("w", [])) if kind in (Kind.REPEAT, Kind.DELETE) else (),
+        source=source if kind == Kind.DELETE else None,
     )
+
+
+def _op_ids(given: object) -> tuple[bytes, ...]:
+    if type(given) is not list or any(type(op_id) is not bytes or len(op_id) != ID_BYTES for op_id in given):
+        raise ValueError
+    return tuple(given)
+
+
+def _source_mark(given: object) -> SourceMark:
+    """One that can't be read still says that the write is an importer's."""
+    if type(given) is list and tuple(map(type, given[:4])) == (int, str, str, bool):
+        return SourceMark(*given[:4])
+    return SourceMark()
 
 
 def _registers(fields: dict[Any, Any], text_needed: bool) -> dict[str, Any]:

@@ -24,6 +24,16 @@ class Write(NamedTuple):
         """Orders concurrent writes, and nothing else."""
         return self.op.claims.stamp, self.op.id
 
+    @property
+    def is_correction(self) -> bool:
+        """Whether it is an update or a delete that an importer made on behalf of the note's source."""
+        return self.edit.source is not None and not self.op.creates
+
+    @property
+    def changed_ms(self) -> int:
+        """For an import or a correction, when its source last changed, or 0."""
+        return self.edit.source.changed_ms if self.edit.source else 0
+
 
 class Flag(NamedTuple):
     """A guard's verdict on one register of a write, or on the whole note."""
@@ -40,6 +50,7 @@ class Note(NamedTuple):
     remarks: list[Write]  # Enrichments, verdicts and trials.
     flags: list[Flag]  # Those that nobody has released.
     sandboxed: bool
+    lapsed: bool = False  # It was deleted, and the writes that the delete never saw are only upkeep.
 
     @property
     def add(self) -> Op:
@@ -55,8 +66,21 @@ class Note(NamedTuple):
 
     @property
     def live(self) -> bool:
-        """Observed-remove: any write that no delete has seen keeps the note."""
-        return self.frontier[0].op.creates or any(write.op.claims.kind != Kind.DELETE for write in self.frontier)
+        """Observed-remove: any person's write that no delete has seen keeps the note."""
+        if self.frontier[0].op.creates:
+            return True
+        return not self.lapsed and any(write.op.claims.kind != Kind.DELETE for write in self.frontier)
+
+    @property
+    def leans_on_folds(self) -> bool:
+        """Whether a fold has crossed a delete of it. Only the folded copies can tell whether it then lives."""
+        kinds = {write.op.claims.kind for write in self.writes[1:] if write.edit.folds}
+        return Kind.REPEAT in kinds and any(write.op.claims.kind == Kind.DELETE for write in self.writes)
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether it was deleted only because another note says the same."""
+        return not self.live and all(w.edit.folds for w in self.writes if w.op.claims.kind == Kind.DELETE)
 
     @property
     def text(self) -> str:
@@ -69,7 +93,17 @@ class Note(NamedTuple):
         text = self.versions[TEXT][0]
         if not self.remarks:
             return [text]
-        return [text, *(reading for reading in self.remarks_of(Kind.ENRICH) if text.op.id in reading.edit.saw)]
+        return [text, *self.readings_of(text)]
+
+    def readings_of(self, text: Write) -> list[Write]:
+        """The ops that add facts to one of its texts: those that a model found, and those that borrow words."""
+        return [reading for reading in self.remarks_of(Kind.ENRICH) if text.op.id in reading.edit.saw]
+
+    def lenders_of(self, write: Write) -> tuple[bytes, ...]:
+        """The other notes whose words are in the facts of this write. Erasing any of them erases the write."""
+        own = {self.id, *self.add.claims.notes}
+        named = write.op.claims.notes if write.op.claims.kind == Kind.ENRICH else ()
+        return tuple(note_id for note_id in named if note_id not in own)
 
     @property
     def quarantine(self) -> Flag | None:
@@ -153,7 +187,6 @@ def merge(ops: Iterable[Op]) -> Note | None:
         edit = writes[0].edit
         flags = _flags(writes) if edit.flags else []
         return Note(writes, dict.fromkeys(edit.registers, writes), writes, [], flags, edit.sandboxed)
-    # An import ranks below the note itself. Between imports the node decides, so that one file's notes stay together.
     add = min((write for write in writes if write.op.creates), key=_precedence, default=None)
     if add is None:
         return None
@@ -169,7 +202,26 @@ def merge(ops: Iterable[Op]) -> Note | None:
         spared = [write for write in standing if write.op.id not in deleted]
         versions[register] = sorted(spared or standing, key=lambda write: write.rank, reverse=True)
     frontier = [write for write in edits if write.op.id not in seen] or writes
-    return _judged(Note(writes, versions, frontier, remarks, [], False))
+    lapsed = any(write.is_correction for write in edits) and _is_deleted_but_for_corrections(writes)
+    return _judged(Note(writes, versions, frontier, remarks, [], False, lapsed))
+
+
+def seen_by(seers: list[Write], writes: list[Write]) -> set[bytes]:
+    """The ids of the writes that any of `seers` comes after. `writes` are all of their note's, causes first."""
+    if not seers:
+        return set()
+    seen = {writes[0].op.id, *(op_id for seer in seers for op_id in seer.edit.saw)}
+    for write in reversed(writes):
+        if write.op.id in seen:
+            seen.update(write.edit.saw)
+    return seen
+
+
+def _is_deleted_but_for_corrections(writes: list[Write]) -> bool:
+    """A source's correction undoes no delete but the source's own."""
+    own = [write for write in writes if not write.is_correction]
+    deleted = seen_by([write for write in own if write.op.claims.kind == Kind.DELETE], writes)
+    return all(write.op.id in deleted for write in own if write.op.claims.kind != Kind.DELETE)
 
 
 def _judged(note: Note) -> Note:
@@ -183,8 +235,9 @@ def _flags(writes: Iterable[Write]) -> list[Flag]:
     return [Flag(write, *flag) for write in writes for flag in write.edit.flags.items()]
 
 
-def _precedence(write: Write) -> tuple[bool, bytes, bytes]:
-    return write.op.claims.kind == Kind.IMPORT, write.op.chain.node, write.op.id
+def _precedence(write: Write) -> tuple[bool, int, bytes, bytes]:
+    """An add comes before its imports, and the newer source first. Then the node, so a file's notes stay together."""
+    return write.op.claims.kind == Kind.IMPORT, -write.changed_ms, write.op.chain.node, write.op.id
 
 
 def _canonical(value: object) -> str:
@@ -193,10 +246,21 @@ def _canonical(value: object) -> str:
 
 
 def _standing(writes: list[Write], register: str) -> list[Write]:
+    """What people wrote to a register and nobody wrote over; or else what its source said last; or else the add."""
     writers = [write for write in writes if register in write.edit.registers]
+    own = [write for write in writers if not write.op.creates and not write.is_correction]
+    if own:
+        return _not_written_over(own)
+    corrections = _not_written_over([write for write in writers if write.is_correction])
+    if not corrections:
+        return writers
+    # Two versions of a source are no conflict, so there is only one winner.
+    return [max([*writers[:1], *corrections], key=lambda write: (write.changed_ms, write in corrections, write.rank))]
+
+
+def _not_written_over(writers: list[Write]) -> list[Write]:
     written_over = {seen for write in writers for seen in write.edit.saw}
-    updates = [write for write in writers if not write.op.creates and write.op.id not in written_over]
-    return updates or writers
+    return [write for write in writers if write.op.id not in written_over]
 
 
 def _causal_order(edits: list[Write]) -> list[Write]:

@@ -173,9 +173,12 @@ class Facts:
     def _register(self, key: bytes) -> Register:
         return self._entry(key).registers.get(self.owner) or Register([], {})
 
+    def _cache_key(self, key: bytes) -> Hashable:
+        return self.owner.user_id, self._sight._replace(today=None), key
+
     def _entry(self, key: bytes) -> _Cached:
         if key not in self._entries:
-            cached = self._cache.get((self.owner.user_id, self._sight.agent_id, key))
+            cached = self._cache.get(self._cache_key(key))
             if cached is None or cached.epoch != self._epoch:
                 cached = _Cached(self._epoch, -1, {}, {}, {})
             self._entries[key] = cached if cached.end == self.views.log.end else self._refreshed(key, cached)
@@ -195,7 +198,7 @@ class Facts:
             )
         # A note that is damaged, or still lacks its add, may be mended at any time.
         if stated and len(stated) == len(positions):
-            self._cache.put((self.owner.user_id, self._sight.agent_id, key), entry)
+            self._cache.put(self._cache_key(key), entry)
         return entry
 
     def _unchanged(self, cached: _Cached) -> dict[int, _Stated]:
@@ -216,7 +219,9 @@ class Facts:
         if op.note not in notes:
             if (whole := self.views.note_of(position, op)) is None:
                 return None
-            notes[op.note] = whole if self._horizon == NOW else self._horizon.note(self.views, op.note)
+            # A note that is out of sight now states nothing at an earlier horizon either.
+            looks_back = self._horizon != NOW and self._sight.allows(whole)
+            notes[op.note] = self._horizon.note(self.views, op.note) if looks_back else whole
         note = notes[op.note]
         if note is None or not self._sight.admits(note):
             return _Stated(op.note, Owner(), [])

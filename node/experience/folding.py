@@ -10,6 +10,7 @@ from functools import partial
 
 from blake3 import blake3
 
+from mnemule.crdt.edits import Edit
 from mnemule.crdt.hlc import DAY_MS
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import ID_BYTES, Kind
@@ -51,10 +52,13 @@ def _fold(node: Node, likeness: bytes, note_ids: list[bytes], writer: Writer) ->
     folded = [note for note in older if _adds_no_fact(knowledge, note, kept)]
     if not folded:
         return None
-    # Someone may be deleting this copy on another node, trusting that the others stay. A write outlives that delete.
-    writer.edit(kept, Kind.REPEAT)
+    # Someone may be deleting this copy on another node, trusting that the others stay. So it stands in for them.
+    folded_writes = tuple(
+        write.op.id for note in folded for write in note.writes if write.op.claims.kind != Kind.DELETE
+    )
+    repeat = writer.edit(kept, Kind.REPEAT, Edit({}, folds=folded_writes))
     for note in folded:
-        writer.edit(note, Kind.DELETE)
+        writer.edit(note, Kind.DELETE, Edit({}, folds=(repeat.id,)))
     sources = [id_text(note.id) for note in folded]
     return Change(id=id_text(kept.id), event="FOLD", kind="note", memory=kept.text, sources=sources)
 

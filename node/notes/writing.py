@@ -10,11 +10,12 @@ from mnemule.crdt.hlc import DAY_MS
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind, user_tag
 from mnemule.crdt.registers import Belief, Version
+from mnemule.node.guards.personal import without_secrets
 from mnemule.node.guards.screening import screened, screened_update
 from mnemule.node.knowledge import extracting
 from mnemule.node.knowledge.knowing import Knowledge
 from mnemule.node.notes import arguments, reading
-from mnemule.node.notes.arguments import NOTE_MAX_BYTES
+from mnemule.node.notes.arguments import NOTE_MAX_BYTES, Said
 from mnemule.node.notes.bulk import collector_paused
 from mnemule.node.notes.showing import id_text
 from mnemule.node.parts import Node
@@ -37,7 +38,8 @@ def add(
     expiration_date: object,
     infer: bool,
 ) -> list[Added]:
-    said, shared = arguments.messages_of(messages), arguments.metadata_registers(metadata)
+    said = list(map(_without_echoed_secrets, arguments.messages_of(messages)))
+    shared = arguments.metadata_registers(metadata)
     backdated = arguments.said_at(shared.pop(METADATA_PREFIX + "created_at", None), "created_at in the metadata")
     given = arguments.said_at(timestamp, "timestamp") or backdated
     if expiration_date is not None:
@@ -49,6 +51,11 @@ def add(
     }
     with collector_paused(len(said)):
         return _add(node, [Edit({**shared, TEXT: each.text}, (), origins[each[1:]]) for each in said], scope, infer)
+
+
+def _without_echoed_secrets(message: Said) -> Said:
+    """No person typed an assistant's or a tool's message for keeping."""
+    return message if message.role == DEFAULT_ROLE else message._replace(text=without_secrets(message.text))
 
 
 def _add(node: Node, edits: list[Edit], scope: Scope, infer: bool) -> list[Added]:
