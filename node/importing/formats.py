@@ -17,7 +17,7 @@ _UNKNOWN = "unknown format: it is not JSON, CSV, a Mem0 or Chroma store, or a .m
 def read(source: Source, job: Job) -> Iterator[Found]:
     magic = source.head(len(stores.SQLITE_MAGIC))
     if magic == stores.SQLITE_MAGIC:
-        return stores.sqlite(source, job.sources)
+        return stores.sqlite(source, job.sources, job.collection)
     if magic.startswith(stores.PICKLE_MAGIC):
         return stores.faiss_pickle(source)
     if source.suffix == ".faiss":

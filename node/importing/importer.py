@@ -39,10 +39,12 @@ def import_from(
     text_column: str | None = None,
     default_user: str | None = None,
     rewrite: Callable[[str], str] | None = None,
+    collection: str | None = None,
 ) -> ImportReport:
     users = arguments.scope_id(user_id, "user_id"), arguments.scope_id(default_user, "default_user")
     job, root = Job(*users, encoding, date_order, text_column, rewrite), as_path(path, "what to import")
     job.agent_id, job.importers = arguments.scope_id(agent_id, "agent_id"), node.plugins.of_kind("importers")
+    job.collection = collection
     try:
         root.stat()
     except OSError as error:

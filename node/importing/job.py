@@ -22,6 +22,7 @@ class Job:
     text_column: str | None
     rewrite: Callable[[str], str] | None  # Applied to each text before it is stored. Ids don't depend on it.
     agent_id: str | None = None  # For records that name no agent. Ids don't depend on it.
+    collection: str | None = None  # The only one to take from a Chroma database, which may hold several.
     importers: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # The plugins', by name.
     sources: Mapping[str, Source] = field(default_factory=dict)
     passages: Repeats = field(default_factory=Repeats)  # Across files: a passage's id leaves out its file's name.

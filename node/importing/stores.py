@@ -25,14 +25,14 @@ _CHROMA_RECORDS = """
 """
 
 
-def sqlite(source: Source, others: Mapping[str, Source]) -> Iterator[Found]:
+def sqlite(source: Source, others: Mapping[str, Source], collection: str | None) -> Iterator[Found]:
     try:
         with _connected(source, others) as database:
             tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
             if "points" in tables:
                 yield from _qdrant(database, source)
             elif {"embeddings", "embedding_metadata"} <= tables:
-                yield from _chroma(database, source, "embedding_metadata_array" in tables)
+                yield from _chroma(database, source, "embedding_metadata_array" in tables, collection)
             elif "history" in tables:
                 raise UnreadableError(
                     "Mem0's history names no users; import its vector store, by default the folder /tmp/qdrant"
@@ -79,9 +79,11 @@ def _point(pickled: bytes) -> Iterator[Found]:
     yield from memories.payload(str(fields.get("id")), fields.get("payload"))
 
 
-def _chroma(database: sqlite3.Connection, source: Source, has_lists: bool) -> Iterator[Found]:
+def _chroma(database: sqlite3.Connection, source: Source, has_lists: bool, wanted: str | None) -> Iterator[Found]:
     """Never from `embeddings_queue`, which still holds deleted and replaced text."""
     for row, source_id, stored_at, collection, name in _rows(database, source, "embeddings", _CHROMA_RECORDS):
+        if wanted not in (None, name):
+            continue
         metadata = dict(_values(database, "embedding_metadata", row))
         lists: dict[str, list[Any]] = {}
         for key, value in _values(database, "embedding_metadata_array", row) if has_lists else ():
