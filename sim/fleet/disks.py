@@ -63,7 +63,7 @@ class Volume:
 
     def listing(self, folder: Path) -> Listing:
         sizes = {name: len(file.data) for name, file in self.directory(folder).files.items()}
-        return Listing(sizes, [path.name for path in self.subfolders(folder)])
+        return Listing(sizes, [path.name for path in self.subfolders(folder)], {}, {})
 
     def file(self, path: Path) -> File:
         if (file := self.directory(path.parent).files.get(path.name)) is None:
