@@ -17,6 +17,7 @@ KEY_ID_BYTES = 8
 _PREFIX = "mnemule1-"
 _CHECK_BYTES = 4
 _DIGITS = 71
+KEY_TEXT_BYTES = len(_PREFIX) + _DIGITS
 
 
 @dataclass(frozen=True)

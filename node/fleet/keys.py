@@ -1,17 +1,42 @@
 """Changing the fleet key."""
 
+import sys
+
+from mnemule.crdt.errors import UsageError
+from mnemule.node.guards import trail
 from mnemule.node.guards.trail import record_key_change
+from mnemule.node.notes.showing import node_name
 from mnemule.node.parts import Node
-from mnemule.transport.keys import FleetKey
+from mnemule.transport.keys import FleetKey, Keyring
+from mnemule.transport.peers import Peers
+
+PEERS_NAMED_MAX = 5
 
 
-def join(node: Node, key: object) -> None:
+class LeavingFleetError(UsageError):
+    """A node that has peers would move to another fleet, and nobody has confirmed that."""
+
+    def __init__(self, stakes: str) -> None:
+        super().__init__(f"{stakes} If you mean that, pass leave_fleet=True, or --yes to the command.")
+        self.stakes = stakes
+
+
+def join(node: Node, key: object, leave_fleet: bool = False) -> None:
+    new = FleetKey.parse(key)
     with node.home.lock("keys"):
-        keyring, new = node.home.keyring(), FleetKey.parse(key)
+        keyring = node.home.keyring()
+        if new == keyring.current:
+            return
+        if _is_retired(node, keyring, new):
+            raise UsageError(
+                f"key {new.id.hex()} is retired, and whoever it was meant to shut out may have it. "
+                "Export the current key from the node that last ran `mnemule key rotate`"
+            )
+        if new.fleet != keyring.current.fleet and not leave_fleet:
+            _refuse_to_leave_peers(node, new)
         node.home.save(keyring.adopt(new))
-    if new != keyring.current:
-        joined = "" if new.fleet == keyring.current.fleet else f"joined fleet {new.fleet.hex()} and "
-        record_key_change(node, f"{joined}took key {new.id.hex()} in place of {keyring.current.id.hex()}")
+    joined = "" if new.fleet == keyring.current.fleet else f"joined fleet {new.fleet.hex()} and "
+    record_key_change(node, f"{joined}took key {new.id.hex()} in place of {keyring.current.id.hex()}")
 
 
 def rotate(node: Node) -> str:
@@ -19,5 +44,30 @@ def rotate(node: Node) -> str:
         keyring = node.home.keyring()
         key = FleetKey.generate(node.host.random, keyring.current.fleet)
         node.home.save(keyring.adopt(key))
-    record_key_change(node, f"rotated key {keyring.current.id.hex()} to {key.id.hex()}")
+    record_key_change(node, f"{_rotation_of(keyring.current)} to {key.id.hex()}")
     return key.text()
+
+
+def _rotation_of(key: FleetKey) -> str:
+    return f"rotated key {key.id.hex()}"
+
+
+def _is_retired(node: Node, keyring: Keyring, key: FleetKey) -> bool:
+    """The audit trail knows of keys that were retired before this node joined."""
+    with node.store.read() as views:
+        changes = trail.listing(views, trail.KEY, None, sys.maxsize)
+    if any(str(change["detail"]).startswith(_rotation_of(key)) for change in changes):
+        return True
+    return key in keyring.retired
+
+
+def _refuse_to_leave_peers(node: Node, new: FleetKey) -> None:
+    own_name = node.store.identity().name
+    with node.store.read() as views:
+        authors = {node_name(views.log, branch.chain.node) for branch in views.log.chains.branches.values()}
+    if peers := sorted({*Peers(node.store).names(), *(authors - {own_name})}):
+        named = ", ".join(peers[:PEERS_NAMED_MAX]) + (" and others" if len(peers) > PEERS_NAMED_MAX else "")
+        raise LeavingFleetError(
+            f"That key is of another fleet, {new.fleet.hex()}. This node would stop syncing with {named}, "
+            "and would hand all the notes that it holds, theirs too, to that fleet."
+        )

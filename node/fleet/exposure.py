@@ -1,0 +1,100 @@
+"""Keeping the fleet key and plain text away from spools: whatever carries a spool carries all that lies in it."""
+
+from collections import deque
+from pathlib import Path
+
+from mnemule.crdt.errors import UsageError
+from mnemule.node.fleet import sites
+from mnemule.node.parts import Node
+from mnemule.spool import names
+from mnemule.spool.sighting import glance, holds_envelopes
+from mnemule.transport.keys import KEY_TEXT_BYTES, FleetKey
+
+# The search is for a slip, not for something hidden, and it must cost little in a folder full of other things.
+SEARCH_MAX_DEPTH = 3
+SEARCH_MAX_FOLDERS = 200
+SEARCH_MAX_FILES = 500
+KEY_FILE_MAX_BYTES = 4096
+# These often have a file system of their own, which nobody carries about.
+_SYSTEM_MOUNTS = tuple(map(Path, ("/tmp", "/var", "/var/tmp", "/dev/shm", "/run", "/srv", "/opt", "/home")))
+_STORE_FILES = {"format", "keys"}
+
+
+def sync_folder_holding(node: Node, path: Path) -> Path | None:
+    """The spool or the sync stick that this path lies in, if there is one. The path need not exist."""
+    files, known = node.host.files, sites.known_sites(node)
+    stick = stick_of(node, path)
+    # One mount point serves many sticks, so a stick is judged by what it holds and never by its path.
+    spools = [] if stick else [*known, *sites.recent_spools(node)]
+    for folder in (path, *path.parents):
+        if folder in spools or holds_envelopes(files, folder):
+            return folder
+    if stick:
+        nearby = [stick / name for name in glance(files, stick).folders]
+        nearby += [folder for folder in known if folder.is_relative_to(stick)]
+        if any(holds_envelopes(files, folder) for folder in nearby):
+            return stick
+    return None
+
+
+def stick_of(node: Node, path: Path) -> Path | None:
+    """The mount point of the medium that holds this path, unless that is a part of the machine itself."""
+    mount = node.host.files.site(path).mount
+    holds_the_store = mount == node.host.files.site(node.home.folder).mount
+    if holds_the_store or mount in _SYSTEM_MOUNTS or Path.home().is_relative_to(mount):
+        return None
+    return mount
+
+
+def refuse_secrets_in(node: Node, folder: Path) -> None:
+    """Raises UsageError if this sync folder holds a store, a backup or the fleet key."""
+    if node.home.folder.is_relative_to(folder):
+        raise UsageError(
+            f"can't sync with {folder}: this node's store is inside it, so whatever carries that folder would carry "
+            "the fleet key and the plain text too. Move the store, or sync with another folder"
+        )
+    if secret := secret_in(node, folder):
+        raise UsageError(
+            f"can't sync with {folder}: {secret}, and whatever carries that folder would carry it too. "
+            "Move it elsewhere; if others have had the folder, run `mnemule key rotate`"
+        )
+
+
+def secret_in(node: Node, top: Path, depth_max: int = SEARCH_MAX_DEPTH) -> str | None:
+    """Says which store, backup or key file lies in or under this folder, if any does."""
+    queue, small_files = deque([(top, 0)]), []
+    for _ in range(SEARCH_MAX_FOLDERS):
+        if not queue:
+            break
+        folder, depth = queue.popleft()
+        listing = glance(node.host.files, folder)
+        if listing.files.keys() >= _STORE_FILES and _start_of(node, folder / "format").startswith("mnemule store"):
+            return f"{folder} is a store or a backup, with a key and plain text"
+        small_files += [folder / name for name, size in sorted(listing.files.items()) if _may_be_key_file(name, size)]
+        if depth < depth_max:
+            queue += [(folder / name, depth + 1) for name in sorted(listing.folders) if name != ".git"]
+    key_files = (path for path in small_files[:SEARCH_MAX_FILES] if _holds_fleet_key(node, path))
+    return next((f"{path} holds the fleet key" for path in key_files), None)
+
+
+def _may_be_key_file(name: str, size: int) -> bool:
+    return KEY_TEXT_BYTES <= size <= KEY_FILE_MAX_BYTES and not names.is_envelope_name(name)
+
+
+def _holds_fleet_key(node: Node, path: Path) -> bool:
+    """A newer key than this node's counts. A retired one doesn't, or its thief could stop the fleet with a copy."""
+    try:
+        key = FleetKey.parse(_start_of(node, path))
+    except UsageError:
+        return False
+    keyring = node.home.keyring()
+    return key.fleet == keyring.current.fleet and key not in keyring.retired
+
+
+def _start_of(node: Node, path: Path) -> str:
+    """The ASCII in a file's first bytes. Without the zeros, that covers UTF-16 as well."""
+    try:
+        data = node.host.files.read(path, KEY_FILE_MAX_BYTES)
+    except OSError:
+        return ""
+    return data.replace(b"\0", b"").decode("ascii", errors="ignore")
