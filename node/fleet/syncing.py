@@ -21,7 +21,9 @@ def is_address(target: object) -> bool:
     return isinstance(target, str) and target.startswith(tcp.SCHEME)
 
 
-def sync(node: Node, target: object, inbox: object, outbox: object, peer: object, accept_old_key: bool) -> SyncReport:
+def sync(
+    node: Node, target: object, inbox: object, outbox: object, peer: object, accept_old_key: bool, fresh: bool = False
+) -> SyncReport:
     if (target is None) == (inbox is None) or (inbox is None) != (outbox is None):
         raise UsageError("sync takes one folder or address, or else both an inbox and an outbox")
     if is_address(target):
