@@ -54,7 +54,6 @@ def _word_lines(name: str) -> list[list[str]]:
 
 _STOP_WORDS = frozenset(chain.from_iterable(_word_lines("stopwords.txt")))
 _BASE_FORMS = {form: base for base, *forms in _word_lines("irregular.txt") for form in forms}
-_stemming = threading.Lock()  # A Snowball stemmer keeps its word in a buffer of its own.
 
 
 def fold(text: str) -> str:
@@ -136,8 +135,7 @@ def _stem(word: str) -> str:
     language = _language(word[0])
     if language is None or len(word) > STEMMED_WORD_MAX_CHARS or _has_digit(word):
         return word
-    with _stemming:
-        stem: str = _stemmer(language).stemWord(_BASE_FORMS.get(word, word))
+    stem: str = _stemmer(language, threading.get_ident()).stemWord(_BASE_FORMS.get(word, word))
     return stem or word
 
 
@@ -150,6 +148,7 @@ def _language(letter: str) -> str | None:
     return _LANGUAGE_OF_SCRIPT.get(unicodedata.name(letter, "").partition(" ")[0])
 
 
-@functools.cache
-def _stemmer(language: str) -> Stemmer.Stemmer:
+@functools.lru_cache(maxsize=64)
+def _stemmer(language: str, thread: int) -> Stemmer.Stemmer:
+    """Returns this thread's stemmer. Threads can't share one, since it keeps its word in a buffer of its own."""
     return Stemmer.Stemmer(language, 0)

@@ -31,21 +31,44 @@ SPEAKER_MAX_TERMS = 8
 # Encoding takes 768 bytes for each distinct term, so a stretch with very many is built in parts.
 PART_MAX_TERMS = 32_768
 BLOCK_MAX_CHARS = 32_768
+# Building takes some thirty times the memory of the text.
+BUILD_MAX_CHARS = 1_000_000
 
 _UINT64_MASK = 2**64 - 1
 
 
 def build(source: Source, start: int, stop: int) -> Segment:
+    """Returns a segment from `start` on. It ends before `stop` if the entries up to there hold too much text."""
+    changes, stop = _bounded_changes(source, start, stop)
     span = Span.of(source, start, stop)
     parts, draft = [], _Draft()
     gone: list[int] = []
-    for key, document, found, flags in _analysed(source.changes(start, stop), gone):
+    for key, document, found, flags in _analysed(changes, gone):
         if len(draft.vocabulary) > PART_MAX_TERMS:
             parts.append(draft.finish(span, []))
             draft = _Draft()
         draft.add(key, document, found, flags)
     parts.append(draft.finish(span, gone))
     return parts[0] if len(parts) == 1 else combine(parts, [np.ones(len(part), np.bool_) for part in parts], span)
+
+
+def _bounded_changes(source: Source, start: int, stop: int) -> tuple[Iterable[tuple[int, Document | None]], int]:
+    """Returns the changes of a stretch whose text is within BUILD_MAX_CHARS, and where that stretch stops.
+
+    The size of the entries says too little, since a small edit brings its whole note along.
+    """
+    if stop == start + 1:
+        return source.changes(start, stop), stop
+    changes: list[tuple[int, Document | None]] = []
+    chars = 0
+    for key, document in source.changes(start, stop):
+        chars += len(document.text) if document else 0
+        if chars > BUILD_MAX_CHARS:
+            # Most entries touch one note, so about this many of them fit.
+            fitting = min(len(changes), stop - start - 1)
+            return _bounded_changes(source, start, start + max(fitting, 1))
+        changes.append((key, document))
+    return changes, stop
 
 
 def _analysed(

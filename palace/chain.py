@@ -10,6 +10,8 @@ BUILD_MAX_ENTRIES = 4096
 MERGE_FAN_IN = 4
 # Bounds the memory and the pause of a merge, and lets a posting name its row in two bytes.
 MERGE_MAX_ROWS = 65_536
+# A merge takes memory for each posting, so the rows of long documents count as several.
+POSTINGS_PER_ROW = 24
 
 Progress = Callable[[int, int], None]
 
@@ -35,10 +37,14 @@ def push(chain: list[Segment], segment: Segment) -> list[Segment]:
     """Appends a segment and merges what is due. Returns the segments that merging has replaced."""
     chain.append(segment)
     replaced = []
-    while (count := due([len(s) + len(s.gone) for s in chain], MERGE_MAX_ROWS)) > 1:
+    while (count := due(list(map(_weight_rows, chain)), MERGE_MAX_ROWS)) > 1:
         replaced += chain[-count:]
         chain[-count:] = [merge(chain[-count:])]
     return replaced
+
+
+def _weight_rows(segment: Segment) -> int:
+    return max(len(segment) + len(segment.gone), len(segment.postings.rows) // POSTINGS_PER_ROW)
 
 
 def due(sizes: Sequence[int], merge_max_rows: int) -> int:

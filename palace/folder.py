@@ -1,5 +1,6 @@
 """The index folder: which files are there, and who may change them."""
 
+import errno
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -40,10 +41,11 @@ class Folder(Generic[S]):
     """Not thread-safe. Files are written and removed only under `locked`; reading needs no lock."""
 
     def __init__(
-        self, path: Path, publish: Publish, encode: Callable[[S], Pieces], decode: Callable[[Contents], S]
+        self, path: Path, publish: Publish | None, encode: Callable[[S], Pieces], decode: Callable[[Contents], S]
     ) -> None:
         self._path = path
-        self._publish = publish
+        self.is_read_only = publish is None
+        self._publish = publish or _refuse
         self._encode = encode
         self._decode = decode
         self._mapped: dict[Path, _Mapped[S]] = {}
@@ -57,6 +59,8 @@ class Folder(Generic[S]):
         """Raises TimeoutError, an OSError, if the lock stays taken. The system frees a killed process's lock."""
         from filelock import FileLock  # It imports asyncio, which a small store has no other need of.
 
+        if self.is_read_only:
+            _refuse(self._path, [])
         self._path.mkdir(mode=0o700, exist_ok=True)
         with FileLock(self._path / "lock", timeout=wait_seconds, mode=0o600):
             yield
@@ -185,6 +189,10 @@ class Folder(Generic[S]):
             return sorted(path for path in self._path.iterdir() if name.fullmatch(path.name))
         except (FileNotFoundError, NotADirectoryError):
             return []
+
+
+def _refuse(path: Path, _: Iterable[bytes | memoryview]) -> None:
+    raise OSError(errno.EROFS, "the index was opened read-only", str(path))
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:

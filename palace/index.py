@@ -9,6 +9,7 @@ from pathlib import Path
 from mnemule.palace import meaning, segment_file
 from mnemule.palace.chain import Progress, cover, push
 from mnemule.palace.folder import MAINTENANCE_WAIT_SECONDS, WRITE_WAIT_SECONDS, Folder, Publish
+from mnemule.palace.forks import ForkAware
 from mnemule.palace.periods import named_period
 from mnemule.palace.ranking import rank
 from mnemule.palace.segment import Segment, Span, combine, live_rows
@@ -21,9 +22,10 @@ from mnemule.palace.view import View
 
 # A shorter tail stays in memory: reading it again costs a new process less than writing it costs the SD card.
 SEAL_MIN_ENTRIES = 1024
+SEAL_MIN_BYTES = 1024 * 1024
 
 
-class Palace:
+class Palace(ForkAware):
     """Threads may share a palace, and processes its folder.
 
     A file is only ever made from the snapshot at hand or from other files, under the folder's lock. What is held in
@@ -33,25 +35,37 @@ class Palace:
     def __init__(
         self,
         folder: Path,
-        publish: Publish,
+        publish: Publish | None,
         settings: Callable[[], Settings] = Settings,
         log: Log | None = None,
     ) -> None:
-        """`settings` is asked at each use. An encoder works in a thread, and reads `log` by itself."""
+        """`settings` is asked at each use. An encoder works in a thread, and reads `log` by itself.
+
+        Without `publish` no file is changed, and what the files lack is indexed in memory.
+        """
         self._folder = Folder(folder, publish, segment_file.encode, segment_file.decode)
         self._settings = settings
         self._log = log
-        self._vectors = Vectors(folder / "vectors", publish, settings, log)
+        self._new_vectors = functools.partial(Vectors, folder / "vectors", publish, settings, log)
+        self._vectors = self._new_vectors()
         self._lock = threading.RLock()
         self._view = View([])
         self._ready: list[Segment] = []  # In memory or mapped: what the next view is made from.
+        # The files are looked at again once the log has reached either of these.
         self._seal_at = SEAL_MIN_ENTRIES
+        self._seal_at_bytes = SEAL_MIN_BYTES
         self._removals = 0
+        self.watch_forks()
+
+    def after_fork(self) -> None:
+        self._lock = threading.RLock()
+        self._vectors = self._new_vectors()
+        self._drop_memory()
 
     def catch_up(self, source: Source, progress: Progress | None = None) -> None:
         """Seals a long tail into segment files. Where that fails, search indexes it in memory. Vectors follow later."""
         self._vectors.wake()
-        if source.end() >= self._seal_at:
+        if self._may_need_seal(source):
             with self._lock:
                 self._seal_if_due(source, progress)
 
@@ -85,7 +99,7 @@ class Palace:
         """Leaves nothing of a gone or outdated version in any file. Raises OSError if it can't."""
         with self._lock:
             self._drop_memory()
-            if source.end() < SEAL_MIN_ENTRIES and not self._folder.exists():
+            if not _has_long_tail(source, 0) and not self._folder.exists():
                 return
             self._seal_if_due(source, None)
             with self._folder.locked(MAINTENANCE_WAIT_SECONDS):
@@ -156,7 +170,13 @@ class Palace:
         self._vectors.wake()
 
     def _drop_memory(self) -> None:
-        self._view, self._ready, self._seal_at = View([]), [], SEAL_MIN_ENTRIES
+        self._view = View([])
+        self._ready = []
+        self._seal_at = SEAL_MIN_ENTRIES
+        self._seal_at_bytes = SEAL_MIN_BYTES
+
+    def _may_need_seal(self, source: Source) -> bool:
+        return source.end() >= self._seal_at or source.size_bytes() >= self._seal_at_bytes
 
     def _view_of(self, source: Source) -> View:
         self._seal_if_due(source, None)
@@ -177,7 +197,7 @@ class Palace:
         outdated = known != self._removals or any(s.span.contradicts(source) for s in self._view.segments[-1:])
         if self._folder.forget_changed() or outdated:
             self._drop_memory()
-        if source.end() < self._seal_at:
+        if not self._may_need_seal(source):
             return
         done = False
         with suppress(OSError):
@@ -196,7 +216,7 @@ class Palace:
         stops = [0, *(span.stop for span in spans)]
         adjacent = [span.start for span in spans] == stops[:-1] and all(span.seen <= source.end() for span in spans)
         tidy = not self._settings().redundancy and not self._folder.has_other_files()
-        return adjacent and tidy and source.end() - stops[-1] < SEAL_MIN_ENTRIES
+        return adjacent and tidy and not _has_long_tail(source, stops[-1])
 
     def _seal(self, source: Source, progress: Progress | None) -> None:
         self._folder.mend()
@@ -205,7 +225,7 @@ class Palace:
         ready = [segment for segment in on_disk if segment.span.seen <= end]
         stop = max((segment.span.stop for segment in ready), default=0)
         chain: list[Segment] = []
-        for segment in cover(source, ready, end if end - stop >= SEAL_MIN_ENTRIES else stop, progress):
+        for segment in cover(source, ready, end if _has_long_tail(source, stop) else stop, progress):
             replaced = push(chain, segment)
             chain[-1] = self._folder.save(chain[-1])
             self._folder.remove(replaced)
@@ -221,6 +241,7 @@ class Palace:
         self._ready = list(dict.fromkeys(on_disk + self._ready)) if keep_memory else on_disk
         # After a failure, the next try waits for as many new entries as a seal would.
         self._seal_at = (end if end - sealed >= SEAL_MIN_ENTRIES else sealed) + SEAL_MIN_ENTRIES
+        self._seal_at_bytes = source.size_bytes() + SEAL_MIN_BYTES
 
     def _rewrite_stale(self, source: Source) -> None:
         # A segment beyond this snapshot goes too: it may be left from before the log was restored.
@@ -235,3 +256,8 @@ class Palace:
                         span = Span.of(source, segment.span.start, segment.span.stop)
                         self._folder.save(combine([segment], [live], span))
                 self._folder.remove([segment])
+
+
+def _has_long_tail(source: Source, start: int) -> bool:
+    """Whether the entries from `start` on are many or large enough to be worth a file."""
+    return source.end() - start >= SEAL_MIN_ENTRIES or source.bytes_from(start) >= SEAL_MIN_BYTES

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mnemule.palace.arrays import Floats
+from mnemule.palace.forks import ForkAware
 from mnemule.palace.space import EncoderError
 
 WINDOW_MAX_TOKENS = 256
@@ -92,11 +93,24 @@ class _Model(NamedTuple):
     prompts: dict[str, str]
 
 
-class OnnxEncoder:
+class OnnxEncoder(ForkAware):
     def __init__(self, name: str, folder: Callable[[], Path]) -> None:
         self.name = name
         self._folder = folder
         self._model: _Model | None = None
+        self._loading = threading.Lock()
+        self._inherited: list[_Model | None] = []
+        self.watch_forks()
+
+    def before_fork(self) -> None:
+        """Waits for a load to end, since a child can't finish an import that another thread began."""
+        with self._loading:
+            pass
+
+    def after_fork(self) -> None:
+        # The session's threads stayed with the parent, and freeing it would wait for them.
+        self._inherited.append(self._model)
+        self._model = None
         self._loading = threading.Lock()
 
     def load(self) -> None:

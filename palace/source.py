@@ -36,6 +36,14 @@ class Source(Protocol):
 
     def end(self) -> int: ...
 
+    def size_bytes(self) -> int:
+        """About how large the whole log is. It has to be quick, since every write asks."""
+        ...
+
+    def bytes_from(self, position: int) -> int:
+        """How large the entries from this position to the end are."""
+        ...
+
     def removals(self) -> int:
         """Grows whenever entries are blanked. No change tells of their notes, so the files are then to be rebuilt."""
         ...

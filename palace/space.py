@@ -13,6 +13,7 @@ from mnemule.palace.arrays import Floats
 from mnemule.palace.cache import CACHE_MAX_QUERIES
 from mnemule.palace.clustering import unit
 from mnemule.palace.coding import CODECS
+from mnemule.palace.forks import ForkAware
 
 WITNESS_PROBES = 2
 WITNESS_MAX_DISTANCE = 0.3  # A quantised model differs a little from one processor to another.
@@ -34,13 +35,17 @@ class Encoder(Protocol):
     def encode(self, texts: Sequence[str], as_queries: bool) -> ArrayLike: ...
 
 
-class FunctionEncoder:
+class FunctionEncoder(ForkAware):
     """A caller's function from a list of texts to as many vectors. It is never called from two threads at once."""
 
     def __init__(self, name: str, function: Callable[[list[str]], ArrayLike] | None, wait_seconds: float) -> None:
         self.name = name
         self._function = function
         self._wait_seconds = wait_seconds
+        self.after_fork()
+        self.watch_forks()
+
+    def after_fork(self) -> None:
         self._busy = threading.Lock()
         self._next_in_line = threading.Lock()  # Without it, a long backlog would starve the queries.
 

@@ -25,8 +25,9 @@ class StaleSnapshotError(OSError):
 class VectorStore:
     """Searches read through mappings of their own, so that they never wait for a write."""
 
-    def __init__(self, path: Path, publish: Publish) -> None:
+    def __init__(self, path: Path, publish: Publish | None) -> None:
         self._path = path
+        self.is_read_only = publish is None
         self._reader, self._writer = (
             Folder(path, publish, vector_segment.encode, vector_segment.decode) for _ in range(2)
         )

@@ -59,6 +59,8 @@ class VectorWork:
 
     def urgent_step(self, space: Space) -> bool:
         """Whether there was anything to do."""
+        if self._store.is_read_only:
+            return False
         with self._session(space) as (source, chain):
             if self._doubted is None:
                 self._doubted = [segment.span for segment in chain]
@@ -73,6 +75,8 @@ class VectorWork:
         return True
 
     def idle_step(self, space: Space) -> bool:
+        if self._store.is_read_only:
+            return False
         with self._session(space) as (_, chain):
             job = vector_jobs.idle_job(chain, space.codec)
         if job:

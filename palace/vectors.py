@@ -25,7 +25,7 @@ class Searchable(NamedTuple):
 
 
 class Vectors:
-    def __init__(self, path: Path, publish: Publish, settings: Callable[[], Settings], log: Log | None) -> None:
+    def __init__(self, path: Path, publish: Publish | None, settings: Callable[[], Settings], log: Log | None) -> None:
         self.store = VectorStore(path, publish)
         self._settings = settings
         self._log = log

@@ -73,6 +73,10 @@ class Log:
         """As `Op.size`, without the cost of checking it."""
         return max(len(self.tables.get(Table.LOG, NUMBER.pack(position)) or b"") - _RECORD.size, 0)
 
+    def size_bytes(self) -> int:
+        """The room that the ops take in the file."""
+        return self.tables.bytes_used(Table.LOG)
+
     def place_of(self, position: int) -> Stretch:
         record = self.tables.get(Table.LOG, NUMBER.pack(position)) or b""
         _, branch, seq, *_ = _RECORD.unpack(record[: _RECORD.size].ljust(_RECORD.size, b"\0"))

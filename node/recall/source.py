@@ -62,6 +62,12 @@ class TraceSource:
     def end(self) -> int:
         return self._views.log.end
 
+    def size_bytes(self) -> int:
+        return self._views.log.size_bytes()
+
+    def bytes_from(self, position: int) -> int:
+        return sum(map(self._views.log.size_at, range(position, self.end())))
+
     def removals(self) -> int:
         return self._views.count(Kind.DROP)
 

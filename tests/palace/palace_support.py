@@ -50,6 +50,12 @@ class Snapshot:
     def end(self):
         return self._end
 
+    def size_bytes(self):
+        return 0
+
+    def bytes_from(self, position):
+        return 0
+
     def removals(self):
         return 0
 
