@@ -3,10 +3,10 @@
 import heapq
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from mnemule.crdt import erasure, months
+from mnemule.crdt import erasure, folds, months
 from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.notes import Note, merge
 from mnemule.crdt.ops import CREATING_KINDS, FLEET_BYTES, Kind, Op, user_tag
@@ -127,7 +127,7 @@ class Views:
 
     def note(self, note_id: bytes) -> Note | None:
         """Raises DamagedError if any of its ops is damaged, since that may be the one that deleted it."""
-        return merge(op for op in map(self.log.op, self.naming(note_id)) if op.note == note_id)
+        return self._merged(op for op in map(self.log.op, self.naming(note_id)) if op.note == note_id)
 
     def sound_note(self, note_id: bytes) -> Note | None:
         try:
@@ -144,9 +144,23 @@ class Views:
             if (positions := self.naming(note_id)) == [position]:
                 return merge([op])
             ops = (op if at == position else self.log.op(at) for at in positions)
-            return merge(other for other in ops if other.note == note_id)
+            return self._merged(other for other in ops if other.note == note_id)
         except DamagedError:
             return None
+
+    def _merged(self, ops: Iterable[Op]) -> Note | None:
+        """Whether a note outlives a delete that crossed a fold depends on the copies that were folded into it."""
+        note = merge(ops)
+        return note and folds.settled(note, self._note_with_op)
+
+    def _note_with_op(self, op_id: bytes) -> tuple[bool, Note | None]:
+        """Returns whether the op with this id has been erased, and its note by that note's own ops alone."""
+        named = filter(None, map(self.log.sound_op, self.naming(op_id)))
+        op = next((op for op in named if op.id == op_id), None)
+        if op is None or op.note is None:
+            return False, None
+        ops = filter(None, map(self.log.sound_op, self.naming(op.note)))
+        return op.body is None, merge(other for other in ops if other.note == op.note)
 
     def notes_by_id(self) -> Iterator[Note]:
         """In order of id, deleted ones too. If any is damaged, it raises DamagedError after the sound ones."""
@@ -157,7 +171,7 @@ class Views:
                 damaged += 1
                 continue
             for note_id in sorted({op.note for op in ops if op.creates and op.note and op.note.startswith(prefix)}):
-                if note := merge(op for op in ops if op.note == note_id):
+                if note := self._merged(op for op in ops if op.note == note_id):
                     yield note
         if damaged:
             raise DamagedError("damaged notes were left out; run `mnemule verify --repair`")

@@ -67,14 +67,14 @@ class Writer:
         stream = self._this_month(fleet) if episodic and edit.registers.get(PINNED) is not True else NOTE_STREAM
         return self._write(stream, claims, edit, edit.origin.user_id)
 
-    def edit(self, note: Note, kind: Kind, edit: Edit = _NOTHING) -> Op:
+    def edit(self, note: Note, kind: Kind, edit: Edit = _NOTHING, sources: tuple[bytes, ...] = ()) -> Op:
         if kind == Kind.UPDATE:
             self.keep(note)
         if kind == Kind.ENRICH:
             saw: tuple[bytes, ...] = (note.stating[0].op.id,)
         else:
             saw = note.seen_by_next(note.versions if kind == Kind.DELETE else edit.registers)
-        return self.follow(note.add, note.origin.user_id, kind, edit._replace(saw=saw))
+        return self.follow(note.add, note.origin.user_id, kind, edit._replace(saw=saw), sources)
 
     def keep(self, note: Note) -> None:
         """Makes an episode outlive its month: a copy of its add, as an import, takes over once that is dropped."""
@@ -118,11 +118,11 @@ class Writer:
         """A record or a drop of a scratch branch, as this node's own."""
         return self._write(op.chain.stream, op.claims, edit)
 
-    def follow(self, add: Op, user_id: str | None, kind: Kind, edit: Edit) -> Op:
-        """An op on the note of this add, whose `saw` the caller has chosen."""
+    def follow(self, add: Op, user_id: str | None, kind: Kind, edit: Edit, sources: tuple[bytes, ...] = ()) -> Op:
+        """An op on the note of this add, whose `saw` the caller has chosen. Erasing any of `sources` erases it too."""
         # Claims are copied from the add, so that a pill reaches all of a note's ops or none:
         # one that took a delete and spared the add would bring the note back.
-        notes = tuple(dict.fromkeys((add.note or b"", *add.claims.notes)))
+        notes = tuple(dict.fromkeys((add.note or b"", *add.claims.notes, *sources)))
         return self._write(NOTE_STREAM, add.claims._replace(kind=kind, notes=notes), edit, user_id)
 
     def erase_note(self, note_id: bytes, fleets: Iterable[bytes] = ()) -> None:

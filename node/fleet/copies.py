@@ -49,11 +49,19 @@ def _note(views: Views, note: Note) -> dict[str, Any]:
     marks: dict[str, object] = {"quarantined": flag and flag.reason, "topics": note.origin.topics}
     marks |= {"episode": views.is_fleeting(note), "trials": any(note.trials) and note.trials}
     record |= {name: value for name, value in marks.items() if value}
-    if facts := [showing.assertion(fact) for write in note.stating for fact in write.edit.facts]:
+    if facts := list(_facts(note)):
         record["facts"] = facts
     if len(note.writes) > 1:
         record |= {"history": showing.history(log, note), "conflicts": showing.conflicts(note)}
     return record
+
+
+def _facts(note: Note) -> Iterator[dict[str, Any]]:
+    """A fact that took a name from another note says so, and an import thus keeps that name erasable."""
+    for write in note.stating:
+        lenders = list(map(showing.id_text, note.lenders_of(write)))
+        for fact in write.edit.facts:
+            yield showing.assertion(fact) | ({"borrowed_from": lenders} if lenders else {})
 
 
 def _erasure(log: Log, pill: Op) -> dict[str, Any]:

@@ -87,7 +87,7 @@ def _notes(views: Views) -> list[Piece]:
     pieces, needed_until = [], defaultdict[bytes, int](int)
     for note in views.notes_by_id():
         writes = (*note.writes, *note.remarks)
-        until_ms = max(hlc.milliseconds(write.op.claims.stamp) for write in writes)
+        until_ms = max(hlc.milliseconds(write.op.claims.stamp) for write in writes if not write.edit.folds)
         is_rule = note.live and note.origin[:2] == (None, RULES_AGENT)
         if is_rule or _is_pinned(note) or not hlc.is_plausible(until_ms):
             until_ms = _FOR_GOOD

@@ -124,10 +124,11 @@ class _Replay:
         edit, note = read_edit(op), self._theirs.note(op.note) if op.note else None
         if edit is None or note is None:
             return False
-        edit = edit._replace(saw=self._here(edit.saw))
+        edit = edit._replace(saw=self._here(edit.saw), folds=self._here(edit.folds))
         if not op.creates:
             add = self._ours.get(note.add.id, note.add)
-            self._ours[op.id] = writer.follow(add, note.origin.user_id, Kind(op.claims.kind), edit)
+            sources = self._here(op.claims.notes[1:])
+            self._ours[op.id] = writer.follow(add, note.origin.user_id, Kind(op.claims.kind), edit, sources)
         elif op.claims.kind == Kind.ADD:
             self._ours[op.id] = self._add(op, edit, None)
         elif note.add.id != op.id and months.month_of(note.add.chain.stream) is not None:  # It keeps an episode.
