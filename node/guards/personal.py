@@ -51,9 +51,9 @@ def without_secrets(text: str) -> str:
     return redact(text, secrets_only=True)
 
 
-def kinds_in(text: str) -> list[str]:
+def kinds_in(text: str, secrets_only: bool = False) -> list[str]:
     """Which of KINDS the text holds."""
-    return sorted({kind for _, _, kind in _found(text, secrets_only=False)})
+    return sorted({kind for _, _, kind in _found(text, secrets_only)})
 
 
 def _found(text: str, secrets_only: bool) -> Iterator[Found]:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mnemule.node.guards.personal import KINDS, kinds_in, placeholder, redact
+from mnemule.node.guards.personal import KINDS, kinds_in, placeholder, redact, without_secrets
 
 # Made up, and put together here so that no scanner takes this file for a leak.
 FILLER = "Zq7Lm2Xw9Rt4Vb6Nk1Hs8Jd3Pf5Gc0YaTe"
@@ -74,6 +74,7 @@ def test_secrets_only_leaves_personal_data():
 
 PIECES = [value for values in VALUES.values() for value in values]
 PIECES += ["token=", 'password: "', '"', " ", "-", ".", "@", "7", "x", "://a:", "Bearer ", "call ", "\u200b"]
+PIECES += ["password is ", "DB_PASS=", "password ", "sshpass -p ", "'", "abc123"]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=7).map("".join), st.booleans())
@@ -88,6 +89,8 @@ def test_redacting_twice_changes_nothing(text, secrets_only):
     [
         *(f"use {prefix}{FILLER}." for prefix in ("sk-", "sk-proj-", "sk_live_", "ghp_", "github_pat_", "glpat-")),
         *(f"`{prefix}{FILLER}`" for prefix in ("xoxb-", "AIza", "hf_", "npm_", "mnk_", "m0sk_", "pypi-")),
+        *(f"{prefix}{FILLER}" for prefix in ("m0-", "glrt-", "gldt-", "glptt-", "glcbt-", "xapp-", "GOCSPX-", "xai-")),
+        *(f"İ\n{prefix}{FILLER}\nx" for prefix in ("pplx-", "tskey-", "ya29.", "hvb.", "ATATT3", "shpat_", "glsa_")),
         f"eyJ{FILLER}.{FILLER}.{FILLER}",
         f"密钥是sk-{FILLER}",
         f'"a\\nghp_{FILLER}"',
@@ -106,6 +109,49 @@ def test_secrets_are_redacted(text):
     assert "[redacted " in redact(text, secrets_only=True)
 
 
+@pytest.mark.parametrize(
+    ("frame", "secret"),
+    [
+        ("The wifi password is {}.", "hunter2"),
+        ("The password for the staging database is {} until May.", "Tr0ub4dor"),
+        ("I changed the router password to {} today.", "blueHeron"),
+        ("The admin password was reset to {}", "p@ssword"),
+        ('The passphrase is "{}".', "correct horse battery staple"),
+        ("My password is {}.", "correcthorsebattery"),
+        ("The door passcode is {}.", "4471"),
+        ("Das Passwort ist {}", "Sommer24"),
+        ("Log in as ada with password {} and wait.", "winch77x"),
+        ("The token for the deploy job is {}.", FILLER),
+        ("PGPASSWORD={} psql -h db", "swordfish"),
+        ("export DB_PASS='{}'", "open sesame"),
+        ("db_pwd: {}", "abc123x"),
+        ("SECRET_KEY_BASE={}", FILLER),
+        ("DEPLOY_TOKEN={} make", "onlyletters"),
+        ("Server=db;Uid=ada;Pwd={};", "swordfish"),
+        ("mysql -u root -p{} pumps", "swordfish"),
+        ("sshpass -p {} ssh pi@ridge", "raspberry"),
+        ("curl -s -u ada:{} https://pi.test", "swordfish"),
+        ("restic --password={} backup", "swordfish"),
+        ("vault login --token {}", FILLER),
+        ('network={{ ssid="ridge" psk="{}" }}', "swordfish"),
+        ("PresharedKey = {}", f"{FILLER}="),
+        ("https://hooks.slack.com/services/{}", f"T000/B000/{FILLER}"),
+        ("https://pi.test/a?sv=1&sig={}&x=1", FILLER),
+        ("Use {} there.", f"123456789:AA{FILLER}"),
+        ("Use {} there.", f"dckr_pat_{FILLER}"),
+        ("Use {} there.", f"hvs.{FILLER}"),
+        ("{}\nPrivate-MAC: x", f"Private-Lines: 2\n{FILLER}\n{FILLER}"),
+    ],
+)
+def test_a_secret_goes_and_the_words_around_it_stay(frame, secret):
+    redacted = without_secrets(frame.format(secret))
+    before, _, after = frame.format("\0").partition("\0")
+    assert secret not in redacted
+    assert redacted.startswith(f"{before}[redacted ")
+    assert redacted.endswith(("]" + after, "]" + after.removeprefix(".")))
+    assert without_secrets(redacted) == redacted
+
+
 def test_a_fleet_key_is_redacted(node):
     assert redact(f"Join with {node('a').fleet_key()}!") == "Join with [redacted api_key]!"
 
@@ -118,6 +164,11 @@ def test_a_fleet_key_is_redacted(node):
         "max_tokens=25000000; the token is invalid; password: required",
         "commit 9d40025c6d7ef00f9d335af80e618d99feb98dd9 at https://pi.test:8888/a@b",
         "-----BEGIN PUBLIC KEY-----",
+        "The password is in the safe. The password for the router is stored offline. The password is case-sensitive.",
+        "The password was changed on 2024-05-01. The password reset is at https://pi.test/reset2.",
+        "PGPASSWORD=$DB_PASSWORD psql; API_KEY=<yours>; SECRET=${SECRET}; DB_PASSWORD=os.getenv('X'); PWD=/home/ada",
+        "mysql -u root -p pumps; mkdir -p build; docker login --password-stdin; the first pass is 12 minutes",
+        "The secret to a good loaf is 48-hour proofing. The token limit is 200000.",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
