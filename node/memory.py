@@ -2,25 +2,25 @@
 
 import copy
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self
 
 from mnemule.crdt.errors import UsageError, quoted
-from mnemule.node.experience.calls import ExperienceCalls
+from mnemule.node.experience.calls import ExperienceCalls, resolved_project
 from mnemule.node.fleet.calls import FleetCalls
+from mnemule.node.guards import remembered
 from mnemule.node.guards.calls import GuardCalls
-from mnemule.node.guards.policy import checked_policy, project_name
+from mnemule.node.guards.policy import Policy, check_guards
 from mnemule.node.home import Host, PathLike
 from mnemule.node.knowledge.calls import FactCalls
-from mnemule.node.mem0.config import MemoryConfig, is_config, options_from
+from mnemule.node.mem0.config import Config, checked_config, is_config, read_config
+from mnemule.node.notes.arguments import scope_id
 from mnemule.node.notes.calls import NoteCalls
 from mnemule.node.parts import Node
 from mnemule.node.recall.settings import EncoderChoice, IndexChoices
 from mnemule.node.versions import branches
 from mnemule.node.versions.calls import VersionCalls
 from mnemule.transport.endpoint import Progress, no_progress
-
-Config = Mapping[str, Any] | MemoryConfig
 
 
 class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, VersionCalls):
@@ -36,8 +36,8 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
         codec: str | None = None,
         durability: Literal["full", "normal"] = "full",
         read_only: bool = False,
-        sandbox: bool = False,
-        pii: str = "keep",
+        sandbox: bool | None = None,
+        pii: str | None = None,
         clock: Callable[[], float] = time.time,
         project: str | None = None,
         plugins: Sequence[str] | None = None,
@@ -49,11 +49,14 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
         given: dict[str, Any] = {"path": path, "name": name, "key": key, "encoder": encoder, "codec": codec}
         given |= {"durability": durability, "redundancy": redundancy, "plugins": plugins}
         given |= {"sandbox": sandbox, "pii": pii, "project": project}
+        application = None
         if config is not None or is_config(path):
-            given |= options_from(path if config is None else config)
+            options, application = read_config(path) if is_config(path) else read_config(config, path)
+            given |= options
         if given["durability"] not in ("full", "normal"):
             raise UsageError(f"durability can be 'full' or 'normal', not {quoted(given['durability'])}")
-        policy = checked_policy(given["sandbox"], given["pii"], given["project"])
+        check_guards(given["sandbox"], given["pii"])
+        project = scope_id(given["project"], "the project")
         index = IndexChoices(given["encoder"], given["codec"], given["redundancy"])
         durable = given["durability"] == "full"
         self._node = Node(
@@ -65,15 +68,23 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
             host or Host(),
             progress,
             index,
-            policy,
+            Policy(),
             given["plugins"],
             read_only=read_only,
         )
+        try:
+            self._node.policy = remembered.policy_for_opener(self._node, given["sandbox"], given["pii"])
+            self._node.policy = self._node.policy._replace(project=resolved_project(self._node, project))
+            if application:
+                application.move_in(self._node)
+        except BaseException:
+            self.close()
+            raise
 
     @classmethod
     def from_config(cls, config_dict: Config) -> Self:
-        """Takes a Mem0 configuration, and warns of the keys that have no effect."""
-        return cls(**options_from(config_dict))
+        """Opens the store that a Mem0 configuration leads to, and warns of the keys that have no effect."""
+        return cls(config=checked_config(config_dict))
 
     def __enter__(self) -> Self:
         return self
@@ -86,9 +97,14 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
 
     def in_project(self, name: str | None) -> Self:
         """This open store, narrowed to one project: "auto" detects it, and None widens it to all again."""
-        narrowed = copy.copy(self)
-        narrowed._node = self._node.in_project(project_name(name))
-        return narrowed
+        return self._with_policy(project=resolved_project(self._node, name), home_project=None)
+
+    def _with_policy(self, **changes: Any) -> Self:
+        """Returns this open store under other terms. It shares every part with this one, and is open for as long."""
+        view = copy.copy(self)
+        view._node = self._node.in_project(self._node.policy.project)
+        view._node.policy = self._node.policy._replace(**changes)
+        return view
 
     def branch(self, name: str) -> "Memory":
         """Opens a scratch copy of this memory, new or not. It never syncs: `merge` it or `drop_branch` it."""
@@ -101,5 +117,7 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
             progress=node.progress,
             host=node.host,
             plugins=node.plugin_names,
-            **node.policy._asdict(),
+            sandbox=node.policy.sandbox,
+            pii=node.policy.pii,
+            project=node.policy.project,
         )

@@ -12,7 +12,6 @@ import click
 
 from mnemule.crdt.errors import StorageError, UsageError
 from mnemule.node.cli.output import ProgressBars
-from mnemule.node.guards.policy import Policy
 from mnemule.node.home import Home, Host, store_folder
 from mnemule.node.memory import Memory
 from mnemule.node.versions.branches import branch_folder
@@ -43,7 +42,8 @@ def store_path() -> Path:
 def policy_options() -> dict[str, Any]:
     """`Memory`'s arguments that come before the command."""
     given = click.get_current_context().find_root().params
-    return {name: given[name] for name in Policy._fields if given.get(name) is not None}
+    # A flag that was left out is False, which would set aside a sandbox that the store remembers.
+    return {name: given[name] for name in ("sandbox", "pii", "project") if given.get(name) not in (None, False)}
 
 
 def store_exists() -> bool:

@@ -14,6 +14,7 @@ from mnemule.node.experience.results import Advice, ChainStep
 from mnemule.node.experience.signatures import ERROR, action_key, clipped, signature
 from mnemule.node.notes import reading
 from mnemule.node.parts import Node
+from mnemule.node.results.pages import Page, first_page
 from mnemule.palace.source import Scope
 from mnemule.trace.identity import read_clock, read_identity
 from mnemule.trace.store import Store
@@ -28,11 +29,11 @@ CACHED_MAX_FIXES = 256
 _fixes: WeakKeyDictionary[Store, tuple[Hashable, dict[Hashable, Advice | None]]] = WeakKeyDictionary()
 
 
-def advise(node: Node, situation: object, scope: Scope, limit: int) -> list[Advice]:
+def advise(node: Node, situation: object, scope: Scope, limit: int) -> Page[Advice]:
     text = without_secrets(situation, "the situation")
     with node.store.read() as views:
         book = Casebook(views, scope.user, sight_of(node, views, scope.agent))
-        return _best(book, book.tried_in(text, signature(ERROR, text)), limit)
+        return first_page(_best(book, book.tried_in(text, signature(ERROR, text)), limit + 1), limit)
 
 
 def known_fix(node: Node, views: Views, scope: Scope, fault: str) -> Advice | None:

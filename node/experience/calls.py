@@ -1,5 +1,7 @@
 """The calls of `Memory` that deal in experience. Each loads its module, so that opening a store stays quick."""
 
+from pathlib import Path
+
 from mnemule.crdt.errors import UsageError, ValidationError, quoted
 from mnemule.node.experience.results import (
     Advice,
@@ -11,8 +13,10 @@ from mnemule.node.experience.results import (
     Route,
     Scratchpad,
 )
+from mnemule.node.guards.policy import AUTO_PROJECT
 from mnemule.node.notes import arguments
 from mnemule.node.parts import Node
+from mnemule.node.results.pages import Page
 from mnemule.palace.source import Scope
 
 
@@ -33,6 +37,16 @@ def _flag(value: object, what: str) -> bool:
     if not isinstance(value, bool):
         raise UsageError(f"{what} must be True or False, not {quoted(value)}")
     return value
+
+
+def resolved_project(node: Node, name: object) -> str | None:
+    """Returns the project of this name, where "auto" is the working folder's."""
+    project = arguments.scope_id(name, "the project")
+    if project != AUTO_PROJECT:
+        return project
+    from mnemule.node.experience.folders import project_of_folder
+
+    return project_of_folder(node, Path.cwd())
 
 
 class ExperienceCalls:
@@ -77,7 +91,7 @@ class ExperienceCalls:
 
     def advise(
         self, situation: str, *, user_id: str | None = None, agent_id: str | None = None, limit: int = 5
-    ) -> list[Advice]:
+    ) -> Page[Advice]:
         """What has been tried in this situation or one like it, by any agent on any node; the likeliest first."""
         from mnemule.node.experience import advising
 
@@ -123,7 +137,7 @@ class ExperienceCalls:
         """Deletes the user's notes in it. With `erase` their text goes for good, that of deleted ones too."""
         from mnemule.node.experience import projects
 
-        return projects.delete(self._node, name, _scope(user_id), _flag(erase, "erase"))
+        return projects.delete(self._node, resolved_project(self._node, name), _scope(user_id), _flag(erase, "erase"))
 
     def route(self, query: str, *, user_id: str | None = None, agent_id: str | None = None) -> list[Route]:
         """The projects that a query may be about, the likeliest first. Their scores add up to 1."""

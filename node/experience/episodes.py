@@ -25,7 +25,7 @@ _KIND_NAME = re.compile(r"\w{1,40}")
 
 def record(node: Node, kind: object, text: object, scope: Scope) -> Recorded:
     name, said = _kind_name(kind), without_secrets(text, "the text")
-    signed, project = signature(name, said), node.policy.project
+    signed, project = signature(name, said), node.policy.writes_to
     # A reader with no project counts those of every project.
     everywhere = _EVENT + signed
     here = everywhere if project is None else f"{everywhere}:{digest(project)}"

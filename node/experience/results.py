@@ -92,3 +92,4 @@ class Consolidated(TypedDict):
     ignored: int
     folded: int
     changes: list[Change]
+    has_more: NotRequired[bool]  # There only if `changes` leaves some out.

@@ -10,6 +10,7 @@ from mnemule.crdt.ops import Kind
 from mnemule.crdt.sight import Sight
 from mnemule.node.experience.results import Deleted, ScratchNote, Scratchpad
 from mnemule.node.experience.signatures import digest
+from mnemule.node.guards.personal import without_secrets
 from mnemule.node.guards.screening import screened
 from mnemule.node.notes import reading
 from mnemule.node.notes.arguments import NOTE_MAX_BYTES, checked_text, filled_text
@@ -87,7 +88,7 @@ def update(node: Node, scope: Scope, goal: object, hypothesis: object, note: obj
 
 def clear(node: Node, scope: Scope) -> Deleted:
     def write(writer: Writer) -> int:
-        notes = [note for kind in ENTRY_MAX_TOKENS for note in _replaceable(node, writer.views, scope, kind)]
+        notes = _clearable(node, writer.views, scope)
         for note in notes:
             writer.edit(note, Kind.DELETE)
         return len(notes)
@@ -95,8 +96,19 @@ def clear(node: Node, scope: Scope) -> Deleted:
     return Deleted(deleted=node.write(write))
 
 
+def count_entries(node: Node, scope: Scope) -> int:
+    """Returns how many notes `clear` would delete."""
+    with node.store.read() as views:
+        return len(_clearable(node, views, scope))
+
+
+def _clearable(node: Node, views: Views, scope: Scope) -> list[Note]:
+    return [note for kind in ENTRY_MAX_TOKENS for note in _replaceable(node, views, scope, kind)]
+
+
 def _checked(kind: str, given: object) -> str:
     text = (filled_text if kind == NOTE else checked_text)(given, f"the {kind}", NOTE_MAX_BYTES).strip()
+    text = without_secrets(text)  # An agent writes it, and it goes to every node.
     if (tokens := count_tokens(as_data(text))) > ENTRY_MAX_TOKENS[kind]:
         raise UsageError(
             f"the {kind} has {tokens:,} tokens, over its limit of {ENTRY_MAX_TOKENS[kind]:,} "

@@ -1,17 +1,31 @@
 """The calls of `Memory` with which an operator looks after the guards."""
 
-from mnemule.node.guards import holding, trail
+from mnemule.node.guards import holding, remembered, trail
 from mnemule.node.notes.arguments import LABEL_MAX_BYTES, NOTE_MAX_BYTES, count, filled_text, scope_id
 from mnemule.node.parts import Node
 from mnemule.node.results import Held, Message, TrailEntry
+from mnemule.node.results.notes import Guards
+from mnemule.node.results.pages import Page
+
+
+def _limit(limit: object) -> int | None:
+    return None if limit is None else count(limit, "limit")
 
 
 class GuardCalls:
     _node: Node
 
-    def quarantined(self, *, user_id: str | None = None, limit: int = 100) -> list[Held]:
+    def guards(self) -> Guards:
+        """Returns the `sandbox` and `pii` that the store remembers, and gives to each opener that names none."""
+        return remembered.read(self._node)
+
+    def set_guards(self, *, sandbox: bool | None = None, pii: str | None = None) -> Guards:
+        """Changes what the store remembers. Other processes take it up when they next open the store."""
+        return remembered.change(self._node, sandbox, pii)
+
+    def quarantined(self, *, user_id: str | None = None, limit: int | None = None) -> Page[Held]:
         """The quarantined notes with their text, newest first. It is for people: keep it from a model."""
-        return holding.quarantined(self._node, scope_id(user_id, "user_id"), count(limit, "limit"))
+        return holding.quarantined(self._node, scope_id(user_id, "user_id"), _limit(limit))
 
     def quarantine(self, memory_id: str, reason: str = "an operator quarantined it") -> Message:
         """For a note that the filter missed. Later notes that repeat it are quarantined too."""
@@ -23,10 +37,12 @@ class GuardCalls:
         holding.release(self._node, memory_id)
         return {"message": "Memory released."}
 
-    def sandboxed(self, *, user_id: str | None = None, agent_id: str | None = None, limit: int = 100) -> list[Held]:
+    def sandboxed(
+        self, *, user_id: str | None = None, agent_id: str | None = None, limit: int | None = None
+    ) -> Page[Held]:
         """The notes that await promotion, newest first."""
         user, agent = scope_id(user_id, "user_id"), scope_id(agent_id, "agent_id")
-        return holding.sandboxed(self._node, user, agent, count(limit, "limit"))
+        return holding.sandboxed(self._node, user, agent, _limit(limit))
 
     def promote(self, memory_id: str, *, min_confidence: float = holding.PROMOTION_MIN_CONFIDENCE) -> Message:
         """Screens a sandboxed note again and shows it to its user, on every node; or raises RefusedError."""
@@ -34,10 +50,10 @@ class GuardCalls:
         return {"message": "Memory promoted." if promoted else "Memory is not in a sandbox."}
 
     def audit_trail(
-        self, *, event: str | None = None, user_id: str | None = None, limit: int = 100
-    ) -> list[TrailEntry]:
+        self, *, event: str | None = None, user_id: str | None = None, limit: int | None = None
+    ) -> Page[TrailEntry]:
         """The fleet's erasures, retention, quarantines by hand, releases, promotions, key changes and denials."""
-        user, most = scope_id(user_id, "user_id"), count(limit, "limit")
+        user, most = scope_id(user_id, "user_id"), _limit(limit)
         with self._node.store.read() as views:
             return trail.listing(views, event, user, most)
 

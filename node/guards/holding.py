@@ -1,6 +1,5 @@
 """The notes that a guard holds back, and an operator's say on them."""
 
-import itertools
 from collections.abc import Iterator
 
 from mnemule.crdt.edits import WHOLE
@@ -12,23 +11,24 @@ from mnemule.node.guards.screening import Judge, judging
 from mnemule.node.notes import reading, showing
 from mnemule.node.parts import Node
 from mnemule.node.results import Held
+from mnemule.node.results.pages import Page, first_page
 from mnemule.trace.views import Views
 from mnemule.trace.writer import Writer
 
 PROMOTION_MIN_CONFIDENCE = 0.5
 
 
-def quarantined(node: Node, user_id: str | None, limit: int) -> list[Held]:
+def quarantined(node: Node, user_id: str | None, limit: int | None) -> Page[Held]:
     with node.store.read() as views:
         notes = (note for note in _newest(node, views, views.flagged(), user_id) if note.quarantine)
-        return [_held(views, note) for note in itertools.islice(notes, min(limit, views.log.end))]
+        return first_page((_held(views, note) for note in notes), limit)
 
 
-def sandboxed(node: Node, user_id: str | None, agent_id: str | None, limit: int) -> list[Held]:
+def sandboxed(node: Node, user_id: str | None, agent_id: str | None, limit: int | None) -> Page[Held]:
     with node.store.read() as views:
         notes = _newest(node, views, views.written_in_sandbox(), user_id)
         waiting = (n for n in notes if n.sandboxed and not n.quarantine and agent_id in (None, n.origin.agent_id))
-        return [_held(views, note) for note in itertools.islice(waiting, min(limit, views.log.end))]
+        return first_page((_held(views, note) for note in waiting), limit)
 
 
 def _newest(node: Node, views: Views, positions: list[int], user_id: str | None) -> Iterator[Note]:

@@ -41,21 +41,20 @@ def screened_update(node: Node, note: Note, edit: Edit) -> Edit:
 
 
 def private(node: Node, edit: Edit, user_id: str | None = None) -> Edit:
-    """Raises RefusedError for what `pii="block"` keeps out."""
+    """Returns the edit without what the policy redacts. Raises RefusedError for what `pii="block"` keeps out."""
     if node.policy.pii == "redact":
         return privacy.redacted(edit)
     if node.policy.pii == "block" and (kinds := privacy.kinds_in(edit)):
         refusal = f"it holds personal data or a secret ({', '.join(kinds)}), which pii='block' refuses"
         trail.record_denial(node, f"a write: {refusal}", user_id or edit.origin.user_id)
         raise RefusedError(f"nothing was stored: {refusal}")
-    return edit
+    return privacy.without_secrets(edit) if node.policy.redacts_secrets else edit
 
 
 def _placed(node: Node, edit: Edit) -> Edit:
-    sandbox, _, project = node.policy
-    if project is not None:
+    if (project := node.policy.writes_to) is not None:
         edit = edit._replace(origin=edit.origin._replace(project=project))
-    return edit._replace(sandboxed=True) if sandbox and edit.origin.agent_id is not None else edit
+    return edit._replace(sandboxed=True) if node.policy.sandbox and edit.origin.agent_id is not None else edit
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The audit trail. Its entries are ops: chained, signed and replicated, so none can be changed or left out unseen."""
 
-import heapq
 import logging
 from typing import TYPE_CHECKING
 
@@ -15,6 +14,7 @@ from mnemule.node.guards import privacy
 from mnemule.node.notes.showing import id_text, node_name
 from mnemule.node.notes.times import iso, stamp_iso
 from mnemule.node.results import TrailEntry
+from mnemule.node.results.pages import Page, first_page
 from mnemule.trace.checking import is_signed
 from mnemule.trace.views import Views
 from mnemule.trace.writer import RECORD_EVENT, Writer
@@ -73,7 +73,7 @@ def record_denial(node: "Node", what: str, user_id: str | None = None) -> None:
         logger.warning("A denial is not in the audit trail: %s", error)
 
 
-def listing(views: Views, event: object, user_id: str | None, limit: int) -> list[TrailEntry]:
+def listing(views: Views, event: object, user_id: str | None, limit: int | None) -> Page[TrailEntry]:
     """Newest first, in the same order on every node. Damaged entries lead, since nothing of them can be believed."""
     if event is not None and event not in EVENTS:
         raise UsageError(f"event can be {', '.join(EVENTS)}, not {quoted(event)}")
@@ -82,8 +82,8 @@ def listing(views: Views, event: object, user_id: str | None, limit: int) -> lis
     damaged = [_damaged(views.log.stored_id(at)) for at, op in placed if op is None]
     ops = (op for _, op in placed if op and event in (None, _event(op)))
     chosen = (op for op in ops if user_id is None or not tags.isdisjoint(_users(views, op)))
-    newest = heapq.nlargest(min(limit, len(placed)), chosen, key=lambda op: (op.claims.stamp, op.id))
-    return damaged + [_entry(views, op) for op in newest]
+    newest = first_page(sorted(chosen, key=lambda op: (op.claims.stamp, op.id), reverse=True), limit)
+    return Page(damaged + [_entry(views, op) for op in newest], newest.has_more)
 
 
 def _users(views: Views, op: Op) -> list[bytes]:

@@ -3,11 +3,11 @@
 import copy
 import functools
 import inspect
-from collections.abc import Callable, Coroutine, Generator, Mapping
+from collections.abc import Callable, Coroutine, Generator
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from mnemule.node.home import PathLike
-from mnemule.node.mem0.config import options_from
+from mnemule.node.mem0.config import Config, checked_config
 from mnemule.node.memory import Memory
 from mnemule.node.notes.calls import Messages
 from mnemule.node.results import AddResult, Items
@@ -40,8 +40,8 @@ class AsyncMemory:
         self.memory = Memory(path, **options)
 
     @classmethod
-    def from_config(cls, config_dict: object) -> Self:
-        return cls(**options_from(config_dict))
+    def from_config(cls, config_dict: Config) -> Self:
+        return cls(config=checked_config(config_dict))
 
     def __await__(self) -> Generator[Any, None, Self]:
         """Older Mem0 code awaits `from_config`."""
@@ -61,10 +61,7 @@ class AsyncMemory:
         """As `Memory.add`. Mem0's `llm` has no effect."""
         return await _in_thread(self.memory.add, messages, **options)
 
-    async def search(self, query: str, *, metadata_filters: Mapping[str, Any] | None = None, **options: Any) -> Items:
-        """As `Memory.search`. Mem0 1.x's `metadata_filters` apply as well as any `filters`."""
-        if metadata_filters:
-            options["filters"] = {"AND": [options.get("filters") or {}, metadata_filters]}
+    async def search(self, query: str, **options: Any) -> Items:
         return await _in_thread(self.memory.search, query, **options)
 
     async def get_all(self, **options: Any) -> Items:

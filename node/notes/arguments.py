@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -87,6 +87,17 @@ def count(value: object, what: str) -> int:
     if not isinstance(value, int) or isinstance(value, bool) or value < 0:
         raise UsageError(f"{what} must be a whole number that is not negative, not {quoted(value)}")
     return min(value, sys.maxsize)
+
+
+def unknown_names(given: Iterable[str], known: Collection[str], what: str) -> str:
+    """Returns the message that refuses these names, with the known one that each may be a slip for."""
+    from difflib import get_close_matches  # Only a mistake needs it.
+
+    def described(name: str) -> str:
+        near = get_close_matches(name, known, n=1)
+        return f"{quoted(name)} (did you mean {near[0]}?)" if near else quoted(name)
+
+    return f"unknown {what}: {', '.join(map(described, given))}"
 
 
 def said_at(value: object, what: str) -> str | None:

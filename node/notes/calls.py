@@ -1,13 +1,12 @@
 """The calls of `Memory` that write and read notes. They have Mem0's names and shapes."""
 
-import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from mnemule.crdt.errors import ValidationError, quoted
 from mnemule.node.home import PathLike
 from mnemule.node.importing.report import ImportReport
-from mnemule.node.mem0.config import warn_ignored
+from mnemule.node.mem0.config import check_keywords
 from mnemule.node.notes import arguments, reading, showing, writing
 from mnemule.node.notes.filters import select
 from mnemule.node.notes.times import When
@@ -77,15 +76,21 @@ class NoteCalls:
         explain: bool = False,
         show_expired: bool = False,
         rerank: bool = False,
-        **ignored: Any,
+        metadata_filters: Mapping[str, Any] | None = None,
+        **others: Any,
     ) -> Items:
-        """The notes of a scope that bear on the query, best first. Mem0's `rerank` has no effect."""
-        warn_ignored(ignored)
+        """The notes of a scope that bear on the query, best first, with `has_more` if the limit left some out.
+
+        Mem0's `metadata_filters` apply as well as `filters`, and its `rerank` has no effect.
+        """
+        check_keywords(others, NoteCalls.search)
+        if metadata_filters is not None:
+            filters = {"AND": [{} if filters is None else filters, metadata_filters]}
         selection = select(user_id, agent_id, run_id, filters)
         asked = searching.query_of(self._node, query, selection.scope, as_of, reference_date, show_expired)
         count, floor = reading.limit_of(selection, limit, top_k), searching.checked_threshold(threshold)
         with searching.search(self._node, asked) as search:
-            return {"results": list(itertools.islice(search.items(selection, floor, explain), count))}
+            return reading.up_to(search.items(selection, floor, explain), count)
 
     def get(self, memory_id: str, *, agent_id: str | None = None) -> Item | None:
         """As in every read by id, a sandboxed note needs its `agent_id`."""
@@ -103,14 +108,14 @@ class NoteCalls:
         limit: int | None = None,
         top_k: int | None = None,
         show_expired: bool = False,
-        **ignored: Any,
+        **others: Any,
     ) -> Items:
-        """The notes of a scope, the last written first."""
-        warn_ignored(ignored)
+        """The notes of a scope, the last written first, with `has_more` if the limit left some out."""
+        check_keywords(others, NoteCalls.get_all)
         selection = select(user_id, agent_id, run_id, filters)
         sight = self._node.sight(selection.scope.agent, reading.today(self._node.store.now_ms(), show_expired))
         with self._node.store.read() as views:
-            return {"results": reading.listing(views, selection, reading.limit_of(selection, limit, top_k), sight)}
+            return reading.up_to(reading.listing(views, selection, sight), reading.limit_of(selection, limit, top_k))
 
     def complete_id(self, prefix: str) -> str:
         """The one id that starts like this."""

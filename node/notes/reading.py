@@ -1,6 +1,5 @@
 """Finding notes by id and by scope."""
 
-import itertools
 import re
 from collections.abc import Iterator
 from uuid import UUID
@@ -13,13 +12,16 @@ from mnemule.node.notes import arguments, showing
 from mnemule.node.notes.filters import Selection
 from mnemule.node.notes.times import from_ms
 from mnemule.node.parts import Node
-from mnemule.node.results import Item
+from mnemule.node.results import Item, Items
+from mnemule.node.results.pages import first_page
+from mnemule.palace.source import Scope
 from mnemule.trace.filing import fact_ids
 from mnemule.trace.views import Views
 
 # Mem0's defaults, in its two ways to call.
 LIMIT_1X = 100
 LIMIT_2X = 20
+ERASE_ID_MIN_CHARACTERS = 8
 _HEX = re.compile(r"[0-9a-f]{1,32}")
 
 
@@ -75,6 +77,12 @@ def complete_id(views: Views, prefix: str) -> str:
     raise not_found(prefix)
 
 
+def check_erasable(prefix: str) -> None:
+    """Raises UsageError for an id so short that a slip of the hand could name some other note."""
+    if len(prefix.strip().replace("-", "")) < ERASE_ID_MIN_CHARACTERS:
+        raise UsageError(f"to erase a note, give at least {ERASE_ID_MIN_CHARACTERS} characters of its id")
+
+
 def limit_of(selection: Selection, limit: object, top_k: object) -> int:
     if limit is not None and top_k is not None and limit != top_k:
         raise UsageError("limit and top_k are the same thing; give one")
@@ -87,9 +95,22 @@ def today(now_ms: int, show_expired: bool) -> int | None:
     return None if show_expired else from_ms(now_ms).toordinal()
 
 
-def listing(views: Views, selection: Selection, limit: int, sight: Sight) -> list[Item]:
+def listing(views: Views, selection: Selection, sight: Sight) -> Iterator[Item]:
+    """Yields the selected notes, the last written first."""
     notes = filter(sight.admits, _in_scope(views, selection, sight.project))
-    return list(itertools.islice(filter(selection.admits, (showing.item(views.log, note) for note in notes)), limit))
+    return filter(selection.admits, (showing.item(views.log, note) for note in notes))
+
+
+def count_live(node: Node, scope: Scope) -> int:
+    """Returns how many notes deleting this scope would take, expired and held ones included."""
+    with node.store.read() as views:
+        return sum(1 for _ in views.newest_notes(*scope, node.policy.project))
+
+
+def up_to(items: Iterator[Item], limit: int) -> Items:
+    """Returns the first `limit` items in Mem0's shape, with `has_more` if that leaves some out."""
+    page = first_page(items, limit)
+    return Items(results=list(page), has_more=True) if page.has_more else Items(results=list(page))
 
 
 def _in_scope(views: Views, selection: Selection, project: str | None) -> Iterator[Note]:

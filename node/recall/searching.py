@@ -43,7 +43,8 @@ def query_of(
         now_ms if reference_ms is None else reference_ms,
         reading.today(now_ms, expired),
         parse_ms(as_of, "as_of", end_of_day=True),
-        node.policy.project,
+        node.policy.writes_to,
+        or_no_project=node.policy.project is None and node.policy.home_project is not None,
     )
 
 

@@ -62,6 +62,12 @@ class Item(TypedDict):
 
 class Items(TypedDict):
     results: list[Item]
+    has_more: NotRequired[bool]  # There only if the limit left some out.
+
+
+class Guards(TypedDict):
+    sandbox: bool
+    pii: str
 
 
 class Held(Item):

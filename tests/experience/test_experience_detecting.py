@@ -49,7 +49,6 @@ def test_every_spelling_of_a_remote_is_one_project(url):
         ("git@ssh.dev.azure.com:v3/org/field/pumps", "https://org@dev.azure.com/org/field/_git/pumps"),
         ("ssh://git@ssh.github.com:443/field/pumps.git", "https://github.com/field/pumps"),
         ("ssh://git@code.example.org:7999/field/pumps.git", "https://code.example.org/scm/field/pumps.git"),
-        ("file:///media/stick/pumps.git", "D:\\code\\pumps\\.git"),
     ],
 )
 def test_forges_that_spell_it_by_protocol(one, other):
@@ -67,31 +66,31 @@ def test_clones_worktrees_and_subfolders_agree(tmp_path):
 
 
 @needs_git
-def test_with_no_remote_it_is_the_repositorys_name(tmp_path):
+def test_with_no_remote_it_is_the_repositorys_path(tmp_path):
     main = repository(tmp_path / "pumps")
     git(main, "worktree", "add", tmp_path / "tree")
     git(tmp_path, "clone", main, "copy")
-    assert set(map(detect_project, (main / "gone", tmp_path / "tree", tmp_path / "copy"))) == {"pumps"}
+    assert set(map(detect_project, (main / "gone", tmp_path / "tree", tmp_path / "copy"))) == {str(main)}
 
 
 @needs_git
 def test_a_submodule_is_a_project_of_its_own(tmp_path):
     outer = repository(tmp_path / "outer", origin="https://example.org/field/outer")
     git(outer, "submodule", "add", repository(tmp_path / "inner"), "vendor")
-    assert detect_project(outer / "vendor") == "inner"
+    assert detect_project(outer / "vendor") == str(tmp_path / "inner")
 
 
 @needs_git
 def test_a_home_folder_in_git_claims_nothing_inside_it(tmp_path, monkeypatch):
     home = repository(tmp_path / "ada", origin="https://example.org/ada/dotfiles")
     monkeypatch.setenv("HOME", str(home))
-    assert (detect_project(home / "thesis"), detect_project(home)) == ("thesis", "example.org/ada/dotfiles")
+    assert (detect_project(home / "thesis"), detect_project(home)) == ("~/thesis", "example.org/ada/dotfiles")
 
 
 @pytest.mark.parametrize("pointer", [b"", b"gitdir: /gone", b"gitdir: \0", b"\xff\xfe"])
-def test_a_folder_with_a_broken_pointer_goes_by_its_name(tmp_path, pointer):
+def test_a_folder_with_a_broken_pointer_goes_by_its_path(tmp_path, pointer):
     (tmp_path / ".git").write_bytes(pointer)
-    assert detect_project(tmp_path) == tmp_path.name
+    assert detect_project(tmp_path) == str(tmp_path)
 
 
 def test_settings_saved_on_windows(tmp_path):

@@ -55,14 +55,15 @@ def test_projects_on_the_command_line(node, tmp_path, monkeypatch):
     memory, run = node("a"), command_line(tmp_path / "a")
     (tmp_path / "winch").mkdir()
     monkeypatch.chdir(tmp_path / "winch")
+    monkeypatch.setenv("HOME", str(tmp_path))
     run("--project", "auto", "add", "The zanzibar brake slips.")
     add(memory, "Outside.", "default")
-    assert run("project", "detect") == "winch\n"
-    assert run("project", "list").splitlines()[1].split()[:2] == ["winch", "1"]
-    assert run("project", "route", "brake", "--json") == [{"project": "winch", "score": 1.0}]
-    run("project", "delete", "winch", input="n\n", code=1)
+    assert run("project", "detect") == "~/winch\n"
+    assert run("project", "list").splitlines()[1].split()[:2] == ["~/winch", "1"]
+    assert run("project", "route", "brake", "--json") == [{"project": "~/winch", "score": 1.0}]
+    run("project", "delete", "~/winch", input="n\n", code=1)
     assert len(texts(memory, "default")) == 2
-    assert "Erased 1 note" in run("project", "delete", "winch", "--erase", "--yes")
+    assert "Erased 1 note" in run("project", "delete", "auto", "--erase", "--yes")
     assert not holds(tmp_path / "a", "zanzibar")
 
 

@@ -3,7 +3,7 @@ import pytest
 from helpers import add, contents, texts
 
 from mnemule import Memory, MemoryConfig, ValidationError
-from mnemule.node.mem0.config import Mem0ConfigWarning, options_from
+from mnemule.node.mem0.config import Mem0ConfigWarning, read_config
 
 pytestmark = pytest.mark.filterwarnings("ignore::mnemule.node.mem0.config.Mem0ConfigWarning")
 
@@ -21,6 +21,10 @@ def qdrant(tmp_path):
     return tmp_path / "qdrant"
 
 
+def options_from(config):
+    return read_config(config)[0]
+
+
 def vectors(**config):
     return {"vector_store": {"provider": "qdrant", "config": config}}
 
@@ -32,7 +36,7 @@ def test_the_warning_names_the_keys_and_the_folder_but_no_secret(qdrant):
         status = memory.status()
     assert (status["path"], status["name"]) == (f"{qdrant}.mnemule", "ridge")
     message = str(caught[0].message)
-    assert all(part in message for part in ("llm, vector_store.", f"{qdrant}.mnemule", "import_from"))
+    assert all(part in message for part in ("llm, vector_store.", f"{qdrant}.mnemule"))
     assert "secret" not in message
     assert caught[0].filename == __file__
     assert contents(qdrant) == before
@@ -47,8 +51,8 @@ def test_our_own_keys_need_no_warning(tmp_path):
 def test_where_the_store_goes(tmp_path, qdrant):
     places = [
         ({}, "home"),
-        (vectors(path="/tmp/qdrant", collection_name="mem0"), "home"),
-        (vectors(host="db", collection_name="../x"), "home/collections/%2E%2E%2Fx"),
+        ({"llm": {"provider": "openai"}}, "home"),
+        (vectors(path=tmp_path / "new", collection_name="../x"), "new.mnemule/collections/%2E%2E%2Fx"),
         (vectors(path=tmp_path / "new", collection_name="x"), "new.mnemule/collections/x"),
         (vectors(path=qdrant / "collection/mem0"), "qdrant.mnemule"),
         ({"history_db_path": tmp_path / "h.db"}, "h.db.mnemule"),
