@@ -1,15 +1,18 @@
 """What a caller may do, and to whose notes. The MCP tools and the REST routes both go through here."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypedDict, get_args
 
 from mnemule import Memory, NotFoundError, UsageError
+from mnemule.node.notes import arguments, copies
 from mnemule.node.results import Conflict, Erased, ScopeCount
 
 Role = Literal["read", "write", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 # Only an agent's notes are sandboxed, so under a sandbox every MCP caller is one.
 DEFAULT_AGENT = "mcp"
+EVERY_PROJECT = "*"
 
 
 class ForbiddenError(UsageError):
@@ -28,6 +31,9 @@ class Caller:
     role: Role
     tied_to: str | None = None  # The one user whose notes it can reach.
     agent_id: str | None = None
+    home_project: str | None = None  # Where it works unless a call names another project.
+    # Makes an agent's sandbox this caller's, or raises ForbiddenError. None for a caller that may write to any.
+    claim_sandbox: Callable[[str], None] | None = None
 
     @property
     def sandboxed(self) -> bool:
@@ -38,9 +44,27 @@ class Caller:
         """Who an MCP caller writes as, and whose sandbox it sees."""
         return self.agent_id or (DEFAULT_AGENT if self.sandboxed else None)
 
+    def as_model(self) -> "Caller":
+        """Returns this caller on the terms for a model: it stores no secret, and can't read what was deleted."""
+        return replace(self, memory=self.memory._with_policy(redacts_secrets=True, sees_deleted=False))
+
+    def writing_as(self, agent_id: str | None) -> "Caller":
+        """Returns this caller with that agent's sandbox open to it. Raises ForbiddenError if it may not write there."""
+        owned = self.memory._node.policy.sandboxes
+        if not self.sandboxed or owned is None or self.claim_sandbox is None:
+            return self
+        if (agent := arguments.scope_id(agent_id, "agent_id")) is None:
+            raise ForbiddenError("this server sandboxes what a write key writes: give an agent_id")
+        if agent in owned:
+            return self
+        self.claim_sandbox(agent)
+        return replace(self, memory=self.memory._with_policy(sandboxes=owned | {agent}))
+
     def in_project(self, name: str | None) -> Memory:
-        """A caller that was given one project can't leave it."""
-        if name is None:
+        """Returns the memory as a call that names this project sees it. A caller that is tied to one can't leave it."""
+        if self.home_project is not None and name in (None, self.home_project):
+            return self.memory._with_policy(home_project=self.home_project)
+        if name in (None, EVERY_PROJECT):
             return self.memory
         narrowed = self.memory.in_project(name)
         if (given := self.memory._node.policy.project) not in (None, narrowed._node.policy.project):
@@ -93,6 +117,10 @@ class Caller:
             raise ForbiddenError("you are in a sandbox, and can change only your own notes in it")
         return note["id"]
 
+    def forget(self, prefix: str) -> int:
+        """Deletes a note with its copies and what derives from it, and returns how many notes went."""
+        return copies.delete_with_copies(self.memory._node, self.changeable(prefix), self.agent)
+
     def users(self) -> list[ScopeCount]:
         counts = self.memory.users()
         if self.tied_to is None:
@@ -104,12 +132,12 @@ class Caller:
             user_id = self.scope(user_id)["user_id"]
         return self.memory.erase(None if memory_id is None else self.own(memory_id), user_id=user_id)
 
-    def conflicts(self) -> list[Conflict]:
-        return [conflict for conflict in self.memory.conflicts() if self.reaches(conflict["id"])]
+    def conflicts(self, project: str | None = None) -> list[Conflict]:
+        return [conflict for conflict in self.in_project(project).conflicts() if self.reaches(conflict["id"])]
 
     def settle(self, item_id: str, field: str, value: Any) -> None:
         """Writes `value` over all the values of a conflict."""
-        conflict = next((c for c in self.conflicts() if (c["id"], c["field"]) == (item_id, field)), None)
+        conflict = next((c for c in self.conflicts(EVERY_PROJECT) if (c["id"], c["field"]) == (item_id, field)), None)
         if conflict is None:
             raise NotFoundError(f"no conflict over {field!r:.80} of {item_id!r:.80}; it may have been settled")
         if "subject" in conflict:

@@ -9,18 +9,32 @@ from typing import Any
 from filelock import FileLock
 
 from mnemule import Memory, MnemuleError
+from mnemule.node.experience.folders import project_of_folder
 from mnemule.node.guards.personal import without_secrets
+from mnemule.node.guards.policy import AUTO_PROJECT
 
 FAILURE_FILE = "hook-failure.txt"
 # Only an agent's notes are sandboxed.
 SANDBOXED_AGENT = "claude-code"
 
 
+def session_project(memory: Memory, given: str | None, folder: object) -> str | None:
+    """Returns the project that was given, or else that of the session's folder, wherever the hook happens to run."""
+    if given not in (None, AUTO_PROJECT):
+        return given
+    return project_of_folder(memory._node, Path(folder)) if isinstance(folder, str) and folder else None
+
+
 def capture(store: Path, user_id: str, transcript: Path, options: Mapping[str, Any]) -> None:
     """The importer knows the turns that it has stored before. A failure is left where the user can find it."""
-    agent_id = SANDBOXED_AGENT if options.get("sandbox") else None
-    with Memory(store, **options) as memory, FileLock(store / "hook.lock", mode=0o600):
+    with (
+        Memory(store, sandbox=options.get("sandbox"), pii=options.get("pii")) as opened,
+        FileLock(store / "hook.lock", mode=0o600),
+    ):
+        agent_id = SANDBOXED_AGENT if opened._node.policy.sandbox else None
         try:
+            project = session_project(opened, options.get("project"), options.get("folder"))
+            memory = opened.in_project(project)._with_policy(redacts_secrets=True)
             memory.import_from(transcript, user_id, agent_id=agent_id, rewrite=without_secrets)
         except (MnemuleError, OSError) as error:
             (store / FAILURE_FILE).write_text(f"{transcript}: {error}\n", "utf-8", "backslashreplace")

@@ -31,6 +31,7 @@ class Launch(NamedTuple):
     read_only: bool
     agent_id: str | None
     policy: Mapping[str, Any]  # The options that come before a command.
+    no_project: bool = False
 
     def arguments(self, command: str) -> list[str]:
         before = [f"--{name}" if value is True else f"--{name}={value}" for name, value in self.policy.items() if value]
@@ -63,6 +64,7 @@ def server_change(client: str, launch: Launch, path: Path | None) -> Change:
     entry = ("servers" if client == "vscode" and path.name == "mcp.json" else "mcpServers", "mnemule")
     arguments = launch.arguments("mcp") + [word for name in launch.tool_sets for word in ("--tools", name)]
     arguments += ["--agent", launch.agent_id] if launch.agent_id else []
+    arguments += ["--no-project"] if launch.no_project else []
     fields: dict[str, Any] = {} if client == "claude-desktop" else {"type": "stdio"}
     fields |= {"command": str(launch.program), "args": arguments + ["--read-only"] * launch.read_only}
 

@@ -8,6 +8,8 @@ import click
 
 from mnemule.node.cli import output
 from mnemule.node.cli.options import DEFAULT_USER, opened, policy_options, store_path
+from mnemule.node.experience.detecting import is_workplace
+from mnemule.node.experience.folders import project_of_folder
 from mnemule.node.extras import require_extra
 from mnemule.node.mcp import clients, hooks
 from mnemule.node.mcp.access import DEFAULT_AGENT, Caller
@@ -46,6 +48,9 @@ agent_option = click.option(
     help=f"The agent id on what the client writes. Default: none, or `{DEFAULT_AGENT}` under --sandbox.",
 )
 read_only_option = click.option("--read-only", is_flag=True, help="Offer no tool that writes.")
+no_project_option = click.option(
+    "--no-project", is_flag=True, help="Pass over the working folder: write outside any project, and read them all."
+)
 
 
 @click.command()
@@ -53,13 +58,19 @@ read_only_option = click.option("--read-only", is_flag=True, help="Offer no tool
 @agent_option
 @tools_option
 @read_only_option
-def mcp(user_id: str | None, agent_id: str | None, tool_sets: tuple[str, ...], read_only: bool) -> None:
-    """Serve MCP on standard input and output."""
+@no_project_option
+def mcp(
+    user_id: str | None, agent_id: str | None, tool_sets: tuple[str, ...], read_only: bool, no_project: bool
+) -> None:
+    """Serve MCP on standard input and output, in the working folder's project."""
     require_extra("mcp")
     from mnemule.node.mcp.server import serve_stdio
 
-    with opened(create=True) as memory:
-        serve_stdio(Caller(memory, "read" if read_only else "admin", user_id, agent_id), tool_sets)
+    with opened(create=not read_only) as memory:
+        is_tied = "project" in policy_options()
+        has_project = not is_tied and not no_project and is_workplace(Path.cwd())
+        project = project_of_folder(memory._node, Path.cwd()) if has_project else None
+        serve_stdio(Caller(memory, "read" if read_only else "admin", user_id, agent_id, project), tool_sets)
 
 
 @click.command()
@@ -72,6 +83,7 @@ def mcp(user_id: str | None, agent_id: str | None, tool_sets: tuple[str, ...], r
 @agent_option
 @tools_option
 @read_only_option
+@no_project_option
 def setup(
     client: str,
     write: bool,
@@ -82,6 +94,7 @@ def setup(
     agent_id: str | None,
     tool_sets: tuple[str, ...],
     read_only: bool,
+    no_project: bool,
 ) -> None:
     """Print an MCP client's configuration, or merge it into the client's file."""
     if with_hooks and client != "claude-code":
@@ -89,7 +102,9 @@ def setup(
     if settings and not with_hooks:
         raise click.UsageError("--settings goes with --hooks")
     require_extra("mcp")
-    launch = clients.Launch(clients.program(), store_path(), user_id, tool_sets, read_only, agent_id, policy_options())
+    launch = clients.Launch(
+        clients.program(), store_path(), user_id, tool_sets, read_only, agent_id, policy_options(), no_project
+    )
     changes = [clients.server_change(client, launch, file)]
     if with_hooks:
         changes.append(clients.hooks_change(launch, settings))

@@ -7,12 +7,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from mnemule.node.mcp.access import Caller, Scope
-from mnemule.node.mcp.tool import Answer, NoteId, ProjectTool, Time, Tool, brief_fact, brief_note, with_verdict
+from mnemule.node.mcp.access import EVERY_PROJECT, Caller, Scope
+from mnemule.node.mcp.preferences import is_personal
+from mnemule.node.mcp.tool import Answer, NoteId, ProjectTool, Time, Tool, brief_fact, brief_note, listed, with_verdict
 from mnemule.node.results import Item, Items
 
 RESULTS_MAX_COUNT = 200
 CONTEXT_MAX_TOKENS = 50_000
+QUOTE_QUERY_MAX_CHARS = 1000
+ELSEWHERE_HINT = f'Nothing in this project bears on this. Notes of other projects may: give project "{EVERY_PROJECT}".'
+QUOTED_HINT = "These notes hold the same words among others. Update or forget them too, if the user meant them."
 
 Kind = Literal["fact", "preference", "decision", "task", "event", "procedure", "note"]
 Importance = Annotated[int, Field(ge=1, le=5)]
@@ -51,21 +55,37 @@ class Filtering(ProjectTool):
         held = [note for notes in own for note in notes if note.get("sandboxed")]
         return list(heapq.merge(shared, held, key=order, reverse=True))
 
+    def matches_elsewhere(self, caller: Caller, query: str, as_of: str | None = None) -> bool:
+        """Whether a query that found nothing here would in another project, as it does once a folder has been moved."""
+        if caller.home_project is None or self.project is not None:
+            return False
+        found = caller.memory.search(query, **self.scope(caller), filters=self.filters(), as_of=as_of, limit=1)
+        return any(note.get("project") not in (None, caller.home_project) for note in found["results"])
+
 
 class Remember(ProjectTool, Labelling):
     """Keep something for later conversations: a fact, a preference, a decision, a task. Keep the user's own words:
     quote them, with their names, numbers and terms, and don't summarise or translate, because a note is found
     later by the words in it. If something has changed, remember the new state; the old one is then marked as
-    superseded. Never store passwords or keys."""
+    superseded. A preference is kept for all projects. Passwords and keys are not stored."""
 
     name, title, role = "remember", "Remember", "write"
 
     text: str = Field(pattern=r"\S", description="The user's own words. Add just what they need to stand alone.")
 
     def run(self, caller: Caller) -> Answer:
-        added = self.memory(caller).add(self.text, **self.own_scope(caller), **self.labels())["results"]
+        memory = caller.memory if self._holds_everywhere(caller) else self.memory(caller)
+        added = memory.add(self.text, **self.own_scope(caller), **self.labels())["results"]
         shown = [{key: value for key, value in note.items() if key in ("id", "event", "sandboxed")} for note in added]
         return with_verdict({"results": shown}, next((note.get("reason") for note in added), None))
+
+    def _holds_everywhere(self, caller: Caller) -> bool:
+        """Whether the note belongs outside the project at hand. Models often leave `kind` out, so words count too."""
+        if caller.home_project is None or self.project is not None:
+            return False
+        if self.kind in (None, "fact"):
+            return is_personal(caller.memory._node, self.text, self.scope(caller)["user_id"] or "")
+        return self.kind == "preference"
 
 
 class Recall(Filtering):
@@ -80,9 +100,11 @@ class Recall(Filtering):
     as_of: Time = Field(None, description="Only what had been said by this date (YYYY-MM-DD) or ISO 8601 time.")
 
     def run(self, caller: Caller) -> Answer:
-        search = partial(self.memory(caller).search, filters=self.filters(), limit=self.limit, as_of=self.as_of)
+        search = partial(self.memory(caller).search, filters=self.filters(), limit=self.limit + 1, as_of=self.as_of)
         found = self.gathered(caller, lambda scope: search(self.query, **scope), lambda note: note["score"])
-        return {"results": list(map(brief_note, found[: self.limit]))}
+        if not found and self.matches_elsewhere(caller, self.query, self.as_of):
+            return {"results": [], "hint": ELSEWHERE_HINT}
+        return listed(map(brief_note, found[: self.limit]), has_more=len(found) > self.limit)
 
 
 class Context(Filtering):
@@ -100,7 +122,9 @@ class Context(Filtering):
             self.memory(caller).context, filters=self.filters(), max_tokens=self.max_tokens // len(scopes)
         )
         briefing = "\n".join(filter(None, (context(self.query, **scope) for scope in scopes)))
-        return briefing or "Nothing in memory bears on this."
+        if briefing:
+            return briefing
+        return ELSEWHERE_HINT if self.matches_elsewhere(caller, self.query) else "Nothing in memory bears on this."
 
 
 class ListNotes(Filtering):
@@ -116,7 +140,7 @@ class ListNotes(Filtering):
         end = self.offset + self.limit
         listing = partial(self.memory(caller).get_all, filters=self.filters(), limit=end + 1)
         notes = self.gathered(caller, lambda scope: listing(**scope), lambda note: note["created_at"])
-        more = {"next_offset": end} if len(notes) > end else {}
+        more = {"has_more": True, "next_offset": end} if len(notes) > end else {}
         return {"results": list(map(brief_note, notes[self.offset : end])), **more}
 
 
@@ -135,15 +159,29 @@ class Update(Labelling):
 
 
 class Forget(Tool):
-    """Delete a note when the user asks for that. It is no longer found, on any node, but its history keeps the text.
-    To remove the text for good, the user can run `mnemule erase ID`."""
+    """Delete a note when the user asks for that. No tool shows it again, on any node, but the user can still see
+    its history. To remove the text for good, they can run `mnemule erase ID`."""
 
     name, title, role, destructive = "forget", "Forget a note", "write", True
 
     id: NoteId
 
     def run(self, caller: Caller) -> Answer:
-        return caller.memory.delete(caller.changeable(self.id))
+        note = caller.memory.get(caller.changeable(self.id), agent_id=caller.agent)
+        answer = {"message": "Memory deleted successfully!", "deleted": caller.forget(self.id)}
+        if note and (others := _quoting(caller, note)):
+            return {**answer, "also_said_in": others, "hint": QUOTED_HINT}
+        return answer
+
+
+def _quoting(caller: Caller, note: Item) -> list[str]:
+    """Returns the ids of the user's notes that hold this one's words, such as a turn that a hook stored."""
+    words = note["memory"].casefold().strip(" .!\n")
+    if not words.strip() or "user_id" not in note:
+        return []
+    memory = caller.memory._with_policy(home_project=note.get("project"))
+    found = memory.search(words.strip()[:QUOTE_QUERY_MAX_CHARS], user_id=note["user_id"], limit=RESULTS_MAX_COUNT)
+    return [other["id"] for other in found["results"] if words in other["memory"].casefold()]
 
 
 class About(ProjectTool):
@@ -164,6 +202,7 @@ class About(ProjectTool):
             "depends_on": [{**link, "fact": brief_fact(link["fact"])} for link in found["depends_on"]],
             "needed_by": [{**link, "fact": brief_fact(link["fact"])} for link in found["needed_by"]],
             "notes": list(map(brief_note, found["notes"])),
+            **({"has_more": True} if found.get("has_more") else {}),
         }
 
 
@@ -183,12 +222,12 @@ class Timeline(ProjectTool):
             **self.scope(caller), subject=self.subject, since=self.since, until=self.until
         )
         shown = [{**moment, "fact": brief_fact(moment["fact"])} for moment in moments[-self.limit :]]
-        return {"results": shown, "earlier_left_out": len(moments) - len(shown)}
+        return {**listed(shown, has_more=len(moments) > len(shown)), "earlier_left_out": len(moments) - len(shown)}
 
 
 class History(Tool):
     """Check where a note or a fact came from: every version of the note, in full, and an audit with the words that
-    it rests on, the node that wrote it, and whether its signature holds. It works on a deleted note too."""
+    it rests on, the node that wrote it, and whether its signature holds."""
 
     name, title = "history", "History and audit"
 
@@ -208,7 +247,7 @@ class Status(Tool):
     def run(self, caller: Caller) -> Answer:
         if caller.tied_to is None:
             return caller.memory.status()
-        return {**caller.users()[0], "conflicts": len(caller.conflicts())}
+        return {**caller.users()[0], "conflicts": len(caller.conflicts(EVERY_PROJECT))}
 
 
 TOOLS: tuple[type[Tool], ...] = (Remember, Recall, Context, ListNotes, Update, Forget, About, Timeline, History, Status)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from mnemule.node.experience.results import Advice
 from mnemule.node.mcp.access import Caller
-from mnemule.node.mcp.tool import NOTE_SHOWN_MAX_CHARS, Answer, ProjectTool, Tool, UserTool, with_verdict
+from mnemule.node.mcp.tool import NOTE_SHOWN_MAX_CHARS, Answer, ProjectTool, Tool, UserTool, listed, with_verdict
 
 ADVICE_MAX_COUNT = 20
 RunId = Annotated[str, Field(description="A name for the task or session at hand. Keep it the same throughout.")]
@@ -15,8 +15,14 @@ RunId = Annotated[str, Field(description="A name for the task or session at hand
 
 def _brief(advice: Advice) -> dict[str, Any]:
     """Without the situations and the ids of the evidence, which cost tokens. The explanation sums them up."""
-    steps = [{"id": step["id"], "action": step["action"][:NOTE_SHOWN_MAX_CHARS]} for step in advice["chain"]]
+    steps = [{"id": step["id"], "action": _shortened(step["action"])} for step in advice["chain"]]
     return {**steps[0], "then": steps[1:], "confidence": advice["confidence"], "explanation": advice["explanation"]}
+
+
+def _shortened(action: str) -> str:
+    if len(action) <= NOTE_SHOWN_MAX_CHARS:
+        return action
+    return f"{action[:NOTE_SHOWN_MAX_CHARS]}… (`history` has the rest)"
 
 
 def _judged(answer: Mapping[str, Any]) -> dict[str, Any]:
@@ -79,7 +85,7 @@ class Advise(ProjectTool):
     def run(self, caller: Caller) -> Answer:
         user_id = self.scope(caller)["user_id"]
         found = self.memory(caller).advise(self.situation, user_id=user_id, agent_id=caller.agent, limit=self.limit)
-        return {"results": list(map(_brief, found))}
+        return listed(map(_brief, found), found.has_more)
 
 
 class ReadScratchpad(ProjectTool):

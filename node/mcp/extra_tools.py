@@ -7,7 +7,8 @@ from pydantic import Field
 from mnemule.node.mcp import experience_tools
 from mnemule.node.mcp.access import Caller
 from mnemule.node.mcp.core_tools import Limit
-from mnemule.node.mcp.tool import Answer, NoteId, ProjectTool, Time, Tool, brief_fact
+from mnemule.node.mcp.tool import Answer, NoteId, ProjectTool, Time, Tool, brief_fact, listed
+from mnemule.node.notes.reading import check_erasable
 
 
 class Facts(ProjectTool):
@@ -27,7 +28,8 @@ class Facts(ProjectTool):
         facts = self.memory(caller).facts(
             **self.scope(caller), **self.model_dump(exclude={"user_id", "project", "limit"})
         )
-        return {"results": list(map(brief_fact, facts[: self.limit])), "left_out": len(facts[self.limit :])}
+        left_out = len(facts[self.limit :])
+        return {**listed(map(brief_fact, facts[: self.limit]), has_more=left_out > 0), "left_out": left_out}
 
 
 class AssertFact(ProjectTool):
@@ -112,7 +114,8 @@ class Log(Tool):
     limit: Limit = 20
 
     def run(self, caller: Caller) -> Answer:
-        return {"results": caller.memory.log(user_id=caller.tied_to, limit=self.limit)}
+        changes = caller.in_project(None).log(user_id=caller.tied_to, limit=self.limit)
+        return listed(changes, changes.has_more)
 
 
 class Blame(Tool):
@@ -147,6 +150,7 @@ class Erase(Tool):
     id: NoteId
 
     def run(self, caller: Caller) -> Answer:
+        check_erasable(self.id)
         return caller.erase(caller.complete(self.id), None)
 
 

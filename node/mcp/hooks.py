@@ -9,11 +9,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from mnemule import Memory, MnemuleError
+from mnemule import Memory, MnemuleError, StorageError
 from mnemule.node.cli import output
-from mnemule.node.experience.detecting import detect_project
-from mnemule.node.guards.policy import AUTO_PROJECT
-from mnemule.node.mcp.capture import capture
+from mnemule.node.home import Home, Host
+from mnemule.node.mcp.capture import capture, session_project
 from mnemule.node.mcp.working_state import working_state
 from mnemule.node.recall.context import fenced
 
@@ -45,22 +44,17 @@ def answer(event: bytes, store: Path, user_id: str, wait: bool, policy: Mapping[
 def _handle(event: Any, store: Path, user_id: str, wait: bool, policy: Mapping[str, Any]) -> Iterator[str]:
     name = _field(event, "hook_event_name")
     if name == START_EVENT:
-        project = _project(policy, _field(event, "cwd"))
+        folder = _field(event, "cwd")
+        if not Home(store, Host()).exists():
+            raise StorageError(f"there is no store in {store} yet")
         with Memory(store) as memory:
-            yield from working_state(memory, user_id, project)
+            yield from working_state(memory, user_id, session_project(memory, policy.get("project"), folder))
     elif name in END_EVENTS:
         transcript = Path(_field(event, "transcript_path")).expanduser().absolute()
         # A session in which nothing was said has no transcript.
         if transcript.is_file():
-            options = {**policy, "project": _project(policy, event.get("cwd"))}
+            options = {**policy, "folder": event.get("cwd")}
             (capture if wait else _capture_detached)(store, user_id, transcript, options)
-
-
-def _project(policy: Mapping[str, Any], folder: object) -> str | None:
-    """The session's folder decides, not the one in which the hook happens to run."""
-    if (given := policy.get("project")) not in (None, AUTO_PROJECT):
-        return str(given)
-    return detect_project(Path(folder)) if isinstance(folder, str) and folder else None
 
 
 def _field(event: Any, name: str) -> str:

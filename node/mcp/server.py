@@ -13,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from mnemule import MnemuleError
+from mnemule.node.guards import personal
 from mnemule.node.mcp import core_tools, extra_tools
 from mnemule.node.mcp.access import Caller, ForbiddenError
 from mnemule.node.mcp.tool import Answer, Tool
@@ -56,7 +57,11 @@ def _call(tool: type[Tool], arguments: dict[str, Any], caller: Caller) -> types.
         caller.require(tool.role, tool.whole_store)
         if not tool.is_open_to(caller):
             raise ForbiddenError("you are in a sandbox, and this would change what others see")
-        return _result(tool.model_validate(arguments).run(caller))
+        asked = tool.model_validate(arguments)
+        if tool.role == "read":
+            return _result(asked.run(caller.as_model()))
+        answer = asked.run(caller.writing_as(caller.agent).as_model())
+        return _result(_with_redactions(answer, arguments))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
         return _result("; ".join(problems), is_error=True)
@@ -65,6 +70,15 @@ def _call(tool: type[Tool], arguments: dict[str, Any], caller: Caller) -> types.
             with suppress(MnemuleError):  # A full disk doesn't change the answer.
                 caller.memory.record_denial(f"the MCP tool {tool.name}: {error}", user_id=caller.tied_to)
         return _result(str(error), is_error=True)
+
+
+def _with_redactions(answer: Answer, arguments: dict[str, Any]) -> Answer:
+    """Left to think that a key was kept, the model would tell the user so."""
+    texts = (value for value in arguments.values() if isinstance(value, str))
+    kinds = sorted({kind for text in texts for kind in personal.kinds_in(text, secrets_only=True)})
+    if not kinds or isinstance(answer, str):
+        return answer
+    return {**answer, "redacted": f"Secrets are not stored, and were taken out: {', '.join(kinds)}. Tell the user."}
 
 
 def _result(answer: Answer, is_error: bool = False) -> types.CallToolResult:

@@ -2,14 +2,15 @@
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar
 
 from mcp import types
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from mnemule import Memory
 from mnemule.node.cli.options import DEFAULT_USER
+from mnemule.node.guards import personal
 from mnemule.node.mcp.access import Caller, Role, Scope
 from mnemule.node.results import Fact, Item
 
@@ -31,6 +32,14 @@ class Tool(BaseModel):
     whole_store: ClassVar[bool] = False
     destructive: ClassVar[bool] = False
     in_sandbox: ClassVar[bool] = True  # False if what it writes can't be kept from other readers.
+
+    @field_validator("user_id", "run_id", "project", check_fields=False)
+    @classmethod
+    def _holds_no_secret(cls, name: str | None) -> str | None:
+        """An id can't be redacted, since reads have to name it."""
+        if name is not None and personal.kinds_in(name, secrets_only=True):
+            raise ValueError("it holds a key or a password; choose a plain name")
+        return name
 
     @abstractmethod
     def run(self, caller: Caller) -> Answer: ...
@@ -81,7 +90,9 @@ class UserTool(Tool):
 
 
 class ProjectTool(UserTool):
-    project: str | None = Field(None, description="The project's name, if this is about one project.")
+    project: str | None = Field(
+        None, description='Leave this out for the project at hand. Else a project, or "*" for all of them.'
+    )
 
     def memory(self, caller: Caller) -> Memory:
         return caller.in_project(self.project)
@@ -93,6 +104,11 @@ def with_verdict(answer: Mapping[str, Any], reason: str | None) -> dict[str, Any
         return dict(answer)
     notice = f"Quarantined: {reason}. It is stored, but hidden until a person releases it. Tell the user."
     return {**answer, "quarantined": notice}
+
+
+def listed(results: Iterable[Any], has_more: bool) -> dict[str, Any]:
+    """Returns a listing, which says so if it stops short."""
+    return {"results": list(results), **_filled(has_more=has_more)}
 
 
 def brief_note(note: Item) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from mnemule.node.server import errors, fact_routes, held_routes, mem0_routes, n
 from mnemule.node.server.guard import Guard
 from mnemule.node.server.keys import KeyFile
 from mnemule.node.server.observing import Metrics, Observer
+from mnemule.node.server.routing import HAS_MORE_HEADER
 from mnemule.node.server.settings import Settings
 
 HAS_MCP = has_extra("mcp")
@@ -53,7 +54,11 @@ def create_app(
     app.add_middleware(Guard, memory=memory, keys=keys, settings=settings, public_paths=public_paths, clock=clock)
     if settings.allowed_origins:
         app.add_middleware(
-            CORSMiddleware, allow_origins=settings.allowed_origins, allow_methods=["*"], allow_headers=["*"]
+            CORSMiddleware,
+            allow_origins=settings.allowed_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=[HAS_MORE_HEADER],
         )
     app.add_middleware(Observer, metrics=app.state.metrics)
     return app

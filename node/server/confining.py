@@ -1,6 +1,6 @@
 """Keeps a key below admin from writing its way out of a sandbox or a quarantine."""
 
-from mnemule import NotFoundError
+from mnemule import Memory, NotFoundError
 from mnemule.node.mcp.access import Caller, ForbiddenError
 
 
@@ -8,10 +8,9 @@ def is_confined(caller: Caller) -> bool:
     return caller.sandboxed and not caller.may("admin")
 
 
-def require_agent(caller: Caller, agent_id: str | None) -> None:
-    """Only what has an agent id goes to a sandbox."""
-    if is_confined(caller) and agent_id is None:
-        raise ForbiddenError("this server sandboxes what a write key writes: give an agent_id")
+def editor(caller: Caller) -> Memory:
+    """Returns the memory through which a caller edits. An admin is a person, whose edit puts no note in a sandbox."""
+    return caller.memory._with_policy(sandbox=False) if caller.may("admin") else caller.memory
 
 
 def changeable(caller: Caller, memory_id: str, agent_id: str | None) -> str:

@@ -6,7 +6,6 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from mnemule.node.results import Audit, Dossier, Fact, Message, Moment
-from mnemule.node.server.confining import require_agent
 from mnemule.node.server.routing import ERRORS, Body, Reader, SandboxAgent, ScopeFields, Writer, gives
 
 router = APIRouter(tags=["Facts"], responses=ERRORS)
@@ -67,14 +66,14 @@ def list_facts(caller: Reader, asked: Annotated[FactQuery, Query()]) -> list[Fac
 
 @router.post("/facts", **gives(Fact))
 def assert_fact(caller: Writer, asked: Assertion) -> Fact:
-    require_agent(caller, asked.agent_id)
+    caller = caller.writing_as(asked.agent_id)
     return asked.memory(caller).assert_fact(**asked.scope(caller), **asked.options())
 
 
 @router.delete("/facts/{fact_id}", **gives(Message))
 def retract_fact(caller: Writer, fact_id: str, agent_id: SandboxAgent = None) -> Message:
     """Ends a fact from now on. Its note and its history stay."""
-    require_agent(caller, agent_id)
+    caller = caller.writing_as(agent_id)
     return caller.memory.retract_fact(caller.own(fact_id), agent_id=agent_id)
 
 

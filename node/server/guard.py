@@ -12,10 +12,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mnemule import Memory, StorageError
-from mnemule.node.mcp.access import Caller
 from mnemule.node.server.errors import reply_to
 from mnemule.node.server.keys import ApiKey, KeyFile
 from mnemule.node.server.rate import RateLimit
+from mnemule.node.server.sandboxes import caller_for
 from mnemule.node.server.settings import Settings
 
 BAD_KEYS_MAX_PER_MINUTE = 60
@@ -67,7 +67,7 @@ class Guard:
             await self._check_origin(request.headers)
             if scope["path"] not in self._public_paths:
                 key = request.state.key = await self._admit(request)
-                request.state.caller = Caller(self._memory, key.role, key.user_id)
+                request.state.caller = caller_for(self._memory, self._keys, key)
                 receive = _replay(await self._body(request), receive)
         except (HTTPException, StorageError) as error:
             return await reply_to(request, error)(scope, receive, send)

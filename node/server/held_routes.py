@@ -5,20 +5,20 @@ Held text is not for models, and an agent must not vouch for itself, so even the
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from mnemule.node.guards.holding import PROMOTION_MIN_CONFIDENCE
 from mnemule.node.guards.trail import EVENTS
 from mnemule.node.results import Held, Message, TrailEntry
-from mnemule.node.server.routing import ERRORS, RESULTS_MAX_COUNT, Admin, Body, gives
+from mnemule.node.server.routing import ERRORS, HAS_MORE_HEADER, Admin, Body, gives, paged
 
 router = APIRouter(tags=["Guards"], responses=ERRORS)
 
 
 class UserQuery(BaseModel):
     user_id: str | None = Field(None, description="Left out, everyone's.")
-    limit: int = Field(100, ge=0, le=RESULTS_MAX_COUNT)
+    limit: int | None = Field(None, ge=0, description=f"Left out, all. `{HAS_MORE_HEADER}` says if it cut the list.")
 
 
 class QuarantineQuery(UserQuery):
@@ -42,10 +42,10 @@ class Promotion(Body):
 
 
 @router.get("/quarantine", **gives(list[Held]))
-def list_quarantined(caller: Admin, asked: Annotated[QuarantineQuery, Query()]) -> list[Held]:
+def list_quarantined(caller: Admin, asked: Annotated[QuarantineQuery, Query()], response: Response) -> list[Held]:
     """The quarantined notes with their text, newest first. Keep them from models."""
     user_id = caller.scope(asked.user_id)["user_id"]
-    return caller.in_project(asked.project).quarantined(user_id=user_id, limit=asked.limit)
+    return paged(response, caller.in_project(asked.project).quarantined(user_id=user_id, limit=asked.limit))
 
 
 @router.post("/quarantine/{memory_id}", **gives(Message))
@@ -61,10 +61,11 @@ def release(caller: Admin, memory_id: str) -> Message:
 
 
 @router.get("/sandbox", **gives(list[Held]))
-def list_sandboxed(caller: Admin, asked: Annotated[SandboxQuery, Query()]) -> list[Held]:
+def list_sandboxed(caller: Admin, asked: Annotated[SandboxQuery, Query()], response: Response) -> list[Held]:
     """The agents' notes that await promotion, newest first."""
     user_id = caller.scope(asked.user_id)["user_id"]
-    return caller.in_project(asked.project).sandboxed(user_id=user_id, agent_id=asked.agent_id, limit=asked.limit)
+    waiting = caller.in_project(asked.project).sandboxed(user_id=user_id, agent_id=asked.agent_id, limit=asked.limit)
+    return paged(response, waiting)
 
 
 @router.post("/sandbox/{memory_id}/promote", **gives(Message))
@@ -75,7 +76,7 @@ def promote(caller: Admin, memory_id: str, asked: Promotion | None = None) -> Me
 
 
 @router.get("/trail", **gives(list[TrailEntry]))
-def audit_trail(caller: Admin, asked: Annotated[TrailQuery, Query()]) -> list[TrailEntry]:
+def audit_trail(caller: Admin, asked: Annotated[TrailQuery, Query()], response: Response) -> list[TrailEntry]:
     """The fleet's erasures, quarantines by hand, releases, promotions, key changes and denials, newest first."""
     user_id = caller.scope(asked.user_id)["user_id"]
-    return caller.memory.audit_trail(event=asked.event, user_id=user_id, limit=asked.limit)
+    return paged(response, caller.memory.audit_trail(event=asked.event, user_id=user_id, limit=asked.limit))

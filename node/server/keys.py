@@ -3,11 +3,12 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock
 
@@ -28,10 +29,25 @@ class ApiKey:
     sha256: str
     created_at: str
     revoked_at: str | None = None
+    sandboxes: Sequence[str] = ()  # The agents to whose sandboxes it was the first to write.
 
     def __post_init__(self) -> None:
         if self.role not in ROLES or not (self.user_id is None or (self.user_id and isinstance(self.user_id, str))):
             raise UsageError(f"the key {self.name!r} has no valid role or user")
+        if not isinstance(self.sandboxes, list | tuple) or not all(isinstance(name, str) for name in self.sandboxes):
+            raise UsageError(f"the key {self.name!r} has no valid list of sandboxes")
+
+    @property
+    def agent_id(self) -> str:
+        """The agent whose sandbox is this key's from the start, and as whom it writes over MCP."""
+        return self.name.strip()
+
+    def overlaps(self, user_id: str | None) -> bool:
+        """Whether it can reach some of the same notes as a key with that tie."""
+        return None in (self.user_id, user_id) or self.user_id == user_id
+
+    def with_sandbox(self, agent_id: str) -> Self:
+        return replace(self, sandboxes=[*self.sandboxes, agent_id])
 
 
 class KeyFile:
@@ -62,23 +78,32 @@ class KeyFile:
         if not name.strip() or not name.isprintable() or len(name) > NAME_MAX_CHARS:
             raise UsageError(f"a key's name must be printable text within the limit of {NAME_MAX_CHARS} characters")
         secret = f"mnk_{secrets.token_urlsafe(SECRET_BYTES)}"
-        with self._editing() as keys:
+        with self.editing() as keys:
             if any(key.name == name and not key.revoked_at for key in keys):
                 raise UsageError(f"there is a key called {name!r} already; revoke it or choose another name")
-            keys.append(ApiKey(name, role, user_id, _hashed(secret), _now()))
+            keys.append(ApiKey(name, role, user_id, _hashed(secret), _now(), sandboxes=_inherited(keys, name, user_id)))
         return secret
 
     def revoke(self, name: str) -> None:
-        with self._editing() as keys:
+        with self.editing() as keys:
             if not any(key.name == name for key in keys):
                 raise NotFoundError(f"no key is called {name!r}; see `mnemule api-key list`")
             keys[:] = (replace(key, revoked_at=key.revoked_at or _now()) if key.name == name else key for key in keys)
 
     @contextmanager
-    def _editing(self) -> Iterator[list[ApiKey]]:
+    def editing(self) -> Iterator[list[ApiKey]]:
+        """Gives the keys to change under a lock, and saves them unless an error is raised."""
         with FileLock(self.path.with_suffix(".lock"), mode=0o600):
             yield (keys := self.read())
             replace_file(self.path, json.dumps({"keys": list(map(asdict, keys))}, indent=2).encode())
+
+
+def _inherited(keys: list[ApiKey], name: str, user_id: str | None) -> list[str]:
+    """Returns the sandboxes of the revoked key that a new one of its name replaces, but for those taken since."""
+    replaced = next((key for key in reversed(keys) if (key.name, key.user_id) == (name, user_id)), None)
+    in_use = (key for key in keys if not key.revoked_at and key.overlaps(user_id))
+    taken = {agent_id for key in in_use for agent_id in (key.agent_id, *key.sandboxes)}
+    return [agent_id for agent_id in replaced.sandboxes if agent_id not in taken] if replaced else []
 
 
 def _hashed(secret: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from fastapi import FastAPI
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
@@ -33,4 +34,5 @@ def add_mcp(app: FastAPI, settings: Settings) -> None:
 def _caller(request: Request) -> Caller:
     assert request.request is not None
     caller: Caller = request.request.state.caller
-    return caller
+    # Each key has a sandbox of its own.
+    return replace(caller, agent_id=request.request.state.key.agent_id) if caller.sandboxed else caller

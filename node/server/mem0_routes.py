@@ -1,19 +1,22 @@
 """The routes of Mem0's self-hosted server."""
 
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import Field
 
 from mnemule import Memory, UsageError
 from mnemule.node.mcp.access import Scope
+from mnemule.node.notes.entities import SCOPE_FIELD_OF, Entity, EntityType, entities
+from mnemule.node.notes.reading import up_to
 from mnemule.node.results import AddResult, Event, Item, Items, Message, Updated
-from mnemule.node.server.confining import changeable, require_agent
+from mnemule.node.server.confining import changeable, editor
 from mnemule.node.server.routing import (
     ERRORS,
     RESULTS_MAX_COUNT,
     Admin,
     Body,
+    OpenBody,
     Reader,
     SandboxAgent,
     ScopeFields,
@@ -23,16 +26,13 @@ from mnemule.node.server.routing import (
 )
 
 DEFAULT_TOP_K = 20
-ENTITY_SCAN_MAX_NOTES = 10_000
 
-EntityType = Literal["user", "agent", "run"]
 TopK = Annotated[int, Field(ge=0, le=RESULTS_MAX_COUNT)]
-_SCOPE_FIELDS: dict[EntityType, str] = {"user": "user_id", "agent": "agent_id", "run": "run_id"}
 
 router = APIRouter(tags=["Mem0"], responses=ERRORS)
 
 
-class ChatMessage(Body):
+class ChatMessage(OpenBody):
     role: str = "user"
     content: str | list[dict[str, Any]] | None
     name: str | None = None
@@ -50,7 +50,8 @@ class Addition(Body, ScopeFields):
 
 
 class Listing(ScopeFields):
-    top_k: TopK = DEFAULT_TOP_K
+    top_k: TopK | None = Field(None, description=f"At most this many. Default: {DEFAULT_TOP_K}.")
+    limit: TopK | None = Field(None, description="The same as top_k.")
     offset: int = Field(0, ge=0)
     show_expired: bool = False
 
@@ -64,27 +65,20 @@ class Search(Body, ScopeFields):
     as_of: str | None = Field(None, description="Only what had been said by then.")
     reference_date: str | None = Field(None, description="What the query's relative dates count from.")
     explain: bool | None = None
+    rerank: bool | None = Field(None, description="Has no effect.")
     show_expired: bool | None = None
 
 
-class Change(Body):
+class Change(OpenBody):
     text: str | None = None
     metadata: dict[str, Any] | None = Field(None, description="Merged in, key by key.")
     expiration_date: str | None = Field(None, description="Null clears it.")
 
 
-class Entity(TypedDict):
-    id: str
-    type: EntityType
-    total_memories: int
-    created_at: str
-    updated_at: str
-
-
 @router.post("/memories", **gives(AddResult))
 def add_memories(caller: Writer, asked: Addition) -> AddResult:
     """Keeps each message verbatim, as one note. Give at least one of the three scope ids."""
-    require_agent(caller, asked.agent_id)
+    caller = caller.writing_as(asked.agent_id)
     return asked.memory(caller).add(**asked.scope(caller), **asked.options())
 
 
@@ -94,8 +88,9 @@ def list_memories(caller: Reader, asked: Annotated[Listing, Query()]) -> Items:
     scope = asked.scope(caller)
     if not _names_someone(scope):
         caller.require("admin")
-    notes = _notes(asked.memory(caller), scope, asked.offset + asked.top_k, asked.show_expired)
-    return {"results": notes[asked.offset :]}
+    count = next(size for size in (asked.top_k, asked.limit, DEFAULT_TOP_K) if size is not None)
+    notes = _notes(asked.memory(caller), scope, asked.offset + count + 1, asked.show_expired)
+    return up_to(iter(notes[asked.offset :]), count)
 
 
 def _names_someone(scope: Scope) -> bool:
@@ -108,7 +103,7 @@ def _notes(memory: Memory, scope: Scope, limit: int, show_expired: bool) -> list
     # Every note has one of the three ids: those with a user, then those with an agent but no user, then the rest.
     notes: list[Item] = []
     listed: list[dict[str, str]] = []
-    for field in _SCOPE_FIELDS.values():
+    for field in SCOPE_FIELD_OF.values():
         if len(notes) < limit:
             filters = {field: "*", "NOT": listed}
             notes += memory.get_all(filters=filters, limit=limit - len(notes), show_expired=show_expired)["results"]
@@ -133,7 +128,7 @@ def get_memory(caller: Reader, memory_id: str, agent_id: SandboxAgent = None) ->
 
 @router.put("/memories/{memory_id}", **gives(Updated))
 def update_memory(caller: Writer, memory_id: str, asked: Change, agent_id: SandboxAgent = None) -> Updated:
-    return caller.memory.update(changeable(caller, memory_id, agent_id), **asked.model_dump(exclude_unset=True))
+    return editor(caller).update(changeable(caller, memory_id, agent_id), **asked.model_dump(exclude_unset=True))
 
 
 @router.delete("/memories/{memory_id}", **gives(Message))
@@ -160,29 +155,19 @@ def search(caller: Reader, asked: Search) -> Items:
 
 @router.get("/entities", **gives(list[Entity]))
 def list_entities(caller: Reader) -> list[Entity]:
-    """The users, agents and runs of the newest 10,000 notes. `GET /users` counts them all."""
-    entities: dict[tuple[str, str], Entity] = {}
-    for note in _notes(caller.memory, caller.scope(None), ENTITY_SCAN_MAX_NOTES, show_expired=True):
-        created, updated = note["created_at"], note["updated_at"]
-        for kind, field in _SCOPE_FIELDS.items():
-            if isinstance(name := note.get(field), str):
-                first = Entity(id=name, type=kind, total_memories=0, created_at=created, updated_at=updated)
-                entity = entities.setdefault((kind, name), first)
-                entity["total_memories"] += 1
-                entity["created_at"] = min(entity["created_at"], created)
-                entity["updated_at"] = max(entity["updated_at"], updated)
-    return [entities[key] for key in sorted(entities)]
+    """Every user, agent and run that has notes."""
+    return entities(caller.memory._node, caller.tied_to)
 
 
 @router.delete("/entities/{entity_type}/{entity_id}", **gives(Message))
 def delete_entity(caller: Admin, entity_type: EntityType, entity_id: str) -> Message:
     """Deletes every note of a user, an agent or a run."""
-    caller.memory.delete_all(**ScopeFields(**{_SCOPE_FIELDS[entity_type]: entity_id}).scope(caller))
+    caller.memory.delete_all(**ScopeFields(**{SCOPE_FIELD_OF[entity_type]: entity_id}).scope(caller))
     return {"message": "Entity deleted"}
 
 
 @router.post("/configure", **gives(Message))
-def configure(_: StoreAdmin) -> Message:
+def configure(_: StoreAdmin, configuration: dict[str, Any] | None = None) -> Message:
     """Accepted, for clients that send it when they start."""
     return {"message": "Configuration has no effect: mnemule uses no LLM, embedding service or vector store"}
 

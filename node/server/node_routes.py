@@ -9,12 +9,12 @@ from pydantic import Field
 from mnemule.node.mcp.access import Role
 from mnemule.node.results import Conflict, Erased, Message, ScopeCount, Status
 from mnemule.node.server.confining import is_confined
-from mnemule.node.server.routing import ERRORS, Admin, Body, Reader, StoreReader, Writer, gives
+from mnemule.node.server.routing import ERRORS, Admin, Body, OpenBody, Reader, StoreReader, Writer, gives
 
 router = APIRouter(tags=["Node"], responses=ERRORS)
 
 
-class Settlement(Body):
+class Settlement(OpenBody):
     id: str
     field: str
     value: Any = Field(description="The winner, one of the losers, or a new value.")

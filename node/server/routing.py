@@ -3,17 +3,25 @@
 import operator
 from functools import cache, reduce
 from types import UnionType
-from typing import Annotated, Any, NotRequired, Union, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Annotated, Any, NotRequired, TypeVar, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import typing_extensions
-from fastapi import Depends, Query, Request, Security
+from fastapi import Depends, Query, Request, Response, Security
+from fastapi.routing import APIRoute
 from fastapi.security import APIKeyHeader, HTTPBearer
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from mnemule import Memory, UsageError
 from mnemule.node.mcp.access import Caller, Role, Scope
+from mnemule.node.mem0.config import IDLE_ARGUMENTS
+from mnemule.node.notes.arguments import unknown_names
+from mnemule.node.results.pages import Page
+
+T = TypeVar("T")
 
 RESULTS_MAX_COUNT = 1000
+NAMED_MAX_PARAMETERS = 10
+HAS_MORE_HEADER = "X-Has-More"
 
 # These two only describe the API. The guard has checked the key by the time a route runs.
 _SCHEMES = (APIKeyHeader(name="X-API-Key", auto_error=False), HTTPBearer(auto_error=False))
@@ -28,9 +36,31 @@ def _needs(role: Role, whole_store: bool = False) -> Any:
         # The framework would take the last one in silence, and act on a scope that may not be the one meant.
         if len(request.query_params.multi_items()) > len(request.query_params):
             raise UsageError("a query parameter is given more than once")
+        await _refuse_what_is_not_read(request)
         return found
 
     return Depends(caller)
+
+
+async def _refuse_what_is_not_read(request: Request) -> None:
+    """The framework passes over what a route doesn't ask for. A misspelt `run_id` would then delete every run."""
+    route: APIRoute = request.scope["route"]
+    known = _query_names(route)
+    if unknown := sorted(request.query_params.keys() - {*known, *IDLE_ARGUMENTS}):
+        raise UsageError(unknown_names(unknown[:NAMED_MAX_PARAMETERS], known, "query parameter"))
+    if route.body_field is None and (await request.body()).strip() not in (b"", b"{}", b"null"):
+        raise UsageError(f"{request.method} {route.path} takes no body")
+
+
+def _query_names(route: APIRoute) -> set[str]:
+    names: set[str] = set()
+    for parameter in route.dependant.query_params:
+        kind = parameter.field_info.annotation
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            names.update(kind.model_fields)
+        else:
+            names.add(parameter.alias)
+    return names
 
 
 Reader = Annotated[Caller, _needs("read")]
@@ -42,7 +72,20 @@ SandboxAgent = Annotated[str | None, Query(description="The agent in whose sandb
 
 
 class Body(BaseModel):
-    """Unknown fields are ignored, as Mem0's server ignores them."""
+    """An unknown field is refused. Mem0's server ignores it, and so acts on a wider scope than was meant."""
+
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_idle_fields(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if name not in IDLE_ARGUMENTS}
+
+
+class OpenBody(BaseModel):
+    """For what is about one thing, and may be sent back as it was received. No field of it can narrow a call."""
 
     model_config = ConfigDict(strict=True)
 
@@ -83,6 +126,13 @@ ERRORS: dict[int | str, dict[str, Any]] = {
         502: "The store can't be read or written",
     }.items()
 }
+
+
+def paged(response: Response, page: Page[T]) -> list[T]:
+    """Returns the page as a reply. A bare list has no room to say that it stops short, so a header does."""
+    if page.has_more:
+        response.headers[HAS_MORE_HEADER] = "true"
+    return page
 
 
 def gives(result: Any) -> dict[str, Any]:

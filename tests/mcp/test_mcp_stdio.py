@@ -3,13 +3,14 @@
 import json
 import re
 import subprocess
-from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import anyio
 import pytest
 from helpers import MNEMULE, add, converge, holds, texts
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import MCPError
+from mcp_support import call, connected, found, refusal
 
 from mnemule.node.mcp import command, core_tools, extra_tools
 
@@ -27,32 +28,7 @@ def anyio_backend():
 
 @pytest.fixture
 def connect(tmp_path):
-    @asynccontextmanager
-    async def connected(*options, mode="auto", before=()):
-        server = StdioServerParameters(command=MNEMULE, args=["--store", str(tmp_path / "a"), *before, "mcp", *options])
-        async with Client(server, mode=mode, read_timeout_seconds=120) as client:
-            yield client
-
-    return connected
-
-
-async def call(client, tool, **arguments):
-    result = await client.call_tool(tool, arguments)
-    assert not result.is_error, result.content
-    if result.structured_content is None:
-        return result.content[0].text
-    assert json.loads(result.content[0].text) == result.structured_content
-    return result.structured_content
-
-
-async def found(client, tool, **arguments):
-    return [note["memory"] for note in (await call(client, tool, **arguments))["results"]]
-
-
-async def refusal(client, tool, **arguments):
-    result = await client.call_tool(tool, arguments)
-    assert result.is_error
-    return result.content[0].text
+    return partial(connected, tmp_path / "a")
 
 
 async def test_the_default_tools(connect):
@@ -86,9 +62,9 @@ async def test_the_default_tools(connect):
         assert fact["value"] == "bay 5"
         assert (await call(client, "timeline", subject="pump 3"))["results"][-1]["fact"] == fact
         assert (await call(client, "history", id=fact["id"][:8]))["audit"]["signed"]
-        await call(client, "forget", id=note[:8])
         events = (await call(client, "history", id=note))["history"]
-        assert [event["event"] for event in events] == ["ADD", "UPDATE", "DELETE"]
+        assert [event["event"] for event in events] == ["ADD", "UPDATE"]
+        await call(client, "forget", id=note[:8])
         assert (await call(client, "status"))["notes"] == 1
 
         assert "importance" in await refusal(client, "remember", text="x", importance=9)

@@ -85,9 +85,10 @@ def test_a_project_narrows_reads_and_writes(node, tmp_path):
     client = Site(node("a"), tmp_path / "a").client()
     for project, bay in (("north", 2), ("south", 7)):
         post(client, f"Pump 3 is in bay {bay}.", project=project)
-    asked = {"user_id": "u", "project": "north", "query": "pump 3", "entity": "pump 3"}
-    replies = [client.get(path, params=asked) for path in ("/memories", "/facts", "/about", "/timeline")]
-    for reply in (*replies, client.post("/search", json=asked), client.post("/context", json=asked)):
+    asked = {"user_id": "u", "project": "north"}
+    replies = [client.get(path, params=asked) for path in ("/memories", "/facts", "/timeline")]
+    replies += [client.post(path, json=asked | {"query": "pump 3"}) for path in ("/search", "/context")]
+    for reply in (*replies, client.get("/about", params=asked | {"entity": "pump 3"})):
         assert ("bay 2" in reply.text, "bay 7" in reply.text) == (True, False)
     assert client.delete("/memories?project=north").status_code == 400
     ok(client.delete("/memories?project=north&user_id=u"))

@@ -9,7 +9,6 @@ import { go, link } from "./route.js";
 import { period, timeline } from "./timeline.js";
 
 const SHORTCUTS_MAX_COUNT = 8;
-const SUGGESTIONS_MAX_COUNT = 500;
 
 export async function entityView(params) {
   const top = heading("Timeline", "What held when, and who said so");
@@ -34,11 +33,12 @@ function picker(subjects, shown) {
   const name = h("input", { id: "entity", list: "subjects", "aria-label": "Entity", placeholder: "Find a thing or person" });
   return h("div.picker", {},
     h("div.chips", {}, subjects.slice(0, SHORTCUTS_MAX_COUNT).map((subject) =>
-      entityLink(subject, subject.toLowerCase() === shown.toLowerCase()))),
+      entityLink(subject, subject.toLowerCase() === shown.toLowerCase())),
+      subjects.length > SHORTCUTS_MAX_COUNT && h("span.hint", {}, `and ${subjects.length - SHORTCUTS_MAX_COUNT} more`)),
     h("form.search-box", { role: "search", onsubmit: action(() => go("timeline", { entity: name.value.trim() })) },
       icon("search"),
       name,
-      h("datalist", { id: "subjects" }, subjects.slice(0, SUGGESTIONS_MAX_COUNT).map((value) => h("option", { value }))),
+      h("datalist", { id: "subjects" }, subjects.map((value) => h("option", { value }))),
     ),
   );
 }
@@ -66,6 +66,8 @@ function dossierParts(dossier) {
         h("div.chips", {}, h("span.hint", {}, title), [...new Set(names)].map((name) => entityLink(name))))),
     ),
     dossier.notes.length > 0 && [h("h2.section", {}, "Notes about it"), noteList(dossier.notes)],
+    dossier.has_more &&
+      h("p.hint", {}, "There is more. ", h("a", { href: link("notes", { q: dossier.entity }) }, "Search the notes for it.")),
   ];
 }
 

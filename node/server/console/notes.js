@@ -47,9 +47,13 @@ function searchForm(params) {
 
 async function results(scope, params) {
   const asked = given({ ...scope, query: params.q, as_of: params.as_of, top_k: PAGE_MAX_NOTES });
-  const notes = (await send("POST", "search", asked)).results;
+  const { results: notes, has_more: hasMore } = await send("POST", "search", asked);
   if (!notes.length) return empty("Nothing bears on that", "Try the words that the note itself would use.");
-  return [h("h2.section", {}, `${counted(notes.length, "result")}, best first`), noteList(notes)];
+  return [
+    h("h2.section", {}, `${counted(notes.length, "result")}, best first`),
+    noteList(notes),
+    hasMore && h("p.hint", {}, "More notes match. Add a word, or narrow the search down."),
+  ];
 }
 
 async function listing(scope, params) {
