@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from mnemule.node.cli import output
+from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.options import (
     any_user_option,
     id_argument,
@@ -14,12 +15,18 @@ from mnemule.node.cli.options import (
     opened,
     sandbox_option,
     scope_options,
+    store_exists,
     text_argument,
     user_option,
 )
 from mnemule.node.cli.output import counted, excerpt, short_id, short_time
 from mnemule.node.experience.detecting import detect_project
+from mnemule.node.experience.folders import project_of_folder
 from mnemule.node.experience.results import Learned, Scratchpad
+from mnemule.node.memory import Memory
+from mnemule.node.notes.arguments import required_scope
+from mnemule.node.notes.reading import count_live
+from mnemule.palace.source import Scope
 
 result_option = click.option("--worked/--failed", "success", default=None, help="How it went. One is required.")
 
@@ -116,6 +123,7 @@ def advise(situation: str, as_json: bool, **options: Any) -> None:
         for advice in found
     ]
     output.show_rows(found, as_json, rows, wrap=("action", "why"), empty="Nothing has been tried for this.")
+    output.say_if_more(found.has_more)
 
 
 @click.command()
@@ -126,9 +134,10 @@ def advise(situation: str, as_json: bool, **options: Any) -> None:
 @click.option("--clear", is_flag=True, help="Delete all its entries.")
 @user_option
 @click.option("--agent", "agent_id", help="Only this agent's entries.")
+@yes_option
 @json_option
 def scratchpad(
-    run_id: str, user_id: str, agent_id: str | None, clear: bool, as_json: bool, **entries: str | None
+    run_id: str, user_id: str, agent_id: str | None, clear: bool, yes: bool, as_json: bool, **entries: str | None
 ) -> None:
     """Show or change a run's goal, hypothesis and notes."""
     scope = {"user_id": user_id, "agent_id": agent_id, "run_id": run_id}
@@ -137,12 +146,20 @@ def scratchpad(
         raise click.UsageError("--clear goes alone")
     with opened(create=writes) as memory:
         if clear:
+            confirm(lambda: _question_to_clear(memory, required_scope(**scope)), yes)
             cleared = memory.clear_scratchpad(**scope)
             output.report(cleared, as_json, f"Deleted {counted(cleared['deleted'], 'note')}.")
             return
         pad = memory.update_scratchpad(**entries, **scope) if writes else memory.scratchpad(**scope)
     (output.show_json if as_json else _show_scratchpad)(pad)
     _warn_if_quarantined(pad)
+
+
+def _question_to_clear(memory: Memory, scope: Scope) -> str | None:
+    from mnemule.node.experience.scratchpad import count_entries  # Other commands start quicker without it.
+
+    count = count_entries(memory._node, scope)
+    return f"Delete the {counted(count, 'note')} of this scratchpad, on every node?" if count else None
 
 
 def _show_scratchpad(pad: Scratchpad) -> None:
@@ -179,7 +196,11 @@ def list_projects(user_id: str, as_json: bool) -> None:
 @json_option
 def detect(folder: Path, as_json: bool) -> None:
     """Print the project that `--project auto` means in FOLDER."""
-    (output.show_json if as_json else output.show)(detect_project(folder))
+    name = detect_project(folder)
+    if store_exists():
+        with opened() as memory:
+            name = project_of_folder(memory._node, folder)
+    (output.show_json if as_json else output.show)(name)
 
 
 @project.command()
@@ -204,10 +225,14 @@ def delete(name: str, user_id: str, erase: bool, yes: bool, as_json: bool) -> No
     """Delete a user's notes in a project, on every node."""
     verb = "Erase" if erase else "Delete"
     with opened() as memory:
+        within = memory.in_project(name)._node
+        name = within.policy.project or name
+        # Unlike other commands, this one asks a script too.
         if not yes:
-            click.confirm(
-                output.harmless(f"{verb} all notes of {user_id} in the project {name}?"), abort=True, err=True
-            )
+            notes = counted(count_live(within, required_scope(user_id, None, None)), "note")
+            reach = ", with deleted ones and any still on their way, for good" if erase else ""
+            question = f"{verb} {notes} of {user_id} in the project {name}{reach}?"
+            click.confirm(output.harmless(question), abort=True, err=True)
         gone = memory.delete_project(name, user_id=user_id, erase=erase)
     output.report(gone, as_json, f"{verb}d {counted(gone['deleted'], 'note')}.")
 
@@ -225,6 +250,7 @@ def consolidate(as_json: bool, **options: Any) -> None:
         for each in done["changes"]
     ]
     output.show_rows(done, as_json, rows, wrap=("note",), empty="Nothing has changed.")
+    output.say_if_more(done.get("has_more", False), "`mnemule log` lists every change")
     output.say(f"Read {counted(done['episodes'], 'episode')}, and folded {counted(done['folded'], 'duplicate')}.")
 
 

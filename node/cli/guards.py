@@ -8,6 +8,7 @@ from mnemule.node.cli import output
 from mnemule.node.cli.options import any_user_option, id_argument, json_option, opened
 from mnemule.node.cli.output import excerpt, short_id, short_time
 from mnemule.node.guards.holding import PROMOTION_MIN_CONFIDENCE
+from mnemule.node.guards.policy import PII_CHOICES
 from mnemule.node.guards.trail import EVENTS
 from mnemule.node.results import Held
 
@@ -34,6 +35,7 @@ def list_quarantined(as_json: bool, **options: Any) -> None:
         held = memory.quarantined(**options)
     rows = [_row(note, where=note["field"], why=note["reason"]) for note in held]
     output.show_rows(held, as_json, rows, wrap=("why", "note"), empty="Nothing is quarantined.")
+    output.say_if_more(held.has_more)
 
 
 @quarantine.command("add")
@@ -66,6 +68,7 @@ def sandboxed(as_json: bool, **options: Any) -> None:
         held = memory.sandboxed(**options)
     rows = [_row(note, agent=note.get("agent_id"), confidence=f"{note['confidence']:.2f}") for note in held]
     output.show_rows(held, as_json, rows, wrap=("note",), empty="No note is in a sandbox.")
+    output.say_if_more(held.has_more)
 
 
 @click.command()
@@ -100,8 +103,26 @@ def trail(as_json: bool, **options: Any) -> None:
         for entry in entries
     ]
     output.show_rows(entries, as_json, rows, wrap=("notes", "detail"), empty="The audit trail is empty.")
+    output.say_if_more(entries.has_more)
     if not all(entry["signed"] for entry in entries):
         raise click.exceptions.Exit(1)
 
 
-COMMANDS = (quarantine, sandboxed, promote, trail)
+@click.command("guards")
+@click.option("--sandbox/--no-sandbox", default=None, help="Whether agents' new notes wait for promotion.")
+@click.option("--pii", type=click.Choice(PII_CHOICES), help="What to do with personal data.")
+@json_option
+def show_guards(sandbox: bool | None, pii: str | None, as_json: bool) -> None:
+    """Show or change the guards that the store remembers."""
+    is_change = sandbox is not None or pii is not None
+    with opened() as memory:
+        kept = memory.set_guards(sandbox=sandbox, pii=pii) if is_change else memory.guards()
+    if as_json:
+        output.show_json(kept)
+    else:
+        output.show_fields({"sandbox": "on" if kept["sandbox"] else "off", "pii": kept["pii"]})
+    if is_change:
+        output.say("Programs that have the store open take this up when they restart.")
+
+
+COMMANDS = (show_guards, quarantine, sandboxed, promote, trail)

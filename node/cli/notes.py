@@ -5,23 +5,29 @@ import sys
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.cli import output
+from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.options import (
     id_argument,
     json_option,
     opened,
     pairs,
+    policy_options,
     sandbox_option,
     scope_options,
     text_argument,
     where_option,
 )
 from mnemule.node.cli.output import counted, excerpt, short_id, short_time
-from mnemule.node.notes.reading import not_found
+from mnemule.node.memory import Memory
+from mnemule.node.notes.arguments import required_scope
+from mnemule.node.notes.reading import check_erasable, count_live, not_found
 from mnemule.node.notes.writing import Unset
 from mnemule.node.results import Items
+from mnemule.palace.source import Scope
 
 metadata_option = click.option(
     "--meta", "metadata", multiple=True, callback=pairs, metavar="KEY=VALUE", help="Metadata."
@@ -100,6 +106,7 @@ def _show_items(result: Items, as_json: bool) -> None:
             row["signals"] = ", ".join(f"{name} {share:.2f}" for name, share in signals if share)
         rows.append(row)
     output.show_rows(result, as_json, rows, wrap=("note", "signals"), empty="No notes found.")
+    output.say_if_more(result.get("has_more", False))
 
 
 @click.command()
@@ -153,7 +160,8 @@ def update(
     if pinned is not None:
         metadata = {**(metadata or {}), "pinned": pinned}
     expiry = Unset.UNSET if expires is None else None if expires == "never" else expires
-    with opened() as memory:
+    # A person's edit doesn't put an agent's note back in its sandbox, as one through the store's own setting would.
+    with opened(sandbox=policy_options().get("sandbox", False)) as memory:
         result = memory.update(memory.complete_id(prefix), text and text_argument(text), metadata, expiry)
     output.report(
         result, as_json, f"Updated, and quarantined: {result['reason']}." if "reason" in result else "Updated."
@@ -164,14 +172,34 @@ def update(
 @click.argument("prefix", metavar="[ID]", required=False)
 @click.option("--all", "everything", is_flag=True, help="Every note of the scope.")
 @scope_options
+@yes_option
 @json_option
-def delete(prefix: str | None, everything: bool, as_json: bool, **scope: Any) -> None:
+def delete(prefix: str | None, everything: bool, yes: bool, as_json: bool, **scope: Any) -> None:
     """Delete a note. Its history keeps the text; `erase` doesn't."""
     if everything == (prefix is not None):
         raise click.UsageError("give either an ID or --all")
     with opened() as memory:
-        result = memory.delete_all(**scope) if prefix is None else memory.delete(memory.complete_id(prefix))
+        if prefix is None:
+            confirm(lambda: _question_to_delete(memory, required_scope(**scope)), yes)
+            result = memory.delete_all(**scope)
+        else:
+            result = memory.delete(_within_given_scope(memory, prefix, scope))
     output.report(result, as_json, "Deleted.")
+
+
+def _question_to_delete(memory: Memory, scope: Scope) -> str | None:
+    count = count_live(memory._node, scope)
+    return f"Delete {counted(count, 'note')} of {scope.user}, on every node?" if count else None
+
+
+def _within_given_scope(memory: Memory, prefix: str, scope: dict[str, Any]) -> str:
+    """Returns the note's full id, unless it lies outside a --user, --agent or --run that was typed beside it."""
+    memory_id = memory.complete_id(prefix)
+    source_of = click.get_current_context().get_parameter_source
+    typed = [field for field in scope if source_of(field) == ParameterSource.COMMANDLINE]
+    if any(memory.owner(memory_id)[field] != scope[field].strip() for field in typed):
+        raise not_found(prefix)
+    return memory_id
 
 
 @click.command()
@@ -183,6 +211,8 @@ def erase(prefix: str | None, user_id: str | None, yes: bool, as_json: bool) -> 
     """Remove a note's text, or all of a user's, for good and from the whole fleet."""
     if (prefix is None) == (user_id is None):
         raise click.UsageError("give either an ID or --user")
+    if prefix is not None:
+        check_erasable(prefix)
     if user_id is not None and not yes and sys.stdin.isatty():
         click.confirm(output.harmless(f"Erase all of {user_id}'s notes on every node, for good?"), abort=True, err=True)
     with opened() as memory:

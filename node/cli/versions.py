@@ -6,10 +6,13 @@ import click
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.cli import output
+from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.knowledge import fact_or_note_id, sentence
 from mnemule.node.cli.options import any_user_option, id_argument, json_option, opened, read_input, sandbox_option
 from mnemule.node.cli.output import counted, excerpt, short_id, short_time
+from mnemule.node.memory import Memory
 from mnemule.node.versions.proofs import verify_proof
+from mnemule.node.versions.unmerged import count_unmerged
 
 
 @click.command()
@@ -32,6 +35,7 @@ def log(user_id: str | None, limit: int, as_json: bool) -> None:
         for op in ops
     ]
     output.show_rows(ops, as_json, rows, wrap=("text",), empty="The log is empty.")
+    output.say_if_more(ops.has_more)
 
 
 @click.command()
@@ -95,16 +99,23 @@ def checkpoint(name: str | None, drop: bool, as_json: bool) -> None:
 @click.command()
 @click.argument("name", required=False)
 @click.option("--drop", is_flag=True, help="Throw that branch away.")
+@yes_option
 @json_option
-def branch(name: str | None, drop: bool, as_json: bool) -> None:
+def branch(name: str | None, drop: bool, yes: bool, as_json: bool) -> None:
     """Make a scratch branch, to use with `mnemule --branch NAME`; or list the branches."""
     with opened() as memory:
         if drop:
+            confirm(lambda: _question_to_drop(memory, name or ""), yes)
             memory.drop_branch(name or "")
         elif name is not None:
             memory.branch(name).close()
         names = memory.branches()
     output.show_rows(names, as_json, [{"branch": name} for name in names], empty="No branches.")
+
+
+def _question_to_drop(memory: Memory, name: str) -> str | None:
+    count = count_unmerged(memory._node, name)
+    return f"Throw away the branch {name}, with {counted(count, 'change')} made only there?" if count else None
 
 
 @click.command()

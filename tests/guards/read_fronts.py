@@ -122,7 +122,6 @@ class Rest:
 
     def ask(self, name, arguments):
         method, path = name.split()
-        reply = self.client.request(
-            method, path.format(**arguments), **{"params" if method == "GET" else "json": arguments}
-        )
+        rest = {key: value for key, value in arguments.items() if f"{{{key}}}" not in path}
+        reply = self.client.request(method, path.format(**arguments), **{"params" if method == "GET" else "json": rest})
         return reply.text if reply.is_success else Refused(reply.text)

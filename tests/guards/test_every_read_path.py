@@ -35,17 +35,17 @@ CALLS = {
     TEXT: names("""search, get, get_all, history, conflicts, facts, context, about, timeline, audit, enrich, log, diff,
         blame, prove, export, advise, scratchpad"""),
     FIGURES: names("""complete_id, owner, users, status, verify, digest, root, rules, checkpoints, branches,
-        audit_trail, projects, route, record_event, feedback"""),
+        audit_trail, guards, projects, route, record_event, feedback"""),
     OPERATOR: names("quarantined, sandboxed"),
     WRITES: names("""add, update, delete, delete_all, erase, retain, reset, sync, import_from, assert_fact,
         retract_fact, add_rule, remove_rule, quarantine, release, promote, record_denial, checkpoint, drop_checkpoint,
         branch, merge, drop_branch, backup, reindex, fleet_key, export_key, join, rotate_key, close, from_config,
-        in_project, learn, update_scratchpad, clear_scratchpad, delete_project, consolidate"""),
+        in_project, set_guards, learn, update_scratchpad, clear_scratchpad, delete_project, consolidate"""),
 }
 COMMANDS = {
     TEXT: names("""search, list, show, history, conflicts, facts, context, about, timeline, audit, log, diff, blame,
         prove, export, advise, scratchpad, hook"""),
-    FIGURES: names("status, verify, root, rule list, trail, project list, project route, record, feedback"),
+    FIGURES: names("status, verify, root, rule list, trail, guards, project list, project route, record, feedback"),
     OPERATOR: names("quarantine list, sandboxed"),
     # `enrich` prints counts. What it sends to a model is driven through the call.
     WRITES: names("""init, join, key export, key rotate, sync, add, update, delete, erase, assert, retract, rule add,
@@ -103,6 +103,7 @@ def write_everything(memory, word, tail="", **scope):
 def fill(node, stick, tmp_path):
     """The control comes first, so that a hidden fact which counted would retire it."""
     a, b, scout = node("a", project="winch"), node("b"), node("a", project="winch", sandbox=True)
+    a.set_guards(sandbox=False)
     ids = write_everything(a, CONTROL)
     disputed = {word: add(a, f"A pump shed, {word}.", **PLACE) for word in (CONTROL, QUARANTINED["hand"], ERASED)}
     disputed[OTHER_USERS] = add(a, f"A pump shed, {OTHER_USERS}.", "bob", run_id="r1")
