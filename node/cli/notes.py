@@ -96,8 +96,11 @@ def list_notes(as_json: bool, **options: Any) -> None:
 
 def _show_items(result: Items, as_json: bool) -> None:
     rows = []
+    has_projects = len({item.get("project") for item in result["results"]}) > 1
     for item in result["results"]:
         row = {"id": short_id(item["id"]), "date": short_time(item["created_at"]), "node": item["provenance"]["node"]}
+        if has_projects:
+            row["project"] = item.get("project")
         if (score := item.get("score")) is not None:
             row["score"] = f"{score:.2f}"
         row["note"] = ("(superseded) " if item.get("superseded") else "") + str(excerpt(item["memory"]))
@@ -105,7 +108,7 @@ def _show_items(result: Items, as_json: bool) -> None:
             signals = item["score_details"]["signals"].items()
             row["signals"] = ", ".join(f"{name} {share:.2f}" for name, share in signals if share)
         rows.append(row)
-    output.show_rows(result, as_json, rows, wrap=("note", "signals"), empty="No notes found.")
+    output.show_rows(result, as_json, rows, wrap=("note", "signals", "project"), empty="No notes found.")
     output.say_if_more(result.get("has_more", False))
 
 

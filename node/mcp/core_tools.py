@@ -16,7 +16,7 @@ RESULTS_MAX_COUNT = 200
 CONTEXT_MAX_TOKENS = 50_000
 QUOTE_QUERY_MAX_CHARS = 1000
 ELSEWHERE_HINT = f'Nothing in this project bears on this. Notes of other projects may: give project "{EVERY_PROJECT}".'
-QUOTED_HINT = "These notes hold the same words among others. Update or forget them too, if the user meant them."
+QUOTED_HINT = "These notes hold the same words. If the user meant them too, forget them and remember what should stay."
 
 Kind = Literal["fact", "preference", "decision", "task", "event", "procedure", "note"]
 Importance = Annotated[int, Field(ge=1, le=5)]

@@ -12,13 +12,14 @@ from typing import Any
 from mnemule import Memory, MnemuleError, StorageError
 from mnemule.node.cli import output
 from mnemule.node.home import Home, Host
-from mnemule.node.mcp.capture import capture, session_project
+from mnemule.node.mcp.capture import FAILURE_FILE, capture, session_project
 from mnemule.node.mcp.working_state import working_state
 from mnemule.node.recall.context import fenced
 
 START_EVENT = "SessionStart"
 END_EVENTS = ("Stop", "SessionEnd")
 DEADLINE_S = 2.0
+FAILURE_NOTICE = " The turns of an earlier session could not be stored. Tell the user that {} says why."
 
 
 def answer(event: bytes, store: Path, user_id: str, wait: bool, policy: Mapping[str, Any]) -> str:
@@ -48,7 +49,11 @@ def _handle(event: Any, store: Path, user_id: str, wait: bool, policy: Mapping[s
         if not Home(store, Host()).exists():
             raise StorageError(f"there is no store in {store} yet")
         with Memory(store) as memory:
-            yield from working_state(memory, user_id, session_project(memory, policy.get("project"), folder))
+            sections = working_state(memory, user_id, session_project(memory, policy.get("project"), folder))
+            # Storing happens in the background, so this is the first chance to say that it failed.
+            has_failed = (store / FAILURE_FILE).exists()
+            yield next(sections) + (FAILURE_NOTICE.format(store / FAILURE_FILE) if has_failed else "")
+            yield from sections
     elif name in END_EVENTS:
         transcript = Path(_field(event, "transcript_path")).expanduser().absolute()
         # A session in which nothing was said has no transcript.

@@ -53,6 +53,13 @@ def test_a_command_says_that_there_are_more(memory, tmp_path, command):
     assert remarks() == ""
 
 
+def test_notes_of_several_projects_are_listed_with_their_projects(node, tmp_path):
+    for project, port in (("shop", 8080), ("blog", 3000)):
+        add(node("a", project=project), f"The server port is {port}.", "default")
+    lines = cli("--store", tmp_path / "a", "search", "server port").stdout.splitlines()
+    assert [("shop" in line, "blog" in line) for line in lines if "8080" in line] == [(True, False)]
+
+
 def test_an_unknown_argument_is_refused(node, tmp_path):
     memory = node("a")
     for call in (memory.get_all, lambda **options: memory.search("door", **options)):

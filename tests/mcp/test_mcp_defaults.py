@@ -179,6 +179,21 @@ async def test_a_short_id_erases_nothing(connect, node):
     assert memory.get(note)
 
 
+def test_a_session_is_told_that_storing_failed(node, tmp_path):
+    node("a")
+    (tmp_path / "session.jsonl").write_bytes(b"\0\1\2")
+    event = {"cwd": str(tmp_path), "transcript_path": str(tmp_path / "session.jsonl")}
+
+    def hook(name):
+        return cli(
+            "--store", tmp_path / "a", "hook", "--wait", input=json.dumps(event | {"hook_event_name": name})
+        ).stdout
+
+    assert "could not be stored" not in hook("SessionStart")
+    hook("Stop")
+    assert "could not be stored" in hook("SessionStart")
+
+
 def test_what_only_reads_makes_no_store(tmp_path):
     started = json.dumps({"hook_event_name": "SessionStart", "cwd": str(tmp_path)})
     assert "no store" in cli("--store", tmp_path / "rigde", "hook", input=started).stderr
