@@ -4,21 +4,29 @@ An opener that gives a stricter value makes the store remember it. One that give
 alone, so that a stray argument or variable can't take the guards off for everyone. Only `change` loosens them for good.
 """
 
-from mnemule.crdt.errors import UsageError
+import logging
+
+from mnemule.crdt.errors import DiskFullError, UsageError
 from mnemule.node.guards.policy import PII_CHOICES, Policy, check_guards
 from mnemule.node.home import Home
 from mnemule.node.parts import BRANCH, Node
 from mnemule.node.results.notes import Guards
 from mnemule.node.settings_file import SettingsFile
 
+logger = logging.getLogger("mnemule")
+
 
 def policy_for_opener(node: Node, sandbox: bool | None, pii: str | None) -> Policy:
     """Returns the node's policy with the values that were given, and the store's for those that were not."""
     kept = read(node)
     if _stricter(kept, sandbox, pii) != kept and not node.read_only:
-        with _file(node).editing() as settings:
-            # Another opener may have changed them since they were read.
-            settings.update(_stricter(read(node), sandbox, pii))
+        try:
+            with _file(node).editing() as settings:
+                # Another opener may have changed them since they were read.
+                settings.update(_stricter(read(node), sandbox, pii))
+        except DiskFullError as error:
+            # The store has to open on a full disk, if only so that something can be erased.
+            logger.warning("These guards hold for this program, but the store can't remember them: %s", error)
     return node.policy._replace(sandbox=kept["sandbox"] if sandbox is None else sandbox, pii=pii or kept["pii"])
 
 

@@ -76,7 +76,9 @@ def read_config(config: object, path: object = None) -> tuple[dict[str, Any], "A
         vectors = VectorStore.of(section.get("provider"), settings)
     application = place(given.get("path", path), vectors, given.get("history_db_path"))
     if unused:
-        _warn(unused, application.folder)
+        # With no vector store of its own, the application had Mem0's default one, which any other may have used too.
+        left_behind = VectorStore.of(None, {}).memories_file() if vectors is None else None
+        _warn(unused, application.folder, left_behind)
     options = {key: given[key] for key in OWN_KEYS if key in given}
     return options | {"path": application.folder}, application
 
@@ -120,8 +122,11 @@ def _refuse_slips(unused: list[str]) -> None:
         raise ValidationError(unknown_names(slips, _DECISIVE_KEYS, "key in the config"), CONFIG_ERROR)
 
 
-def _warn(unused: list[str], folder: Path) -> None:
-    warn(
+def _warn(unused: list[str], folder: Path, left_behind: Path | None) -> None:
+    message = (
         f"mnemule needs no LLM, embedding service or database, and uses none of these: {', '.join(unused)}. "
         f"Notes are kept in {folder}."
     )
+    if left_behind:
+        message += f" Mem0's default store is not imported unasked; import_from({str(left_behind)!r}) does that."
+    warn(message)

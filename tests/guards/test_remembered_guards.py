@@ -1,11 +1,14 @@
 """A store remembers `sandbox` and `pii`, and only a deliberate change loosens them."""
 
+import errno
 import json
 
 import pytest
 from helpers import add, cli, holds, texts
 
 from mnemule import DamagedError, Memory, RefusedError
+from mnemule.node.home import Host
+from mnemule.spool.files import LocalFiles
 
 ADDRESS = "ines@quillfeather.example"
 TOKEN = "ghp_" + "q7Zk2Lm9Xv4Tb8Rn1Wc6Yd3Hs5Jf0Pa7Ue2G"  # Made up.
@@ -44,6 +47,16 @@ def test_a_damaged_file_does_not_turn_them_off(node, tmp_path, content):
     (tmp_path / "a" / "guards.json").write_text(content)
     with pytest.raises(DamagedError, match=r"guards\.json"):
         Memory(tmp_path / "a")
+
+
+def test_a_store_opens_with_them_on_a_full_disk(node, caplog):
+    class Full(LocalFiles):
+        def write(self, *_):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    add(node("a"), "The gate is open.")
+    assert texts(node("a", pii="redact", host=Host(files=Full()))) == ["The gate is open."]
+    assert "can't remember" in caplog.text
 
 
 def test_on_the_command_line(node, tmp_path):

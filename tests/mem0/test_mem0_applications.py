@@ -13,6 +13,7 @@ import pytest
 from helpers import add, contents, texts
 
 from mnemule import AsyncMemory, Memory, ValidationError
+from mnemule.node.mem0 import vector_stores
 from mnemule.node.mem0.config import Mem0ConfigWarning, read_config
 
 pytestmark = pytest.mark.filterwarnings("ignore::mnemule.node.mem0.config.Mem0ConfigWarning")
@@ -129,6 +130,17 @@ def test_real_stores_are_imported_once_and_only_read(tmp_path, provider):
     with Memory.from_config(config(provider, path=str(old))) as application:
         assert application.users() == []
     assert contents(old) == before
+
+
+def test_mem0s_default_store_is_imported_only_for_a_configuration_that_names_it(tmp_path, monkeypatch, home):
+    shutil.copytree(DATA / "mem0-qdrant" / "qdrant", tmp_path / "qdrant")
+    monkeypatch.setattr(vector_stores, "_default_path", lambda provider: tmp_path / provider)
+    with Memory.from_config(config()) as application:
+        assert texts(application, "alice")
+    with pytest.warns(Mem0ConfigWarning, match="import_from"):
+        person = Memory.from_config({"llm": {"provider": "openai"}})
+    with person:
+        assert (person.status()["path"], person.users()) == (str(home), [])
 
 
 def test_only_the_named_collection_is_imported(tmp_path):
