@@ -1,95 +1,122 @@
 """One sync with a spool: take in what it holds, then write what it lacks. See docs/sync.md."""
 
-import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mnemule.crdt.chains import Chains
 from mnemule.crdt.errors import DiskFullError, StorageError
-from mnemule.spool.files import NO_ROOM, Files
-from mnemule.spool.folder import Folder
-from mnemule.spool.inbox import take_in
+from mnemule.spool.compaction import Compactor
+from mnemule.spool.files import NO_ROOM, READ_ONLY, Files
+from mnemule.spool.inbox import heed_notices, take_in
+from mnemule.spool.layout import Layout, survey
 from mnemule.spool.outbox import Outbox
-from mnemule.spool.purging import purge
-from mnemule.spool.receipting import leave_receipt
+from mnemule.spool.purging import Purge
+from mnemule.spool.receipting import leave_receipt, standing_in
+from mnemule.spool.stock import Stock
 from mnemule.transport.endpoint import Endpoint
-from mnemule.transport.receipts import COMPLAINTS_MAX_FILES, Standing
+from mnemule.transport.retirement import refuse_if_retired
 
-_READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
+READ_ONLY_REASON = "read-only: it was read, but nothing could be written or removed"
 
 
 def exchange(
     endpoint: Endpoint, files: Files, inbox: Path, outbox: Path, peer: str | None, accept_old_key: bool = False
 ) -> None:
-    with _plain_errors(inbox):
+    refuse_if_retired(endpoint.replica, endpoint.keyring.current)
+    with plain_errors(inbox):
         _prepare(files, inbox, outbox)
-        own = Folder(files, outbox, endpoint)
-        others = [Folder(files, path, endpoint) for path in _other_folders(files, inbox, outbox)]
-        take_in(endpoint, [*others, own], accept_old_key)
-    chains = endpoint.durable_chains()
-    with _plain_errors(outbox):
-        try:
-            with _unless_read_only(endpoint, outbox):
-                # An outbox inside the inbox is this node's share of a hub, and need not repeat the others' shares.
-                mirrors = others if outbox.parent == inbox and not peer else []
-                _deliver(endpoint, Outbox(endpoint, own, mirrors, chains, peer), own, others, chains, peer)
-        finally:
-            for folder in (own, *others):
-                with _unless_read_only(endpoint, folder.path):
-                    purge(endpoint, folder, chains)
+        layout = survey(endpoint, files, inbox, outbox)
+        heed_notices(endpoint, layout.readable)
+        take_in(endpoint, layout.readable, accept_old_key)
+    with plain_errors(outbox):
+        Delivery(endpoint, layout, peer).run()
 
 
 def read_spool(endpoint: Endpoint, files: Files, folder: Path) -> None:
     """Takes in a spool and leaves it as it is."""
-    with _plain_errors(folder):
-        paths = [folder, *_subfolders(files, folder)]
-        take_in(endpoint, [Folder(files, path, endpoint) for path in paths], accept_old_key=False)
+    with plain_errors(folder):
+        take_in(endpoint, survey(endpoint, files, folder, folder).readable, accept_old_key=False)
 
 
-def _deliver(
-    endpoint: Endpoint, outbox: Outbox, own: Folder, others: list[Folder], chains: Chains, peer: str | None
-) -> None:
-    folders = [own, *others]
-    outbox.inspect(
-        {name for folder in folders for _, receipt in folder.receipts() for name in receipt.standing.complaints}
-    )
-    outbox.clear_delivered()
-    outbox.fill()
-    outbox.collect()
-    standing = _standing(endpoint, folders, chains, peer)
-    # A node with nothing to say leaves nothing on a stranger's stick.
-    if peer or standing.heads or standing.complaints or own.receipts():
-        leave_receipt(endpoint, own, standing, thin_link=peer is not None)
-    try:
-        outbox.compact()
-    except OSError as error:
-        if error.errno not in NO_ROOM:
-            raise
+class Delivery:
+    """The writing half of a sync."""
 
+    def __init__(self, endpoint: Endpoint, layout: Layout, addressee: str | None) -> None:
+        self._endpoint = endpoint
+        self._layout = layout
+        self._addressee = addressee
+        self._peer = addressee and endpoint.peers.present_name(addressee)
+        self._chains = chains = endpoint.durable_chains()
+        own, bare, everything = layout.own, endpoint.replica.bare(), chains.everything()
+        needed = everything - endpoint.peers.acknowledged(self._peer, chains) if self._peer else everything
+        # An outbox inside the inbox is this node's share of a hub, and need not repeat the others' shares.
+        is_hub = not addressee and any(folder.path == own.path.parent for folder in layout.inboxes)
+        stock = Stock([own, *(layout.inboxes if is_hub else ())], chains, bare, needed)
+        self._outbox = Outbox(endpoint, own, stock, is_private=bool(layout.inboxes))
+        self._compactor = Compactor(endpoint, own, stock, own_files_only=bool(addressee))
+        stocks = dict.fromkeys([own, *layout.inboxes, *layout.attics], stock)
+        # A neighbour has readers of its own, who need the pills there.
+        stocks |= {folder: Stock([folder], chains, bare, everything) for folder in layout.neighbours}
+        self._purge = Purge(endpoint, stocks, own)
 
-def _standing(endpoint: Endpoint, folders: list[Folder], chains: Chains, peer: str | None) -> Standing:
-    damaged = sorted({item.path.name for f in folders for item in f.items() if item.damaged and not item.temporary})
-    lacking = _out_of_step(endpoint, folders, chains, peer) if peer else b""
-    return endpoint.standing(chains)._replace(complaints=tuple(damaged[:COMPLAINTS_MAX_FILES]), lacking=lacking)
+    def run(self) -> None:
+        receipts = [receipt for folder in self._layout.readable for _, receipt in folder.receipts()]
+        self._outbox.inspect({name for receipt in receipts for name in receipt.standing.complaints})
+        self._check_addressee()
+        try:
+            self._write_making_room()
+        except OSError as error:
+            if error.errno not in READ_ONLY:
+                raise
+            self._endpoint.warn(self._layout.own.path, READ_ONLY_REASON)
+        finally:
+            self._purge.finish()
+        if self._purge.lacks_room:
+            raise _full(self._layout.own.path)
 
+    def _write_making_room(self) -> None:
+        try:
+            self._write()
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise
+            # What the spool carries already has the first claim on any room that comes free.
+            self._compactor.remove_superseded()
+            self._outbox.make_room()
+            self._purge.clean(self._layout.own)
+            self._write()
 
-def _out_of_step(endpoint: Endpoint, folders: list[Folder], chains: Chains, peer: str) -> bytes:
-    """The tokens of the peer's receipts that call for a fresh one of ours."""
-    heard = {heard.receipt.token: heard.receipt for heard in endpoint.peers.heard(peer)}
-    # It lists ops that have not come, so it may be going by our twin's receipt.
-    ahead = [token for token, receipt in heard.items() if chains.unknown(receipt.standing.heads)]
-    # We go by a later one, which may be its twin's. Our fresh receipt lists ops that it lacks, so it will answer.
-    own_node = endpoint.replica.identity().node
-    passed_over = [
-        receipt.token
-        for folder in folders
-        for _, receipt in folder.receipts()
-        if receipt.name == peer
-        and receipt.token not in heard
-        and chains.everything() - receipt.standing.holds(chains, own_node)
-    ]
-    return b"".join(ahead[:1] + passed_over[:1])
+    def _write(self) -> None:
+        endpoint, own, outbox = self._endpoint, self._layout.own, self._outbox
+        if self._addressee and self._peer:
+            outbox.clear_delivered({self._addressee, self._peer})
+        outbox.leave_notices()
+        outbox.fill()
+        outbox.withdraw_disputed()
+        outbox.collect()
+        standing = standing_in(endpoint, self._layout.readable, self._chains, self._peer)
+        # A node with nothing to say leaves nothing on a stranger's stick.
+        if self._peer or standing.heads or standing.complaints or own.receipts():
+            leave_receipt(endpoint, own, standing, thin_link=self._peer is not None)
+        try:
+            self._compactor.compact()
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise
+
+    def _check_addressee(self) -> None:
+        """Mail for a name that nobody answers to is never cleared, though another node may be reading it."""
+        if not self._peer:
+            return
+        receipts = [receipt for folder in self._layout.inboxes for _, receipt in folder.receipts()]
+        own_tokens = self._endpoint.own_receipts(receipts)
+        senders = {receipt.name for receipt in receipts if receipt.token not in own_tokens}
+        if senders and self._peer not in senders:
+            self._endpoint.warn(
+                self._layout.own.path,
+                f"the mail is for {self._peer!r}, but the inbox has receipts only from {min(senders)!r}, "
+                "which clear none of it. If that is the node at the other end, give its name as the peer",
+            )
 
 
 def _prepare(files: Files, inbox: Path, outbox: Path) -> None:
@@ -101,32 +128,18 @@ def _prepare(files: Files, inbox: Path, outbox: Path) -> None:
             files.make_folder(folder)
 
 
-def _other_folders(files: Files, inbox: Path, outbox: Path) -> list[Path]:
-    return [] if inbox == outbox else [path for path in (inbox, *_subfolders(files, inbox)) if path != outbox]
-
-
-def _subfolders(files: Files, folder: Path) -> list[Path]:
-    # Hidden ones belong to carriers, such as git's. Only root can read a stick's lost+found.
-    return [folder / name for name in sorted(files.list(folder).folders) if name[0] != "." and name != "lost+found"]
-
-
 @contextmanager
-def _unless_read_only(endpoint: Endpoint, folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in _READ_ONLY:
-            raise
-        endpoint.skip(folder, "read-only: it was read, but nothing could be written or removed")
-
-
-@contextmanager
-def _plain_errors(folder: Path) -> Iterator[None]:
+def plain_errors(folder: Path) -> Iterator[None]:
+    """Turns the system's errors at a spool into mnemule's own."""
     try:
         yield
     except FileExistsError as error:
         raise StorageError(f"can't sync with {error.filename}: it is a file, not a folder") from error
     except OSError as error:
         if error.errno in NO_ROOM:
-            raise DiskFullError(f"{folder} is full. What it held was taken in; make room and sync again") from error
+            raise _full(folder) from error
         raise StorageError(f"can't sync with {error.filename or folder}: {error.strerror}") from error
+
+
+def _full(folder: Path) -> DiskFullError:
+    return DiskFullError(f"{folder} is full. What it held was taken in; make room and sync again")

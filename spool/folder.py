@@ -8,34 +8,44 @@ from pathlib import Path
 from mnemule.crdt.errors import PeerError
 from mnemule.crdt.runs import Run
 from mnemule.spool import names
-from mnemule.spool.files import Files, publish
+from mnemule.spool.files import NO_ROOM, Files, publish
+from mnemule.spool.names import Role
 from mnemule.transport import envelope
-from mnemule.transport.endpoint import Endpoint, open_envelope, read_label
+from mnemule.transport.endpoint import Endpoint, Label, open_envelope, read_label
 from mnemule.transport.envelope import CutShortError, ForeignError, Header
 from mnemule.transport.keys import FleetKey
 from mnemule.transport.parcels import Manifest
 from mnemule.transport.receipts import Receipt
+from mnemule.transport.retirement import Notice
 
 FIRST_READ_BYTES = 8192
 WRITE_RETRIES = 3
 # Envelopes are encrypted, and other users' nodes and carriers have to read them.
 _FILE_MODE = 0o644
+_PLACEHOLDER = (
+    "a cloud drive's placeholder, so its notes can't be read nor erased text taken out; "
+    "set the folder to be kept on this device"
+)
 
 
 @dataclass(eq=False)
 class Item:
     path: Path
     size: int
+    role: Role
     own: bool
     header: Header | None = None
-    label: Manifest | Receipt | None = None
+    label: Label | None = None
     fault: PeerError | OSError | None = None
     verified: bool = False
     completed: Receipt | None = None  # Its receipt with the heads of its bases filled in.
+    disputed: bool = False  # A peer found its own copy damaged, whatever this one is like.
+    stuck: OSError | None = None  # Why it could not be removed.
 
     @property
     def temporary(self) -> bool:
-        return self.path.name.startswith(".")
+        """Its ops are neither taken in nor counted as present. It matters only for the erased text that it holds."""
+        return self.role in (Role.TEMPORARY, Role.LEFTOVER)
 
     @property
     def damaged(self) -> bool:
@@ -44,11 +54,16 @@ class Item:
 
 
 class Folder:
-    def __init__(self, files: Files, path: Path, endpoint: Endpoint) -> None:
+    """`is_attic` is for a hidden folder in which a carrier or a desktop keeps the files that were removed."""
+
+    def __init__(self, files: Files, path: Path, endpoint: Endpoint, is_attic: bool = False) -> None:
         self.path = path
         self._files = files
         self._endpoint = endpoint
+        self._is_attic = is_attic
         self._writer = endpoint.replica.identity().name
+        marks = {(alias.naming_key, alias.name) for alias in endpoint.aliases()}
+        self._own_marks = marks | {(key.naming_key, self._writer) for key in endpoint.keyring.keys}
         self._items: dict[str, Item] = {}
         self.changed_under_us = False
         self.scan()
@@ -56,11 +71,15 @@ class Folder:
     def scan(self) -> None:
         self.changed_under_us = False
         known, self._items = self._items, {}
-        for name, size in sorted(self._files.list(self.path).files.items()):
+        self.listing = self._files.list(self.path)
+        for name, size in sorted(self.listing.files.items()):
             if name in known and known[name].size == size:
                 self._items[name] = known[name]
-            elif names.is_envelope_name(name):
-                self._read_label(self._add(name, size))
+            else:
+                self._examine(name, size)
+
+    def __contains__(self, item: Item) -> bool:
+        return self._items.get(item.path.name) is item
 
     def items(self) -> list[Item]:
         return list(self._items.values())
@@ -73,6 +92,12 @@ class Folder:
 
     def parcels(self, retired: bool = False) -> list[tuple[Item, Manifest]]:
         return [(item, item.label) for item in self.sound(retired) if isinstance(item.label, Manifest)]
+
+    def notices(self, key: FleetKey) -> list[tuple[Item, Notice]]:
+        """Those that retire this key."""
+        items = (item for item in self.items() if item.header and item.header.key == key)
+        usable = (item for item in items if not item.fault and not item.temporary)
+        return [(item, item.label) for item in usable if isinstance(item.label, Notice)]
 
     def receipts(self) -> list[tuple[Item, Receipt]]:
         """Made whole. A difference stands in for its base, and says nothing while that has not arrived."""
@@ -99,7 +124,7 @@ class Folder:
             assert item.header
             content = open_envelope(item.header, self._files.read(item.path, item.header.size + 1))
             item.verified = True
-            return [] if isinstance(content, Receipt) else content
+            return content if isinstance(content, list) else []
         return []
 
     def verify(self, item: Item) -> bool:
@@ -118,18 +143,63 @@ class Folder:
                 self._files.sync_folder(self.path)
         return not item.fault
 
-    def write(self, data: bytes, key: FleetKey | None = None) -> Item:
-        name = names.name_for(data, key or self._endpoint.keyring.current, self._writer)
+    def write(self, data: bytes, prefix: str = "") -> Item:
+        name = prefix + names.name_for(data, self._endpoint.keyring.current, self._writer)
         self._publish(self.path / name, data)
-        item = self._add(name, len(data))
+        item = self._add(name, len(data), Role.AS_WRITTEN)
         item.header = envelope.read_header(data, self._endpoint.keyring)
         item.label, item.verified = read_label(envelope.read_manifest(item.header, data)), True
         return item
 
     def remove(self, item: Item) -> None:
-        self._files.remove(item.path)
+        """Reports a file that can't be removed, and leaves it as `stuck`: it must not hold up the rest."""
+        try:
+            self._files.remove(item.path)
+        except OSError as error:
+            item.stuck = error
+            self._endpoint.skip(item.path, f"no longer needed, but it can't be removed: {error.strerror}")
+            return
         self._items.pop(item.path.name, None)
         self._files.sync_folder(self.path)
+
+    def replace(self, item: Item, data: bytes, can_make_good: bool) -> None:
+        """Writes `data` and removes the file. Raises OSError, and leaves the file, if there is no room.
+
+        On a full medium the file goes first, but only if the store holds its ops, since the power may fail in between.
+        """
+        try:
+            self.write(data)
+        except OSError as error:
+            if error.errno not in NO_ROOM or not can_make_good or not self._make_way(item, len(data)):
+                raise
+            self._swap(item, data, error)
+        else:
+            self.remove(item)
+
+    def _make_way(self, item: Item, size: int) -> bool:
+        """Whether that many bytes fit in the file's place, if need be at the cost of receipts, which hold no note."""
+        room = self._files.room(self.path)
+        shortfall = room.taken_by(size) - room.taken_by(item.size) - room.free_bytes
+        receipts = [other for other in self.items() if isinstance(other.label, Receipt) and not other.stuck]
+        if shortfall > sum(room.taken_by(receipt.size) for receipt in receipts):
+            return False
+        for receipt in sorted(receipts, key=lambda other: not other.own):
+            if shortfall > 0:
+                self.remove(receipt)
+                shortfall -= 0 if receipt.stuck else room.taken_by(receipt.size)
+        return shortfall <= 0
+
+    def _swap(self, item: Item, data: bytes, no_room: OSError) -> None:
+        original = self._files.read(item.path, item.size)
+        self.remove(item)
+        if item.stuck:
+            raise no_room
+        try:
+            self.write(data)
+        except OSError:  # Under a quota, or beside another writer, the room was not there after all.
+            self._items[item.path.name] = item
+            self._publish(item.path, original)
+            raise
 
     def _publish(self, path: Path, data: bytes) -> None:
         """A twin at the same folder takes our temporary file for a leftover, and a purge may remove it too."""
@@ -138,10 +208,23 @@ class Folder:
                 return publish(self._files, path, [data], _FILE_MODE)
         return publish(self._files, path, [data], _FILE_MODE)
 
-    def _add(self, name: str, size: int) -> Item:
-        self._items[name] = Item(
-            self.path / name, size, names.is_written_by(name, self._endpoint.keyring, self._writer)
-        )
+    def _examine(self, name: str, size: int) -> None:
+        role = names.role_of(name)
+        if role is Role.PLACEHOLDER and not self._is_attic:
+            self._endpoint.warn(self.path / name, _PLACEHOLDER)
+        elif role and (names.is_surely_envelope(name) or self._starts_like_envelope(name)):
+            self._read_label(self._add(name, size, Role.LEFTOVER if self._is_attic else role))
+
+    def _starts_like_envelope(self, name: str) -> bool:
+        try:
+            return self._files.read(self.path / name, len(envelope.MAGIC)) == envelope.MAGIC
+        except OSError:
+            return False
+
+    def _add(self, name: str, size: int, role: Role) -> Item:
+        # A leftover bears the mark of the file that it copies, but it is the carrier's, which may still be at work.
+        own = role is not Role.LEFTOVER and any(names.is_written_by(name, *mark) for mark in self._own_marks)
+        self._items[name] = Item(self.path / name, size, role, own)
         return self._items[name]
 
     def _read_label(self, item: Item) -> None:
@@ -167,7 +250,9 @@ class Folder:
             self.changed_under_us = True
         except (PeerError, OSError) as error:
             item.fault = error
-            if not item.temporary:
+            # A node that joined after a rotation has no use for the notice, and no key for it.
+            is_others_notice = isinstance(error, ForeignError) and names.is_notice(item.path.name)
+            if not item.temporary and not is_others_notice:
                 self._endpoint.skip(
                     item.path, error if isinstance(error, PeerError) else f"unreadable: {error.strerror}"
                 )

@@ -3,10 +3,21 @@
 from mnemule.crdt.ops import PILL_STREAM
 from mnemule.crdt.runs import Run
 from mnemule.spool.folder import Folder, Item
-from mnemule.transport.endpoint import Endpoint
+from mnemule.spool.names import is_notice
+from mnemule.transport.endpoint import Endpoint, Trouble
+from mnemule.transport.envelope import ForeignError
 from mnemule.transport.parcels import PARCEL_TARGET_BYTES, Manifest
+from mnemule.transport.retirement import heed
 
 RESCANS_MAX = 3
+
+
+def heed_notices(endpoint: Endpoint, folders: list[Folder]) -> None:
+    """Raises RetiredKeyError if a notice there retires this node's key. One under an older key means nothing to it."""
+    key = endpoint.keyring.current
+    for folder in folders:
+        for _, notice in folder.notices(key):
+            heed(endpoint.replica, key, notice)
 
 
 def take_in(endpoint: Endpoint, folders: list[Folder], accept_old_key: bool) -> None:
@@ -18,20 +29,24 @@ def take_in(endpoint: Endpoint, folders: list[Folder], accept_old_key: bool) -> 
         for folder in stirred:
             folder.scan()
     _report_retired(endpoint, folders)
-    _, own_tokens = endpoint.issued()
-    own_name = endpoint.replica.identity().name
-    receipts = [receipt for folder in folders for _, receipt in folder.receipts() if receipt.token not in own_tokens]
-    endpoint.peers.hear(receipt for receipt in receipts if receipt.name != own_name)
+    receipts = [receipt for folder in folders for _, receipt in folder.receipts()]
+    own_tokens = endpoint.own_receipts(receipts)
+    others = [receipt for receipt in receipts if receipt.token not in own_tokens]
+    endpoint.peers.hear(others)
+    if not others:
+        _report_other_keys(endpoint, folders)
 
 
 def _take_parcels(endpoint: Endpoint, folders: list[Folder], accept_old_key: bool) -> None:
     chains, wanted = endpoint.replica.chains(), endpoint.replica.wanted()
     news: list[tuple[Folder, Item, Manifest, bool]] = []
-    for retired in (False, True) if accept_old_key else (False,):
+    for retired in (False, True):
         for folder in folders:
             for item, manifest in folder.parcels(retired):
                 holding = manifest.holding(chains)
-                if not holding.known or holding.ops & wanted:
+                # Whatever the key, a copy of a damaged op has to match the hash that is held of it.
+                is_mending = holding.known and bool(holding.ops & wanted)
+                if is_mending or (not holding.known and (accept_old_key or not retired)):
                     news.append((folder, item, manifest, retired))
     news.sort(key=lambda new: new[2].arrival_order)
     # Small files share a transaction: every commit costs the card several pages.
@@ -56,3 +71,12 @@ def _report_retired(endpoint: Endpoint, folders: list[Folder]) -> None:
     for item, manifest in retired:
         if chains and not manifest.holding(chains).known:
             endpoint.skip(item.path, "holds unknown ops under a retired key; --accept-old-key takes all but erasures")
+
+
+def _report_other_keys(endpoint: Endpoint, folders: list[Folder]) -> None:
+    """For a spool where no node of the fleet has been heard. A rotation may have left no notice, or it was removed."""
+    items = (item for folder in folders for item in folder.items() if not item.own and not item.temporary)
+    foreign = (item for item in items if isinstance(item.fault, ForeignError) and not is_notice(item.path.name))
+    if item := next(foreign, None):
+        text = f"{item.path.parent}: this node can read no other node's files there, which are {item.fault}"
+        endpoint.troubles.append(Trouble(text, is_erased_text=False))

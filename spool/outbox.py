@@ -1,51 +1,36 @@
 """Writing what a spool lacks, and removing what it no longer needs."""
 
-from typing import NamedTuple
-
-from mnemule.crdt.chains import Chains
-from mnemule.crdt.errors import PeerError
 from mnemule.crdt.opset import OpSet
 from mnemule.spool import names
+from mnemule.spool.compaction import seal_whole
+from mnemule.spool.files import NO_ROOM
 from mnemule.spool.folder import Folder, Item
+from mnemule.spool.stock import Stock
 from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.envelope import ForeignError
-from mnemule.transport.parcels import PARCEL_TARGET_BYTES, Holding, Manifest, into_parcels
+from mnemule.transport.parcels import Manifest, into_parcels
+from mnemule.transport.receipts import Receipt
+from mnemule.transport.retirement import seal_notice
 
 # On average a sync reads this much of the spool in full, so that rot is found at a cost that doesn't grow.
 SPOT_CHECK_BYTES = 512 * 1024
-TIER_FAN_IN = 8
-TIER_FIRST_BYTES = 4096
-
-
-class Parcel(NamedTuple):
-    item: Item
-    size: int
-    ops: OpSet
 
 
 class Outbox:
-    """`mirrors` are folders whose files count as present and are not ours to change."""
+    """The stock's other folders hold files that count as present, and that are not ours to change."""
 
-    def __init__(
-        self, endpoint: Endpoint, folder: Folder, mirrors: list[Folder], chains: Chains, peer: str | None
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, folder: Folder, stock: Stock, is_private: bool) -> None:
         self._endpoint = endpoint
         self._folder = folder
-        self._mirrors = mirrors
-        self._chains = chains
-        self._peer = peer
-        self._bare = endpoint.replica.bare()
-        self._needed = chains.everything() - (endpoint.peers.acknowledged(peer, chains) if peer else OpSet())
-        self._holdings: dict[Item, Holding] = {}
-        self._complaints: set[str] = set()
+        self._stock = stock
+        self._is_private = is_private  # Whether it is this node's alone, unlike the folder on a stick.
 
     def inspect(self, complaints: set[str]) -> None:
-        self._complaints = complaints
-        parcels = [(folder, item) for folder in (self._folder, *self._mirrors) for item, _ in folder.parcels()]
-        for item in self._folder.sound():
-            # The copy here may be good, but a carrier won't send a file again under the same name.
-            if item.own and item.path.name in complaints:
-                item.fault = PeerError("a peer found its copy damaged")
+        """Marks the files that peers have complained of, and reads a few others in full."""
+        for folder in self._stock.folders:
+            for item in folder.items():
+                item.disputed = item.path.name in complaints
+        parcels = [(folder, item) for folder in self._stock.folders for item, _ in folder.parcels()]
         unread = [(folder, item) for folder, item in parcels if not item.verified]
         start, budget = self._draw(len(unread)), SPOT_CHECK_BYTES
         for folder, item in unread[start:] + unread[:start]:
@@ -54,99 +39,90 @@ class Outbox:
                 folder.verify(item)
             budget -= item.size
 
+    def clear_delivered(self, peer_names: set[str]) -> None:
+        # The peer reseals mail in which it finds erased text, and the file then bears its mark.
+        marks = [(key.naming_key, name) for key in self._endpoint.keyring.keys for name in peer_names]
+        for item, manifest in self._folder.parcels():
+            holding = self._stock.holding(item, manifest)
+            ours = item.own or any(names.is_written_by(item.path.name, *mark) for mark in marks)
+            if ours and holding.known and not holding.ops & self._stock.needed:
+                self._folder.remove(item)
+
+    def leave_notices(self) -> None:
+        """Writes a notice under each retired key that has none yet, for the nodes that still use it."""
+        keyring = self._endpoint.keyring
+        for key in keyring.retired:
+            present = (item for folder in self._stock.folders for item, _ in folder.notices(key))
+            if all(item.disputed for item in present):
+                self._folder.write(seal_notice(keyring, key, self._endpoint.random), names.NOTICE_PREFIX)
+
     def fill(self) -> None:
         """Writes the ops that are needed and in no sound file."""
-        parcels = [parcel for folder in (self._folder, *self._mirrors) for parcel in self._trusted(folder)]
-        holdings = [self.holding(*parcel) for parcel in parcels]
-        # A bare op whose pill we don't have is as good as missing, and so is its run, which is taken in as a whole.
-        present = OpSet.union(holding.ops for holding in holdings if holding.bare <= self._bare)
-        lacking, done = self._needed - present, 0
-        for parcel in into_parcels(self._endpoint.runs(self._chains, lacking)):
+        lacking, done = self._stock.lacking(), 0
+        for parcel in into_parcels(self._endpoint.runs(self._stock.chains, lacking)):
             self._folder.write(self._endpoint.seal_parcel(parcel))
             count = sum(len(run.ops) for run in parcel)
             self._endpoint.report["sent"] += count
-            self._endpoint.progress("Sending", done := min(done + count, len(lacking)), len(lacking))
+            done = min(done + count, len(lacking))
+            self._endpoint.progress("Sending", done, len(lacking))
 
     def collect(self) -> None:
-        """Removes our own faulty files and those under a retired key. Call it after `fill` has made them good."""
+        """Removes our own faulty files, and those under a retired key whose ops are there under the current one."""
         folder = self._folder
         for item in folder.items():
             if item.own and (item.temporary or (item.fault and not isinstance(item.fault, ForeignError | OSError))):
                 folder.remove(item)
-        for item in folder.sound(retired=True):
-            if not isinstance(item.label, Manifest) or self.holding(item, item.label).known:
+        retired = folder.sound(retired=True)
+        lacking = self._stock.lacking() if retired else OpSet()
+        for item in retired:
+            if isinstance(item.label, Receipt) or self._is_resealed(item, lacking):
                 folder.remove(item)
 
-    def clear_delivered(self) -> None:
-        if self._peer:
-            for item, manifest in self._folder.parcels():
-                holding = self.holding(item, manifest)
-                # The peer reseals mail in which it finds erased text, and the file then bears its mark.
-                ours = item.own or names.is_written_by(item.path.name, self._endpoint.keyring, self._peer)
-                if ours and holding.known and not holding.ops & self._needed:
-                    self._folder.remove(item)
+    def withdraw_disputed(self) -> None:
+        """Removes our files that reached a peer damaged. Call it after `fill` has made them good.
 
-    def compact(self) -> None:
-        """Merges small files in tiers, so that an op is rewritten only a few times."""
-        self._remove_superseded()
-        while (group := self._next_merge()) and self._merge(group):
-            self._remove_superseded()
-            if any(parcel.item in self._folder.items() for parcel in group):
-                return
+        The copy here may be sound, but a carrier won't send a file again under the same name. In a private outbox that
+        goes for any file, such as one that this node wrote before it joined the fleet and can no longer open.
+        """
+        for item in self._folder.items():
+            if item.disputed and (item.own or self._is_private) and self._loses_nothing(item):
+                self._folder.remove(item)
 
-    def holding(self, item: Item, manifest: Manifest) -> Holding:
-        if item not in self._holdings:
-            self._holdings[item] = manifest.holding(self._chains)
-        return self._holdings[item]
+    def make_room(self) -> None:
+        """For a full medium: removes what is of no use, and reseals files of a retired key in their own places."""
+        self.collect()
+        for item, manifest in sorted(self._folder.parcels(retired=True), key=lambda parcel: parcel[1].arrival_order):
+            holding = self._stock.holding(item, manifest)
+            if not holding.known:
+                continue
+            ops = holding.ops & self._stock.lacking()
+            if ops & self._stock.bare:
+                ops |= self._stock.lacking_pills()
+            if not ops:
+                self._folder.remove(item)
+            elif data := seal_whole(self._endpoint, self._stock.chains, ops):
+                self._replace_if_room(item, data, len(ops))
+
+    def _replace_if_room(self, item: Item, data: bytes, count: int) -> None:
+        try:
+            self._folder.replace(item, data, can_make_good=True)
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise
+        else:
+            self._endpoint.report["sent"] += count
+
+    def _is_resealed(self, item: Item, lacking: OpSet) -> bool:
+        if not isinstance(item.label, Manifest):
+            return False
+        holding = self._stock.holding(item, item.label)
+        return holding.known and not holding.ops & lacking
+
+    def _loses_nothing(self, item: Item) -> bool:
+        """False for another node's sound parcel with ops that this node has yet to take in."""
+        if item.own or item.fault or not isinstance(item.label, Manifest):
+            return True
+        return self._stock.holding(item, item.label).known
 
     def _draw(self, limit: int) -> int:
         return int.from_bytes(self._endpoint.random(4)) % max(limit, 1)
-
-    def _trusted(self, folder: Folder) -> list[tuple[Item, Manifest]]:
-        """Our copy of a file may be sound while a carrier hands out a bad one, and its writer may never be back."""
-        return [(item, manifest) for item, manifest in folder.parcels() if item.path.name not in self._complaints]
-
-    def _settled(self) -> list[Parcel]:
-        """The files that we understand in full: we hold all their ops, and agree on which are erased."""
-        settled = []
-        for item, manifest in self._trusted(self._folder):
-            holding = self.holding(item, manifest)
-            if holding.known and holding.bare == holding.ops & self._bare and (item.own or not self._peer):
-                settled.append(Parcel(item, manifest.size, holding.ops & self._needed))
-        return settled
-
-    def _remove_superseded(self) -> None:
-        """A file goes for a strict superset, or an equal set under a lower name: never two for each other."""
-        parcels = sorted(self._settled(), key=lambda parcel: (-len(parcel.ops), parcel.item.path.name))
-        if sum(len(parcel.ops) for parcel in parcels) == len(OpSet.union(parcel.ops for parcel in parcels)):
-            return
-        kept: list[Parcel] = []
-        for parcel in parcels:
-            if any(parcel.ops <= other.ops and self._folder.secure(other.item) for other in kept):
-                self._folder.remove(parcel.item)
-            else:
-                kept.append(parcel)
-
-    def _next_merge(self) -> list[Parcel]:
-        parcels, limit = (
-            sorted(self._settled(), key=lambda parcel: (parcel.size, parcel.item.path.name)),
-            TIER_FIRST_BYTES,
-        )
-        while parcels:
-            tier = [parcel for parcel in parcels if parcel.size < limit]
-            parcels, limit = parcels[len(tier) :], limit * TIER_FAN_IN
-            if len(tier) >= TIER_FAN_IN:
-                while sum(parcel.size for parcel in tier) > PARCEL_TARGET_BYTES:
-                    tier.pop()
-                if len(tier) > 1:
-                    return tier
-        return []
-
-    def _merge(self, group: list[Parcel]) -> bool:
-        ops = OpSet.union(parcel.ops for parcel in group)
-        # Runs may reach on to the next signature, so the result can be somewhat larger than its parts.
-        runs = next(into_parcels(self._endpoint.runs(self._chains, ops), 2 * PARCEL_TARGET_BYTES), [])
-        if not runs or not ops <= Manifest.of(runs).holding(self._chains).ops:
-            return False
-        self._folder.write(self._endpoint.seal_parcel(runs))
-        return True

@@ -1,9 +1,10 @@
 """Keeping this node's receipt in a spool up to date."""
 
+from mnemule.crdt.chains import Chains
 from mnemule.spool.folder import Folder
 from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.peers import SILENCE_MAX_RECEIPTS
-from mnemule.transport.receipts import TOKEN_BYTES, TRAIL_MAX_TOKENS, Receipt, Standing, tokens_in
+from mnemule.transport.receipts import COMPLAINTS_MAX_FILES, TOKEN_BYTES, Receipt, Standing, tokens_in
 
 # On a thin link, differences build on one another, so that each stays small. Elsewhere, fewer files matter more.
 THIN_LINK_MAX_DIFFERENCES = 12
@@ -11,12 +12,39 @@ SMALL_DIFFERENCE_HEADS = 2
 ANSWERED_MAX_TOKENS = 8
 
 
+def standing_in(endpoint: Endpoint, folders: list[Folder], chains: Chains, peer: str | None) -> Standing:
+    """What this node's receipt in these folders has to say."""
+    items = (item for folder in folders for item in folder.items() if item.damaged and not item.temporary)
+    # A renamed file's name need not be valid text.
+    damaged = sorted({item.path.name for item in items if item.path.name.isprintable()})
+    lacking = _out_of_step(endpoint, folders, chains, peer) if peer else b""
+    return endpoint.standing(chains)._replace(complaints=tuple(damaged[:COMPLAINTS_MAX_FILES]), lacking=lacking)
+
+
+def _out_of_step(endpoint: Endpoint, folders: list[Folder], chains: Chains, peer: str) -> bytes:
+    """The tokens of the peer's receipts that call for a fresh one of ours."""
+    heard = {heard.receipt.token: heard.receipt for heard in endpoint.peers.heard(peer)}
+    # It lists ops that have not come, so it may be going by our twin's receipt.
+    ahead = [token for token, receipt in heard.items() if chains.unknown(receipt.standing.heads)]
+    # We go by a later one, which may be its twin's. Our fresh receipt lists ops that it lacks, so it will answer.
+    own_node = endpoint.replica.identity().node
+    passed_over = [
+        receipt.token
+        for folder in folders
+        for _, receipt in folder.receipts()
+        if receipt.name == peer
+        and receipt.token not in heard
+        and chains.everything() - receipt.standing.holds(chains, own_node)
+    ]
+    return b"".join(ahead[:1] + passed_over[:1])
+
+
 def leave_receipt(endpoint: Endpoint, folder: Folder, standing: Standing, thin_link: bool) -> None:
     """Writes a receipt unless ours there already says this, and removes those that it replaces."""
-    counter, tokens = endpoint.issued()
+    counter, _ = endpoint.issued()
+    own_tokens = endpoint.own_receipts(item.label for item in folder.sound() if isinstance(item.label, Receipt))
     namesakes = [(item, receipt) for item, receipt in folder.receipts() if receipt.name == standing.name]
-    # A namesake's receipt may be a twin's, unless it is in our trail or too old for the trail to reach.
-    ours = [pair for pair in namesakes if pair[1].token in tokens or counter - pair[1].counter > TRAIL_MAX_TOKENS]
+    ours = [(item, receipt) for item, receipt in namesakes if receipt.token in own_tokens]
     lineage = folder.lineages()[max(ours, key=lambda pair: pair[1].counter)[0]] if ours else []
     standing = _keeping_answers(standing, lineage[-1].standing) if lineage else standing
     if not lineage or lineage[-1].standing != standing:
@@ -29,7 +57,7 @@ def leave_receipt(endpoint: Endpoint, folder: Folder, standing: Standing, thin_l
         receipt = item.label
         if isinstance(receipt, Receipt) and receipt.token not in in_use:
             outlived = receipt.name == standing.name and counter - receipt.counter > SILENCE_MAX_RECEIPTS
-            if outlived or receipt.token in tokens:
+            if outlived or receipt.token in own_tokens:
                 folder.remove(item)
 
 

@@ -20,12 +20,12 @@ def glance(files: Files, folder: Path) -> Listing:
 
 def holds_envelopes(files: Files, folder: Path) -> bool:
     """Whether any file there is named like an envelope, of whichever fleet."""
-    return any(map(names.is_envelope_name, glance(files, folder).files))
+    return any(map(names.is_finished_envelope, glance(files, folder).files))
 
 
 def holds_fleet_files(files: Files, folder: Path, keyring: Keyring) -> bool:
     """Whether any file there is sealed with one of these keys."""
-    for name in filter(names.is_envelope_name, glance(files, folder).files):
+    for name in filter(names.is_finished_envelope, glance(files, folder).files):
         with suppress(OSError, PeerError):
             envelope.read_header(files.read(folder / name, envelope.HEADER_BYTES), keyring)
             return True

@@ -1,7 +1,7 @@
 """A store and its keys, as one end of any exchange: it seals and opens what every carrier carries."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import msgpack
 
@@ -11,6 +11,7 @@ from mnemule.crdt.opset import OpSet
 from mnemule.crdt.packing import pack_runs, shaped, unpack, unpack_runs
 from mnemule.crdt.runs import Run
 from mnemule.transport import envelope
+from mnemule.transport.aliases import Alias, could_have_issued, note_alias
 from mnemule.transport.envelope import ForeignError, Header
 from mnemule.transport.keys import FleetKey, Keyring
 from mnemule.transport.parcels import Manifest
@@ -25,6 +26,7 @@ from mnemule.transport.receipts import (
     tokens_in,
 )
 from mnemule.transport.replica import Replica
+from mnemule.transport.retirement import NOTICE_KIND, Notice
 
 OWN_RECEIPTS = "receipts"
 _PARCEL, _RECEIPT = 1, 2
@@ -42,25 +44,35 @@ class SyncReport(TypedDict):
     skipped: list[Skipped]
 
 
+class Trouble(NamedTuple):
+    """Something about a spool that needs a person. `status` shows it until a sync there no longer finds it."""
+
+    text: str
+    is_erased_text: bool  # Then it matters even while the spool is away.
+
+
 Progress = Callable[[str, int, int], None]
+Label = Manifest | Receipt | Notice
 
 
 def no_progress(task: str, done: int, total: int) -> None:
     pass
 
 
-def read_label(manifest: bytes) -> Manifest | Receipt:
+def read_label(manifest: bytes) -> Label:
     """What an envelope's manifest says it is."""
     kind, fields = shaped(unpack(manifest), int, list)
+    if kind == NOTICE_KIND:
+        return Notice.from_fields(fields)
     if kind not in (_PARCEL, _RECEIPT):
         raise ForeignError(f"an envelope of kind {kind}, which this release doesn't know; upgrade mnemule")
     return Manifest.from_fields(fields) if kind == _PARCEL else Receipt.from_fields(fields)
 
 
-def open_envelope(header: Header, data: bytes) -> list[Run] | Receipt:
+def open_envelope(header: Header, data: bytes) -> list[Run] | Receipt | Notice:
     manifest, payload = envelope.unseal(header, data)
     label = read_label(manifest)
-    if isinstance(label, Receipt):
+    if not isinstance(label, Manifest):
         return label
     runs = unpack_runs(payload)
     if Manifest.of(runs).ranges != label.ranges:
@@ -80,10 +92,18 @@ class Endpoint:
         self.progress = progress
         self.peers = Peers(replica)
         self.report: SyncReport = {"received": 0, "sent": 0, "skipped": []}
+        self.troubles: list[Trouble] = []
+        self._skipped: set[tuple[str, str]] = set()
 
     def skip(self, what: object, reason: object) -> None:
-        if (entry := Skipped(file=str(what), reason=str(reason))) not in self.report["skipped"]:
-            self.report["skipped"].append(entry)
+        if (str(what), str(reason)) not in self._skipped:
+            self._skipped.add((str(what), str(reason)))
+            self.report["skipped"].append(Skipped(file=str(what), reason=str(reason)))
+
+    def warn(self, what: object, reason: str, is_erased_text: bool = False) -> None:
+        """Reports it as skipped, and keeps it for `status`: nobody reads the report of a sync that a timer ran."""
+        self.skip(what, reason)
+        self.troubles.append(Trouble(f"{what}: {reason}", is_erased_text))
 
     def take(self, runs: list[Run]) -> None:
         if runs:
@@ -120,6 +140,21 @@ class Endpoint:
         counter, trail = self.replica.recall(OWN_RECEIPTS, (0, b""))
         return counter, tokens_in(trail)
 
+    def aliases(self) -> list[Alias]:
+        counter, _ = self.issued()
+        return note_alias(self.replica, self.keyring, counter)
+
+    def own_receipts(self, receipts: Iterable[Receipt]) -> set[bytes]:
+        """The tokens of those that this store issued: the ones in its trail, and older ones that bear its id."""
+        counter, tokens = self.issued()
+        known = self.aliases()
+
+        def is_beyond_trail(receipt: Receipt) -> bool:
+            is_old = counter - receipt.counter > TRAIL_MAX_TOKENS
+            return is_old and could_have_issued(known, receipt.standing.node, receipt.counter)
+
+        return {receipt.token for receipt in receipts if receipt.token in tokens or is_beyond_trail(receipt)}
+
     def issue(self, standing: Standing, beside: Iterable[Receipt] = ()) -> Receipt:
         """A new receipt, which counts on from any of the same name that it will lie `beside`."""
         token, floor = self.random(TOKEN_BYTES), max((receipt.counter for receipt in beside), default=0)
@@ -128,5 +163,7 @@ class Endpoint:
             counter, trail = record or (0, b"")
             return max(counter, min(floor, _COUNTER_FOLLOWED_MAX)) + 1, token + trail[: TRAIL_MAX_TOKENS * TOKEN_BYTES]
 
-        counter, trail = self.replica.revise({OWN_RECEIPTS: advance})[OWN_RECEIPTS]
+        self.aliases()  # The id may have changed during this exchange.
+        changes = {OWN_RECEIPTS: advance, **self.peers.ageing(standing.name)}
+        counter, trail = self.replica.revise(changes)[OWN_RECEIPTS]
         return Receipt(standing, counter, token, trail[TOKEN_BYTES:], self.replica.wall_ms(), self.replica.known_ms())

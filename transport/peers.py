@@ -1,7 +1,10 @@
-"""What this node has heard from the others, kept by their names."""
+"""What this node has heard from the others, kept by their names.
+
+A name is only an address. A card is known by the trail of its receipts, which goes on through a rename.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,6 +18,7 @@ from mnemule.transport.replica import Replica
 SILENCE_MAX_RECEIPTS = 8
 STALE_MAX_BYTES = 1024
 _NAMES = "peers"
+_RENAMES = "renamed peers"
 
 
 class Heard(NamedTuple):
@@ -37,16 +41,34 @@ class Peers:
         """Newest first. There are several while cloned cards share the name."""
         return _parse(self._replica.recall(_key(name)))[0]
 
+    def renames(self) -> dict[str, str]:
+        """For each name that a card has given up, the name that it took. A clone may still go by the old one."""
+        return dict(self._replica.recall(_RENAMES, []))
+
+    def present_name(self, name: str) -> str:
+        """The name that this node goes by now."""
+        renames = self.renames()
+        while name in renames and not self.heard(name):
+            name = renames.pop(name)
+        return name
+
     def hear(self, receipts: Iterable[Receipt], live: bool = False) -> None:
         by_name, wall_ms = defaultdict(list), self._replica.wall_ms()
         for receipt in receipts:
             by_name[receipt.name].append(Heard(receipt, wall_ms, live))
         if not by_name:
             return
+        has_newcomer = any(self._is_newcomer(name, present) for name, present in by_name.items())
         self._replica.revise(
             {_NAMES: lambda names: sorted({*(names or ()), *by_name})}
             | {_key(name): partial(_merge, present) for name, present in by_name.items()}
         )
+        if has_newcomer:
+            self._follow_renames()
+
+    def ageing(self, own_name: str) -> dict[str, Callable[[Any], Any]]:
+        """The change by which a receipt of this node's own counts towards the silence of its namesakes."""
+        return {_key(own_name): _aged} if self.heard(own_name) else {}
 
     def acknowledged(self, name: str, chains: Chains) -> OpSet:
         """The ops that every card of that name has."""
@@ -56,6 +78,19 @@ class Peers:
         for ops in held[1:]:
             common &= ops
         return common
+
+    def _is_newcomer(self, name: str, present: list[Heard]) -> bool:
+        cards, stale = _parse(self._replica.recall(_key(name)))
+        return not cards and not {heard.receipt.token for heard in present} <= set(tokens_in(stale))
+
+    def _follow_renames(self) -> None:
+        """Drops each card whose receipt is in the trail of a card of another name."""
+        receipts = [heard.receipt for name in self.names() for heard in self.heard(name)]
+        successors = {token: receipt for receipt in receipts for token in receipt.earlier_tokens}
+        for old in receipts:
+            new = successors.get(old.token)
+            if new and new.name != old.name and new.counter > old.counter:
+                self._replica.revise({_key(old.name): partial(_without, new), _RENAMES: partial(_renamed, old, new)})
 
 
 def _key(name: str) -> str:
@@ -71,6 +106,7 @@ def _merge(present: list[Heard], record: Any) -> Any:
     known, stale = _parse(record)
     listed = [token for heard in present for token in heard.receipt.earlier_tokens]
     superseded = {*listed, *tokens_in(stale)}
+    superseded |= _beyond_reach(present)
     seen = superseded | {heard.receipt.token for heard in known}
     new = {heard.receipt.token: heard for heard in present if heard.receipt.token not in seen}
     if not new:
@@ -85,4 +121,34 @@ def _merge(present: list[Heard], record: Any) -> Any:
         # One that is too far back for a trail to reach is taken to be an ancestor.
         elif heard.silence < SILENCE_MAX_RECEIPTS and newest - heard.receipt.counter <= TRAIL_MAX_TOKENS:
             cards.append(heard._replace(silence=heard.silence + 1))
-    return cards, b"".join(dict.fromkeys([*listed, *tokens_in(stale)]))[:STALE_MAX_BYTES]
+    return cards, _with_stale(listed, stale)
+
+
+def _beyond_reach(present: list[Heard]) -> set[bytes]:
+    """The tokens of receipts that lie beside a far later one of the same id, as on a carrier that never deletes."""
+    latest: dict[bytes, int] = defaultdict(int)
+    receipts = [heard.receipt for heard in present]
+    for receipt in receipts:
+        latest[receipt.standing.node] = max(latest[receipt.standing.node], receipt.counter)
+    return {each.token for each in receipts if latest[each.standing.node] - each.counter > TRAIL_MAX_TOKENS}
+
+
+def _aged(record: Any) -> Any:
+    known, stale = _parse(record)
+    cards = [heard._replace(silence=heard.silence + 1) for heard in known if heard.silence < SILENCE_MAX_RECEIPTS]
+    silent = [heard.receipt.token for heard in known if heard.silence >= SILENCE_MAX_RECEIPTS]
+    return cards, _with_stale(silent, stale)
+
+
+def _without(successor: Receipt, record: Any) -> Any:
+    known, stale = _parse(record)
+    listed = successor.earlier_tokens
+    return [heard for heard in known if heard.receipt.token not in listed], _with_stale(listed, stale)
+
+
+def _renamed(old: Receipt, new: Receipt, renames: Any) -> Any:
+    return list((dict(renames or ()) | {old.name: new.name}).items())
+
+
+def _with_stale(tokens: list[bytes], stale: bytes) -> bytes:
+    return b"".join(dict.fromkeys([*tokens, *tokens_in(stale)]))[:STALE_MAX_BYTES]

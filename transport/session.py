@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from mnemule.crdt.errors import PeerError
 from mnemule.crdt.opset import OpSet
 from mnemule.transport.endpoint import Endpoint, open_envelope
-from mnemule.transport.envelope import ForeignError, read_header
+from mnemule.transport.envelope import read_header
 from mnemule.transport.parcels import into_parcels
 from mnemule.transport.receipts import Receipt
+from mnemule.transport.retirement import Notice, OldKeyError, heed, refuse_if_retired
 
 # Ends a session between nodes that keep writing.
 SESSION_MAX_TURNS = 10
@@ -21,6 +22,7 @@ LIVE_PARCEL_BYTES = 1024 * 1024
 
 class Session:
     def __init__(self, endpoint: Endpoint) -> None:
+        refuse_if_retired(endpoint.replica, endpoint.keyring.current)
         self._endpoint = endpoint
         self._offered = OpSet()
         self._receipt: Receipt | None = None
@@ -41,8 +43,10 @@ class Session:
         endpoint = self._endpoint
         header = read_header(data, endpoint.keyring)
         if header.key != endpoint.keyring.current:
-            raise ForeignError(f"sealed with the retired key {header.key.id.hex()}; give that node the new one")
+            raise OldKeyError(header.key)
         content = open_envelope(header, data)
+        if isinstance(content, Notice):
+            heed(endpoint.replica, header.key, content)
         if not isinstance(content, Receipt):
             self._ops_this_turn = True
             endpoint.take(content)

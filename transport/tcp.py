@@ -18,7 +18,8 @@ from mnemule.crdt.packing import shaped, unpack
 from mnemule.transport import envelope
 from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.envelope import ForeignError, Header
-from mnemule.transport.keys import Keyring
+from mnemule.transport.keys import FleetKey, Keyring
+from mnemule.transport.retirement import OldKeyError, seal_notice
 from mnemule.transport.session import Session
 
 SCHEME = "tcp://"
@@ -86,8 +87,12 @@ def greeting(keyring: Keyring, random: Random, link: socket.socket) -> bytes | Q
             return None
         try:
             header, data = _receive(keyring, link, deadline)
+        except OldKeyError as error:
+            _part_with(link, seal_notice(keyring, error.key, random))
+            raise
         except ForeignError:
-            _show_key(keyring, random, link)
+            # From this empty envelope's key id, the caller learns why it was refused.
+            _part_with(link, envelope.seal(keyring.current, random, b""))
             raise
         return _as_question(header, data) or data
 
@@ -101,6 +106,12 @@ def talk(endpoint: Endpoint, link: socket.socket, opening: bytes | None = None) 
         while not session.done:
             _send(link, session.receive(_receive(endpoint.keyring, link)[1]))
     return session.peer_name
+
+
+def tell_of_rotation(keyring: Keyring, random: Random, address: Address, retired: FleetKey) -> None:
+    """Calls a listener that still uses a retired key, with the one thing that it can read: the notice."""
+    with suppress(PeerError), connect(address) as link:
+        _part_with(link, seal_notice(keyring, retired, random))
 
 
 def ask(keyring: Keyring, random: Random, link: socket.socket, question: Question) -> bytes:
@@ -122,6 +133,8 @@ def answer(keyring: Keyring, random: Random, link: socket.socket, state: bytes) 
 def _plain_errors() -> Iterator[None]:
     try:
         yield
+    except OldKeyError:
+        raise
     except ForeignError as error:
         raise ForeignError(f"can't read what the other node sends: {error}") from error
     except TimeoutError as error:
@@ -145,12 +158,12 @@ def _as_question(header: Header, data: bytes) -> Question | None:
     return Question(state, min(hold_s, HOLD_MAX_S))
 
 
-def _show_key(keyring: Keyring, random: Random, link: socket.socket) -> None:
-    """Sends an empty envelope, from whose key id the caller learns why it was refused."""
+def _part_with(link: socket.socket, data: bytes) -> None:
+    """Sends a last envelope, and waits briefly for the other end to hang up."""
     with suppress(OSError, PeerError):
-        link.sendall(envelope.seal(keyring.current, random, b""))
+        link.sendall(data)
         link.shutdown(socket.SHUT_WR)
-        # Closing on unread bytes would reset the link before the caller has read that.
+        # Closing on unread bytes would reset the link before the other end has read that.
         _read(link, MANIFEST_MAX_BYTES, time.monotonic() + _REFUSAL_TIMEOUT_S)
 
 
@@ -170,7 +183,7 @@ def _receive(keyring: Keyring, link: socket.socket, deadline: float | None = Non
     data += _read(link, envelope.HEADER_BYTES - len(data), deadline)
     header = envelope.read_header(data, keyring)
     if header.key != keyring.current:
-        raise ForeignError(f"sealed with the retired key {header.key.id.hex()}; give that node the new one")
+        raise OldKeyError(header.key)
     if header.manifest_end > MANIFEST_MAX_BYTES:
         raise PeerError(f"over the limit of {MANIFEST_MAX_BYTES:,} bytes for a manifest")
     data += _read(link, header.manifest_end - len(data), deadline)

@@ -9,9 +9,11 @@ import anyio
 from mnemule.node.daemon import log
 from mnemule.node.daemon.pacing import FINISH_WITHIN_S, LOOK_EVERY_S, REFRESH_EVERY_S, Backoff
 from mnemule.node.daemon.pulse import Pulse
-from mnemule.node.daemon.waiting import LINK_ERRORS, detached, first_of, on_link
+from mnemule.node.daemon.waiting import LINK_ERRORS, detached, first_of, in_thread, on_link
+from mnemule.node.fleet.keys import usable_keyring
 from mnemule.node.parts import Node
 from mnemule.transport import tcp
+from mnemule.transport.retirement import OldKeyError
 from mnemule.transport.tcp import Address, Question
 
 
@@ -46,8 +48,7 @@ class Caller:
     async def _keep_up(self) -> None:
         states = None
         while True:
-            with await self._connect() as link:
-                await hold_session(self._node, link, self._address)
+            await self._call()
             ours = await self._pulse.refresh()
             theirs = await self._ask(Question(ours, 0))
             self._backoff.reset()
@@ -59,6 +60,15 @@ class Caller:
                     await first_of(partial(self._pulse.leaves, ours), partial(self._peer_leaves, theirs))
             await anyio.sleep(LOOK_EVERY_S)
 
+    async def _call(self) -> None:
+        keyring = await in_thread(partial(usable_keyring, self._node))
+        try:
+            with await self._connect() as link:
+                await hold_session(self._node, link, self._address)
+        except OldKeyError as error:
+            await detached(partial(tcp.tell_of_rotation, keyring, self._node.host.random, self._address, error.key))
+            raise
+
     async def _peer_leaves(self, state: bytes) -> None:
         while await self._ask(Question(state, self._hold_s)) == state:
             await anyio.sleep(LOOK_EVERY_S)
@@ -66,7 +76,7 @@ class Caller:
     async def _ask(self, question: Question) -> bytes:
         with await self._connect() as link:
             return await on_link(
-                link, lambda: tcp.ask(self._node.home.keyring(), self._node.host.random, link, question)
+                link, lambda: tcp.ask(usable_keyring(self._node), self._node.host.random, link, question)
             )
 
     async def _connect(self) -> socket.socket:

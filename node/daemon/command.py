@@ -31,7 +31,8 @@ def _words(_: click.Context, __: click.Parameter, command: str | None) -> list[s
     "sticks",
     metavar="PATTERN",
     multiple=True,
-    help="Sync with each match, such as '/media/*/mnemule', that already holds files of this fleet. Repeatable.",
+    help="Sync with each match, such as '/media/*/mnemule', that already holds files of this fleet. "
+    "/media/* covers a desktop's /media/USER/LABEL and /run/media/USER/LABEL too. Repeatable.",
 )
 @click.option("--inbox", metavar="FOLDER", help="Read from this folder and those just inside it.")
 @click.option("--outbox", metavar="FOLDER", help="Write to this folder.")

@@ -11,6 +11,7 @@ from mnemule.node.daemon.calling import hold_session
 from mnemule.node.daemon.pacing import RETRY_FIRST_S
 from mnemule.node.daemon.pulse import Pulse
 from mnemule.node.daemon.waiting import LINK_ERRORS, cut, first_of, on_link
+from mnemule.node.fleet.keys import usable_keyring
 from mnemule.node.parts import Node
 from mnemule.transport import tcp
 from mnemule.transport.tcp import Question
@@ -94,4 +95,4 @@ class Listener:
             # A caller has nothing more to say, so a readable link is one that it has closed.
             await first_of(partial(self._pulse.leaves, question.state), partial(anyio.wait_readable, link))
         state = self._pulse.state
-        await on_link(link, lambda: tcp.answer(self._node.home.keyring(), self._node.host.random, link, state))
+        await on_link(link, lambda: tcp.answer(usable_keyring(self._node), self._node.host.random, link, state))

@@ -5,10 +5,9 @@ import time
 
 import anyio
 
-from mnemule.crdt.errors import StorageError
 from mnemule.node.daemon import log, watching
-from mnemule.node.daemon.mounts import Mounts, PinnedFiles, holds_fleet_files
 from mnemule.node.daemon.pacing import LOOK_EVERY_S, REFRESH_EVERY_S, Backoff
+from mnemule.node.daemon.pinned import PinnedFiles
 from mnemule.node.daemon.pulse import Pulse, state_of
 from mnemule.node.daemon.settings import Route
 from mnemule.node.daemon.waiting import LINK_ERRORS, in_thread
@@ -29,7 +28,6 @@ class SpoolLink:
         self._route = route
         self._interval_s = interval_s
         self._backoff = Backoff(interval_s)
-        self._mounts = Mounts()
         self._trouble = log.Once()
         self._watch_trouble = log.Once()
         self._skipped: list[Skipped] = []
@@ -93,19 +91,14 @@ class SpoolLink:
         return time.monotonic() >= self._refresh_at or self._sight() != self._synced
 
     def _check_ground(self) -> None:
-        for folder in (self._route.inbox, self._route.outbox):
-            if self._mounts.is_bare(folder) and not self._is_ours():
-                raise StorageError(f"nothing is mounted for {folder}. If nothing should be, `mnemule sync` there once")
-
-    def _is_ours(self) -> bool:
-        return holds_fleet_files(self._route.outbox, self._node.home.keyring())
+        """Raises if the next pass must not start. Every sync checks for itself that its spool is mounted."""
 
     def _sync(self) -> None:
         for _ in range(ROUND_MAX_PASSES):
             files = PinnedFiles(self._route.inbox, self._route.outbox)
             self._check_ground()
             sight = self._sight()
-            report = syncing.with_spool_on(self._node, files, *self._route)
+            report = syncing.with_spool(self._node, files, *self._route)
             self._synced = sight
             log.say_moved(self._route, report)
             self._say_skipped(report["skipped"])

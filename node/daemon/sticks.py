@@ -1,16 +1,14 @@
 """Spools that come and go: finding them, and saying when they can be pulled."""
 
-import glob
-import os
 import re
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 import anyio
 
 from mnemule.crdt.errors import StorageError
-from mnemule.node.daemon import log
-from mnemule.node.daemon.mounts import mount_of
+from mnemule.node.daemon import log, patterns
 from mnemule.node.daemon.pacing import LOOK_EVERY_S, REFRESH_EVERY_S
 from mnemule.node.daemon.pulse import Pulse
 from mnemule.node.daemon.settings import Route, Settings
@@ -18,16 +16,25 @@ from mnemule.node.daemon.spools import SpoolLink
 from mnemule.node.daemon.waiting import in_thread
 from mnemule.node.daemon.watching import present
 from mnemule.node.parts import Node
+from mnemule.spool.exchange import READ_ONLY_REASON
+from mnemule.spool.mounts import mount_of
+from mnemule.spool.sighting import glance, holds_fleet_files
 
 ON_SAFE_TIMEOUT_S = 60.0
 
 
 class StickLink(SpoolLink):
-    """One stick, for as long as it is plugged in. It is left alone unless it holds a file of this fleet."""
+    """One stick, for as long as it is plugged in. It is left alone unless it holds a file of this fleet.
 
-    def __init__(self, node: Node, pulse: Pulse, folder: Path, settings: Settings) -> None:
+    If the fleet's files are one folder down instead, that folder is handed to `on_spool`.
+    """
+
+    def __init__(
+        self, node: Node, pulse: Pulse, folder: Path, settings: Settings, on_spool: Callable[[Path], None]
+    ) -> None:
         super().__init__(node, pulse, Route(folder, folder), settings.interval_s)
         self._folder = folder
+        self._on_spool = on_spool
         self._on_safe = settings.on_safe
         self._progress = log.Once()
         self._command_trouble = log.Once()
@@ -41,23 +48,41 @@ class StickLink(SpoolLink):
         if await self.places() != self._visiting:
             return  # Pulled or mounted over just now, so what was seen is not this stick.
         if not is_ours:
-            self._progress.say(f"Leaving {self._folder} alone: it holds no file of this fleet.")
+            spools = await in_thread(self._spools_below)
+            for spool in spools:
+                self._on_spool(spool)
+            if not spools:
+                self._progress.say(f"Leaving {self._folder} alone: it holds no file of this fleet.")
             self._synced = sight
             return
         self.used = True
         await in_thread(self._sync)
-        if self._on_safe:
+        if self._on_safe and not self._is_read_only():
             await self._run_on_safe()
 
     def _sync(self) -> None:
         """Both lines come from the thread, so that they are true of a sync that a stop lets finish."""
         self._progress.say(f"Syncing {self._folder}: don't pull it.")
         super()._sync()
-        self._progress.clear(f"{self._folder} is safe to pull.")
+        if self._is_read_only():
+            self._progress.clear(f"Nothing could be written to {self._folder}: it is read-only for this user.")
+        else:
+            self._progress.clear(f"{self._folder} is safe to pull.")
+
+    def _is_read_only(self) -> bool:
+        return any(entry["reason"] == READ_ONLY_REASON for entry in self._skipped)
+
+    def _spools_below(self) -> list[Path]:
+        files, keyring = self._node.host.files, self._node.home.keyring()
+        below = (self._folder / name for name in sorted(glance(files, self._folder).folders) if name[0] != ".")
+        return [folder for folder in below if holds_fleet_files(files, folder, keyring)]
 
     def _rest_s(self) -> float:
         """A skipped file is no reason to go back on "safe to pull"."""
         return REFRESH_EVERY_S
+
+    def _is_ours(self) -> bool:
+        return holds_fleet_files(self._node.host.files, self._folder, self._node.home.keyring())
 
     def _check_ground(self) -> None:
         if not self._is_ours():
@@ -85,23 +110,29 @@ class Sticks:
         self._node = node
         self._pulse = pulse
         self._settings = settings
+        self._patterns = [each for pattern in settings.sticks for each in patterns.widened(pattern)]
         self._present: set[Path] = set()
+        self._below_matches: set[Path] = set()
+        self._trouble = log.Once()
 
     async def follow(self) -> None:
         async with anyio.create_task_group() as tasks:
             while True:
-                for folder in await in_thread(self._matches) - self._present:
+                found = await in_thread(self._matches) | self._below_matches
+                self._below_matches.clear()
+                for folder in found - self._present:
                     self._present.add(folder)
                     tasks.start_soon(self._visit, folder)
                 await anyio.sleep(LOOK_EVERY_S)
 
     def _matches(self) -> set[Path]:
-        # The closing separator keeps files from matching. Path.glob takes no absolute pattern.
-        matches = (match for pattern in self._settings.sticks for match in glob.glob(pattern + os.sep))  # noqa: PTH207
-        return {Path(os.path.realpath(match)) for match in matches}
+        for pattern in self._patterns:
+            for folder in sorted(patterns.closed_folders(pattern)):
+                self._trouble.say(f"Can't look for sticks in {folder}: this user may not read it.")
+        return {folder for pattern in self._patterns for folder in patterns.matches(self._node.host.files, pattern)}
 
     async def _visit(self, folder: Path) -> None:
-        stick = StickLink(self._node, self._pulse, folder, self._settings)
+        stick = StickLink(self._node, self._pulse, folder, self._settings, self._below_matches.add)
         if present(folders := await stick.places()):
             await stick.visit(folders)
         if stick.used:

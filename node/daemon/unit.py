@@ -6,13 +6,14 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from mnemule.node.daemon.mounts import MOUNT_PLACES, nearest_existing
+from mnemule.node.daemon.patterns import widened
 from mnemule.node.daemon.settings import Settings, is_pattern
+from mnemule.spool.mounts import MOUNT_PLACES, nearest_existing
 
 
 def unit_for(program: Path, store: Path, config: Path, settings: Settings) -> str:
     folders = [folder for route in settings.routes for folder in (route.inbox, route.outbox)]
-    folders += [_fixed_part(pattern) for pattern in settings.sticks]
+    folders += [_fixed_part(pattern) for given in settings.sticks for pattern in widened(given)]
     writable = [str(store), *sorted({f"-{_writable_root(folder)}" for folder in folders})]
     command = [str(program), "--store", str(store), "run", "--config", str(config)]
     return Template(files("mnemule.node.daemon").joinpath("mnemule.service").read_text("utf-8")).substitute(

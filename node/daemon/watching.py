@@ -10,9 +10,9 @@ import anyio
 import watchfiles
 
 from mnemule.node.daemon.log import Once
-from mnemule.node.daemon.mounts import nearest_existing
 from mnemule.node.daemon.settings import Route
-from mnemule.spool.names import is_envelope_name
+from mnemule.spool.mounts import nearest_existing
+from mnemule.spool.names import Role, role_of
 
 _QUIET_FOR_MS = 100
 _BATCH_MAX_MS = 1000
@@ -33,8 +33,7 @@ def places(route: Route) -> frozenset[Place]:
     """When these change, a watch on the spool's folders is lost."""
     paths = {route.inbox, route.outbox}
     if route.inbox != route.outbox:
-        with suppress(OSError), os.scandir(route.inbox) as entries:
-            paths.update(Path(entry) for entry in entries if entry.name[0] != "." and entry.is_dir())
+        paths.update(_subfolders(route.inbox))
     found = set()
     for path in paths:
         with suppress(OSError):
@@ -51,10 +50,10 @@ def present(found: frozenset[Place]) -> list[Path]:
 def listing(route: Route) -> Listing:
     """The finished envelopes, with their sizes and times. A time is compared only with itself."""
     files = set()
-    for folder in present(places(route)):
+    for folder in (*present(places(route)), *_neighbours(route)):
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
-                with suppress(FileNotFoundError):
+                with suppress(OSError):
                     if _is_finished_envelope(entry.name):
                         status = entry.stat()
                         files.add((entry.path, status.st_size, status.st_mtime_ns))
@@ -86,5 +85,20 @@ async def watch(folders: list[Path], hint: Callable[[], None], stop: anyio.Event
         trouble.say(f"Can't watch {folders[0]}, so only the timer will find new files there: {error}")
 
 
+def _neighbours(route: Route) -> list[Path]:
+    """The folders above and inside a plain spool, which a sync reads too. Only the timer finds news there."""
+    if route.inbox != route.outbox:
+        return []
+    return [route.inbox.parent, *_subfolders(route.inbox)]
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    try:
+        with os.scandir(folder) as entries:
+            return [Path(entry) for entry in entries if entry.name[0] != "." and os.path.isdir(entry)]  # noqa: PTH112
+    except OSError:
+        return []
+
+
 def _is_finished_envelope(name: str) -> bool:
-    return name[:1] != "." and is_envelope_name(name)
+    return role_of(name) in (Role.AS_WRITTEN, Role.RENAMED, Role.PLACEHOLDER)

@@ -8,10 +8,12 @@ from mnemule.node.fleet import sites
 from mnemule.node.parts import Node
 from mnemule.spool import names
 from mnemule.spool.sighting import glance, holds_envelopes
+from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.keys import KEY_TEXT_BYTES, FleetKey
 
 # The search is for a slip, not for something hidden, and it must cost little in a folder full of other things.
 SEARCH_MAX_DEPTH = 3
+STICK_MAX_DEPTH = 1
 SEARCH_MAX_FOLDERS = 200
 SEARCH_MAX_FILES = 500
 KEY_FILE_MAX_BYTES = 4096
@@ -46,21 +48,30 @@ def stick_of(node: Node, path: Path) -> Path | None:
     return mount
 
 
-def refuse_secrets_in(node: Node, folder: Path) -> None:
-    """Raises UsageError if this sync folder holds a store, a backup or the fleet key."""
+def check_spool(node: Node, endpoint: Endpoint, inbox: Path, outbox: Path) -> None:
+    """Raises UsageError if a secret lies in the spool, and warns of one that lies elsewhere on its stick."""
+    _refuse_secrets_in(node, inbox)
+    if not outbox.is_relative_to(inbox):
+        _refuse_secrets_in(node, outbox)
+    stick = stick_of(node, outbox)
+    if stick and stick != inbox and (secret := _secret_in(node, stick, STICK_MAX_DEPTH)):
+        endpoint.warn(stick, f"{secret}, so whoever finds this medium can read the notes. Keep that elsewhere")
+
+
+def _refuse_secrets_in(node: Node, folder: Path) -> None:
     if node.home.folder.is_relative_to(folder):
         raise UsageError(
             f"can't sync with {folder}: this node's store is inside it, so whatever carries that folder would carry "
             "the fleet key and the plain text too. Move the store, or sync with another folder"
         )
-    if secret := secret_in(node, folder):
+    if secret := _secret_in(node, folder, SEARCH_MAX_DEPTH):
         raise UsageError(
             f"can't sync with {folder}: {secret}, and whatever carries that folder would carry it too. "
             "Move it elsewhere; if others have had the folder, run `mnemule key rotate`"
         )
 
 
-def secret_in(node: Node, top: Path, depth_max: int = SEARCH_MAX_DEPTH) -> str | None:
+def _secret_in(node: Node, top: Path, depth_max: int) -> str | None:
     """Says which store, backup or key file lies in or under this folder, if any does."""
     queue, small_files = deque([(top, 0)]), []
     for _ in range(SEARCH_MAX_FOLDERS):
@@ -78,7 +89,7 @@ def secret_in(node: Node, top: Path, depth_max: int = SEARCH_MAX_DEPTH) -> str |
 
 
 def _may_be_key_file(name: str, size: int) -> bool:
-    return KEY_TEXT_BYTES <= size <= KEY_FILE_MAX_BYTES and not names.is_envelope_name(name)
+    return KEY_TEXT_BYTES <= size <= KEY_FILE_MAX_BYTES and not names.is_surely_envelope(name)
 
 
 def _holds_fleet_key(node: Node, path: Path) -> bool:

@@ -9,6 +9,7 @@ from mnemule.node.notes.showing import node_name
 from mnemule.node.parts import Node
 from mnemule.transport.keys import FleetKey, Keyring
 from mnemule.transport.peers import Peers
+from mnemule.transport.retirement import notice_about, refuse_if_retired
 
 PEERS_NAMED_MAX = 5
 
@@ -48,6 +49,13 @@ def rotate(node: Node) -> str:
     return key.text()
 
 
+def usable_keyring(node: Node) -> Keyring:
+    """This node's keys. Raises RetiredKeyError if it has learnt that the current one is retired."""
+    keyring = node.home.keyring()
+    refuse_if_retired(node.store, keyring.current)
+    return keyring
+
+
 def _rotation_of(key: FleetKey) -> str:
     return f"rotated key {key.id.hex()}"
 
@@ -58,7 +66,9 @@ def _is_retired(node: Node, keyring: Keyring, key: FleetKey) -> bool:
         changes = trail.listing(views, trail.KEY, None, sys.maxsize)
     if any(str(change["detail"]).startswith(_rotation_of(key)) for change in changes):
         return True
-    return key in keyring.retired
+    # A node that was given an old key by mistake must be able to take back the one that it had.
+    notice = notice_about(node.store, keyring.current)
+    return key in keyring.retired and not (notice and notice.successor == key.id)
 
 
 def _refuse_to_leave_peers(node: Node, new: FleetKey) -> None:

@@ -9,6 +9,7 @@ from mnemule.crdt import hlc
 from mnemule.crdt.chains import Chains
 from mnemule.crdt.ops import Chain, Kind
 from mnemule.crdt.opset import OpSet, Stretch
+from mnemule.node.fleet import troubles
 from mnemule.node.knowledge import asking
 from mnemule.node.knowledge.knowing import Knowledge
 from mnemule.node.notes.showing import node_name
@@ -18,7 +19,9 @@ from mnemule.node.results import PeerStatus, Status, WaitingOps
 from mnemule.trace.log import BARE, WANTED
 from mnemule.trace.views import Views
 from mnemule.trace.waiting import Gap, Waiting
+from mnemule.transport.aliases import aliases
 from mnemule.transport.peers import Heard, Peers
+from mnemule.transport.retirement import RetiredKeyError, notice_about
 
 CLOCK_TOLERANCE_MS = 10 * 60_000
 
@@ -57,7 +60,9 @@ def status(node: Node) -> Status:
             peers=peers,
             warnings=[],
         )
-    report["warnings"] = _own_clock(store.wall_ms(), store.known_ms()) + _warnings(report)
+    if notice_about(store, key):
+        report["warnings"].append(str(RetiredKeyError(key)))
+    report["warnings"] += _own_clock(store.wall_ms(), store.known_ms()) + _warnings(report) + troubles.warnings(node)
     return report
 
 
@@ -76,15 +81,26 @@ def _peers(node: Node) -> list[PeerStatus]:
     with store.read() as views:
         names = {number: node_name(views.log, branch.chain.node) for number, branch in chains.branches.items()}
         last_wrote = _last_wrote_ms(views, names)
-    mine = OpSet(stretch for stretch in chains.everything() if names[stretch.branch] == own_name)
+    own_aliases = aliases(store)
+    own_ids = {own_node, *(alias.node for alias in own_aliases)}
+    # A store also had ids that it never synced under. Those bear its name, and no other card answers to them.
+    own_names = set() if peers.heard(own_name) else {own_name}
+    my_branches = {
+        number for number, each in chains.branches.items() if each.chain.node in own_ids or names[number] in own_names
+    }
+    mine = OpSet(stretch for stretch in chains.everything() if stretch.branch in my_branches)
+    given_up = {own_name, *(alias.name for alias in own_aliases), *peers.renames()}
     rows = []
-    for name in sorted({*peers.names(), *names.values()} - {own_name}):
+    for name in sorted({*peers.names(), *names.values()}):
         cards = peers.heard(name)
+        if name in given_up and not cards:
+            continue
         lacking = chains.everything() - peers.acknowledged(name, chains)
         clock, reads_ms = _clock_by_receipt(cards[0]) if cards else _clock_by_ops(last_wrote.get(name), wall_ms)
         rows.append(
             PeerStatus(
                 name=name,
+                node_ids=[heard.receipt.standing.node.hex() for heard in cards],
                 last_heard=iso(max(heard.at_ms for heard in cards)) if cards else None,
                 behind=len(lacking) if cards else None,
                 lacks_mine=len(lacking & mine) if cards else None,
@@ -166,8 +182,15 @@ def _warnings(report: Status) -> list[str]:
     for peer in report["peers"]:
         if peer["clock"] != "ok":
             warnings.append(f"the clock of {peer['name']} is {peer['clock']}: it read {str(peer['clock_reads'])[:16]}")
-        if peer["cards"] > 1:
-            warnings.append(f"{peer['cards']} cards go by the name {peer['name']}: it was cloned or restored")
+        if peer["name"] == report["name"]:
+            warnings.append(
+                f"another card goes by this node's name, {peer['name']}. Unless that was this card before a restore, "
+                "rename one of the two with `mnemule init --name NEW`"
+            )
+        elif peer["cards"] > 1:
+            warnings.append(
+                f"{peer['cards']} cards go by the name {peer['name']}: it was cloned or restored, or two nodes share it"
+            )
     for row in report["waiting"]:
         warnings.append(f"ops {row['first']} to {row['last']} of {row['node']} wait for {row['waits_for']}")
     if report["quarantined"]:

@@ -1,18 +1,22 @@
 """One exchange with a spool, a TCP peer or another node of this process."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from mnemule.crdt.errors import PeerError, UsageError
+from mnemule.crdt.errors import DiskFullError, PeerError, UsageError
+from mnemule.node.fleet import exposure, sites, troubles
 from mnemule.node.home import as_path, checked_name
 from mnemule.node.parts import Node
-from mnemule.spool.exchange import exchange, read_spool
+from mnemule.spool.exchange import exchange, plain_errors, read_spool
 from mnemule.spool.files import Files
 from mnemule.transport import mesh, tcp
-from mnemule.transport.endpoint import SyncReport
+from mnemule.transport.aliases import ALIASES
+from mnemule.transport.endpoint import OWN_RECEIPTS, Endpoint, SyncReport
+from mnemule.transport.retirement import NOTICES_HEARD, OldKeyError, refuse_if_retired
 from mnemule.transport.tcp import Address
 
-SPOOLS = "spools"
-SPOOLS_REMEMBERED = 8
+# What a node must still know after a reset: which files are its own, which key is retired, and where its spools belong.
+KEPT_THROUGH_RESET = (OWN_RECEIPTS, ALIASES, NOTICES_HEARD, sites.SITES)
 
 
 def is_address(target: object) -> bool:
@@ -27,12 +31,12 @@ def sync(
     if (target is None) == (inbox is None) or (inbox is None) != (outbox is None):
         raise UsageError("sync takes one folder or address, or else both an inbox and an outbox")
     if is_address(target):
-        if peer is not None or accept_old_key:
-            raise UsageError("peer and accept_old_key are for spools, not for a live link")
+        if peer is not None or accept_old_key or fresh:
+            raise UsageError("peer, accept_old_key and fresh are for spools, not for a live link")
         return with_address(node, Address.parse(str(target)))
     name = peer_name(node, peer)
     folders = (as_path(folder, "a spool") for folder in ((inbox, outbox) if target is None else (target, target)))
-    return with_spool(node, next(folders), next(folders), name, accept_old_key)
+    return with_spool(node, node.host.files, next(folders), next(folders), name, accept_old_key, fresh)
 
 
 def peer_name(node: Node, peer: object) -> str | None:
@@ -42,25 +46,39 @@ def peer_name(node: Node, peer: object) -> str | None:
     return name
 
 
-def with_spool(node: Node, inbox: Path, outbox: Path, peer: str | None, accept_old_key: bool = False) -> SyncReport:
-    return with_spool_on(node, node.host.files, inbox, outbox, peer, accept_old_key)
-
-
-def with_spool_on(
-    node: Node, files: Files, inbox: Path, outbox: Path, peer: str | None, accept_old_key: bool = False
+def with_spool(
+    node: Node,
+    files: Files,
+    inbox: Path,
+    outbox: Path,
+    peer: str | None,
+    accept_old_key: bool = False,
+    fresh: bool = False,
 ) -> SyncReport:
     # One at a time, or a sync would collect another's unfinished files as its own leftovers.
     with node.exchanging() as endpoint, node.home.lock("sync"):
-        exchange(endpoint, files, inbox, outbox, peer, accept_old_key)
-        _remember(node, inbox)
+        with plain_errors(inbox):
+            gone = [] if fresh else sites.check(node, inbox, outbox)
+            exposure.check_spool(node, endpoint, inbox, outbox)
+        for folder in gone:
+            endpoint.skip(folder, "it had gone, and was made again")
+        try:
+            exchange(endpoint, files, inbox, outbox, peer, accept_old_key)
+        except DiskFullError:
+            _remember(node, endpoint, inbox, outbox)
+            raise
+        _remember(node, endpoint, inbox, outbox)
     return endpoint.report
 
 
 def with_address(node: Node, address: Address) -> SyncReport:
+    refuse_if_retired(node.store, node.home.keyring().current)
     with tcp.connect(address) as link, node.exchanging() as endpoint:
         try:
             tcp.talk(endpoint, link)
         except PeerError as error:
+            if isinstance(error, OldKeyError):
+                tcp.tell_of_rotation(endpoint.keyring, endpoint.random, address, error.key)
             raise PeerError(f"{address}: {error}") from error
     return endpoint.report
 
@@ -82,11 +100,11 @@ def fetch(node: Node, source: object) -> None:
 
 def known_spools(node: Node) -> list[Path]:
     """Those that this node has synced with lately and that are there now."""
-    folders = (Path(name.decode(errors="surrogateescape")) for name in node.store.recall(SPOOLS, []))
-    return [folder for folder in folders if node.host.files.is_folder(folder)]
+    return [folder for folder in sites.recent_spools(node) if node.host.files.is_folder(folder)]
 
 
-def _remember(node: Node, folder: Path) -> None:
-    name = str(folder).encode(errors="surrogateescape")
-    if name not in node.store.recall(SPOOLS, []):
-        node.store.revise({SPOOLS: lambda names: [name, *(names or ())][:SPOOLS_REMEMBERED]})
+def _remember(node: Node, endpoint: Endpoint, inbox: Path, outbox: Path) -> None:
+    # The exchange is over, and a full card or a stick that is pulled now takes nothing from it.
+    with suppress(DiskFullError, OSError):
+        troubles.record(node, outbox, endpoint.troubles)
+        sites.remember(node, inbox, outbox)

@@ -5,6 +5,7 @@ from typing import Literal, TypedDict
 
 class PeerStatus(TypedDict):
     name: str
+    node_ids: list[str]  # The id that each card of that name had when it was last heard.
     last_heard: str | None  # None, like the counts, if only its ops have come and never a receipt.
     behind: int | None  # Ops that we hold and it lacks.
     lacks_mine: int | None  # Those of them that were written here.

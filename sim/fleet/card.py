@@ -8,7 +8,7 @@ from uuid import UUID
 
 from mnemule.crdt import months
 from mnemule.crdt.ops import Kind, Op
-from mnemule.node.fleet import syncing
+from mnemule.node.fleet import keys, syncing
 from mnemule.node.home import Host
 from mnemule.node.memory import Memory
 from mnemule.sim.fleet.disks import Volume, flip_bit
@@ -20,6 +20,7 @@ from mnemule.trace.writer import Writer
 from mnemule.transport.endpoint import SyncReport
 from mnemule.transport.keys import Keyring
 from mnemule.transport.mesh import Wire
+from mnemule.transport.retirement import notice_about
 
 # Closing LMDB's lock file would drop this process's locks on it.
 _LMDB_LOCK = "lock.mdb"
@@ -77,11 +78,18 @@ class Card:
     def keyring(self) -> Keyring:
         return self.memory._node.home.keyring()
 
+    def join(self, key: str) -> None:
+        keys.join(self.memory._node, key, leave_fleet=True)
+
     def fleet(self) -> str:
         return self.keyring().current.fleet.hex()
 
     def is_damaged(self) -> bool:
         return bool(self.memory._node.store.wanted())
+
+    def is_stopped(self) -> bool:
+        """Whether it has learnt that its key is retired."""
+        return notice_about(self.memory._node.store, self.keyring().current) is not None
 
     def call(self, other: "Card", wire: Wire) -> SyncReport:
         return syncing.with_node(self.memory._node, other.memory._node, wire)

@@ -7,7 +7,7 @@ from mnemule.sim.fleet import comparing
 from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.disks import File, Volume
 from mnemule.sim.fleet.model import Write
-from mnemule.sim.fleet.promises import NOTHING_MISSING, TEXT_GONE
+from mnemule.sim.fleet.promises import CURRENT_KEY_WORKS, NOTHING_MISSING, OLD_KEY_STOPS, TEXT_GONE
 from mnemule.sim.fleet.scenario import BrokenPromiseError
 from mnemule.sim.fleet.world import TAG, World, tags_in
 from mnemule.transport import envelope
@@ -42,8 +42,18 @@ def after_healing(world: World, acknowledged: set[bytes]) -> None:
 def has_all_of(world: World, receiver: Card, sender: Card, promise: str) -> None:
     """After an exchange with no fault in it."""
     able = sender.keyring().current == receiver.keyring().current and not (sender.is_damaged() or receiver.is_damaged())
+    able = able and not (sender.is_stopped() or receiver.is_stopped())
     if able and (missing := world.model.lasting(sender.held - receiver.held, sender.held | receiver.held)):
         raise BrokenPromiseError(promise, f"{receiver.label} lacks {len(missing)} ops of {sender.label}'s")
+
+
+def is_rightly_stopped(world: World, *cards: Card) -> None:
+    """After an exchange that was refused for a retired key."""
+    for card in cards:
+        if card.memory.fleet_key() not in world.keys[:-1]:
+            raise BrokenPromiseError(CURRENT_KEY_WORKS, f"{card.label} was stopped")
+        if not any("retired key" in warning for warning in card.memory.status()["warnings"]):
+            raise BrokenPromiseError(OLD_KEY_STOPS, f"the status of {card.label} doesn't say so")
 
 
 def store_is_purged(world: World, card: Card) -> None:

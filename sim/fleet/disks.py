@@ -2,11 +2,13 @@
 
 import errno
 import os
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 
 from mnemule.spool.files import Listing
+from mnemule.spool.mounts import Room, Site
 
 ROOT = Path("/simulated")
 
@@ -57,6 +59,13 @@ class Volume:
             self.make_folder(path.parent)
             self.directories[path] = Directory()
         return self.directories[path]
+
+    def site(self, folder: Path) -> Site:
+        return Site(self.root, volume=2, is_unique=False, mount_inode=1, inode=int(folder in self.directories))
+
+    def room(self) -> Room:
+        free_bytes = sys.maxsize if self.capacity_bytes is None else max(self.capacity_bytes - self.used_bytes(), 0)
+        return Room(free_bytes, block_bytes=1)
 
     def subfolders(self, folder: Path) -> list[Path]:
         return [path for path in self.directories if path.parts[:-1] == folder.parts]

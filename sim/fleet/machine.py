@@ -8,8 +8,11 @@ from blake3 import blake3
 
 from mnemule.sim.fleet.disks import ROOT, Volume
 from mnemule.spool.files import Chunks, Listing, LocalFiles
+from mnemule.spool.mounts import Room, Site
 
 START_SECONDS = 1_780_000_000.0  # May 2026
+# Fixed, so that a run does not depend on how the real machine is partitioned.
+_STORES_SITE = Site(Path("/"), volume=1, is_unique=True, mount_inode=1, inode=1)
 
 
 class PowerCut(BaseException):
@@ -34,7 +37,7 @@ class Surroundings:
 
     def volume_of(self, path: Path) -> Volume | None:
         parts = path.parts
-        return self.volumes[parts[2]] if parts[:2] == ROOT.parts else None
+        return self.volumes[parts[2]] if parts[:2] == ROOT.parts and path != ROOT else None
 
 
 class Machine(LocalFiles):
@@ -54,6 +57,13 @@ class Machine(LocalFiles):
 
     def is_folder(self, path: Path) -> bool:
         return path in volume.directories if (volume := self._step(path)) else super().is_folder(path)
+
+    def site(self, folder: Path) -> Site:
+        volume = self._surroundings.volume_of(folder)
+        return volume.site(folder) if volume else _STORES_SITE
+
+    def room(self, folder: Path) -> Room:
+        return volume.room() if (volume := self._step(folder)) else super().room(folder)
 
     def make_folder(self, path: Path) -> None:
         if volume := self._change(path):

@@ -9,6 +9,7 @@ from mnemule.sim.fleet import checks
 from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.disks import File, Volume, cut_short, flip_bit
 from mnemule.sim.fleet.world import World
+from mnemule.transport.retirement import RetiredKeyError
 
 FAULT_CHANCE = 0.1  # Of each kind of fault, for each file or envelope that a faulty carrier moves.
 
@@ -35,11 +36,15 @@ def hub_share(card: Card) -> Spool:
 
 
 def try_sync(world: World, card: Card, spool: Spool, accept_old_key: bool = False) -> bool:
-    """False if the volume was full."""
+    """False if the volume was full, or if the card's key is retired."""
     try:
         report = card.memory.sync(
             inbox=spool.inbox, outbox=spool.outbox, peer=spool.peer, accept_old_key=accept_old_key
         )
+    except RetiredKeyError:
+        checks.is_rightly_stopped(world, card)
+        world.tell(f"{card.label} learns that its key is retired, and sends nothing")
+        return False
     except DiskFullError:
         if spool.volume.capacity_bytes is None:
             raise
@@ -99,6 +104,9 @@ def call(world: World, caller: Card, answerer: Card, faulty: bool) -> None:
         report = caller.call(answerer, wire)
         world.surroundings.ops_on_links += report["received"] + report["sent"]
         world.tell(f"{caller.label} calls {answerer.label}: received {report['received']}, sent {report['sent']}")
+    except RetiredKeyError:
+        checks.is_rightly_stopped(world, *(card for card in (caller, answerer) if card.is_stopped()))
+        world.tell(f"{caller.label} calls {answerer.label}, and one of them has a retired key")
     except PeerError:
         if not wire.garbled and caller.keyring().current == answerer.keyring().current:
             raise

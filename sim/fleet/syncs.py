@@ -7,7 +7,7 @@ from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.interleaving import interleave
 from mnemule.sim.fleet.routes import Spool
 from mnemule.sim.fleet.world import World
-from mnemule.spool.outbox import TIER_FAN_IN
+from mnemule.spool.compaction import TIER_FAN_IN
 
 POWER_CUT_CHANCE = 0.15
 # Besides one for each file that is there, about as many file operations as a busy sync makes.

@@ -104,7 +104,7 @@ class World:
         known = {key.text() for key in card.keyring().keys}
         for key in self.keys:
             if key not in known:
-                card.memory.join(key)
+                card.join(key)
                 self.note_key_change(card)
 
     def note_key_change(self, card: Card) -> None:

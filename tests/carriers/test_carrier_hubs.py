@@ -4,7 +4,7 @@ import pytest
 from carrier_support import envelopes, git_hub, reveals, rsync_hub, s3_hub
 from helpers import add, holds, texts
 
-from mnemule.spool.outbox import TIER_FAN_IN
+from mnemule.spool.compaction import TIER_FAN_IN
 
 SECRET = "zebrafinch"
 

@@ -20,7 +20,8 @@ def largest(folder):
 
 def text_on(folder, key):
     """What someone with the key can read from a spool."""
-    keyring, files = Keyring(FleetKey.parse(key)), contents(folder).values()
+    keyring = Keyring(FleetKey.parse(key))
+    files = [data for path, data in contents(folder).items() if not path.name.startswith("retired-")]
     return b"".join(envelope.unseal(envelope.read_header(data, keyring), data)[1] for data in files)
 
 
@@ -286,17 +287,17 @@ def test_rotation_shuts_out_a_stolen_node(node, stick, tmp_path):
     add(a, "before")
     converge(stick, a, b, stolen)
     b.join(a.rotate_key())
-    add(a, "after")
+    add(a, "afterwards")
     converge(stick, a, b)
-    assert b"before" in text_on(stick, a.fleet_key())  # Every file is under the new key.
-    assert (stolen.sync(stick)["received"], texts(stolen)) == (0, ["before"])
+    assert b"before" in text_on(stick, a.fleet_key())  # Every file but the notice is under the new key.
     stolen.erase(user_id="u")
     add(stolen, "planted", "v")
     stolen.sync(tmp_path / "bait")
     assert "--accept-old-key" in a.sync(tmp_path / "bait")["skipped"][0]["reason"]
-    assert (texts(a), texts(a, "v")) == (["after", "before"], [])
+    assert (texts(a), texts(a, "v")) == (["afterwards", "before"], [])
     with pytest.raises(PeerError, match="retired key"):
-        stolen.sync(a)
+        stolen.sync(stick)
+    assert not holds(tmp_path / "stolen", "afterwards")
 
 
 def test_a_stragglers_notes_can_be_taken_under_the_old_key_but_not_its_erasures(node, stick):

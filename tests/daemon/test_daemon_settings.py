@@ -104,7 +104,7 @@ def test_the_unit_fits_the_installation(node, tmp_path, stick):
     unit = cli("run", "--config", "run.toml", "--print-unit", cwd=tmp_path).stdout
     store = f'"{tmp_path}/my 100%% store"'
     assert f"ExecStart={MNEMULE} --store {store} run --config {tmp_path}/run.toml\n" in unit
-    assert f"ReadWritePaths={store} -/media -{stick}\n" in unit
+    assert f"ReadWritePaths={store} -/media -/run/media -{stick}\n" in unit
     if not shutil.which("systemd-analyze"):
         pytest.skip("systemd-analyze is not installed")
     (tmp_path / "mnemule.service").write_text(unit)

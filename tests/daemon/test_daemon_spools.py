@@ -2,14 +2,13 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from daemon_support import Running, footprint, until_still
 from filelock import FileLock
 from helpers import MNEMULE, add, texts
 
-from mnemule.node.daemon import mounts
+from mnemule.node.daemon.pinned import PinnedFiles
 
 NO_TIMER = ("--interval", 3600)
 OWN_MOUNTS = ("unshare", "--map-root-user", "--mount")
@@ -179,19 +178,10 @@ def test_a_spool_is_not_made_again_on_its_bare_mount_point(node, tmp_path, stick
     assert not list(stick.iterdir())
 
 
-def test_mount_points_are_known_from_fstab_and_by_custom(tmp_path):
-    fstab, escaped = tmp_path / "fstab", str(tmp_path).replace(" ", r"\040")
-    fstab.write_text(f"#old {escaped}/old vfat noauto\nLABEL=FIELD {escaped}/my\\040stick vfat noauto 0 0\n\n")
-    known = mounts.Mounts(fstab)
-    assert known.is_bare(tmp_path / "my stick" / "spool")
-    assert known.is_bare(Path("/Volumes/absent stick/spool"))
-    assert not known.is_bare(tmp_path / "old" / "spool")
-
-
 def test_a_sync_writes_nothing_once_its_folder_is_on_another_device(tmp_path):
     folder = tmp_path / "spool"
     folder.symlink_to("/dev")
-    files = mounts.PinnedFiles(folder)
+    files = PinnedFiles(folder)
     folder.unlink()
     with pytest.raises(OSError, match="unmounted"):
         files.make_folder(folder)

@@ -120,7 +120,7 @@ def test_a_wrong_or_retired_key_is_explained_at_both_ends(node, tmp_path):
         hub.says(f"key {stranger.status()['key_id']}, not this node's fleet key")
 
         a.rotate_key()
-        with pytest.raises(PeerError, match="not this node's fleet key"):
+        with pytest.raises(PeerError, match="this node has the retired key"):
             b.sync(hub.address)
         hub.says("retired key")
         assert texts(stranger) == texts(b) == []
