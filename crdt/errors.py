@@ -55,3 +55,14 @@ class DiskFullError(StorageError):
 
 class DamagedError(StorageError):
     """Stored bytes don't match their hash."""
+
+
+class PartialCopyError(DamagedError):
+    """A store lacks a file, or the end of one, as a copy that was cut short does."""
+
+    def __init__(self, store: object, problem: str) -> None:
+        super().__init__(
+            f"the store in {store} is damaged or only partly copied: {problem}. "
+            "Copy it again, or run `mnemule verify --repair` to keep what is there"
+        )
+        self.problem = problem

@@ -40,6 +40,7 @@ class Kind(IntEnum):
     TRIAL = 11
     RECORD = 12
     DROP = 13
+    LOSS = 14
 
 
 _ADD = Kind.ADD  # Looking a member up in its class is slow.

@@ -11,6 +11,7 @@ from mnemule.crdt.ops import ID_BYTES, Op
 
 SEED_BYTES = 32
 PUBLIC_KEY_BYTES = 32
+SIGNATURE_BYTES = 64
 NAME_MAX_BYTES = 64
 # An author signs at least this often, so that relays can always cut its chain into small pieces.
 RUN_MAX_OPS = 256

@@ -8,17 +8,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mnemule.crdt.errors import DamagedError, StorageError, UsageError, quoted
+from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, UsageError, quoted
 from mnemule.crdt.runs import NAME_MAX_BYTES
 from mnemule.spool.files import Files, LocalFiles, publish
-from mnemule.trace.database import generations
 from mnemule.trace.environment import plain_errors
+from mnemule.trace.generations import generations
+from mnemule.trace.ownership import give_to_owner
 from mnemule.trace.store import Store
 from mnemule.transport.keys import FleetKey, Keyring
 
 FORMAT = 1
 PATH_MAX_BYTES, FILE_NAME_MAX_BYTES = 4095, 255
 _FORMAT_LINE = re.compile(rb"mnemule store (\d+)\s*")
+# It lies in the folder while a new store is being made, which tells that from a copy that was cut short.
+_CREATING = "creating"
+_PARTS_OF_A_STORE = ("keys", "trace-*", "index/*.seg")
 
 PathLike = str | os.PathLike[str]
 
@@ -61,8 +65,14 @@ def checked_name(name: object) -> str:
     return name.strip()
 
 
+def default_name(host: Host) -> str:
+    """Fresh images share a host name, so a random ending tells their nodes apart."""
+    return f"{socket.gethostname()[:24]}-{host.random(2).hex()}"
+
+
 class Home:
-    def __init__(self, folder: Path, host: Host) -> None:
+    def __init__(self, folder: Path, host: Host, read_only: bool = False) -> None:
+        self.read_only = read_only
         self.folder = folder
         self.index = folder / "index"
         self.branches = folder / "branches"
@@ -76,14 +86,17 @@ class Home:
         return sorted(path for path in (self.folder / "packs").glob("*.toml") if not path.name.startswith("."))
 
     def exists(self) -> bool:
-        try:
-            line = (self.folder / "format").read_bytes()
-        except FileNotFoundError:
+        """Whether there is a store here. It raises if there is only part of one, or one of a newer format."""
+        line = self._format_line()
+        if line is None and self._has_parts() and not (self.folder / _CREATING).exists():
+            line = self._format_line()  # Another process may have just finished making it.
+            if line is None:
+                raise PartialCopyError(self.folder, "it has no format file")
+        if line is None:
             return False
-        except OSError as error:
-            raise StorageError(f"can't use {self.folder} as a store: {error.strerror}") from error
-        if not (match := _FORMAT_LINE.fullmatch(line)):
-            raise DamagedError(f"{self.folder / 'format'} is not a mnemule store's format file")
+        match = _FORMAT_LINE.fullmatch(line)
+        if not match:
+            raise PartialCopyError(self.folder, "its format file is not a mnemule store's")
         if int(match[1]) > FORMAT:
             raise StorageError(
                 f"{self.folder} has store format {int(match[1])}, newer than this release's {FORMAT}; upgrade mnemule"
@@ -92,20 +105,35 @@ class Home:
 
     def create(self, name: str | None, key: FleetKey | None) -> None:
         """Safe to race and to cut short: the format file comes last, and what is there already is kept."""
+        if self.read_only:
+            raise StorageError(f"there is no store in {self.folder} to read")
         random = self._host.random
         with plain_errors(self.folder):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self.lock("keys"), plain_errors(self.folder):
             if self.exists():
                 return
+            (self.folder / _CREATING).touch(0o600)
             if not (self.folder / "keys").exists():
                 self.save(Keyring(key or FleetKey.generate(random)))
             if not generations(self.folder):
-                # Fresh images share a host name, and two nodes of one name are taken for clones.
-                Store.create(
-                    self.folder, self._host.files, random, name or f"{socket.gethostname()[:24]}-{random(2).hex()}"
-                )
+                Store.create(self.folder, self._host.files, random, name or default_name(self._host))
             self.stamp()
+            (self.folder / _CREATING).unlink()
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise UsageError(f"the store in {self.folder} was opened read-only")
+
+    def require_keys(self) -> None:
+        """Raises if the key file is not there, as in a copy that was cut short."""
+        if not (self.folder / "keys").exists():
+            self.keyring()
+
+    def give_back(self) -> None:
+        """Gives whatever root has made here to the store's owner, who would otherwise be locked out."""
+        if not self.read_only:
+            give_to_owner(self.folder, self.folder)
 
     def stamp(self) -> None:
         publish(self._host.files, self.folder / "format", [f"mnemule store {FORMAT}\n".encode()])
@@ -117,12 +145,16 @@ class Home:
         try:
             current, *retired = map(FleetKey.parse, path.read_text("utf-8").split())
         except (FileNotFoundError, ValueError) as error:
-            raise DamagedError(f"{path} is missing or damaged; put the fleet's key there") from error
+            raise DamagedError(
+                f"the key file {path} is missing or damaged; "
+                "copy a file from `mnemule key export`, or another node's keys file, over it"
+            ) from error
         except OSError as error:
             raise StorageError(f"can't read {path}: {error.strerror}") from error
         return Keyring(current, tuple(retired))
 
     def save(self, keyring: Keyring) -> None:
+        self.require_writable()
         with plain_errors(self.folder):
             publish(self._host.files, self.folder / "keys", [f"{key.text()}\n".encode() for key in keyring.keys])
 
@@ -131,10 +163,24 @@ class Home:
         """Excludes other threads and processes, and is released if its holder is killed."""
         from filelock import FileLock  # Slow to import, and a read takes no lock.
 
+        self.require_writable()
         lock = FileLock(self.folder / f"{purpose}.lock", mode=0o600)
         with plain_errors(self.folder):
             lock.acquire()
         try:
+            self.give_back()
             yield
         finally:
             lock.release()
+            self.give_back()
+
+    def _format_line(self) -> bytes | None:
+        try:
+            return (self.folder / "format").read_bytes()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise StorageError(f"can't use {self.folder} as a store: {error.strerror}") from error
+
+    def _has_parts(self) -> bool:
+        return any(any(self.folder.glob(pattern)) for pattern in _PARTS_OF_A_STORE)

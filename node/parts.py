@@ -3,13 +3,14 @@
 import copy
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from mnemule.crdt.errors import DiskFullError, UsageError
+from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, UsageError
 from mnemule.crdt.ops import PILL_STREAM
+from mnemule.crdt.runs import Run
 from mnemule.crdt.sight import Sight
 from mnemule.node.guards.contagion import Contagion
 from mnemule.node.guards.policy import Policy
@@ -64,26 +65,41 @@ class Node:
         self.contagion = Contagion()
         self._extractor = cache(self._load_extractor)
         self._owns_store = True
-        self.home = Home(store_folder(path), host)
+        self.home = Home(store_folder(path), host, read_only)
         self.plugin_names = plugins
         self.plugins = Plugins(self.home.folder, plugins, self._record_denial)
         if not self.home.exists():
             self.home.create(name, fleet_key)
+        if not read_only:
+            self.home.require_keys()
         if fleet_key and fleet_key not in self.home.keyring().keys:
             raise UsageError(f"the store in {self.home.folder} has another fleet key; use `join` to change it")
-        self.store = Store(self.home.folder, host.files, clock, host.random, durable)
-        try:
+        self.store = Store(self.home.folder, host.files, clock, host.random, durable, read_only)
+        with ExitStack() as undo:
+            undo.callback(self.store.close)
             self.palace = open_palace(self.home, host, index, self._snapshot, plugins=self.plugins)
-        except BaseException:
-            self.store.close()
+            undo.callback(self.palace.close)
+            self._take_up(name)
+            undo.pop_all()
+
+    def _take_up(self, name: str | None) -> None:
+        """Reads the store for the first time, and gives it this name."""
+        try:
+            known_name = self.store.identity().name
+        except PartialCopyError:
             raise
-        if name and name != self.store.identity().name:
+        except DamagedError:
+            return  # The node stays open for `verify`. Every other call raises this error again.
+        if not self.read_only and self.store.has_strays():
+            self.settle()
+        if name and name != known_name:
             self.store.rename(name)
 
     def close(self) -> None:
         if self._owns_store:
             self.palace.close()
             self.store.close()
+            self.home.give_back()
 
     def in_project(self, project: str | None) -> "Node":
         """It shares every part with this one, and is open for as long."""
@@ -118,15 +134,15 @@ class Node:
                 raise UsageError("this branch is being merged or dropped, and takes no more writes")
             return work(writer)
 
-        if self.read_only:
-            raise UsageError(f"the store in {self.home.folder} was opened read-only")
         result = self.store.write(unless_ended)
-        self.update_index()
+        with _as_upkeep("The search index could not be brought up to date, so searches may be slow"):
+            self.update_index()
         return result
 
     @contextmanager
     def exchanging(self) -> Iterator[Endpoint]:
         """Whatever happens to the exchange, what it took in is indexed and its erasures are carried out."""
+        self.home.require_writable()
         if self.store.recall(BRANCH):
             raise UsageError("a branch doesn't sync; merge it first")
         try:
@@ -137,32 +153,36 @@ class Node:
         self.settle()
 
     def settle(self) -> None:
-        if self.store.recall(REINDEX_DUE):
-            self.reindex()
-        self.update_index()
-        if not self.store.scrub_due() and not self.home.branches.exists():
-            return
-        try:
-            with self.home.lock("scrub"):
-                self._pass_pills_to_branches()
-                self.store.scrub(self._purge_index)
-        except DiskFullError as error:
-            logger.warning("Erased text is hidden, but stays on the disk until a sync finds room to rewrite: %s", error)
+        """Does what earlier writes have left to do. They are stored whatever happens here, and it is tried again."""
+        if self.store.has_strays():
+            with _as_upkeep("This store is mixed with another copy of it, whose notes could not be taken in"):
+                self.store.absorb_strays()
+        with _as_upkeep("The search index could not be brought up to date"):
+            if self.store.recall(REINDEX_DUE):
+                self.reindex()
+            self.update_index()
+        with _as_upkeep("Erased text is hidden, but stays on the disk until a sync can rewrite the store"):
+            if self.store.scrub_due() or self.home.branches.exists():
+                with self.home.lock("scrub"):
+                    self._scrub()
 
     def update_index(self) -> None:
         with self.store.read() as views:
             source = TraceSource(views, self.fresh.take(views.log))
             self.palace.catch_up(source, partial(self.progress, "Indexing"))
+        self.home.give_back()
 
     def reindex(self) -> None:
+        self.home.require_writable()
         due = self.store.recall(REINDEX_DUE, 0)
         self.registers.clear()
-        with self._snapshot() as source:
+        with self._snapshot() as source, plain_errors(self.home.index):
             self.palace.rebuild(source, partial(self.progress, "Indexing"))
         self.store.revise({REINDEX_DUE: lambda now: max((now or 0) - due, 0)})
 
     def _record_denial(self, what: str) -> None:
-        record_denial(self, what)
+        if not self.read_only:
+            record_denial(self, what)
 
     @contextmanager
     def _snapshot(self) -> Iterator[TraceSource]:
@@ -174,14 +194,32 @@ class Node:
         with self._snapshot() as source, plain_errors(self.home.index):
             self.palace.purge(source)
 
-    def _pass_pills_to_branches(self) -> None:
+    def _scrub(self) -> None:
         """A branch is a copy inside this store's folder, so erased text has to leave it too."""
         chains, whole = self.store.chains(), self.home.branch_names()
         pills = [each for each in chains.everything() if chains.branches[each.branch].chain.stream == PILL_STREAM]
-        for folder in sorted(self.home.branches.glob("*")):
+        for folder in sorted(filter(Path.is_dir, self.home.branches.glob("*"))):
             if folder.name not in whole:
                 self.host.files.remove_tree(folder)  # Half made or half removed.
             elif pills:
-                with closing(self.open_branch(folder)) as branch:
-                    branch.store.accept([run for each in pills for run in self.store.runs(each, lambda: None)])
-                    branch.settle()
+                self._pass_pills(folder, [run for each in pills for run in self.store.runs(each, lambda: None)])
+        self.store.scrub(self._purge_index)
+
+    def _pass_pills(self, folder: Path, pills: list[Run]) -> None:
+        with closing(Store(folder, self.host.files, self.clock, self.host.random, durable=True)) as store:
+            try:
+                store.accept(pills)
+            except DamagedError:
+                store.salvage(self.store.identity().name)
+                store.accept(pills)
+        with closing(self.open_branch(folder)) as branch:
+            branch.settle()
+
+
+@contextmanager
+def _as_upkeep(consequence: str) -> Iterator[None]:
+    """Turns a failure into a warning. A write that has been committed must not be reported as failed."""
+    try:
+        yield
+    except (StorageError, MemoryError) as error:
+        logger.warning("%s: %s", consequence, str(error) or "out of memory")

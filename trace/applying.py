@@ -14,6 +14,8 @@ from mnemule.trace.waiting import Waiting
 SCRUB_DUE = "scrub due"
 # Counts the repairs and drops that the index has yet to hear of.
 REINDEX_DUE = "reindex due"
+# Set by a salvage, until the repair that follows it has ended.
+SALVAGED = "salvaged"
 
 
 def without_erased(views: Views, run: Run) -> Run:

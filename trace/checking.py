@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from mnemule.crdt.chains import Branch, Head
-from mnemule.crdt.ops import NO_PREVIOUS, Op, id_of
+from mnemule.crdt.errors import DamagedError
+from mnemule.crdt.ops import NO_PREVIOUS, PILL_STREAM, Op, id_of
 from mnemule.crdt.opset import OpSet, Stretch
-from mnemule.trace.applying import swallow
+from mnemule.crdt.packing import RUN_MAX_BYTES
+from mnemule.crdt.runs import RUN_MAX_OPS
+from mnemule.trace.applying import carry_out
 from mnemule.trace.filing import body_entries, fleet_entry, header_entries
-from mnemule.trace.log import BARE, Log
-from mnemule.trace.tables import VIEWS
+from mnemule.trace.identity import own_identities, read_clock, read_identity
+from mnemule.trace.log import BARE, WANTED, Log
+from mnemule.trace.tables import RECENT, VIEWS, Table
 from mnemule.trace.views import Views
 
 REFILE_BATCH_OPS = 1024
@@ -18,29 +22,88 @@ REFILE_BATCH_OPS = 1024
 class Findings(NamedTuple):
     problems: list[str]
     damaged: OpSet  # Ops that only another copy can mend.
+    lost: OpSet  # Ops that are missing and were declared lost. They are still asked for, but are no fault.
     views_damaged: bool
 
 
+def outline_problem(log: Log) -> str | None:
+    """Returns what is wrong with the records that have no hash: the node's own, and those of its branches."""
+    try:
+        for name in set(log.tables.keys(Table.META)) - {RECENT}:
+            log.tables.meta(name.decode())
+        read_clock(log.tables)
+        if read_identity(log.tables) not in own_identities(log.tables):
+            return "its record of its own node is damaged"
+        if not log.marked(BARE) | log.marked(WANTED) <= log.chains.everything():
+            return "its list of erased and damaged ops is damaged"
+        faulty = [branch for branch in log.chains.branches.values() if not _has_sound_outline(log, branch)]
+    except (DamagedError, TypeError, UnicodeError):
+        return "one of its own records can't be read"
+    return f"its record of branch {faulty[0].number} is damaged" if faulty else None
+
+
+def _has_sound_outline(log: Log, branch: Branch) -> bool:
+    positions = log.positions(branch.number)
+    if len(positions) != branch.last - branch.first + 1 or not positions:
+        return False
+    parent = log.chains.branches.get(branch.parent)
+    if branch.first > 1 if parent is None else parent.chain != branch.chain:
+        return False
+    # With a wrong chain on its record, none of a branch's ops would match its hash.
+    if not any(map(log.sound_op, positions)) and not all(map(log.is_blank, positions)):
+        return False
+    tip = log.sound_op(positions[-1])
+    return tip is None or (tip.seq, tip.hash) == (branch.last, branch.tip)
+
+
 def check(views: Views, progress: Callable[[int, int], None]) -> Findings:
-    log, problems, damaged, misfiled, done = views.log, [], [], 0, 0
+    log, declared_lost = views.log, views.declared_lost()
     total = len(log.chains.everything())
+    problems: list[str] = []
+    damaged, lost = OpSet(), OpSet()
+    misfiled = done = 0
     for branch in log.chains.branches.values():
-        author = log.author(branch.chain.node)
-        who = author.name if author else branch.chain.node.hex()
-        faults = []
+        missing, faulty = [], _too_far_from_a_signature(log, branch)
         for seq, position, op in _walk(views, branch):
-            if op is None or position is None:
-                faults.append(Stretch(branch.number, seq, seq))
+            if position is not None and log.is_blank(position):
+                missing.append(Stretch(branch.number, seq, seq))
+            elif op is None or position is None:
+                faulty.append(Stretch(branch.number, seq, seq))
             elif not _is_filed(views, op, position):
                 misfiled += 1
-            progress(done := done + 1, total)
-        for _, first, last in OpSet(faults):
-            span = f"op {first} of {who} is" if first == last else f"ops {first} to {last} of {who} are"
-            problems.append(f"{span} damaged")
-        damaged += faults
+            done += 1
+            progress(done, total)
+        faults = OpSet(faulty) | (OpSet(missing) - declared_lost)
+        problems += [describe(log, stretch, "damaged") for stretch in faults]
+        damaged |= faults
+        lost |= OpSet(missing) & declared_lost
     if misfiled:
         problems.append(f"{misfiled} ops are missing from the views, or not erased as they should be")
-    return Findings(problems, OpSet(damaged), misfiled > 0)
+    return Findings(problems, damaged, lost, misfiled > 0)
+
+
+def describe(log: Log, stretch: Stretch, state: str) -> str:
+    node = log.chains.branches[stretch.branch].chain.node
+    author = log.author(node)
+    who = author.name if author else node.hex()
+    if stretch.first == stretch.last:
+        return f"op {stretch.first} of {who} is {state}"
+    return f"ops {stretch.first} to {stretch.last} of {who} are {state}"
+
+
+def _too_far_from_a_signature(log: Log, branch: Branch) -> list[Stretch]:
+    """Returns the stretches that have lost so many signatures that no run could carry them."""
+    signed = {seq for seq, _ in log.signatures(branch.number, branch.first)} | {branch.last}
+    stretches = []
+    first, size = branch.first, 0
+    for seq, position in enumerate(log.positions(branch.number), branch.first):
+        op_bytes = log.size_at(position)
+        size += op_bytes
+        if op_bytes and seq in signed and (seq - first >= RUN_MAX_OPS or size > RUN_MAX_BYTES):
+            stretches.append(Stretch(branch.number, first, seq))
+        if not op_bytes or seq in signed:
+            first, size = seq + 1, 0
+    return stretches
 
 
 def _walk(views: Views, branch: Branch) -> Iterator[tuple[int, int | None, Op | None]]:
@@ -87,7 +150,7 @@ def refile(views: Views) -> None:
     for start in range(0, log.end, REFILE_BATCH_OPS):
         placed = [(at, op) for at in range(start, min(start + REFILE_BATCH_OPS, log.end)) if (op := log.sound_op(at))]
         views.file(placed)
-        pills += [op for _, op in placed if op.is_pill]
+        pills += [op for _, op in placed if op.chain.stream == PILL_STREAM]
         bare += [log.place_of(at) for at, op in placed if op.body is None]
     log.mark(BARE, OpSet(bare))
-    swallow(views, pills)
+    carry_out(views, pills)

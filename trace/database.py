@@ -1,114 +1,60 @@
-"""Transactions on the store's current LMDB file, which can be replaced while other processes use it.
+"""Transactions on the store's newest generation, which can be replaced while other processes use it.
 
-LMDB keeps freed pages, so erasing means copying what is left into a new generation. The old generation's last
-commit marks it as moved. That commit is the switch: openers start at the oldest generation and follow the marks.
+Whoever replaces a generation holds its write lock, builds the next, and renames the old one. Every transaction looks
+whether its file is still in place, and otherwise moves on to the newest.
 """
 
 import itertools
-import os
-import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import lmdb
 
-from mnemule.crdt.errors import DamagedError, UsageError
-from mnemule.trace.environment import DATA_FILE, Environment, plain_errors, registry
+from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, UsageError
+from mnemule.trace import soundness
+from mnemule.trace.environment import Environment, plain_errors
+from mnemule.trace.generations import (
+    Commit,
+    Disk,
+    build,
+    copy_tables,
+    free_blocks,
+    generations,
+    scraps,
+    set_aside,
+)
+from mnemule.trace.registry import registry
 from mnemule.trace.tables import Table, Tables
 
 T = TypeVar("T")
 
-COPY_BATCH_BYTES = 16 * 1024 * 1024
-_MOVED = b"moved"
-_GENERATION = re.compile(r"trace-(\d+)")
-_SCRAP = ".scrap"
+# Store format 1 also marks a replaced generation with this key in `meta`.
+MOVED = b"moved"
 _COMMITS_PER_READER_CHECK = 64
-
-
-class Disk(Protocol):
-    def rename(self, old: Path, new: Path) -> None:
-        """Atomic and durable."""
-
-    def sync_folder(self, folder: Path) -> None: ...
-
-    def remove_tree(self, folder: Path) -> None:
-        """No error if it is not there."""
-
-
-def generations(folder: Path) -> list[int]:
-    return sorted(int(match[1]) for path in folder.iterdir() if (match := _GENERATION.fullmatch(path.name)))
-
-
-def _path(folder: Path, generation: int) -> Path:
-    return folder / f"trace-{generation}"
-
-
-def _commit(environment: Environment, work: Callable[[Tables], T]) -> T:
-    while True:
-        try:
-            with environment.transaction(write=True) as tables:
-                return work(tables)
-        except lmdb.MapFullError:
-            continue
-
-
-def _batches(items: Iterator[tuple[bytes, bytes]]) -> Iterator[list[tuple[bytes, bytes]]]:
-    batch, size = [], 0
-    for key, value in items:
-        batch.append((key, value))
-        size += len(value) + 128  # What the pair costs in memory.
-        if size >= COPY_BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def build(
-    path: Path, disk: Disk, finish: Callable[[Tables], None], source: Tables | None, keep: Iterable[Table]
-) -> None:
-    """Writes a generation under a scrap name, and gives it its own once it is whole and durable."""
-    scrap = path.with_suffix(_SCRAP)
-    disk.remove_tree(scrap)
-    try:
-        environment = Environment(scrap, create=True)
-        try:
-            for table in keep:
-                for batch in _batches(source.stored(table) if source else iter(())):
-                    _commit(environment, lambda tables: tables.extend(table, batch))  # noqa: B023 - called at once
-            _commit(environment, finish)
-            environment.flush()
-        finally:
-            environment.close()
-        disk.sync_folder(scrap)
-        disk.rename(scrap, path)
-    except (lmdb.Error, OSError):
-        disk.remove_tree(scrap)
-        raise
 
 
 class Database:
     @staticmethod
     def create(folder: Path, disk: Disk, fill: Callable[[Tables], None]) -> None:
-        with plain_errors(folder):
-            build(_path(folder, 1), disk, fill, None, ())
+        with plain_errors(folder), registry.holding_off_forks():
+            build(folder, disk, lambda commit: commit(fill))
 
-    def __init__(self, folder: Path, disk: Disk, durable: bool) -> None:
+    def __init__(self, folder: Path, disk: Disk, durable: bool, read_only: bool) -> None:
+        """The file is opened by the first transaction."""
         self._folder = folder
         self._disk = disk
         self._durable = durable
+        self._read_only = read_only
         self._commits = itertools.count()
-        self._generation = 0
-        with plain_errors(folder):
-            self._environment: Environment | None = self._open()
+        self._environment: Environment | None = None
+        self._is_closed = False
 
     def close(self) -> None:
         with registry.lock:
-            if self._environment:
-                registry.release(self._environment)
-            self._environment = None
+            self._is_closed = True
+            self._leave(self._environment)
 
     @contextmanager
     def read(self) -> Iterator[Tables]:
@@ -116,23 +62,28 @@ class Database:
             while True:
                 with self._current() as environment:
                     with environment.transaction(write=False) as tables:
-                        if not tables.get(Table.META, _MOVED):
+                        if tables and not tables.get(Table.META, MOVED):
                             yield tables
                             return
-                    self._leave(environment)
+                    self._move_on(environment)
 
-    def write(self, work: Callable[[Tables], T], flush: bool = False) -> T:
+    def write(self, work: Callable[[Tables], T]) -> T:
         """Runs `work` in one transaction. It may run more than once, so it must have no other effect."""
+
+        def unless_moved(tables: Tables | None) -> list[T]:
+            return [work(tables)] if tables and not tables.get(Table.META, MOVED) else []
+
+        self._require_writable()
         with plain_errors(self._folder):
             while True:
                 with self._current() as environment:
                     if next(self._commits) % _COMMITS_PER_READER_CHECK == 0:
                         environment.forget_dead_readers()
-                    done = _commit(environment, lambda tables: [] if tables.get(Table.META, _MOVED) else [work(tables)])
+                    done = environment.commit(unless_moved)
                     if not done:
-                        self._leave(environment)
+                        self._move_on(environment)
                         continue
-                    if self._durable or flush:
+                    if self._durable:
                         environment.flush()
                     return done[0]
 
@@ -140,71 +91,185 @@ class Database:
         with plain_errors(self._folder), self._current() as environment:
             environment.flush()
 
+    def structure_problem(self) -> str | None:
+        """Returns the first thing that is wrong with the file's pages, going by a full check of them."""
+        try:
+            with plain_errors(self._folder), self._current() as environment, environment.snapshot():
+                problems = soundness.full_problems(environment.folder)
+                is_stale = not environment.is_in_place()
+        except (soundness.StructureError, PartialCopyError) as error:
+            return error.problem
+        except DamagedError as error:
+            return str(error.__cause__ or error)
+        if is_stale:
+            return self.structure_problem()
+        return f"its database is malformed ({problems[0]})" if problems else None
+
     def replace(self, keep: Iterable[Table], finish: Callable[[Tables], None]) -> None:
         """Moves to a new generation with copies of the tables in `keep`, changed by `finish`. Writers wait."""
+        self._require_writable()
+        is_done = False
+        while not is_done:
+            with plain_errors(self._folder), self._current() as environment:
+                is_done = self._retire(environment, lambda old: self._copy(old, self._folder, keep, finish))
+                self._move_on(environment)
+        self.remove_scraps()
 
-        def move(tables: Tables) -> None:
-            successor = _path(self._folder, self._generation + 1)
-            self._disk.remove_tree(successor)  # Left by a crash before the switch.
-            build(successor, self._disk, finish, tables, keep)
-            tables.put(Table.META, _MOVED, b"\1")
+    def rebuild(self, fill: Callable[[Path, Commit], None]) -> None:
+        """Moves to a new generation that `fill` makes from the folder of the present one, which LMDB may not read."""
+        self._require_writable()
+        with plain_errors(self._folder), registry.holding_off_forks(), ExitStack() as stack:
+            if not generations(self._folder):
+                build(self._folder, self._disk, lambda commit: fill(self._folder, commit))
+                return
+            damaged = self._newest()
+            # A file that LMDB can't even open has no writers to keep waiting.
+            with suppress(DamagedError, lmdb.Error):
+                environment = registry.acquire(damaged)
+                stack.callback(registry.release, environment)
+                stack.enter_context(environment.write_lock())
+            if damaged == self._newest():
+                build(self._folder, self._disk, lambda commit: fill(damaged, commit))
+                set_aside(damaged, self._disk)
+        self.remove_scraps()
 
-        self.write(move, flush=True)
-        self.remove_old_generations()
+    def absorb_strays(self, absorb: Callable[[Tables], None]) -> None:
+        """Gives `absorb` each generation but the newest, to write here what only that one has, and then removes it.
+
+        They are left by a power cut in the middle of a switch, or by a copy of one store over another.
+        """
+        self._require_writable()
+        with plain_errors(self._folder), registry.holding_off_forks():
+            self._leave(self._environment)
+            with self.read():  # Raises if the newest is damaged, and the others may then be all that there is.
+                pass
+            for stray in generations(self._folder)[:-1]:
+                with suppress(FileNotFoundError):  # Another process has just dealt with it.
+                    self._absorb(stray, absorb)
+        self.remove_scraps()
 
     def copy_to(self, folder: Path, finish: Callable[[Tables], None]) -> None:
         with self.read() as tables, plain_errors(folder):
-            build(_path(folder, 1), self._disk, finish, tables, Table)
+            self._copy(tables, folder, Table, finish)
 
-    def has_leftovers(self) -> bool:
-        return len(list(self._folder.glob("trace-*"))) > 1
+    def has_strays(self) -> bool:
+        with plain_errors(self._folder):
+            return len(generations(self._folder)) > 1
 
-    def remove_old_generations(self) -> None:
+    def has_scraps(self) -> bool:
+        return bool(scraps(self._folder))
+
+    def remove_scraps(self) -> None:
         def remove(_: Tables) -> None:
-            for generation in generations(self._folder):
-                if generation != self._generation:
-                    # Renamed first: LMDB would take a half-removed folder for a new store.
-                    path = _path(self._folder, generation)
-                    self._disk.remove_tree(path.with_suffix(_SCRAP))
-                    self._disk.rename(path, path.with_suffix(_SCRAP))
-            for scrap in sorted(self._folder.glob(f"trace-*{_SCRAP}")):
+            for scrap in scraps(self._folder):
                 self._disk.remove_tree(scrap)
 
         # The write lock keeps out anyone who is building the next generation.
         self.write(remove)
 
+    def _copy(self, source: Tables, folder: Path, keep: Iterable[Table], finish: Callable[[Tables], None]) -> None:
+        def fill(commit: Commit) -> None:
+            copy_tables(commit, source, keep)
+            commit(finish)
+
+        build(folder, self._disk, fill)
+
+    def _absorb(self, stray: Path, absorb: Callable[[Tables], None]) -> None:
+        def absorb_durably(tables: Tables) -> None:
+            absorb(tables)
+            self.flush()
+
+        with ExitStack() as stack:
+            try:
+                environment = registry.acquire(stray)
+                stack.callback(registry.release, environment)
+                self._leave(environment)
+                environment.prepare()
+            except DamagedError:
+                self._retire_unread(stray)
+                return
+            if not self._retire(environment, absorb_durably):
+                self._retire_unread(stray)
+
+    def _retire_unread(self, generation: Path) -> None:
+        """Sets aside a generation that is damaged or marked as replaced, unless another process has done so."""
+        self.write(lambda _: set_aside(generation, self._disk) if generation.exists() else None)
+
+    def _retire(self, environment: Environment, pass_on: Callable[[Tables], None]) -> bool:
+        """Sets a generation aside once `pass_on` has saved its contents. Returns False if it was retired already."""
+        scrap = None
+        try:
+            with plain_errors(self._folder), environment.transaction(write=True) as tables:
+                if not tables or tables.get(Table.META, MOVED):
+                    return False
+                pass_on(tables)
+                scrap = set_aside(environment.folder, self._disk)
+                with suppress(lmdb.MapFullError):
+                    tables.put(Table.META, MOVED, b"\1")
+        except StorageError:
+            # The rename was the switch, so a disk with no room for the mark doesn't undo it.
+            if scrap is None:
+                raise
+        free_blocks(environment, scrap)
+        return True
+
+    def _require_writable(self) -> None:
+        if self._read_only:
+            raise UsageError(f"the store in {self._folder} was opened read-only")
+
     @contextmanager
     def _current(self) -> Iterator[Environment]:
-        with registry.lock:
-            if self._environment is None:
-                raise UsageError(f"the store in {self._folder} has been closed")
-            if self._environment.process != os.getpid():
-                self._environment = self._open()
-            environment = registry.share(self._environment)
-        try:
-            yield environment
-        finally:
-            registry.release(environment)
-
-    def _leave(self, moved: Environment) -> None:
-        with registry.lock:
-            if self._environment is moved:
-                self._environment = self._open(after=self._generation)
-                registry.release(moved)
-
-    def _open(self, after: int = 0) -> Environment:
-        while True:
-            generation = next((number for number in generations(self._folder) if number > after), None)
-            if generation is None:
-                raise DamagedError(f"the store in {self._folder} has lost its trace folder")
-            path = _path(self._folder, generation)
+        with registry.holding_off_forks():
+            environment = self._prepared()
             try:
-                if not (path / DATA_FILE).stat().st_size:
-                    raise DamagedError(f"the store in {self._folder} is damaged: {path / DATA_FILE} is empty")
-                environment = registry.acquire(path)
-            except (lmdb.Error, FileNotFoundError):
-                if path.exists():
+                yield environment
+            finally:
+                registry.release(environment)
+
+    def _prepared(self) -> Environment:
+        """Returns the generation in use, checked and ready for transactions. The caller releases it."""
+        while True:
+            with registry.lock:
+                if self._is_closed:
+                    raise UsageError(f"the store in {self._folder} has been closed")
+                if self._environment and self._environment.is_inherited:
+                    self._leave(self._environment)
+                self._environment = self._environment or self._open_newest()
+                environment = registry.share(self._environment)
+            try:
+                environment.prepare(self._read_only)
+            except BaseException as error:
+                registry.release(environment)
+                if environment.is_in_place() or not isinstance(error, DamagedError | OSError | lmdb.Error):
                     raise
-                continue  # Another process has just removed it.
-            self._generation = generation
-            return environment
+                self._leave(environment)
+            else:
+                return environment
+
+    def _move_on(self, replaced: Environment) -> None:
+        if replaced.folder == self._newest() and replaced.is_in_place():
+            raise PartialCopyError(self._folder, f"what replaced {replaced.folder.name} is missing")
+        self._leave(replaced)
+
+    def _leave(self, environment: Environment | None) -> None:
+        with registry.lock:
+            if environment and self._environment is environment:
+                self._environment = None
+                registry.release(environment)
+
+    def _newest(self) -> Path:
+        # A listing that overlaps a switch can miss both names, so an empty one is checked.
+        found = generations(self._folder) or generations(self._folder)
+        if not found:
+            raise PartialCopyError(self._folder, "it has no trace folder")
+        return found[-1]
+
+    def _open_newest(self) -> Environment:
+        while True:
+            newest = self._newest()
+            try:
+                return registry.acquire(newest)
+            except (DamagedError, lmdb.Error, FileNotFoundError):
+                if newest.exists():
+                    raise
+                # Another process has just replaced it.

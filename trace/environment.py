@@ -3,20 +3,36 @@
 import errno
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import lmdb
 
 from mnemule.crdt.errors import DamagedError, DiskFullError, StorageError
+from mnemule.trace import soundness
+from mnemule.trace.ownership import give_to_owner
+from mnemule.trace.pages import DATA_FILE
 from mnemule.trace.tables import Handles, Table, Tables, open_handles
 
-DATA_FILE = "data.mdb"
+T = TypeVar("T")
+FileId = tuple[int, int]
+
+LOCK_FILE = "lock.mdb"
 # Doubled as needed: some arm64 kernels refuse the huge maps that LMDB's manual suggests.
 MAP_START_BYTES = 64 * 1024 * 1024
 READERS_MAX = 1024
-_DAMAGE = (lmdb.CorruptedError, lmdb.InvalidError, lmdb.PageNotFoundError, lmdb.IncompatibleError, lmdb.PanicError)
+_LOCK_FILE_BYTES = 128 + 64 * READERS_MAX
+_DAMAGE = (
+    lmdb.BadDbiError,
+    lmdb.CorruptedError,
+    lmdb.IncompatibleError,
+    lmdb.InvalidError,
+    lmdb.PageNotFoundError,
+    lmdb.PanicError,
+    lmdb.VersionMismatchError,
+)
 # LMDB reports a write that the disk cut short as EIO.
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 
@@ -27,7 +43,7 @@ def plain_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise DamagedError(f"the store in {folder} is damaged: {error}") from error
+        raise DamagedError(f"the store in {folder} is damaged: {error}; run `mnemule verify --repair`") from error
     except (lmdb.Error, OSError) as error:
         code = error.errno if isinstance(error, OSError) else getattr(error, "code", None)
         if isinstance(error, lmdb.DiskError) or code in _NO_ROOM:
@@ -37,45 +53,83 @@ def plain_errors(folder: Path) -> Iterator[None]:
         raise StorageError(f"can't use the store in {folder}: {error}") from error
 
 
+def file_id(folder: Path) -> FileId:
+    status = (folder / DATA_FILE).stat()
+    return status.st_dev, status.st_ino
+
+
 class Environment:
     def __init__(self, folder: Path, create: bool = False) -> None:
-        self.folder = folder
-        self.process = os.getpid()
+        """Opens the file, and reads none of its pages: `prepare` has to come before the first transaction."""
+        self.is_inherited = False  # Through a fork, after which LMDB forbids using it.
+        self.forked_in_use = False  # Then even closing it would hang, or end the parent's transaction.
         self._transactions = 0
         self._growing = False
         self._gate = threading.Condition()
+        self._preparing = threading.Lock()
+        self._handles: Handles = {}
+        self._damage: DamagedError | None = None
+        if create:
+            folder.mkdir(mode=0o700)
+        # A failing card often turns read-only, and its notes can still be read and exported.
+        self.is_writable = create or os.access(folder / DATA_FILE, os.W_OK)
+        if self.is_writable and hasattr(os, "posix_fallocate"):
+            _allocate_lock_file(folder / LOCK_FILE)
         # Commits leave the meta page unflushed, so that each opener can choose its durability through `flush`.
         self._lmdb = lmdb.open(
             os.fsencode(folder),  # As text, it would have to be UTF-8.
             map_size=MAP_START_BYTES,
-            create=create,
+            create=False,
+            readonly=not self.is_writable,
+            lock=self.is_writable,
             mode=0o700,
             metasync=False,
             max_dbs=len(Table),
             max_readers=READERS_MAX,
             lib_version=0,
         )
-        try:
-            self._handles = self._prepare()
-            self.forget_dead_readers()
-        except BaseException:
-            self.close()
-            raise
+        give_to_owner(folder, folder.parent)
+        self._inode = file_id(folder)[1]
+        self.note_path(folder)
 
-    def _prepare(self) -> Handles:
-        while True:
+    def note_path(self, folder: Path) -> None:
+        """Says where the file is now. A store may be moved while it is open."""
+        self.folder = folder
+        self._data_path = os.fsencode(folder / DATA_FILE)
+
+    def prepare(self, read_only: bool = False) -> None:
+        """Checks the file's pages and opens its tables, the first time that it is called."""
+        if self._handles:
+            return
+        with self._preparing:
+            if self._damage:
+                raise self._damage.with_traceback(None)
+            if self._handles:
+                return
             try:
-                self._pad_short_file()
-                return open_handles(self._lmdb)
-            except lmdb.MapResizedError:  # Another process has outgrown the map since we opened it.
-                self._resize(0)
+                with self.snapshot():
+                    soundness.check_trees(self.folder, may_remember=not read_only)
+            except DamagedError as error:
+                self._damage = error
+                raise
+            self.forget_dead_readers()
+            if self.is_writable:
+                with self._begin(write=True) as transaction:
+                    handles = open_handles(self._lmdb, transaction)
+            else:
+                handles = open_handles(self._lmdb, None)
+            self._handles = handles
 
-    def _pad_short_file(self) -> None:
-        """Reading past the end of a cut file kills the process; reading zeros is an error that can be reported."""
-        with self._lmdb.begin(write=True):
-            size = (self._lmdb.info()["last_pgno"] + 1) * self._lmdb.stat()["psize"]
-            if (self.folder / DATA_FILE).stat().st_size < size:
-                os.truncate(self.folder / DATA_FILE, size)
+    def is_in_place(self) -> bool:
+        """Whether this is still the file at its path. A generation that has been replaced is renamed."""
+        try:
+            return os.stat(self._data_path).st_ino == self._inode  # noqa: PTH116 - every transaction asks
+        except FileNotFoundError:
+            return False
+
+    def note_fork(self) -> None:
+        self.is_inherited = True
+        self.forked_in_use = self._transactions > 0
 
     def close(self) -> None:
         self._lmdb.close()
@@ -88,9 +142,42 @@ class Environment:
         """A killed reader pins its snapshot, and the file then grows with every commit."""
         self._lmdb.reader_check()
 
+    def has_readers(self) -> bool:
+        """Whether any process is in a read transaction."""
+        self.forget_dead_readers()
+        # After a heading, each line has a process, a thread, and its transaction or a dash.
+        return any(line.split()[-1].isdigit() for line in self._lmdb.readers().splitlines()[1:])
+
+    def snapshot(self) -> AbstractContextManager[object]:
+        """Keeps writers from reusing the pages of the last commit. It reads none of them, so it suits a bad file."""
+        return self._begin(write=False)
+
+    def write_lock(self) -> AbstractContextManager[object]:
+        """Keeps all writers waiting. Like `snapshot`, it reads no page."""
+        return self._begin(write=True)
+
     @contextmanager
-    def transaction(self, write: bool) -> Iterator[Tables]:
-        """Must not be nested, or leave its thread. After a MapFullError the map is larger: do the work again."""
+    def transaction(self, write: bool) -> Iterator[Tables | None]:
+        """Gives None if the file is no longer in its place. It must not be nested, or leave its thread."""
+        with self._begin(write) as transaction:
+            # Asked only now, since a replaced file is emptied as soon as it has no readers.
+            yield Tables(transaction, self._handles) if self.is_in_place() else None
+
+    def commit(self, work: Callable[[Tables | None], T]) -> T:
+        """Runs `work` in a write transaction, and again whenever the map had to grow."""
+        while True:
+            try:
+                with self.transaction(write=True) as tables:
+                    result = work(tables)
+            except lmdb.MapFullError:
+                continue
+            soundness.note_own_commit(self.folder)
+            return result
+
+    @contextmanager
+    def _begin(self, write: bool) -> Iterator["lmdb.Transaction[bytes]"]:
+        if write and not self.is_writable:
+            raise StorageError(f"can't write to the store in {self.folder.parent}: it is read-only")
         while True:
             size, begun = 0, False
             try:
@@ -98,7 +185,7 @@ class Environment:
                     size = self._lmdb.info()["map_size"] if write else 0
                     with self._lmdb.begin(write=write) as transaction:
                         begun = True
-                        yield Tables(transaction, self._handles)
+                        yield transaction
                 return
             except lmdb.MapResizedError:
                 if begun:
@@ -136,41 +223,19 @@ class Environment:
                 self._gate.notify_all()
 
 
-class _Registry:
-    """LMDB allows one open per file and process, so openers share it and the last one closes it."""
+def _allocate_lock_file(path: Path) -> None:
+    """LMDB maps this file without allocating it, and touching it on a full disk would kill the process.
 
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self._open: dict[tuple[int, int], Environment] = {}
-        self._users: dict[Environment, int] = {}
-
-    def acquire(self, folder: Path) -> Environment:
-        status = (folder / DATA_FILE).stat()
-        file = (status.st_dev, status.st_ino)
-        with self.lock:
-            if file in self._open and self._open[file].process != os.getpid():
-                self._open.pop(file).close()  # Inherited through a fork, which LMDB forbids using.
-            if file not in self._open:
-                self._open[file] = Environment(folder)
-            return self.share(self._open[file])
-
-    def share(self, environment: Environment) -> Environment:
-        with self.lock:
-            self._users[environment] = self._users.get(environment, 0) + 1
-            return environment
-
-    def release(self, environment: Environment) -> None:
-        with self.lock:
-            self._users[environment] -= 1
-            if not self._users[environment]:
-                del self._users[environment]
-                self._open = {file: other for file, other in self._open.items() if other is not environment}
-                environment.close()
-
-    def after_fork(self) -> None:
-        self.lock = threading.RLock()
-
-
-registry = _Registry()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=registry.after_fork)
+    Call it only before this process opens the file, since closing any handle to it drops the process's locks.
+    """
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    allocated_bytes = os.fstat(descriptor).st_blocks * 512
+    try:
+        if allocated_bytes < _LOCK_FILE_BYTES:
+            os.posix_fallocate(descriptor, 0, _LOCK_FILE_BYTES)
+    except OSError as error:
+        # A file that has been in use has its first block, which is enough for the first sixty readers.
+        if error.errno in _NO_ROOM and not allocated_bytes:
+            raise
+    finally:
+        os.close(descriptor)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mnemule.crdt.chains import Branch, Head
-from mnemule.crdt.ops import Op
+from mnemule.crdt.ops import Op, id_of
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.runs import RUN_MAX_OPS, Run
 from mnemule.trace.applying import REINDEX_DUE, apply, carry_out, without_erased
@@ -23,6 +23,7 @@ class Intake:
         self._random = random
         self._wall_ms = wall_ms
         self._mended = 0
+        self._blanks = 0
 
     def accept(self, runs: Iterable[Run]) -> int:
         """Returns the number of ops that were new or mended."""
@@ -33,7 +34,7 @@ class Intake:
                 self._hold(run)
         while self._release_waiting():
             pass
-        return self._log.end - start + self._mended
+        return self._log.end - start - self._blanks + self._mended
 
     def _hold(self, run: Run) -> None:
         # Of two copies of a run, the one that lacks no body is worth more.
@@ -42,9 +43,11 @@ class Intake:
 
     def _release_waiting(self) -> bool:
         released = False
-        for gap in self._waiting.gaps():
+        gaps = self._waiting.gaps()
+        lost = {loss.last for loss in self._views.losses()} if gaps else set()
+        for gap in gaps:
             chains = self._log.chains
-            if gap.follows.seq == 0 or chains.find(gap.follows) or chains.find(gap.tip):
+            if gap.follows.seq == 0 or gap.follows in lost or chains.find(gap.follows) or chains.find(gap.tip):
                 run = self._waiting.run(gap)
                 if run is None or self._place(run):
                     self._waiting.remove(gap)
@@ -64,7 +67,15 @@ class Intake:
         if new[0].chain.node == read_identity(self._tables).node:
             # We didn't write these, so this card was restored or cloned. Under a new id we fork no further.
             renew_identity(self._tables, self._random)
-        if (branch is None and new[0].seq > 1) or not self._is_complete(new) or self._may_be_damaged_here(new[0]):
+        if not self._is_complete(new):
+            return False
+        if branch is None and new[0].seq > 1:
+            branch = self._bridge_loss(new[0])
+            if branch is None:
+                return False
+        elif self._fill_loss(run._replace(ops=new), branch):
+            return True
+        elif self._may_be_damaged_here(new[0]):
             return False
         apply(self._views, run._replace(ops=new), branch)
         clock = read_clock(self._tables)
@@ -88,23 +99,70 @@ class Intake:
 
     def _may_be_damaged_here(self, op: Op) -> bool:
         """Whether this seeming fork could be an op that we hold and can no longer recognise."""
-        return any(
-            branch.first <= op.seq < branch.last and self._log.id_at(branch.number, op.seq) is None
+        unrecognisable = OpSet(
+            Stretch(branch.number, op.seq, op.seq)
             for branch in self._log.chains.of(op.chain)
+            if branch.first <= op.seq < branch.last and self._log.id_at(branch.number, op.seq) is None
         )
+        return bool(unrecognisable and unrecognisable - self._views.declared_lost())
+
+    def _bridge_loss(self, op: Op) -> Branch | None:
+        """If the ops before this one were declared lost, leaves a gap for them and returns the branch that has it."""
+        chains = self._log.chains
+        for loss in self._views.losses():
+            base = chains.find(loss.after)
+            if loss.last != Head(*op.chain, op.seq - 1, id_of(op.previous)) or (loss.after.seq and base is None):
+                continue
+            first = loss.after.seq + 1
+            # The first of the lost ops may have left their node in time. No hash can prove that they are those.
+            for branch in chains.of(op.chain):
+                if first <= branch.last < loss.last.seq and chains.path(loss.after) <= chains.path(branch.head):
+                    base, first = branch, branch.last + 1
+            self._blanks += op.seq - first
+            return self._log.append_gap(base, first, op)
+        return None
+
+    def _fill_loss(self, run: Run, after: Branch | None) -> bool:
+        """Puts a run into a gap that was declared lost, if it follows the op before the gap and ends inside it."""
+        log = self._log
+        first, last = run.ops[0].seq, run.ops[-1].seq
+        after_number = after.number if after else 0
+        for branch in log.chains.of(run.ops[0].chain):
+            follows = branch.number == after_number or (branch.parent, branch.first) == (after_number, first)
+            if not follows or last >= branch.last or any(log.id_at(branch.number, op.seq) for op in run.ops):
+                continue
+            if OpSet([Stretch(branch.number, first, last)]) <= self._views.declared_lost():
+                self._restore(run, [(branch.number, op) for op in run.ops])
+                return True
+        return False
 
     def _mend(self, run: Run, held: int, wanted: OpSet) -> None:
-        log, first, mended = self._log, run.ops[0].seq, []
-        for branch, low, high in log.chains.path(Head.of(run.ops[held - 1]), first) & wanted:
-            for op in run.ops[low - first : high - first + 1]:
-                position = log.position(branch, op.seq)
-                if position is not None and self._is_complete([op]):
-                    log.overwrite(position, op, branch)
-                    self._views.file([(position, op)])
-                    mended.append((Stretch(branch, op.seq, op.seq), op))
-                    self._mend_signature(run, op, branch)
+        chains, first = self._log.chains, run.ops[0].seq
+        needed = [
+            (branch, op)
+            for branch, low, high in chains.path(Head.of(run.ops[held - 1]), first) & wanted
+            for op in run.ops[low - first : high - first + 1]
+            if self._is_complete([op])
+        ]
+        # Beside a gap, an op may have been taken for a fork. It must not be in the log twice.
+        self._restore(run, [(branch, op) for branch, op in needed if self._branch_of(op) in (None, branch)])
+
+    def _branch_of(self, op: Op) -> int | None:
+        branch = self._log.chains.find(Head.of(op))
+        return branch.number if branch else None
+
+    def _restore(self, run: Run, needed: list[tuple[int, Op]]) -> None:
+        """Writes ops of this run over their damaged or blank records, each on its branch."""
+        log, mended = self._log, []
+        for branch, op in needed:
+            position = log.position(branch, op.seq)
+            if position is not None:
+                log.overwrite(position, op, branch)
+                self._views.file([(position, op)])
+                mended.append((Stretch(branch, op.seq, op.seq), op))
+                self._mend_signature(run, op, branch)
         if mended:
-            log.mark(WANTED, wanted - OpSet(place for place, _ in mended))
+            log.mark(WANTED, log.marked(WANTED) - OpSet(place for place, _ in mended))
             log.mark(BARE, log.marked(BARE) | OpSet(place for place, op in mended if op.body is None))
             carry_out(self._views, [op for _, op in mended])
             self._tables.count_up(REINDEX_DUE)

@@ -1,8 +1,9 @@
 """A node's trace: the log and its views, as the layers above use them."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,18 +11,34 @@ from mnemule.crdt import hlc, months
 from mnemule.crdt.chains import Chains
 from mnemule.crdt.ops import PILL_STREAM
 from mnemule.crdt.opset import OpSet, Stretch
-from mnemule.crdt.runs import Run, coalesce
-from mnemule.trace.applying import SCRUB_DUE, without_erased
-from mnemule.trace.checking import Findings, refile
-from mnemule.trace.database import Database, Disk
-from mnemule.trace.identity import Identity, Random, read_clock, read_identity, renew_identity
+from mnemule.crdt.runs import Run
+from mnemule.trace.applying import REINDEX_DUE, SALVAGED, SCRUB_DUE, without_erased
+from mnemule.trace.checking import Findings, outline_problem, refile
+from mnemule.trace.database import Database
+from mnemule.trace.generations import Disk
+from mnemule.trace.identity import (
+    CLOCK,
+    CURRENT,
+    FORMER,
+    Identity,
+    Random,
+    own_identities,
+    read_clock,
+    read_identity,
+    renew_identity,
+)
 from mnemule.trace.intake import Intake
 from mnemule.trace.log import BARE, WANTED, Log
+from mnemule.trace.sending import signed_runs
 from mnemule.trace.tables import Table, Tables
 from mnemule.trace.views import Views
 from mnemule.trace.writer import Writer
 
 T = TypeVar("T")
+
+# The clock at the last reset, and the node ids that this store had until then.
+_RESET = "reset"
+_ABSORB_BATCH_RUNS = 32
 
 
 class Store:
@@ -29,8 +46,16 @@ class Store:
     def create(folder: Path, disk: Disk, random: Random, name: str) -> None:
         Database.create(folder, disk, lambda tables: renew_identity(tables, random, name))
 
-    def __init__(self, folder: Path, disk: Disk, clock: Callable[[], float], random: Random, durable: bool) -> None:
-        self._database = Database(folder, disk, durable)
+    def __init__(
+        self,
+        folder: Path,
+        disk: Disk,
+        clock: Callable[[], float],
+        random: Random,
+        durable: bool,
+        read_only: bool = False,
+    ) -> None:
+        self._database = Database(folder, disk, durable, read_only)
         self._clock = clock
         self._random = random
 
@@ -122,6 +147,11 @@ class Store:
         with self.read() as views:
             return views.log.marked(WANTED)
 
+    def lost(self) -> OpSet:
+        """The wanted ops that have been declared lost, and that no node may have."""
+        with self.read() as views:
+            return views.log.marked(WANTED) & views.declared_lost()
+
     def without_erased(self, runs: Iterable[Run]) -> list[Run]:
         with self.read() as views:
             dropped = views.log.chains.dropped
@@ -129,26 +159,27 @@ class Store:
 
     def runs(self, stretch: Stretch, on_damage: Callable[[], None]) -> Iterator[Run]:
         """These ops, and any up to the next signature. Damaged ones are left out, and block no others."""
+        return signed_runs(self.read, stretch, on_damage)
 
-        def as_signed() -> Iterator[Run]:
-            first = stretch.first
-            while first <= stretch.last:
-                with self.read() as views:
-                    run, last, whole = _run_from(views.log, stretch.branch, first)
-                    if not whole and stretch.branch not in views.log.chains.branches:
-                        return  # Dropped meanwhile.
-                if not whole:
-                    on_damage()
-                if run:
-                    yield run
-                first = (last or stretch.last) + 1
+    def structure_problem(self) -> str | None:
+        """Returns what is wrong with the store, if it is of a kind that only `salvage` can mend."""
+        if problem := self._database.structure_problem():
+            return problem
+        with self.read() as views:
+            return outline_problem(views.log)
 
-        for run in coalesce(as_signed()):
-            # One bad signature would get the whole envelope refused.
-            if run.author.has_signed(run.ops[-1], run.signature):
-                yield run
-            else:
-                on_damage()
+    def salvage(self, fallback_name: str) -> None:
+        """Builds the store anew from every op in its file that still matches its hash."""
+        from mnemule.trace.salvage import salvage  # Few processes ever need it.
+
+        self._database.rebuild(lambda damaged, commit: salvage(damaged, commit, self._random, fallback_name))
+
+    def is_freshly_salvaged(self) -> bool:
+        """Whether no repair has ended since the last salvage, which may have lost whole chains without a trace."""
+        return bool(self.recall(SALVAGED))
+
+    def note_repaired(self) -> None:
+        self._database.write(lambda tables: tables.delete(Table.META, SALVAGED.encode()))
 
     def mend_places(self) -> None:
         self._database.write(lambda tables: Log(tables).mend_places())
@@ -158,7 +189,7 @@ class Store:
 
         def run(tables: Tables) -> None:
             views = Views(Log(tables))
-            views.log.mark(WANTED, findings.damaged)
+            views.log.mark(WANTED, findings.damaged | findings.lost)
             own_node, branches = read_identity(tables).node, views.log.chains.branches
             # If nobody has a copy, whatever followed it on our chain would wait for it at every peer.
             if any(branches[branch].chain.node == own_node for branch, _, _ in findings.damaged):
@@ -169,25 +200,39 @@ class Store:
 
         self._database.write(run)
 
+    def has_strays(self) -> bool:
+        """Whether the folder has more than one generation, as after a copy of one store over another."""
+        return self._database.has_strays()
+
+    def absorb_strays(self) -> None:
+        """Takes in every op that only another generation has, and removes that generation.
+
+        No number or date says for sure which copy is the newer, but their union loses no note and no erasure.
+        """
+        # The index may have been mixed in the same way, and hold text that has been erased.
+        self._database.write(lambda tables: tables.count_up(REINDEX_DUE))
+        self._database.absorb_strays(lambda tables: self._absorb(Views(Log(tables))))
+
     def scrub_due(self) -> bool:
-        return bool(self.recall(SCRUB_DUE)) or self._database.has_leftovers()
+        return bool(self.recall(SCRUB_DUE)) or self._database.has_scraps() or self.has_strays()
 
     def scrub(self, purge_index: Callable[[], None]) -> None:
         """Removes erased text from the files. If it is cut short, the next call finishes the job."""
+        if self._database.has_scraps():
+            self._database.remove_scraps()
         if due := self.recall(SCRUB_DUE, 0):
             purge_index()
             # Erasures that came after the purge stay due.
             self._database.replace(Table, lambda new: new.set_meta(SCRUB_DUE, max(new.meta(SCRUB_DUE, 0) - due, 0)))
-        elif self._database.has_leftovers():
-            self._database.remove_old_generations()
 
     def reset(self, keep: Iterable[str]) -> None:
         """Empties the store and takes a new node id. Of the node's own values, those in `keep` stay."""
-        kept = {name.encode() for name in ("identity", "clock", *keep)}
+        kept = {name.encode() for name in (CURRENT, FORMER, CLOCK, *keep)}
 
         def start_over(tables: Tables) -> None:
             for key in set(tables.keys(Table.META)) - kept:
                 tables.delete(Table.META, key)
+            tables.set_meta(_RESET, [read_clock(tables).last, [own.node for own in own_identities(tables)]])
             renew_identity(tables, self._random)
 
         self._database.replace([Table.META], start_over)
@@ -202,19 +247,15 @@ class Store:
 
         self._database.copy_to(folder, finish)
 
-
-def _run_from(log: Log, branch: int, first: int) -> tuple[Run | None, int | None, bool]:
-    """The sound ops that lead up to the next signature, that signature's place, and whether all were sound."""
-    last, signature = next(log.signatures(branch, first), (None, b""))
-    if last is None:
-        return None, None, False
-    ops = []
-    for seq in range(last, first - 1, -1):
-        op = log.sound_op(log.position(branch, seq))
-        if op is None or op.seq != seq:
-            break
-        ops.append(op)
-    author = log.author(ops[0].chain.node) if ops else None
-    if author is None:
-        return None, last, False
-    return Run(author, ops[::-1], signature), last, len(ops) == last - first + 1
+    def _absorb(self, theirs: Views) -> None:
+        reset_stamp, reset_nodes = self.recall(_RESET, (0, ()))
+        tables = theirs.log.tables
+        if read_identity(tables).node in reset_nodes and read_clock(tables).last <= reset_stamp:
+            return  # It is this store as it was before a reset.
+        chains = theirs.log.chains
+        unknown = set(self.chains().unknown(chains.heads()))
+        lacking = OpSet.union(chains.path(head) for head in unknown)
+        for stretch in chains.pills_first(lacking):
+            runs = signed_runs(lambda: nullcontext(theirs), stretch, on_damage=lambda: None)
+            while batch := list(itertools.islice(runs, _ABSORB_BATCH_RUNS)):
+                self.accept(batch)

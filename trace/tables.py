@@ -9,6 +9,7 @@ from typing import Any
 import lmdb
 import msgpack
 
+from mnemule.crdt.errors import DamagedError
 from mnemule.trace import recent
 
 
@@ -44,18 +45,20 @@ _HIGHEST = b"\xff" * max(_WIDTHS.values())
 
 _NUMBERS = {table: number for number, table in enumerate(SETS)}
 _WIDTHS_BY_NUMBER = tuple(_WIDTHS.values())
-_RECENT = b"recent"
+RECENT = b"recent"
 
 Handles = dict[Table, Any]
 Entry = tuple[Table, bytes, bytes]  # A set's table, key and member.
 
 
-def open_handles(environment: lmdb.Environment) -> Handles:
-    with environment.begin(write=True) as transaction:
-        return {
-            table: environment.open_db(table.encode(), transaction, dupsort=table in SETS, dupfixed=table in SETS)
-            for table in Table
-        }
+def open_handles(environment: lmdb.Environment, transaction: "lmdb.Transaction[bytes] | None") -> Handles:
+    """Opens every table, and with a write transaction makes those that are missing."""
+    return {
+        table: environment.open_db(
+            table.encode(), transaction, dupsort=table in SETS, dupfixed=table in SETS, create=bool(transaction)
+        )
+        for table in Table
+    }
 
 
 def _seek(cursor: "lmdb.Cursor[bytes]", key: bytes, prefix: bytes) -> bool:
@@ -80,7 +83,7 @@ class Tables:
     def __init__(self, transaction: "lmdb.Transaction[bytes]", handles: Handles) -> None:
         self._transaction = transaction
         self._handles = handles
-        self._recent = recent.by_key(self.get(Table.META, _RECENT) or b"", _WIDTHS_BY_NUMBER)
+        self._recent = recent.by_key(self.get(Table.META, RECENT) or b"", _WIDTHS_BY_NUMBER)
 
     def get(self, table: Table, key: bytes) -> bytes | None:
         return self._transaction.get(key, None, self._handles[table])
@@ -93,14 +96,14 @@ class Tables:
 
     def include(self, entries: Sequence[Entry]) -> None:
         """Adds members to sets. A few wait among the recent ones, where every read finds them all the same."""
-        packed = self.get(Table.META, _RECENT) or b""
+        packed = self.get(Table.META, RECENT) or b""
         if sum(map(len, self._recent.values())) + len(entries) > recent.RECENT_MAX_MEMBERS:
             self._settle()
             put, handles = self._transaction.put, self._handles
             for table, key, member in entries:
                 put(key, member, True, True, False, handles[table])
         elif new := [(_NUMBERS[entry[0]], *entry[1:]) for entry in dict.fromkeys(entries) if not self.has(entry)]:
-            self.put(Table.META, _RECENT, packed := packed + recent.pack(new))
+            self.put(Table.META, RECENT, packed := packed + recent.pack(new))
             self._recent = recent.by_key(packed, _WIDTHS_BY_NUMBER)
 
     def has(self, entry: Entry) -> bool:
@@ -167,7 +170,10 @@ class Tables:
 
     def meta(self, name: str, default: Any = None) -> Any:
         packed = self.get(Table.META, name.encode())
-        return default if packed is None else msgpack.unpackb(packed)
+        try:
+            return default if packed is None else msgpack.unpackb(packed)
+        except ValueError as error:
+            raise DamagedError(f"the store's record of {name!r} is damaged; run `mnemule verify --repair`") from error
 
     def set_meta(self, name: str, value: object) -> None:
         """Writes only a change, so that a transaction that changes nothing costs the card nothing."""
@@ -191,7 +197,7 @@ class Tables:
             for (number, key), members in self._recent.items():
                 for member in members:
                     self.put(SETS[number], key, member)
-            self._transaction.delete(_RECENT, b"", self._handles[Table.META])
+            self._transaction.delete(RECENT, b"", self._handles[Table.META])
             self._recent = {}
 
     def _cursor(self, table: Table) -> "lmdb.Cursor[bytes]":

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from mnemule.crdt import erasure, folds, months
+from mnemule.crdt import erasure, folds, losses, months
 from mnemule.crdt.errors import DamagedError
+from mnemule.crdt.losses import Loss
 from mnemule.crdt.notes import Note, merge
 from mnemule.crdt.ops import CREATING_KINDS, FLEET_BYTES, Kind, Op, user_tag
+from mnemule.crdt.opset import OpSet
 from mnemule.crdt.sight import Sight
 from mnemule.trace.filing import (
     ALL,
@@ -73,6 +75,15 @@ class Views:
         if pill.claims.notes:
             return sorted({position for note in pill.claims.notes for position in self.naming(note)})
         return [position_in(member) for aim in erasure.aims(pill) for member in self._tables.members(Table.SCOPES, aim)]
+
+    def losses(self) -> list[Loss]:
+        """Returns every loss that has been declared."""
+        ops = filter(None, map(self.log.sound_op, self.naming(losses.MARKER)))
+        return [loss for op in ops if (loss := losses.declared_by(op))]
+
+    def declared_lost(self) -> OpSet:
+        """Returns the ops of this log that have been declared lost, whether or not they have turned up since."""
+        return OpSet.union(self.log.chains.path(loss.last, loss.after.seq + 1) for loss in self.losses())
 
     def naming(self, id_prefix: bytes) -> list[int]:
         """The positions of the ops that may have, or name, an id that starts like this."""

@@ -14,6 +14,7 @@ from mnemule.trace.tables import Table, Tables
 WAITING_MAX_RUNS = 20_000
 WAITING_MAX_BYTES = 256 * 1024 * 1024
 _KEY = struct.Struct(">16sII16sI16s")
+KEY_BYTES = _KEY.size
 
 
 class Gap(NamedTuple):

@@ -8,6 +8,7 @@ from mnemule.crdt import erasure, hlc, months
 from mnemule.crdt.assertions import EVENT, Assertion
 from mnemule.crdt.edits import METADATA_PREFIX, PINNED, TEXT, WHOLE, Edit
 from mnemule.crdt.errors import UsageError
+from mnemule.crdt.losses import Loss
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import (
     ADD_CLAIMS_MAX_BYTES,
@@ -149,6 +150,9 @@ class Writer:
         for fleet in self.views.fleets():
             if stream == months.stream_of(fleet, stream % months.MONTHS_MAX):
                 self._write(PILL_STREAM, Claims(0, Kind.DROP, fleet, notes=(months.as_target(stream),)), _NOTHING)
+
+    def declare_loss(self, fleet: bytes, loss: Loss) -> None:
+        self._write(PILL_STREAM, Claims(0, Kind.LOSS, fleet, notes=loss.as_ids()), _NOTHING)
 
     def finish(self) -> None:
         if not self._run:

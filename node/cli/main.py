@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from mnemule.crdt.errors import MnemuleError, NotFoundError, UsageError
-from mnemule.node.cli import experience, fleet, guards, indexing, knowledge, notes, operate, output, versions
+from mnemule.node.cli import crashes, experience, fleet, guards, indexing, knowledge, notes, operate, output, versions
 from mnemule.node.guards.policy import PII_CHOICES
 
 # Loaded only when asked for, so that the everyday commands start quickly.
@@ -111,4 +111,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     (handler := logging.StreamHandler()).setFormatter(_HarmlessFormatter())
     logging.basicConfig(handlers=[handler])
+    crashes.report_fatal_signals()
     cli(prog_name="mnemule")

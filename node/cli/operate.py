@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from mnemule.node.cli import output
-from mnemule.node.cli.options import json_option, opened
+from mnemule.node.cli.options import json_option, opened, store_path
 from mnemule.node.cli.output import counted, short_time
+from mnemule.node.fleet import verifying
 from mnemule.node.results import PeerStatus
 
 
@@ -57,9 +58,11 @@ def _peer_row(peer: PeerStatus) -> dict[str, object]:
 @click.option("--repair", is_flag=True, help="Mend what is found, with ops from SOURCE or the spools last used.")
 @json_option
 def verify(source: str | None, repair: bool, as_json: bool) -> None:
-    """Check every op, signature and index file. SOURCE is a spool or tcp://HOST:PORT."""
+    """Check the key file, every page and op, and the index. SOURCE is a spool or tcp://HOST:PORT."""
+    completed = verifying.complete_partial_copy(store_path()) if repair else []
     with opened() as memory:
         verdict = memory.verify(repair, source=source)
+    verdict["repaired"][:0] = completed
     if as_json:
         output.show_json(verdict)
     else:
@@ -68,7 +71,7 @@ def verify(source: str | None, repair: bool, as_json: bool) -> None:
             "\n".join(lines + ([f"Problem: {problem}" for problem in verdict["problems"]] or ["All is sound."]))
         )
     if not verdict["ok"]:
-        output.say("A sync with a spool or peer that has those ops mends them." if repair else "Run `verify --repair`.")
+        output.say("A sync brings back any op that a spool or peer has." if repair else "Run `verify --repair`.")
         raise click.exceptions.Exit(1)
 
 

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from mnemule.trace.log import Log
 from mnemule.trace.views import Views
 
 EXPORT_FORMAT = 1
+_SETTINGS_FILES = (settings.FILE_NAME, choices.FILE_NAME, "guards.json", "mem0.json", "projects.json")
 
 
 def export_lines(node: Node) -> Iterator[bytes]:
@@ -117,18 +120,42 @@ def backup(node: Node, path: object) -> None:
         copy.folder.exists() and (not copy.folder.is_dir() or any(copy.folder.iterdir()))
     ):
         raise UsageError(f"can't back up to {copy.folder}: give a new or empty folder outside the store")
-    with plain_errors(copy.folder):
-        copy.folder.mkdir(mode=0o700, exist_ok=True)
-        copy_store(node, copy, {})
+    is_new = not copy.folder.exists()
+    try:
+        with plain_errors(copy.folder):
+            copy.folder.mkdir(mode=0o700, exist_ok=True)
+            copy_store(node, copy, {})
+    except StorageError:
+        # Half a backup is of no use, takes the last of the room, and would be in the way of the next attempt.
+        with suppress(OSError):
+            _empty(node, copy.folder)
+            if is_new:
+                copy.folder.rmdir()
+        raise
+
+
+def _empty(node: Node, folder: Path) -> None:
+    for path in folder.iterdir():
+        if path.is_dir():
+            node.host.files.remove_tree(path)
+        else:
+            node.host.files.remove(path)
 
 
 def copy_store(node: Node, copy: Home, values: Mapping[str, object]) -> None:
     """The format file is written last, so an unfinished copy can't pass for whole."""
+    keyring = node.home.keyring()
     node.store.copy_to(copy.folder, values)
-    index_files = (*node.home.folder.glob(settings.FILE_NAME), *node.home.folder.glob(f"{encoders.FOLDER}*/**/*"))
-    for setting in filter(Path.is_file, (*index_files, *node.home.packs(), node.home.folder / choices.FILE_NAME)):
+    for setting in _settings_of(node.home):
         target = copy.folder / setting.relative_to(node.home.folder)
         target.parent.mkdir(parents=True, exist_ok=True)
-        publish(node.host.files, target, [setting.read_bytes()])
-    copy.save(node.home.keyring())
+        with setting.open("rb") as file:
+            publish(node.host.files, target, iter(partial(file.read, encoders.COPY_BLOCK_BYTES), b""))
+    copy.save(keyring)
     copy.stamp()
+
+
+def _settings_of(home: Home) -> list[Path]:
+    """Returns the files that a copy takes along besides the trace. The server's API keys stay behind."""
+    named = [home.folder / name for name in _SETTINGS_FILES]
+    return list(filter(Path.is_file, [*named, *home.folder.glob(f"{encoders.FOLDER}*/**/*"), *home.packs()]))

@@ -52,8 +52,11 @@ def open_palace(
         raise UsageError(f"redundancy must be True or False, not {quoted(choices.redundancy)}")
     opener = encoders.Opener(home, choices.encoder if callable(choices.encoder) else None, plugins)
     file = _SettingsFile(home, opener)
-    palace = Palace(home.index, partial(publish, host.files), file.current, Log(snapshots, MnemuleError))
-    if choices != (None, None, None):
+    publish_file = None if home.read_only else partial(publish, host.files)
+    palace = Palace(home.index, publish_file, file.current, Log(snapshots, MnemuleError))
+    if home.read_only:
+        _require_remembered(home, file.read(), choices)
+    elif choices != (None, None, None):
         with _encoder_errors(), plain_errors(home.folder), home.lock("index"):
             before = file.read()
             after = _chosen(home, host, before, choices, opener)
@@ -71,6 +74,16 @@ def await_vectors(palace: Palace, progress: Progress) -> None:
             palace.await_vectors(progress)
     except OSError as error:
         raise StorageError(f"can't write the vectors: {error}") from error
+
+
+def _require_remembered(home: Home, remembered: _Remembered, choices: IndexChoices) -> None:
+    """A read-only opener may repeat the store's choices, and pass its function, but can change none of them."""
+    if (
+        (isinstance(choices.encoder, str) and choices.encoder not in (remembered.encoder, remembered.source))
+        or choices.codec not in (None, remembered.codec)
+        or choices.redundancy not in (None, remembered.redundancy)
+    ):
+        home.require_writable()
 
 
 def _chosen(home: Home, host: Host, before: _Remembered, choices: IndexChoices, opener: encoders.Opener) -> _Remembered:

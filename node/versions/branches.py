@@ -1,11 +1,11 @@
 """Scratch branches: a private copy of the store, whose changes are dropped or replayed here as new ops."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from mnemule.crdt import months
 from mnemule.crdt.edits import Edit, read_edit, read_record
-from mnemule.crdt.errors import UsageError
+from mnemule.crdt.errors import StorageError, UsageError
 from mnemule.crdt.ops import Kind, Op
 from mnemule.node.fleet import copies
 from mnemule.node.home import Home
@@ -27,10 +27,14 @@ def ensure(node: Node, name: object) -> Path:
         raise UsageError("a branch can't have branches")
     home = Home(node.home.branches / checked_label(name), node.host)
     with node.home.lock("scrub"), plain_errors(node.home.folder):
-        if not home.exists():
+        if home.folder.name not in node.home.branch_names():
             node.host.files.remove_tree(home.folder)
             home.folder.mkdir(mode=0o700, parents=True)
-            copies.copy_store(node, home, {BRANCH: node.host.random(8)})
+            try:
+                copies.copy_store(node, home, {BRANCH: node.host.random(8)})
+            except (StorageError, OSError):
+                node.host.files.remove_tree(home.folder)
+                raise
     return home.folder
 
 
@@ -43,7 +47,8 @@ def branch_folder(home: Home, name: object) -> Path:
 def drop(node: Node, name: object) -> None:
     with node.home.lock("scrub"):
         folder = branch_folder(node.home, name)
-        with closing(node.open_branch(folder)) as branch:
+        # Dropping a branch is a way to make room, and to be rid of a damaged one.
+        with suppress(StorageError), closing(node.open_branch(folder)) as branch:
             _end(branch)
         _remove(node, folder)
 

@@ -19,9 +19,10 @@ _SIDES = {"L": True, "R": False}
 
 
 def _hashes(log: Log, end: int | None) -> Iterator[bytes]:
-    """Episodes are left out, so that retention leaves a published root true."""
+    """Episodes are left out, so that retention leaves a published root true. So are ops that were lost."""
     lasting = (number for number, branch in log.chains.branches.items() if months.month_of(branch.chain.stream) is None)
-    return (log.op(at).hash for number in lasting for at in log.positions(number) if end is None or at < end)
+    positions = (at for number in lasting for at in log.positions(number) if end is None or at < end)
+    return (log.op(at).hash for at in positions if not log.is_blank(at))
 
 
 def root_of(log: Log, end: int | None = None) -> bytes:

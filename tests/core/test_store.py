@@ -234,19 +234,6 @@ def test_an_export_saves_what_is_sound_and_says_what_it_left_out(damaged, tmp_pa
     assert (tmp_path / "export").read_text().count('"type":"note"') == 2
 
 
-def test_notes_written_after_damage_that_nobody_can_mend_still_travel(node, stick, tmp_path):
-    a = node("a")
-    add(a, "never left this card")
-    a.close()
-    damage(tmp_path / "a", "never left")
-    a, b = node("a"), node("b")
-    assert not a.verify(repair=True)["ok"]
-    add(a, "written afterwards")
-    assert "verify --repair" in a.sync(stick)["skipped"][0]["reason"]
-    b.sync(stick)
-    assert texts(b) == ["written afterwards"]
-
-
 def test_repair_takes_it_back_from_the_spool_last_used(damaged):
     a, b, _ = damaged
     assert a.verify(repair=True) == {"ok": True, "problems": [], "repaired": ["op 2 of a is damaged"]}
