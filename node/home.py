@@ -4,7 +4,7 @@ import os
 import re
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -78,6 +78,11 @@ class Home:
         self.branches = folder / "branches"
         self._host = host
 
+    def trunk(self) -> "Home":
+        """Returns the store that this one is a scratch branch of, or else this one. It goes by the folders alone."""
+        above = Home(self.folder.parent.parent, self._host, self.read_only)
+        return above if self.folder.parent == above.branches and (above.folder / "format").exists() else self
+
     def branch_names(self) -> list[str]:
         return sorted(path.parent.name for path in self.branches.glob("*/format"))
 
@@ -114,6 +119,8 @@ class Home:
             if self.exists():
                 return
             (self.folder / _CREATING).touch(0o600)
+            with suppress(OSError):  # It may have been there already, made with wider rights. FAT has none.
+                self.folder.chmod(0o700)
             if not (self.folder / "keys").exists():
                 self.save(Keyring(key or FleetKey.generate(random)))
             if not generations(self.folder):

@@ -247,6 +247,8 @@ class Database:
                 return environment
 
     def _move_on(self, replaced: Environment) -> None:
+        if not self._folder.exists():
+            raise UsageError(f"the store in {self._folder} has been removed, and takes no more writes or reads")
         if replaced.folder == self._newest() and replaced.is_in_place():
             raise PartialCopyError(self._folder, f"what replaced {replaced.folder.name} is missing")
         self._leave(replaced)

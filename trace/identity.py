@@ -1,7 +1,7 @@
 """Who this node is, and what time it believes. Both change in the same transaction as the ops that change them."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.hlc import Clock
@@ -83,5 +83,5 @@ def _take_new(tables: Tables, random: Random, name: str, former: list[Identity])
         tables.set_meta(FORMER, former[:FORMER_MAX_IDENTITIES])
 
 
-def _has_types(fields: object, *types: type) -> bool:
+def _has_types(fields: object, *types: type) -> TypeGuard[list[Any]]:
     return isinstance(fields, list) and tuple(map(type, fields)) == types

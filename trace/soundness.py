@@ -1,6 +1,7 @@
 """Checks an LMDB file before LMDB is let loose on it: quickly at each open, and in full for `verify`."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -48,8 +49,9 @@ def full_problems(generation: Path) -> list[str]:
     """Returns every fault that the LMDB package's own checker finds. Hold a read transaction meanwhile."""
     from lmdb import verify
 
+    problems_in: Callable[[str], list[str]] = verify.verify
     try:
-        return verify.verify(str(generation)) and verify.verify(str(generation))  # Twice, as in `check_trees`.
+        return problems_in(str(generation)) and problems_in(str(generation))  # Twice, as in `check_trees`.
     except (verify.VerifyError, OSError) as error:
         return [str(error)]
 

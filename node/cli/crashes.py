@@ -9,10 +9,7 @@ import ctypes
 import os
 import signal
 
-_Handler = ctypes.CFUNCTYPE(None, ctypes.c_int)
 
-
-@_Handler
 def _on_fatal_signal(number: int) -> None:
     message = (
         f"Error: stopped by {signal.Signals(number).name}. The store's disk may be damaged, full or gone; "
@@ -24,9 +21,13 @@ def _on_fatal_signal(number: int) -> None:
         os._exit(1)
 
 
+# The system calls it for as long as the process lives, so it must not be freed.
+_HANDLER = ctypes.CFUNCTYPE(None, ctypes.c_int)(_on_fatal_signal)
+
+
 def report_fatal_signals() -> None:
     if os.name != "posix":
         return
     install = ctypes.CDLL(None).signal
     for number in (signal.SIGBUS, signal.SIGSEGV, signal.SIGABRT):
-        install(int(number), _on_fatal_signal)
+        install(int(number), _HANDLER)

@@ -6,8 +6,7 @@ from collections import defaultdict
 from mnemule.crdt.errors import NotFoundError, UsageError
 from mnemule.crdt.ops import Kind
 from mnemule.node.experience.results import Deleted, Project, Route
-from mnemule.node.guards.policy import project_name
-from mnemule.node.notes import reading, writing
+from mnemule.node.notes import arguments, reading, writing
 from mnemule.node.notes.filters import select
 from mnemule.node.notes.times import created_at
 from mnemule.node.parts import Node
@@ -33,7 +32,7 @@ def listing(node: Node, scope: Scope) -> list[Project]:
 
 
 def delete(node: Node, name: object, scope: Scope, erase: bool) -> Deleted:
-    if (project := project_name(name)) is None:
+    if (project := arguments.scope_id(name, "the project")) is None:
         raise UsageError("say which project to delete")
     with node.store.read() as views:
         if project not in views.projects(scope.user) or node.policy.project not in (None, project):

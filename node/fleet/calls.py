@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from mnemule.node.fleet import copies, erasing, keys, retention, status, syncing, verifying
+from mnemule.node.fleet import backups, copies, erasing, keys, retention, status, syncing, verifying
 from mnemule.node.home import PathLike
 from mnemule.node.parts import Node
 from mnemule.node.recall.settings import await_vectors
@@ -48,22 +48,30 @@ class FleetCalls:
         outbox: PathLike | None = None,
         peer: str | None = None,
         accept_old_key: bool = False,
+        fresh: bool = False,
     ) -> SyncReport:
-        """One exchange with a folder, an inbox and an outbox, `tcp://HOST:PORT`, or another open `Memory`."""
+        """One exchange with a folder, an inbox and an outbox, `tcp://HOST:PORT`, or another open `Memory`.
+
+        `fresh` starts a spool again where one has gone, or where a mount is expected.
+        """
         if isinstance(folder, FleetCalls):
             return syncing.with_node(self._node, folder._node)
-        return syncing.sync(self._node, folder, inbox, outbox, peer, accept_old_key)
+        return syncing.sync(self._node, folder, inbox, outbox, peer, accept_old_key, fresh)
 
     def fleet_key(self) -> str:
         """Whoever has this line can read and write the fleet's memory."""
         return self._node.home.keyring().current.text()
 
     def export_key(self, path: PathLike) -> None:
-        copies.write_private(self._node, path, [f"{self.fleet_key()}\n".encode()])
+        """Writes the fleet key to a file. It refuses a sync folder, and replaces only a key of this fleet."""
+        copies.export_key(self._node, path)
 
-    def join(self, key: str) -> None:
-        """Moves this node, with its notes, into that key's fleet. It also takes the new key after a rotation."""
-        keys.join(self._node, key)
+    def join(self, key: str, *, leave_fleet: bool = False) -> None:
+        """Takes the fleet's new key, or moves this node with its notes into that key's fleet.
+
+        A node that has peers moves only with `leave_fleet`, since it hands their notes to the other fleet too.
+        """
+        keys.join(self._node, key, leave_fleet)
 
     def rotate_key(self) -> str:
         """Returns a new fleet key, which has to reach the other nodes by hand."""
@@ -78,7 +86,7 @@ class FleetCalls:
 
     def backup(self, path: PathLike) -> None:
         """Copies the store, keys included, to a new folder while it is in use. Open that folder to restore it."""
-        copies.backup(self._node, path)
+        backups.backup(self._node, path)
 
     def verify(self, repair: bool = False, *, source: PathLike | None = None) -> Verdict:
         """`repair` takes damaged ops back from `source`, from the spools last used, or else at a later sync."""

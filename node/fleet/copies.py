@@ -1,29 +1,25 @@
-"""Copies of a node's state: the export and the backup."""
+"""Files that leave a store: its export, and its key."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from mnemule.crdt.errors import DamagedError, DiskFullError, StorageError, UsageError, quoted
+from mnemule.crdt.errors import DamagedError, DiskFullError, RefusedError, StorageError, UsageError, quoted
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind, Op
-from mnemule.node.fleet import readable
-from mnemule.node.home import Home, as_path
+from mnemule.node.fleet import exposure, readable
+from mnemule.node.home import as_path
 from mnemule.node.notes import showing
 from mnemule.node.notes.times import stamp_iso
 from mnemule.node.parts import Node
-from mnemule.node.plugins import choices
-from mnemule.node.recall import encoders, settings
 from mnemule.spool.files import NO_ROOM, publish
-from mnemule.trace.environment import plain_errors
+from mnemule.spool.sighting import holds_envelopes
 from mnemule.trace.log import Log
 from mnemule.trace.views import Views
+from mnemule.transport.keys import KEY_TEXT_BYTES, FleetKey
 
 EXPORT_FORMAT = 1
-_SETTINGS_FILES = (settings.FILE_NAME, choices.FILE_NAME, "guards.json", "mem0.json", "projects.json")
 
 
 def export_lines(node: Node) -> Iterator[bytes]:
@@ -85,6 +81,11 @@ def export(node: Node, path: object, format: str | None) -> None:
     if format not in (None, "jsonl", "markdown", *forms):
         raise UsageError(f"the format can be jsonl, md or csv, not {quoted(format)}")
     form = (format or as_path(path, "the file to write").suffix.lower()[1:]).replace("markdown", "md")
+    target = as_path(path, "the file to write")
+    spool = exposure.sync_folder_holding(node, target)
+    # Elsewhere on a stick, an export may be what the stick is being carried for. In a spool, it would go further.
+    if spool and (spool != exposure.stick_of(node, target) or holds_envelopes(node.host.files, spool)):
+        raise RefusedError(f"can't write {target}: {spool} is a sync folder, and an export is not encrypted")
     damage = []
 
     def salvaged() -> Iterator[bytes]:
@@ -94,14 +95,36 @@ def export(node: Node, path: object, format: str | None) -> None:
         except DamagedError as error:
             damage.append(error)
 
-    target = write_private(node, path, forms[form](node) if form in forms else salvaged())
+    _write_private(node, target, forms[form](node) if form in forms else salvaged())
     if damage:
         raise DamagedError(f"wrote {target}, but {damage[0]}")
 
 
-def write_private(node: Node, path: object, lines: Iterable[bytes]) -> Path:
+def export_key(node: Node, path: object) -> None:
+    target, key = as_path(path, "the file to write"), node.home.keyring().current
+    if carried := exposure.sync_folder_holding(node, target):
+        raise RefusedError(
+            f"can't write the key to {target}: {carried} is used for syncing, and whoever found both could read "
+            "every note. Carry the key on something else"
+        )
+    if target.is_file() and not _holds_only_a_key_of(target, key.fleet):
+        raise RefusedError(f"can't write the key to {target}: that file is there already. Give a new name")
+    _write_private(node, target, [f"{key.text()}\n".encode()])
+
+
+def _holds_only_a_key_of(path: Path, fleet: bytes) -> bool:
+    """Whether replacing this file loses nothing. An empty one counts, since `mktemp` makes those."""
+    if path.stat().st_size > KEY_TEXT_BYTES + len("\r\n"):
+        return False
+    content = path.read_text("ascii", errors="replace")
+    try:
+        return not content or FleetKey.parse(content).fleet == fleet
+    except UsageError:
+        return False
+
+
+def _write_private(node: Node, target: Path, lines: Iterable[bytes]) -> None:
     """Writes a file that only its owner can read, whole or not at all."""
-    target = as_path(path, "the file to write")
     if target.is_relative_to(node.home.folder) or (target.exists() and not target.is_file()):
         raise UsageError(f"can't write {target}: give a plain file outside the store")
     try:
@@ -109,53 +132,3 @@ def write_private(node: Node, path: object, lines: Iterable[bytes]) -> Path:
     except OSError as error:
         kind = DiskFullError if error.errno in NO_ROOM else StorageError
         raise kind(f"can't write {target}: {error.strerror}") from error
-    return target
-
-
-def backup(node: Node, path: object) -> None:
-    copy = Home(as_path(path, "the backup"), node.host)
-    if not copy.folder.parent.is_dir():
-        raise StorageError(f"can't back up to {copy.folder}: {copy.folder.parent} is not there. Is it mounted?")
-    if copy.folder.is_relative_to(node.home.folder) or (
-        copy.folder.exists() and (not copy.folder.is_dir() or any(copy.folder.iterdir()))
-    ):
-        raise UsageError(f"can't back up to {copy.folder}: give a new or empty folder outside the store")
-    is_new = not copy.folder.exists()
-    try:
-        with plain_errors(copy.folder):
-            copy.folder.mkdir(mode=0o700, exist_ok=True)
-            copy_store(node, copy, {})
-    except StorageError:
-        # Half a backup is of no use, takes the last of the room, and would be in the way of the next attempt.
-        with suppress(OSError):
-            _empty(node, copy.folder)
-            if is_new:
-                copy.folder.rmdir()
-        raise
-
-
-def _empty(node: Node, folder: Path) -> None:
-    for path in folder.iterdir():
-        if path.is_dir():
-            node.host.files.remove_tree(path)
-        else:
-            node.host.files.remove(path)
-
-
-def copy_store(node: Node, copy: Home, values: Mapping[str, object]) -> None:
-    """The format file is written last, so an unfinished copy can't pass for whole."""
-    keyring = node.home.keyring()
-    node.store.copy_to(copy.folder, values)
-    for setting in _settings_of(node.home):
-        target = copy.folder / setting.relative_to(node.home.folder)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with setting.open("rb") as file:
-            publish(node.host.files, target, iter(partial(file.read, encoders.COPY_BLOCK_BYTES), b""))
-    copy.save(keyring)
-    copy.stamp()
-
-
-def _settings_of(home: Home) -> list[Path]:
-    """Returns the files that a copy takes along besides the trace. The server's API keys stay behind."""
-    named = [home.folder / name for name in _SETTINGS_FILES]
-    return list(filter(Path.is_file, [*named, *home.folder.glob(f"{encoders.FOLDER}*/**/*"), *home.packs()]))

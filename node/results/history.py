@@ -14,6 +14,7 @@ class Dossier(TypedDict):
     depends_on: list[Dependency]
     needed_by: list[Dependency]
     notes: list[Item]
+    has_more: NotRequired[bool]  # There only if a part leaves some out.
 
 
 class OpRecord(TypedDict):

@@ -7,7 +7,7 @@ from mnemule.crdt import months
 from mnemule.crdt.edits import Edit, read_edit, read_record
 from mnemule.crdt.errors import StorageError, UsageError
 from mnemule.crdt.ops import Kind, Op
-from mnemule.node.fleet import copies
+from mnemule.node.fleet import backups
 from mnemule.node.home import Home
 from mnemule.node.notes.showing import id_text
 from mnemule.node.parts import BRANCH, ENDED, Node
@@ -31,7 +31,7 @@ def ensure(node: Node, name: object) -> Path:
             node.host.files.remove_tree(home.folder)
             home.folder.mkdir(mode=0o700, parents=True)
             try:
-                copies.copy_store(node, home, {BRANCH: node.host.random(8)})
+                backups.copy_store(node, home, {BRANCH: node.host.random(8)})
             except (StorageError, OSError):
                 node.host.files.remove_tree(home.folder)
                 raise

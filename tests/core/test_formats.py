@@ -120,7 +120,7 @@ def test_the_golden_spool_is_read_whole(golden, stick, tmp_path):
         assert memory.sync(stick) == {"received": 20, "sent": 0, "skipped": []}
         memory.export(tmp_path / "export")
         assert (tmp_path / "export").read_text().splitlines() == golden["export"]
-        assert {op["kind"] for op in memory.log()} == {kind.name for kind in Kind}
+        assert {op["kind"] for op in memory.log()} == {kind.name for kind in Kind if kind <= Kind.DROP}
         assert [fact["value"] for fact in memory.facts(user_id="ops")] == ["blue", "bay 2"]
 
 

@@ -17,7 +17,8 @@ STEPS = st.one_of(st.lists(st.tuples(KEYS, MEMBERS), max_size=60), st.tuples(KEY
 
 @given(st.lists(STEPS, max_size=12))
 def test_a_set_reads_the_same_whether_its_members_have_settled_or_not(tmp_path_factory, steps):
-    environment, model = Environment(tmp_path_factory.mktemp("sets"), create=True), set()
+    environment, model = Environment(tmp_path_factory.mktemp("sets") / "trace", create=True), set()
+    environment.prepare()
     for step in steps:
         with environment.transaction(write=True) as tables:
             if isinstance(step, list):

@@ -85,10 +85,8 @@ def test_a_failed_commit_leaves_nothing_for_a_salvage_to_prefer(disk):
 def test_retention_frees_the_disk_beside_an_idle_process_which_then_goes_on(disk):
     with Memory(disk.path / "a") as a:
         fill(a, 400, " " + "x" * 5000)
-    script = (
-        "import sys, mnemule; m = mnemule.Memory(sys.argv[1]); print(flush=True); input(); print(m.status()['notes'])"
-    )
-    command = [sys.executable, "-c", script, disk.path / "a"]
+    script = "import mnemule; m = mnemule.Memory('a'); print(flush=True); input(); print(m.status()['notes'])"
+    command = [sys.executable, "-c", script]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=disk.path) as idle:
         idle.stdout.readline()
         before = disk.free()
@@ -139,7 +137,8 @@ def test_30_mb_of_documents_are_added_and_found_within_400_mb(tmp_path):
         "import resource; resource.setrlimit(resource.RLIMIT_DATA, (400 << 20, 400 << 20))\n"
         "from mnemule import Memory\n"
         "memory = Memory('a'); memory.add(open('documents').read().splitlines(), user_id='u', infer=False)\n"
-        "print(memory.search('manual599', user_id='u')['results'][0]['memory'][:9], memory.status()['index']['bytes'] > 0)"
+        "best = memory.search('manual599', user_id='u')['results'][0]['memory']\n"
+        "print(best[:9], memory.status()['index']['bytes'] > 0)"
     )
     env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path, env=env)

@@ -133,7 +133,7 @@ memory.export("export.jsonl")
 
 
 def run(script, folder):
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=folder, timeout=600)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=folder, timeout=200)
     assert done.stderr == ""
     return done.stdout
 

@@ -62,25 +62,24 @@ def test_without_its_meta_pages_a_store_loses_nothing(node, store, pages):
 @pytest.mark.parametrize(
     "table", ["directory", "free list", "meta", "branches", "authors", "signatures", "places", "notes", "scopes"]
 )
-def test_no_table_but_the_log_holds_a_note(node, store, stick, table):
+def test_no_table_but_the_log_holds_a_note(store, stick, table):
     zero(store, pages_of(store, table))
-    for command in (["status"], ["list", "--user", "u"], ["add", "One more."]):
-        assert "verify --repair" in cli("--store", store, *command, code=1).stderr
-    a, b = Memory(store), node("b")
-    with a:
+    with Memory(store) as a, Memory(store.parent / "b", key=a.fleet_key()) as b:
+        for call in (a.status, lambda: texts(a), lambda: add(a, "One more.")):
+            with pytest.raises(DamagedError, match="verify --repair"):
+                call()
         assert a.verify(repair=True)["ok"]
         converge(stick, a, b)
         assert texts(a) == texts(b) == NOTES
 
 
 def test_a_bad_leaf_of_the_log_costs_its_own_notes_and_strands_no_other(node, store, stick):
-    (page, *_) = pages = pages_with(store, "Reading 300:")
-    content = (generation(store) / DATA_FILE).read_bytes()[page * 4096 : (page + 1) * 4096]
-    zero(store, pages)
+    zero(store, pages_with(store, "Reading 300:"))
+    left = (generation(store) / DATA_FILE).read_bytes()
     with Memory(store) as a:
         assert "lost, unless another node has a copy" in a.verify(repair=True)["problems"][0]
         converge(stick, a, b := node("b"))
-        assert texts(a) == texts(b) == [note for note in NOTES if note.encode() not in content]
+        assert texts(a) == texts(b) == [note for note in NOTES if note.encode() in left] != NOTES
         assert (a.verify()["ok"], b.verify()["ok"], a.root()) == (True, True, b.root())
 
 
