@@ -91,6 +91,13 @@ class Card:
         """Whether it has learnt that its key is retired."""
         return notice_about(self.memory._node.store, self.keyring().current) is not None
 
+    def read(self, folder: Path) -> None:
+        """Takes in a spool, and leaves it as it is."""
+        syncing.fetch(self.memory._node, folder)
+
+    def warnings(self) -> str:
+        return "\n".join(self.memory.status()["warnings"])
+
     def call(self, other: "Card", wire: Wire) -> SyncReport:
         return syncing.with_node(self.memory._node, other.memory._node, wire)
 

@@ -7,7 +7,13 @@ from mnemule.sim.fleet import comparing
 from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.disks import File, Volume
 from mnemule.sim.fleet.model import Write
-from mnemule.sim.fleet.promises import CURRENT_KEY_WORKS, NOTHING_MISSING, OLD_KEY_STOPS, TEXT_GONE
+from mnemule.sim.fleet.promises import (
+    CURRENT_KEY_WORKS,
+    KEPT_TEXT_IS_REPORTED,
+    NOTHING_MISSING,
+    OLD_KEY_STOPS,
+    TEXT_GONE,
+)
 from mnemule.sim.fleet.scenario import BrokenPromiseError
 from mnemule.sim.fleet.world import TAG, World, tags_in
 from mnemule.transport import envelope
@@ -52,7 +58,7 @@ def is_rightly_stopped(world: World, *cards: Card) -> None:
     for card in cards:
         if card.memory.fleet_key() not in world.keys[:-1]:
             raise BrokenPromiseError(CURRENT_KEY_WORKS, f"{card.label} was stopped")
-        if not any("retired key" in warning for warning in card.memory.status()["warnings"]):
+        if "retired key" not in card.warnings():
             raise BrokenPromiseError(OLD_KEY_STOPS, f"the status of {card.label} doesn't say so")
 
 
@@ -63,15 +69,27 @@ def store_is_purged(world: World, card: Card) -> None:
                 raise BrokenPromiseError(TEXT_GONE, f"{min(left)!r} is in {path.relative_to(card.folder.parent)}")
 
 
-def spool_is_purged(world: World, card: Card, volume: Volume, folders: list[Path]) -> None:
+def spool_is_purged(world: World, card: Card, volume: Volume, folders: list[Path], was_full: bool) -> None:
+    """Text may stay where `status` says so: on a full volume, and in a damaged file that a carrier has brought back."""
     if not (erased := _erased_tags(world, card)):
         return
     keyring, recognisable = card.keyring(), erased - _tags_in_unknown_ops(world, card)
     for folder in folders:
         for name, file in volume.directory(folder).files.items():
             banned = erased if file.data == file.written else recognisable
-            if left := banned.intersection(TAG.findall(_payload(file, keyring))):
+            left = banned.intersection(TAG.findall(_payload(file, keyring)))
+            may_stay = was_full or file.data != file.written
+            if left and not (may_stay and "erased text" in card.warnings()):
                 raise BrokenPromiseError(TEXT_GONE, f"{min(left)!r} is in {folder / name} after {card.label}'s sync")
+
+
+def text_on_hub_is_reported(world: World, card: Card) -> None:
+    """After two rounds with a hub that never deletes."""
+    erased, keyring = _erased_tags(world, card), card.keyring()
+    for file in world.hub.files():
+        left = file.data == file.written and erased.intersection(TAG.findall(_payload(file, keyring)))
+        if left and "erased text" not in card.warnings():
+            raise BrokenPromiseError(KEPT_TEXT_IS_REPORTED, f"{card.label} says nothing of {min(left)!r}")
 
 
 def spool_is_small(world: World, volume: Volume, folder: Path) -> None:

@@ -18,6 +18,7 @@ class File:
     data: bytes
     written: bytes  # What its writer meant it to hold, before any damage.
     flushed: bool = False
+    sized: bool = True  # False while FAT's entry for it says that it is empty.
 
 
 @dataclass
@@ -42,9 +43,13 @@ def _error(code: int, path: Path) -> OSError:
 
 
 class Volume:
-    """One file system. Its folders are durable as soon as they are made."""
+    """One file system. Its folders are durable as soon as they are made.
 
-    def __init__(self, name: str) -> None:
+    On FAT, a renamed file is empty on the medium until it is flushed again. A flush of its folder doesn't help.
+    """
+
+    def __init__(self, name: str, is_fat: bool = False) -> None:
+        self.is_fat = is_fat
         self.root = ROOT / name
         self.capacity_bytes: int | None = None
         self.directories = {self.root: Directory()}
@@ -92,8 +97,13 @@ class Volume:
             raise _error(errno.ENOSPC, path)
 
     def rename(self, old: Path, new: Path) -> None:
-        self.directory(new.parent).files[new.name] = self.file(old)
+        file = self.directory(new.parent).files[new.name] = self.file(old)
+        file.sized = not self.is_fat
         self.remove(old)
+
+    def flush(self, path: Path) -> None:
+        file = self.file(path)
+        file.flushed = file.sized = True
 
     def remove(self, path: Path) -> None:
         self.directory(path.parent).files.pop(path.name, None)
@@ -111,7 +121,7 @@ class Volume:
             directory.durable = dict(directory.files)
 
     def copy(self, name: str) -> "Volume":
-        twin = Volume(name)
+        twin = Volume(name, self.is_fat)
         for path, directory in self.directories.items():
             copied = twin.make_folder(twin.root / path.relative_to(self.root))
             copied.files = {name: File(file.data, file.written, True) for name, file in directory.files.items()}
@@ -120,6 +130,8 @@ class Volume:
 
 
 def _after_power_cut(file: File, chance: Random) -> File:
+    if not file.sized:
+        return File(b"", file.written, True)
     if file.flushed:
         return file
     start = cut_short(file.data, chance)

@@ -5,6 +5,7 @@ from functools import partial
 
 from mnemule.sim.fleet import checks, routes
 from mnemule.sim.fleet.card import Card
+from mnemule.sim.fleet.promises import IDLE_IS_STILL
 from mnemule.sim.fleet.scenario import BrokenPromiseError, Route
 from mnemule.sim.fleet.world import World
 
@@ -31,17 +32,17 @@ def heal(world: World, route: Route) -> int:
             meeting()
             world.sample()
         if _activity(world) == before:
-            # After a restore, mail is held for a while for what may be a silent twin.
-            if route == Route.ADDRESSED and not world.rewound:
-                _check_outboxes(links)
+            _check_carriers(world, route, links)
             return rounds
-    raise BrokenPromiseError("an idle fleet stops writing", f"still busy after {ROUNDS_MAX} rounds by {route}")
+    raise BrokenPromiseError(IDLE_IS_STILL, f"still busy after {ROUNDS_MAX} rounds by {route}")
 
 
 def _activity(world: World) -> tuple[int, ...]:
     surroundings = world.surroundings
     damaged = sum(card.is_damaged() for card in world.cards)
-    return surroundings.file_changes, surroundings.ops_on_links, damaged, *(len(card.log) for card in world.cards)
+    # A file that a carrier keeps bringing back is removed each time, but it must cause no writing.
+    changes = surroundings.file_changes if world.carriers_delete else surroundings.file_writes
+    return changes, surroundings.ops_on_links, damaged, *(len(card.log) for card in world.cards)
 
 
 def _spanning_tree(world: World) -> list[tuple[Card, Card]]:
@@ -78,15 +79,27 @@ def _swap_mail(world: World, first: Card, second: Card) -> None:
     routes.sync(world, first, routes.addressed(first, second))
 
 
-def _check_outboxes(links: list[tuple[Card, Card]]) -> None:
+def _check_carriers(world: World, route: Route, links: list[tuple[Card, Card]]) -> None:
+    # After a restore, mail is held for a while for what may be a silent twin.
+    if route == Route.ADDRESSED and not world.rewound:
+        _check_outboxes(world, links)
+    if route == Route.HUB and not world.carriers_delete:
+        for card in world.cards:
+            _use_hub(world, card)
+            checks.text_on_hub_is_reported(world, card)
+
+
+def _check_outboxes(world: World, links: list[tuple[Card, Card]]) -> None:
     for link in links:
         for card, peer in (link, link[::-1]):
+            if not world.carriers_delete:
+                routes.sync(world, card, routes.addressed(card, peer))  # The carrier has brought the old mail back.
             checks.outbox_is_cleared(card, card.volume, routes.addressed(card, peer).outbox)
 
 
 def _retire_shares(world: World) -> None:
     """Only its owner writes to a share of the hub, so an operator has to empty a dead node's after an erasure."""
-    if any(world.model.gone(card.held) for card in world.cards):
+    if world.carriers_delete and any(world.model.gone(card.held) for card in world.cards):
         for share in world.hub.subfolders(world.hub.root):
             if all(share.name != card.label for card in world.cards):
                 world.hub.directory(share).files.clear()

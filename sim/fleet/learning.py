@@ -85,7 +85,7 @@ def _consolidate(world: World, card: Card) -> None:
     for mark in card.observe():
         if (header := model.headers[mark]).kind in ("REPEAT", "DELETE"):
             model.edit(mark, card.held, header.notes[0], "repeat" if header.kind == "REPEAT" else "delete", {})
-            model.folds.update([mark] if header.kind == "DELETE" else [])
+            model.fold(mark, header)
     credited = comparing.distilled_actions(comparing.notes_in(card.export()))
     for action in new:
         if credited[tags_in([model.notes[action].writes[0].values["memory"]])[0]] != 1:

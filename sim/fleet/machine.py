@@ -1,5 +1,7 @@
 """What one node runs on: a clock that can be wrong, and file access that can lose power at any step."""
 
+import errno
+import os
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
@@ -28,6 +30,7 @@ class Surroundings:
         # Apart from the scenario's own, so that a change in the product's use of randomness keeps the story.
         self.entropy = Random(f"entropy {seed}")
         self.file_changes = 0
+        self.file_writes = 0
         self.ops_on_links = 0
         self.transcript = blake3()  # Of every byte that a node has written to a volume or a link.
 
@@ -46,6 +49,8 @@ class Machine(LocalFiles):
     def __init__(self, surroundings: Surroundings) -> None:
         self._surroundings = surroundings
         self.clock_error_seconds = 0.0
+        self.is_store_full = False  # LMDB's own writes are beyond reach, so this refuses only new files.
+        self.file_changes = 0
         self.steps_to_power_cut: int | None = None
         self.before_volume_step: Callable[[], None] | None = None
 
@@ -66,7 +71,7 @@ class Machine(LocalFiles):
         return volume.room() if (volume := self._step(folder)) else super().room(folder)
 
     def make_folder(self, path: Path) -> None:
-        if volume := self._change(path):
+        if volume := self._step(path):
             volume.make_folder(path)
         else:
             super().make_folder(path)
@@ -81,19 +86,22 @@ class Machine(LocalFiles):
         if volume := self._change(path):
             data = b"".join(chunks)
             self._surroundings.transcript.update(str(path).encode() + data)
+            self._surroundings.file_writes += 1
             volume.write(path, data)
         else:
+            self._need_room(path)
             super().write(path, chunks, mode)
 
     def flush(self, path: Path) -> None:
         if volume := self._step(path):
-            volume.file(path).flushed = True
+            volume.flush(path)
 
     def rename(self, old: Path, new: Path) -> None:
         if volume := self._change(old):
             volume.rename(old, new)
             self.sync_folder(new.parent)
         else:
+            self._need_room(new)  # That is how a rewritten store comes into being.
             super().rename(old, new)
 
     def sync_folder(self, folder: Path) -> None:
@@ -110,6 +118,10 @@ class Machine(LocalFiles):
         self._step(folder)
         super().remove_tree(folder)
 
+    def _need_room(self, path: Path) -> None:
+        if self.is_store_full:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+
     def _step(self, path: Path) -> Volume | None:
         if self.steps_to_power_cut == 0:
             raise PowerCut
@@ -122,5 +134,6 @@ class Machine(LocalFiles):
 
     def _change(self, path: Path) -> Volume | None:
         volume = self._step(path)
+        self.file_changes += volume is not None
         self._surroundings.file_changes += volume is not None
         return volume

@@ -1,6 +1,10 @@
 """What happens to sticks, cards, clocks and keys in the field."""
 
+from dataclasses import replace
+
+from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.disks import cut_short, flip_bit
+from mnemule.sim.fleet.routes import on_stick
 from mnemule.sim.fleet.world import DAY_SECONDS, World
 
 CLONES_MAX = 2
@@ -34,6 +38,19 @@ def damage_file(world: World) -> None:
         volume.file(path).data = harm(volume.file(path).data, chance)
     else:
         volume.remove(path)
+
+
+def rename_file(world: World) -> None:
+    """As a cloud drive does after a conflict: under a second name, or under that name alone."""
+    volume = world.chance.choice(world.sticks)
+    files = volume.make_folder(on_stick(volume).inbox).files
+    if finished := [name for name in files if not name.startswith(".")]:
+        name = world.chance.choice(finished)
+        files[name.replace(".mne", " (2).mne")] = replace(files[name])
+        if is_moved := world.chance.random() < 0.5:
+            del files[name]
+        volume.sync_folder(on_stick(volume).inbox)
+        world.tell(f"{name} on {volume.root.name} is {'renamed' if is_moved else 'copied'}")
 
 
 def damage_log(world: World) -> None:
@@ -120,7 +137,10 @@ def partition(world: World) -> None:
 
 
 def rotate_key(world: World) -> None:
-    card = world.any_card()
+    rotate_key_on(world, world.any_card())
+
+
+def rotate_key_on(world: World, card: Card) -> None:
     world.tell(f"{card.label} rotates the key")
     world.hand_keys_to(card)
     world.keys.append(card.memory.rotate_key())

@@ -82,6 +82,7 @@ class Model:
         self.fixes: list[list[str]] = []  # Episodes: an error, an action and a success.
         self.distilled: set[str] = set()  # The episodes that something has been distilled from.
         self.folds: set[bytes] = set()  # The deletes that consolidation wrote.
+        self._folded_into: dict[bytes, list[str]] = {}  # The copies that each fold's repeat stands in for.
         self.trail: dict[bytes, str] = {}  # The event of each op that the audit trail has to list.
         self._drops: dict[bytes, tuple[int, ...]] = {}
         self._erasures: defaultdict[str, set[bytes]] = defaultdict(set)
@@ -112,6 +113,14 @@ class Model:
         writes.append(Write(mark, verb, values, saw))
         if verb == "update" and self.notes[note_id].month is not None and held.isdisjoint(self.copies[note_id]):
             self.copies[note_id].add(mark)  # An update keeps an episode, even if the product wrote no copy.
+
+    def fold(self, mark: bytes, header: Header) -> None:
+        """A fold is a repeat on the copy that it keeps, and then a delete of each other copy."""
+        if header.kind == "REPEAT":
+            self._folded_into[mark] = []
+        else:
+            self.folds.add(mark)
+            self._folded_into[next(reversed(self._folded_into))].append(header.notes[0])
 
     def hold(self, mark: bytes, note_id: str, hold: Hold, on_text: bool = False) -> None:
         self.notes[note_id].verdicts.append(Verdict(mark, hold, on_text))
@@ -163,7 +172,7 @@ class Model:
         return [note_id for note_id in made if not self.is_erased(note_id, held)]
 
     def expected(self, note_id: str, held: Marks) -> Expected | None:
-        """None while a write is here without one that it saw: nothing is promised of such a note yet."""
+        """None where nothing is promised, as while a write is here without one that it saw."""
         note = self.notes[note_id]
         writes = [write for write in note.writes if write.mark in held or write.verb == "add"]
         marks = {write.mark for write in writes}
@@ -174,7 +183,12 @@ class Model:
         for write in reversed(writes):
             if write.mark in removed:
                 removed |= write.saw
-        live = any(write.verb != "delete" and write.mark not in removed for write in writes)
+        survivors = {write.mark for write in writes if write.verb != "delete" and write.mark not in removed}
+        live: bool | None = bool(survivors)
+        if survivors and survivors <= self._folded_into.keys():
+            live = self._outlives_by_folds(survivors, held)
+        if live is None:
+            return None
         standing = {name: _standing(writes, name, deleted) for write in writes for name in write.values}
         texts = {write.mark for write in standing["memory"]}
         verdicts = (v for v in note.verdicts if (v.mark in texts if v.on_text else v.mark in held))
@@ -185,6 +199,27 @@ class Model:
         """A link's successes and failures."""
         outcomes = [success for mark, success in self.notes[note_id].trials.items() if mark in held]
         return [outcomes.count(True), outcomes.count(False)]
+
+    def _outlives_by_folds(self, repeats: set[bytes], held: Marks) -> bool | None:
+        """Whether a deleted note lives on for the copies that were folded into it.
+
+        It must if nobody has deleted one of them, and must not if people have deleted all. Between those, and where
+        copies were folded more than once, it is the product's choice.
+        """
+        copies = [note_id for mark in repeats for note_id in self._folded_into[mark]]
+        all_folded = [note_id for folded in self._folded_into.values() for note_id in folded]
+        verdicts = []
+        for note_id in copies:
+            writes = self.notes[note_id].writes
+            is_plain = all_folded.count(note_id) == 1 and not any(write.mark in self._folded_into for write in writes)
+            if not is_plain or self.notes[note_id].month is not None or self.is_erased(note_id, held):
+                return None
+            deletes = [w for w in writes if w.verb == "delete" and w.mark in held and w.mark not in self.folds]
+            seen = {mark for delete in deletes for mark in delete.saw}
+            if not deletes:
+                return True
+            verdicts.append(all(write.mark in seen & held for write in writes if write.verb != "delete"))
+        return False if all(verdicts) else None
 
 
 def _standing(writes: list[Write], name: str, deleted: Marks) -> list[Write]:

@@ -8,6 +8,8 @@ from mnemule.crdt.errors import DiskFullError, PeerError
 from mnemule.sim.fleet import checks
 from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.disks import File, Volume, cut_short, flip_bit
+from mnemule.sim.fleet.promises import OLD_KEY_STOPS
+from mnemule.sim.fleet.scenario import BrokenPromiseError
 from mnemule.sim.fleet.world import World
 from mnemule.transport.retirement import RetiredKeyError
 
@@ -37,12 +39,15 @@ def hub_share(card: Card) -> Spool:
 
 def try_sync(world: World, card: Card, spool: Spool, accept_old_key: bool = False) -> bool:
     """False if the volume was full, or if the card's key is retired."""
+    changes, was_stopped = card.machine.file_changes, card.is_stopped()
     try:
         report = card.memory.sync(
             inbox=spool.inbox, outbox=spool.outbox, peer=spool.peer, accept_old_key=accept_old_key
         )
     except RetiredKeyError:
         checks.is_rightly_stopped(world, card)
+        if card.machine.file_changes != changes:
+            raise BrokenPromiseError(OLD_KEY_STOPS, f"{card.label} has changed {spool.outbox}") from None
         world.tell(f"{card.label} learns that its key is retired, and sends nothing")
         return False
     except DiskFullError:
@@ -50,6 +55,8 @@ def try_sync(world: World, card: Card, spool: Spool, accept_old_key: bool = Fals
             raise
         world.tell(f"{card.label} finds {spool.volume.root.name} full")
         return False
+    if was_stopped:
+        raise BrokenPromiseError(OLD_KEY_STOPS, f"{card.label} syncs with {spool.outbox}")
     counts = f"received {report['received']}, sent {report['sent']}, skipped {len(report['skipped'])}"
     world.tell(f"{card.label} syncs with {'/'.join(spool.outbox.parts[2:])}: {counts}")
     return True
@@ -59,10 +66,12 @@ def sync(world: World, card: Card, spool: Spool, accept_old_key: bool = False) -
     """A sync with nobody else at the folder, checked for what it must leave behind."""
     finished = try_sync(world, card, spool, accept_old_key)
     card.observe()
+    if card.is_stopped():
+        return False
+    folders = [spool.inbox, spool.outbox, *spool.volume.subfolders(spool.inbox)]
+    checks.spool_is_purged(world, card, spool.volume, folders, was_full=not finished)
+    checks.store_is_purged(world, card)
     if finished:
-        folders = [spool.inbox, spool.outbox, *spool.volume.subfolders(spool.inbox)]
-        checks.spool_is_purged(world, card, spool.volume, folders)
-        checks.store_is_purged(world, card)
         checks.spool_is_small(world, spool.volume, spool.outbox)
     return finished
 
@@ -92,7 +101,9 @@ def _mirror(world: World, source: Volume, folder: Path, target: Volume, copy: Pa
         data = cut_short(file.data, chance) if chance.random() < odds else file.data
         copies[name] = File(flip_bit(data, chance) if chance.random() < odds else data, file.written)
     for name in [name for name in copies if name not in originals]:
-        if chance.random() < odds:
+        if not world.carriers_delete and source is world.hub:
+            continue  # The copy of another node's share is not sent back.
+        if not world.carriers_delete or chance.random() < odds:
             originals[name] = File(copies[name].data, copies[name].written)  # A two-way carrier brings it back.
         elif chance.random() >= odds:
             del copies[name]

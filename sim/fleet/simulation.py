@@ -4,7 +4,18 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from mnemule.crdt.errors import MnemuleError
-from mnemule.sim.fleet import checks, guarding, healing, learning, mishaps, retaining, syncs, writes
+from mnemule.sim.fleet import (
+    checks,
+    guarding,
+    healing,
+    learning,
+    mishaps,
+    retaining,
+    shortages,
+    stragglers,
+    syncs,
+    writes,
+)
 from mnemule.sim.fleet.scenario import BrokenPromiseError, Route, Scenario, Theme
 from mnemule.sim.fleet.world import Sample, World
 from mnemule.transport.endpoint import Progress, no_progress
@@ -30,6 +41,7 @@ WEIGHTS: dict[Action, float] = {
     mishaps.lose_stick: 1,
     mishaps.fill_stick: 1.5,
     mishaps.damage_file: 5,
+    mishaps.rename_file: 1.5,
     mishaps.damage_log: 2,
     mishaps.take_image: 3,
     mishaps.restore: 3,
@@ -41,6 +53,11 @@ WEIGHTS: dict[Action, float] = {
     mishaps.partition: 1,
     mishaps.rotate_key: 0.7,
     mishaps.hand_over_key: 5,
+    stragglers.miss_rotation: 0.7,
+    stragglers.forge_notice: 1,
+    shortages.erase_on_full_stick: 1.5,
+    shortages.rotate_on_full_stick: 0.4,
+    shortages.erase_on_full_card: 1,
 }
 # A seed takes each theme or leaves it.
 THEMES: dict[Theme, dict[Action, float]] = {
@@ -70,6 +87,7 @@ THEMES: dict[Theme, dict[Action, float]] = {
 THEME_CHANCE = 0.5
 # Each seed leaves some actions out and favours others: an even mix of all would seldom go deep into any.
 EMPHASES = (0, 1, 1, 3)
+NEVER_DELETING_CHANCE = 0.25
 BULK_CHANCE = 0.003
 STEP_MAX_SECONDS = 3600
 
@@ -116,6 +134,9 @@ def simulate(scenario: Scenario, progress: Progress = no_progress) -> Outcome:
 
 def _live(world: World) -> None:
     chance, steps = world.chance, world.scenario.steps
+    if chance.random() < NEVER_DELETING_CHANCE:
+        world.tell("the carriers never delete")
+        world.carriers_delete = False
     weights = _weights(world)
     story = chance.choices(list(weights), list(weights.values()), k=steps)
     if chance.random() < BULK_CHANCE:

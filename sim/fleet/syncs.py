@@ -5,6 +5,7 @@ from functools import partial
 from mnemule.sim.fleet import checks, routes, writes
 from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.interleaving import interleave
+from mnemule.sim.fleet.promises import ONE_TRIP
 from mnemule.sim.fleet.routes import Spool
 from mnemule.sim.fleet.world import World
 from mnemule.spool.compaction import TIER_FAN_IN
@@ -40,7 +41,7 @@ def carry_stick(world: World) -> None:
             spool.volume.lose_power(world.chance)
         routes.sync(world, receiver, spool)
         if written:
-            checks.has_all_of(world, receiver, sender, "one trip of a stick is enough")
+            checks.has_all_of(world, receiver, sender, ONE_TRIP)
 
 
 def share_folder(world: World) -> None:

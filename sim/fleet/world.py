@@ -50,6 +50,7 @@ class World:
         self.cut_off: set[str] = set()  # The labels on the far side of a partition.
         self.rewound = False  # Whether any card has been restored, cloned or reset.
         self.log_damaged = False
+        self.carriers_delete = True  # If not, each file that a node removes comes back from the other end.
         self.events: list[str] = []
         self.samples: list[Sample] = []
         self._scratch = scratch
@@ -83,7 +84,7 @@ class World:
         return self.cards[-1]
 
     def new_stick(self) -> Volume:
-        return self.surroundings.mount(Volume(f"stick{next(self._serials)}"))
+        return self.surroundings.mount(Volume(f"stick{next(self._serials)}", is_fat=True))
 
     def new_folder(self, purpose: str) -> Path:
         return self._scratch / f"{purpose}{next(self._serials)}"

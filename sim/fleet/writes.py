@@ -62,9 +62,14 @@ def delete_all(world: World) -> None:
 
 
 def erase_note(world: World) -> None:
-    card, model = world.any_card(), world.model
+    erase_note_on(world, world.any_card())
+
+
+def erase_note_on(world: World, card: Card) -> bool:
+    """False if it had nothing to erase."""
+    model = world.model
     if not (present := model.present(card.held)) or card.is_damaged():
-        return
+        return False
     note_id, before = world.chance.choice(present), frozenset(card.held)
     world.tell(f"{card.label} erases {note_id:.8}")
     with perhaps_power_cut(world, card):
@@ -76,6 +81,7 @@ def erase_note(world: World) -> None:
     for other in sorted(named.intersection(present) - {note_id}):
         if (expected := model.expected(other, before)) and expected.live:
             raise BrokenPromiseError(NOTHING_MISSING, f"{card.label} erased {other} along with {note_id}")
+    return True
 
 
 def erase_user(world: World) -> None:

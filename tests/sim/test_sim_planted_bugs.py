@@ -6,7 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from mnemule.crdt import chains, erasure, hlc, notes
+from mnemule.crdt import chains, erasure, folds, hlc, notes
+from mnemule.crdt.errors import DiskFullError
 from mnemule.crdt.ops import Kind
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.node.experience import distilling, folding
@@ -17,7 +18,7 @@ from mnemule.sim.fleet import promises
 from mnemule.sim.fleet.promises import NOTHING_BACK, NOTHING_MISSING, TEXT_GONE
 from mnemule.sim.fleet.scenario import Route, Scenario, Theme
 from mnemule.sim.fleet.simulation import simulate
-from mnemule.spool import exchange, folder, outbox, receipting
+from mnemule.spool import exchange, files, folder, inbox, outbox, purging, receipting, stock
 from mnemule.trace import intake, store, writer
 
 SEARCH_MAX_SEEDS = 200
@@ -67,7 +68,7 @@ def freed_pages_keep_erased_text(monkeypatch):
 
 
 def spools_are_not_purged(monkeypatch):
-    monkeypatch.setattr(exchange, "purge", lambda endpoint, folder, chains: None)
+    monkeypatch.setattr(purging.Purge, "clean", lambda self, spool: None)
 
 
 def files_are_not_flushed(monkeypatch):
@@ -76,9 +77,62 @@ def files_are_not_flushed(monkeypatch):
 
 def a_damaged_file_counts_as_present(monkeypatch):
     def trusted(self, spool):
-        return [(item, item.label) for item in spool.items() if isinstance(item.label, outbox.Manifest)]
+        parcels = (item for item in spool.items() if isinstance(item.label, stock.Manifest))
+        return [(item, self.holding(item, item.label)) for item in parcels]
 
-    monkeypatch.setattr(outbox.Outbox, "_trusted", trusted)
+    monkeypatch.setattr(stock.Stock, "trusted", trusted)
+
+
+def files_are_flushed_only_before_their_rename(monkeypatch):
+    def publish(disk, path, chunks, mode):
+        temporary = path.with_name(files.temporary_name(path.name))
+        disk.write(temporary, chunks, mode)
+        disk.flush(temporary)
+        disk.rename(temporary, path)
+
+    monkeypatch.setattr(folder, "publish", publish)
+
+
+def a_purged_file_goes_without_its_pill(monkeypatch):
+    monkeypatch.setattr(purging.Purge, "_lacking_pills", lambda self, spool: [])
+
+
+def a_new_key_needs_room_for_a_second_copy(monkeypatch):
+    monkeypatch.setattr(outbox.Outbox, "make_room", lambda self: None)
+
+
+def a_failed_rewrite_is_not_tried_again(monkeypatch):
+    scrub = store.Store.scrub
+
+    def once(self, *given):
+        try:
+            scrub(self, *given)
+        except DiskFullError:
+            self.revise({store.SCRUB_DUE: lambda due: 0})
+
+    monkeypatch.setattr(store.Store, "scrub", once)
+
+
+def a_file_that_comes_back_is_resealed_again(monkeypatch):
+    monkeypatch.setattr(purging.Purge, "_is_replaced", lambda self, spool, item, purged: False)
+
+
+def a_file_that_comes_back_is_not_recognised(monkeypatch):
+    serials = itertools.count()
+    monkeypatch.setattr(purging, "_fingerprint", lambda item: next(serials).to_bytes(6))
+
+
+def a_rotation_leaves_no_notice(monkeypatch):
+    monkeypatch.setattr(outbox.Outbox, "leave_notices", lambda self: None)
+
+
+def a_notice_under_any_key_is_heeded(monkeypatch):
+    def heed_notices(endpoint, spools):
+        for spool, key in itertools.product(spools, endpoint.keyring.keys):
+            for _, notice in spool.notices(key):
+                inbox.heed(endpoint.replica, endpoint.keyring.current, notice)
+
+    monkeypatch.setattr(exchange, "heed_notices", heed_notices)
 
 
 def every_sync_writes_a_receipt(monkeypatch):
@@ -135,6 +189,10 @@ def folding_deletes_every_copy(monkeypatch):
     monkeypatch.setattr(folding, "Kind", SimpleNamespace(**{**Kind.__members__, "REPEAT": Kind.DELETE}))
 
 
+def a_fold_outweighs_a_delete_of_every_copy(monkeypatch):
+    monkeypatch.setattr(folds, "settled", lambda note, look_up: note)
+
+
 def a_pinned_episode_goes_with_its_month(monkeypatch):
     monkeypatch.setattr(writer.Writer, "keep", lambda self, note: None)
 
@@ -170,9 +228,17 @@ PLANTED = [
     (a_user_stays_erased_for_ever, "exports are byte-equal", Scenario(1)),
     (freed_pages_keep_erased_text, TEXT_GONE, Scenario(0)),
     (spools_are_not_purged, TEXT_GONE, Scenario(0)),
-    (files_are_not_flushed, "one trip of a stick is enough", Scenario(0)),
-    (a_damaged_file_counts_as_present, "one trip of a stick is enough", Scenario(3, steps=120)),
-    (every_sync_writes_a_receipt, "an idle fleet stops writing", Scenario(1)),
+    (files_are_not_flushed, promises.ONE_TRIP, Scenario(0)),
+    (a_damaged_file_counts_as_present, promises.ONE_TRIP, Scenario(3, steps=120)),
+    (files_are_flushed_only_before_their_rename, promises.ONE_TRIP, Scenario(0)),
+    (a_purged_file_goes_without_its_pill, promises.FULL_STICK_CARRIES, Scenario(0)),
+    (a_new_key_needs_room_for_a_second_copy, promises.FULL_STICK_CARRIES, Scenario(0)),
+    (a_failed_rewrite_is_not_tried_again, TEXT_GONE, Scenario(0)),
+    (a_file_that_comes_back_is_resealed_again, promises.IDLE_IS_STILL, Scenario(0, heal_by=Route.HUB)),
+    (a_file_that_comes_back_is_not_recognised, promises.KEPT_TEXT_IS_REPORTED, Scenario(0, heal_by=Route.HUB)),
+    (a_rotation_leaves_no_notice, promises.OLD_KEY_STOPS, Scenario(0)),
+    (a_notice_under_any_key_is_heeded, promises.CURRENT_KEY_WORKS, Scenario(0)),
+    (every_sync_writes_a_receipt, promises.IDLE_IS_STILL, Scenario(1)),
     (the_clock_adopts_any_stamp, "a right clock dates notes rightly", Scenario(17)),
     (a_release_covers_what_it_never_saw, promises.HELD_IS_HIDDEN, Scenario(4, steps=120, theme=Theme.GUARDS)),
     (an_update_slips_out_of_the_sandbox, promises.HELD_IS_HIDDEN, Scenario(25, theme=Theme.GUARDS)),
@@ -181,6 +247,7 @@ PLANTED = [
     (a_trial_is_written_twice, promises.TRIALS_ADD_UP, Scenario(0, theme=Theme.EXPERIENCE)),
     (each_node_distils_a_link_of_its_own, promises.DISTILLED_ONCE, Scenario(0, theme=Theme.EXPERIENCE)),
     (folding_deletes_every_copy, promises.FOLDING_KEEPS_ONE, Scenario(1, theme=Theme.EXPERIENCE)),
+    (a_fold_outweighs_a_delete_of_every_copy, NOTHING_BACK, Scenario(68)),
     (a_pinned_episode_goes_with_its_month, NOTHING_MISSING, Scenario(2, theme=Theme.RETENTION)),
     (retention_ignores_pins, promises.RETENTION_IN_BOUNDS, Scenario(3, theme=Theme.RETENTION)),
     (retention_is_a_month_early, promises.RETENTION_IN_BOUNDS, Scenario(0, theme=Theme.RETENTION)),
