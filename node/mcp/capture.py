@@ -35,6 +35,7 @@ def capture(store: Path, user_id: str, transcript: Path, options: Mapping[str, A
         try:
             project = session_project(opened, options.get("project"), options.get("folder"))
             memory = opened.in_project(project)._with_policy(redacts_secrets=True)
+            # The policy covers the metadata too. `rewrite` comes first, so that pii="block" loses no turn to a secret.
             memory.import_from(transcript, user_id, agent_id=agent_id, rewrite=without_secrets)
         except (MnemuleError, OSError) as error:
             (store / FAILURE_FILE).write_text(f"{transcript}: {error}\n", "utf-8", "backslashreplace")
