@@ -93,6 +93,9 @@ class _PluginEncoder(FunctionEncoder):
     def __init__(self, name: str, plugins: Plugins | None) -> None:
         super().__init__(name, None, SEARCH_WAIT_SECONDS)
         self._plugins = plugins
+
+    def after_fork(self) -> None:
+        super().after_fork()
         self._loading = threading.Lock()
 
     def load(self) -> None:
