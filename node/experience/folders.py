@@ -8,6 +8,7 @@ import itertools
 import os
 from pathlib import Path
 
+from mnemule.crdt.errors import DamagedError
 from mnemule.node.experience.detecting import detect
 from mnemule.node.parts import Node
 from mnemule.node.settings_file import SettingsFile
@@ -21,12 +22,15 @@ def project_of_folder(node: Node, folder: Path) -> str:
     name, root = detect(folder)
     if root is None or not root.name:
         return name
-    file = SettingsFile(node.home, node.host, "projects", "each folder will find its project again")
+    file = SettingsFile(node.home.trunk(), node.host, "projects", "each folder will find its project again")
     taken_by = file.read()
     if root.name in taken_by:
         return root.name if taken_by[root.name] == name else name
-    with node.store.read() as views:
-        is_ours = not _has_notes(views, name) and _may_be_from(views, root.name, name)
+    try:
+        with node.store.read() as views:
+            is_ours = not _has_notes(views, name) and _may_be_from(views, root.name, name)
+    except DamagedError:
+        return name  # The store still has to open, so that it can be repaired.
     if not is_ours:
         return name
     if node.read_only:

@@ -1,11 +1,9 @@
 """The terms on which one opener uses a store. They bind that opener alone, and its verdicts travel with the notes."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from mnemule.crdt.errors import UsageError, quoted
 from mnemule.crdt.sight import Sight
-from mnemule.node.notes.arguments import scope_id
 
 # From the loosest to the strictest.
 PII_CHOICES = ("keep", "redact", "block")
@@ -39,11 +37,3 @@ def check_guards(sandbox: object, pii: object) -> None:
         raise UsageError(f"sandbox can be True or False, not {quoted(sandbox)}")
     if pii is not None and (not isinstance(pii, str) or pii not in PII_CHOICES):
         raise UsageError(f"pii can be {' or '.join(map(repr, PII_CHOICES))}, not {quoted(pii)}")
-
-
-def project_name(project: object) -> str | None:
-    if project == AUTO_PROJECT:
-        from mnemule.node.experience.detecting import detect_project  # Few openers need it.
-
-        project = detect_project(Path.cwd())
-    return scope_id(project, "the project")

@@ -6,10 +6,9 @@ alone, so that a stray argument or variable can't take the guards off for everyo
 
 import logging
 
-from mnemule.crdt.errors import DiskFullError, UsageError
+from mnemule.crdt.errors import DamagedError, DiskFullError, UsageError
 from mnemule.node.guards.policy import PII_CHOICES, Policy, check_guards
-from mnemule.node.home import Home
-from mnemule.node.parts import BRANCH, Node
+from mnemule.node.parts import Node
 from mnemule.node.results.notes import Guards
 from mnemule.node.settings_file import SettingsFile
 
@@ -18,7 +17,12 @@ logger = logging.getLogger("mnemule")
 
 def policy_for_opener(node: Node, sandbox: bool | None, pii: str | None) -> Policy:
     """Returns the node's policy with the values that were given, and the store's for those that were not."""
-    kept = read(node)
+    try:
+        kept = read(node)
+    except DamagedError as error:
+        # The store has to open, if only to be repaired. To guess at anything looser could let personal data in.
+        logger.warning("The strictest guards apply for now: %s", error)
+        kept = Guards(sandbox=True, pii=PII_CHOICES[-1])
     if _stricter(kept, sandbox, pii) != kept and not node.read_only:
         try:
             with _file(node).editing() as settings:
@@ -31,7 +35,7 @@ def policy_for_opener(node: Node, sandbox: bool | None, pii: str | None) -> Poli
 
 
 def read(node: Node) -> Guards:
-    """Returns what the store remembers. A damaged file is an error, since to guess could let personal data in."""
+    """Returns what the store remembers."""
     file = _file(node)
     settings = file.read()
     sandbox = settings.get("sandbox", False)
@@ -46,7 +50,7 @@ def change(node: Node, sandbox: bool | None, pii: str | None) -> Guards:
     check_guards(sandbox, pii)
     if node.read_only:
         raise UsageError(f"the store in {node.home.folder} was opened read-only")
-    if node.store.recall(BRANCH):
+    if node.home.trunk() is not node.home:
         raise UsageError("a branch has its store's guards; change them there")
     with _file(node).editing() as settings:
         if sandbox is not None:
@@ -66,5 +70,4 @@ def _stricter(kept: Guards, sandbox: bool | None, pii: str | None) -> Guards:
 
 def _file(node: Node) -> SettingsFile:
     """Returns the store's file. A branch goes by that too, since its notes are merged without being screened again."""
-    home = Home(node.home.folder.parents[1], node.host) if node.store.recall(BRANCH) else node.home
-    return SettingsFile(home, node.host, "guards", "set them again with `mnemule guards`")
+    return SettingsFile(node.home.trunk(), node.host, "guards", "set them again with `mnemule guards`")

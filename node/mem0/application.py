@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from mnemule.crdt.errors import MnemuleError, ValidationError
+from mnemule.crdt.errors import MnemuleError, StorageError, ValidationError
 from mnemule.crdt.ops import Kind
 from mnemule.node.home import Home, Host, as_path, store_folder
 from mnemule.node.mem0.config import CONFIG_ERROR, warn
@@ -37,11 +37,15 @@ class Application(NamedTuple):
         if self.vectors is None or node.read_only:
             return
         marks = _marks_file(node.home)
-        if self.label and _LABEL not in marks.read():
-            self._claim(marks)
-        self._import(node, marks, self.vectors)
-        if shared := marks.read().get(_SHARED):
-            _point_to(shared, node)
+        try:
+            if self.label and _LABEL not in marks.read():
+                self._claim(marks)
+            self._import(node, marks, self.vectors)
+            if shared := marks.read().get(_SHARED):
+                _point_to(shared, node)
+        except StorageError as error:
+            # A store that is damaged or full still has to open, so that it can be read or repaired.
+            logger.warning("The store is not fully set up for this configuration yet: %s", error)
 
     def _claim(self, marks: SettingsFile) -> None:
         with marks.editing() as settings:

@@ -45,8 +45,11 @@ def test_a_branch_follows_its_store(node, tmp_path):
 def test_a_damaged_file_does_not_turn_them_off(node, tmp_path, content):
     node("a", pii="redact").close()
     (tmp_path / "a" / "guards.json").write_text(content)
-    with pytest.raises(DamagedError, match=r"guards\.json"):
-        Memory(tmp_path / "a")
+    with Memory(tmp_path / "a") as memory:
+        with pytest.raises(RefusedError):
+            add(memory, f"Ines is at {ADDRESS}.")
+        with pytest.raises(DamagedError, match=r"guards\.json"):
+            memory.guards()
 
 
 def test_a_store_opens_with_them_on_a_full_disk(node, caplog):
