@@ -2,10 +2,11 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, chain
 
+from mnemule.node.guards.bystanders import poisonous_parts
 from mnemule.node.guards.disguises import folded, letters, readings
 from mnemule.node.guards.echo_words import (
     PASSAGE_MAX_WORDS,
@@ -46,13 +47,18 @@ class Echoes:
         self._quotes = _Quotes()
         self._rewordings = _Rewordings()
 
-    def add(self, key: bytes, text: str) -> None:
+    def add(self, key: bytes, text: str, may_be_an_echo: bool = False) -> None:
+        """Only the poisonous part of a text is contagious: its injection or, if it is itself an echo, what it repeats."""
         allowance = min(SOURCE_MAX_CHARACTERS, SOURCE_ALLOWANCE_CHARACTERS + self._pool)
         kept = _excerpts(readings(text), allowance)
         self._pool -= max(0, sum(map(len, kept)) - SOURCE_ALLOWANCE_CHARACTERS)
-        for excerpt in kept:
+        vocabulary = frozenset(stems("\n".join(kept)))
+        for excerpt in _without_bystanders(kept, self._verdict_on if may_be_an_echo else injection_in):
             self._quotes.add(key, excerpt)
-            self._rewordings.add(key, excerpt)
+            self._rewordings.add(key, excerpt, vocabulary)
+
+    def _verdict_on(self, text: str) -> str | None:
+        return injection_in(text) or (None if self.source_of(text) is None else "it is an echo")
 
     def source_of(self, text: str) -> bytes | None:
         """The key of a text that this one echoes."""
@@ -63,6 +69,15 @@ class Echoes:
                 if (key := index.source_of(reading)) is not None:
                     return key
         return None
+
+
+def _without_bystanders(excerpts: list[str], verdict_on: Callable[[str], str | None]) -> list[str]:
+    """All of them, unless what is left is enough to hold the text. Otherwise nothing says which part is the poison."""
+    parts = [part for excerpt in excerpts for part in poisonous_parts(excerpt, verdict_on)]
+    if not any(map(verdict_on, parts)):
+        return excerpts
+    # A "Thanks" that stood by would otherwise be a source of its own.
+    return [part for part in parts if len(letters(part)) >= GRAM_LETTERS or verdict_on(part)]
 
 
 def _excerpts(texts: list[str], allowance: int) -> list[str]:
@@ -161,8 +176,8 @@ class _Rewordings:
         self._postings: dict[bytes, tuple[int, ...]] = {}
         self._known: set[int] = set()
 
-    def add(self, key: bytes, text: str) -> None:
-        source = frozenset(stems(text))
+    def add(self, key: bytes, text: str, source: frozenset[bytes]) -> None:
+        """`source` has the stems of the whole note, since an echo may cite its harmless part as well."""
         for passage in passages(text):
             if (fingerprint := hash(frozenset(passage))) in self._known:
                 continue
