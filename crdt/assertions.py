@@ -12,7 +12,7 @@ from mnemule.crdt.ops import ID_BYTES, id_of
 FACTS_MAX_PER_OP = 1000
 ENRICHED_MAX_PERCENT = 85
 EVENT = "event"
-_SINGLE, _NEGATED, _DATED = 1, 2, 4
+_SINGLE, _NEGATED, _DATED, _RESTATES = 1, 2, 4, 128
 _TENSE_SHIFT, _SOURCE_SHIFT = 3, 5
 EARLIEST_MS, LATEST_MS = -62_135_596_800_000, 253_402_300_799_999  # Years 1 and 9999.
 
@@ -46,6 +46,7 @@ class Assertion(NamedTuple):
     to_ms: int | None = None
     # On each branch, the last op that had written this register. It comes after those and their ancestors.
     saw: tuple[bytes, ...] = ()
+    restates: bool = False  # Its words tell of no change: if its value holds already, those beside it stay.
 
     @property
     def register(self) -> tuple[str, str]:
@@ -56,7 +57,7 @@ class Assertion(NamedTuple):
         return self.register, fold(self.value), self.negated, self.tense
 
     def fields(self) -> list[object]:
-        flags = self.single * _SINGLE | self.negated * _NEGATED | self.dated * _DATED
+        flags = self.single * _SINGLE | self.negated * _NEGATED | self.dated * _DATED | self.restates * _RESTATES
         flags |= self.tense << _TENSE_SHIFT | self.source << _SOURCE_SHIFT
         # An offset can carry the calendar's first or last day beyond it, and readers refuse such a time.
         window = (ms and max(EARLIEST_MS, min(ms, LATEST_MS)) for ms in (self.from_ms, self.to_ms))
@@ -102,6 +103,5 @@ def _assertion(fields: Any) -> Assertion | None:
         return None
     percent = max(0, min(percent, ENRICHED_MAX_PERCENT if source == Source.ENRICHED else 100))
     marks = bool(flags & _SINGLE), bool(flags & _NEGATED), bool(flags & _DATED)
-    return Assertion(
-        subject, relation, value, start, end, percent, *marks, Tense(tense), source, from_ms, to_ms, tuple(saw)
-    )
+    timing = Tense(tense), source, from_ms, to_ms, tuple(saw)
+    return Assertion(subject, relation, value, start, end, percent, *marks, *timing, bool(flags & _RESTATES))

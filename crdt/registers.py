@@ -40,6 +40,14 @@ class Version(NamedTuple):
     def follows_what_it_saw(self) -> bool:
         return not self.says.dated and self.says.tense != Tense.PLANNED
 
+    @property
+    def is_hearsay(self) -> bool:
+        """Whether an assistant said it, of anyone but itself. That may be a guess, so it outweighs nobody's word."""
+        if self.origin.role != "assistant" or self.says.source != Source.TEXT:
+            return False
+        own_name = fold(self.origin.actor_id or "")
+        return not own_name or fold(self.says.subject).partition("'s ")[0] != own_name
+
 
 @dataclass(eq=False)
 class Belief:
@@ -66,6 +74,10 @@ class Belief:
         confidence = 1 - math.prod(1 - says.percent / 100 for says in by_note)
         guessed = all(says.source == Source.ENRICHED for says in by_note)
         return min(confidence, ENRICHED_MAX_PERCENT / 100) if guessed else confidence
+
+    @property
+    def is_hearsay(self) -> bool:
+        return all(version.is_hearsay for version in self.versions)
 
     def is_current(self, now_ms: int) -> bool:
         """Its start is not compared with the clock, which may be the one that is wrong."""
@@ -180,16 +192,22 @@ class _Timeline:
         says, value = version.says, fold(version.says.value)
         if says.tense == Tense.PLANNED:
             return self._new(version, says.from_ms)
+        if version.is_hearsay and (contrary := self._contrary_to(says, value, at_ms)):
+            overruled = self._new(version, version.from_ms if says.dated else at_ms)
+            overruled.retire(overruled.from_ms or at_ms, contrary)
+            return overruled
         if says.tense == Tense.PAST:
             return self._add_past(version, value, at_ms)
         belief = self._open[says.negated].get(value)
         if belief and (belief.to_ms is None or at_ms < belief.to_ms):
             belief.versions.append(version)
-            belief.to_ms = belief.to_ms if says.to_ms is None else says.to_ms
+            if says.to_ms is not None and (belief.is_hearsay or not version.is_hearsay):
+                belief.to_ms = says.to_ms
             if belief.from_ms is not None and not says.dated:
                 belief.from_ms = min(belief.from_ms, at_ms)
             if says.negated:  # It has ended all that it was aimed at.
                 return belief
+            says = says._replace(single=says.single and not says.restates)
         else:
             belief = self._open[says.negated][value] = self._new(version, version.from_ms if says.dated else at_ms)
         if not says.negated:
@@ -201,6 +219,17 @@ class _Timeline:
         for negated, old in self._ended_by(says, value):
             self._open[negated].pop(old).retire(at_ms, belief)
         return belief
+
+    def _contrary_to(self, hearsay: Assertion, value: str, at_ms: int) -> Belief | None:
+        """What a person has said, and still holds, that this hearsay would end."""
+        if hearsay.tense == Tense.PAST:
+            ended = [(False, value)] if value in self._open[False] else []
+        else:
+            is_repeat = value in self._open[hearsay.negated]
+            ended = [] if is_repeat and hearsay.restates else self._ended_by(hearsay, value)
+        beliefs = (self._open[negated][old] for negated, old in ended)
+        holding = (belief for belief in beliefs if belief.to_ms is None or at_ms < belief.to_ms)
+        return next((belief for belief in holding if not belief.is_hearsay), None)
 
     def _ended_by(self, says: Assertion, value: str) -> list[tuple[bool, str]]:
         if says.negated and value in self._open[False]:

@@ -25,7 +25,9 @@ def _unanswered(register: Register, seen_by: SeenBy) -> Iterator[Belief]:
     """Latest first, the retired beliefs with a version that nothing later has knowingly replaced."""
     # A later value of a single-valued relation answers any value. Anything later answers the value that it is about.
     replacing, about = _Later(), defaultdict[str, _Later](_Later)
-    for version, belief in reversed(register.by_id.values()):
+    # Beside a person's word, an assistant's neither makes a conflict nor settles one.
+    pairs = [pair for pair in register.by_id.values() if not pair[0].is_hearsay] or list(register.by_id.values())
+    for version, belief in reversed(pairs):
         says, value, seen = version.says, fold(version.says.value), list(seen_by(version))
         if says.tense == Tense.PLANNED:
             continue

@@ -72,6 +72,7 @@ class _Stated(NamedTuple):
     note: bytes
     owner: Owner
     versions: list[Version]
+    leans_on_others: bool = False  # Whether an op on another note can change it.
 
 
 class _Cached(NamedTuple):
@@ -210,7 +211,9 @@ class Facts:
             ops = list(map(log.sound_op, range(cached.end, log.end)))
             self._touched[cached.end] = None if None in ops else {op.note for op in ops if op}
         touched = self._touched[cached.end]
-        return {} if touched is None else {at: part for at, part in cached.stated.items() if part.note not in touched}
+        if touched is None:
+            return {}
+        return {at: part for at, part in cached.stated.items() if part.note not in touched and not part.leans_on_others}
 
     def _stated(self, position: int, key: bytes, notes: dict[bytes, Note | None]) -> _Stated | None:
         """None if its note can't be read. `notes` spares merging a much edited note once for each edit."""
@@ -225,9 +228,16 @@ class Facts:
         note = notes[op.note]
         if note is None or not self._sight.admits(note):
             return _Stated(op.note, Owner(), [])
-        stating = (write for write in note.stating if write.op.id == op.id)
-        versions = (version for write in stating for version in versions_of(self.views, note, write, position))
-        return _Stated(op.note, Owner.of(note.origin), [v for v in versions if register_key(*v.says[:2]) == key])
+        write = next((write for write in note.stating if write.op.id == op.id), None)
+        lenders = note.lenders_of(write) if write else ()
+        versions = versions_of(self.views, note, write, position) if write and all(map(self._may_lend, lenders)) else []
+        own = [version for version in versions if register_key(*version.says[:2]) == key]
+        return _Stated(op.note, Owner.of(note.origin), own, bool(lenders) or note.leans_on_folds)
+
+    def _may_lend(self, note_id: bytes) -> bool:
+        """Whether the reader may learn this note's words from a later fact that borrows them."""
+        lender = self.views.sound_note(note_id)
+        return lender is None or lender.is_folded or self._sight.allows(lender)
 
     def _seen_by(self, paths: dict[bytes, OpSet], version: Version) -> Iterator[Stretch]:
         log = self.views.log

@@ -1,12 +1,25 @@
 """What a note states, as versions for the registers."""
 
+from typing import NamedTuple
+
 from mnemule.crdt import hlc
-from mnemule.crdt.assertions import Assertion, fact_id
+from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Assertion, fact_id
 from mnemule.crdt.edits import TEXT, read_edit
+from mnemule.crdt.erasure import user_target
 from mnemule.crdt.notes import Note, Write
 from mnemule.crdt.ops import Kind
 from mnemule.crdt.registers import Version
+from mnemule.trace.log import position_in
+from mnemule.trace.tables import Table
 from mnemule.trace.views import Views
+
+
+class _Saying(NamedTuple):
+    """Where a fact was said."""
+
+    text: Write
+    carrier: Write  # The text's own write, or a reading of it.
+    place: int  # Among the carrier's facts.
 
 
 def versions_of(views: Views, note: Note, write: Write, position: int) -> list[Version]:
@@ -15,24 +28,40 @@ def versions_of(views: Views, note: Note, write: Write, position: int) -> list[V
     A fact that an edit leaves as it was, or that a model reads later, keeps the place of the text that first said it.
     So neither mending a typo nor reading an old note brings an old value back.
     """
-    versions, firsts = [], _first_said(note) if write.op.claims.kind == Kind.UPDATE else {}
+    present, versions = note.versions[TEXT][0], []
+    is_edited = present.op.claims.kind == Kind.UPDATE and write in _carriers(note, present)
+    firsts = _first_said(note) if is_edited else {}
     for index, fact in enumerate(write.edit.facts):
-        first, first_index = firsts.get(_wording(fact), (write, index))
-        text = note.versions[TEXT][0] if write.op.claims.kind == Kind.ENRICH else first
-        first_position = position if first is write else _position(views, first.op.id)
+        text, carrier, place = firsts.get(_wording(fact), (present, write, index))
+        is_first = carrier.op.id == write.op.id
+        # What borrows words comes after the text's own facts.
+        rank = place + FACTS_MAX_PER_OP if note.lenders_of(carrier) else place
         versions.append(
             Version(
                 fact_id(write.op.id, index),
-                fact if first is write else fact._replace(saw=first.edit.facts[first_index].saw),
+                fact if is_first else fact._replace(saw=carrier.edit.facts[place].saw),
                 note.id,
                 note.origin,
                 said_by(note, text),
-                hlc.milliseconds(first.op.claims.stamp),
-                (*text.rank, first_index),
-                views.log.place_of(first_position),
+                hlc.milliseconds(carrier.op.claims.stamp),
+                (*text.rank, rank),
+                views.log.place_of(position if is_first else _position(views, carrier.op.id)),
             )
         )
     return versions
+
+
+def text_facts(note: Note) -> list[Assertion]:
+    """What the present text states, in its own words or with borrowed ones. Not what a model read in it."""
+    return [fact for carrier in _carriers(note, note.versions[TEXT][0]) for fact in carrier.edit.facts]
+
+
+def is_latest_of_its_user(views: Views, note: Note) -> bool:
+    """Whether no op has since written another note of its user, not even one that is gone again."""
+    claims = note.add.claims
+    members = views.log.tables.members_backwards(Table.SCOPES, user_target(claims.fleet, claims.user))
+    latest = next((views.log.sound_op(position_in(member)) for member in members), None)
+    return latest is None or latest.note == note.id
 
 
 def said_by(note: Note, write: Write) -> int:
@@ -55,12 +84,22 @@ def lineage(note: Note) -> list[Write]:
     return texts[::-1]
 
 
-def _first_said(note: Note) -> dict[object, tuple[Write, int]]:
+def _carriers(note: Note, text: Write) -> list[Write]:
+    if not note.remarks:
+        return [text]
+    return [text, *(reading for reading in note.readings_of(text) if note.lenders_of(reading))]
+
+
+def _first_said(note: Note) -> dict[object, _Saying]:
     """For each fact of the present text, where the unbroken run of texts that state it began."""
-    firsts: dict[object, tuple[Write, int]] = {}
-    for write in lineage(note):
-        wordings = map(_wording, write.edit.facts)
-        firsts = {wording: firsts.get(wording, (write, index)) for index, wording in enumerate(wordings)}
+    firsts: dict[object, _Saying] = {}
+    for text in lineage(note):
+        sayings = {
+            _wording(fact): _Saying(text, carrier, place)
+            for carrier in _carriers(note, text)
+            for place, fact in enumerate(carrier.edit.facts)
+        }
+        firsts = {wording: firsts.get(wording, saying) for wording, saying in sayings.items()}
     return firsts
 
 

@@ -13,8 +13,8 @@ from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
 from mnemule.node.guards.screening import screened_update
 from mnemule.node.knowledge import stating
+from mnemule.node.knowledge.antecedents import speaker_of
 from mnemule.node.knowledge.endpoint import EndpointDownError
-from mnemule.node.knowledge.extracting import speaker_of
 from mnemule.node.notes.showing import id_text
 from mnemule.node.parts import Node
 from mnemule.node.results import Enriched

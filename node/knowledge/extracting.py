@@ -2,151 +2,157 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
-from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Assertion, Source, Tense, fold
+from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Assertion, Source, Tense
 from mnemule.crdt.edits import DEFAULT_ROLE, TEXT, Edit, Origin
 from mnemule.crdt.hlc import to_ms
 from mnemule.crdt.notes import Note
-from mnemule.node.knowledge.knowing import Knowledge
-from mnemule.node.notes.times import from_ms, parse_ms
+from mnemule.node.knowledge import antecedents, borrowing, dating
+from mnemule.node.knowledge.antecedents import TENSES, Antecedent, speaker_of
+from mnemule.node.knowledge.borrowing import Lender, Loan
+from mnemule.node.notes.times import from_ms
 from mnemule.node.parts import Node
+from mnemule.trace.extract.parsing import Parsed
 from mnemule.trace.extract.statements import Setting, Statement
-from mnemule.trace.extract.statements import Tense as StatedTense
 from mnemule.trace.facts import Owner
-
-LOOK_BACK_MAX_OPS = 256
-_TENSES: dict[StatedTense, Tense] = {"current": Tense.CURRENT, "past": Tense.PAST, "planned": Tense.PLANNED}
-_TENSE_NAMES = {tense: name for name, tense in _TENSES.items()}
+from mnemule.trace.stated import text_facts
 
 
-def speaker_of(origin: Origin) -> str:
-    return origin.actor_id or origin.role or Owner.of(origin).name
+class Stated(NamedTuple):
+    """A write with the facts in its own words, and those that borrow an earlier note's."""
+
+    edit: Edit
+    loan: Loan | None = None
+
+    @property
+    def facts(self) -> tuple[Assertion, ...]:
+        return (*self.edit.facts, *self.loan.facts) if self.loan else self.edit.facts
 
 
-def with_facts(node: Node, edits: list[Edit], follow_last_note: bool = True) -> list[Edit]:
+def with_facts(node: Node, edits: list[Edit], follow_last_note: bool = True) -> list[Stated]:
     """New notes of one scope, in the order in which they were said."""
     if not edits:
         return []
     now, origins = from_ms(node.store.now_ms()), dict.fromkeys(edit.origin for edit in edits)
     speakers, extractor = list(dict.fromkeys(map(speaker_of, origins))), node.extractor
-    settings = {origin: _setting(origin, now, speakers, ()) for origin in origins}
-    earlier, stating = _last_said(node, edits[0].origin) if follow_last_note else {}, list[Edit]()
+    settings = {origin: _setting(origin, now, speakers) for origin in origins}
+    last = antecedents.last_said(node, edits[0].origin) if follow_last_note else None
+    earlier = {last.speaker: last} if last else {}
+    stating, batch = list[Stated](), list[Edit]()
     messages = extractor.parse((edit.registers[TEXT], settings[edit.origin]) for edit in edits)
-    for edit, message in zip(edits, messages, strict=True):
-        setting, origin = settings[edit.origin], edit.origin
-        if before := earlier.pop(setting.speaker, None):
-            setting = setting._replace(earlier=before)
-        if found := extractor.stated(message, setting):
-            found = [_within_its_period(node, origin, said, stating) for said in found]
-            # A quarantined note's facts wait for its release, and no later "she" or "that" may pick them up.
-            earlier[setting.speaker] = [] if edit.flags else found
-            edit = edit._replace(facts=(*edit.facts, *_assertions(found, origin, setting.said_at))[:FACTS_MAX_PER_OP])
-        stating.append(edit)
+    for place, (edit, message) in enumerate(zip(edits, messages, strict=True)):
+        alone = settings[edit.origin]
+        before = earlier.pop(alone.speaker, None)
+        if earlier:
+            earlier = {speaker: each._replace(reply=message.text) for speaker, each in earlier.items()}
+        setting = before.given_to(alone, to_ms(alone.said_at)) if before else alone
+        if not (found := extractor.stated(message, setting)):
+            stating.append(Stated(edit))
+            continue
+        stated, lenders = _stated(node, edit, message, setting, before, found, batch)
+        stating.append(stated)
+        batch.append(edit._replace(facts=stated.facts))
+        # A quarantined note's facts wait for its release, and no later "she" or "that" may pick them up.
+        if not edit.flags:
+            lenders = [Lender(place, stated.edit.facts), *lenders]
+            earlier[alone.speaker] = Antecedent(alone.speaker, message.text, found, to_ms(alone.said_at), lenders)
     return stating
 
 
-def facts_of_edit(node: Node, note: Note, text: str) -> tuple[Assertion, ...]:
-    """It is read after the same message as the note was, so that a "she" or a "scratch that" means the same."""
-    setting = _setting(note.origin, from_ms(node.store.now_ms()), [], _said_before(node, note))
-    return _assertions(node.extractor.statements(text, setting), note.origin, setting.said_at)
+def with_facts_of_update(node: Node, note: Note, edit: Edit, said_at: datetime | None = None) -> Stated:
+    """A note's new text is read after the same message as the note was, so that a "she" means the same."""
+    origin = note.origin._replace(said_at=said_at.isoformat()) if said_at else note.origin
+    setting = _setting(origin, from_ms(node.store.now_ms()), [])
+    if before := antecedents.said_before(node, note):
+        setting = before.given_to(setting, note.said_ms)
+    message = next(node.extractor.parse([(edit.registers[TEXT], setting)]))
+    found = node.extractor.stated(message, setting)
+    stated, _ = _stated(node, edit._replace(origin=origin), message, setting, before, found, [])
+    return stated._replace(edit=stated.edit._replace(origin=edit.origin))
 
 
-def keeping_dates(note: Note, text: str, facts: tuple[Assertion, ...]) -> tuple[Assertion, ...]:
-    """The facts of a note's new text. A "yesterday" that the edit leaves alone is still the same day."""
-    olds = {(old.gist, note.text[old.start : old.end]): old for old in note.stating[0].edit.facts}
-    pairs = ((fact, olds.get((fact.gist, text[fact.start : fact.end]), fact)) for fact in facts)
-    return tuple(fact._replace(dated=old.dated, from_ms=old.from_ms, to_ms=old.to_ms) for fact, old in pairs)
+def keeping_dates(note: Note, stated: Stated, since_ms: int | None = None) -> Stated:
+    """A "yesterday" that an update leaves alone is still the same day. What it changes holds from `since_ms`."""
+    text = stated.edit.registers.get(TEXT, "")
+    olds = {(old.gist, note.text[old.start : old.end]): old for old in text_facts(note)}
+    gists = {gist for gist, _ in olds}
+
+    def dated(fact: Assertion) -> Assertion:
+        if old := olds.get((fact.gist, text[fact.start : fact.end])):
+            return fact._replace(dated=old.dated, from_ms=old.from_ms, to_ms=old.to_ms)
+        is_news = since_ms and fact.from_ms is None and fact.gist not in gists and fact.tense == Tense.CURRENT
+        return fact._replace(dated=True, from_ms=since_ms) if is_news else fact
+
+    edit, loan = stated
+    return Stated(
+        edit._replace(facts=tuple(map(dated, edit.facts))), loan and loan._replace(facts=tuple(map(dated, loan.facts)))
+    )
 
 
-def _within_its_period(node: Node, origin: Origin, said: Statement, batch: list[Edit]) -> Statement:
-    """A move "last month" came after any day of that month on which another value still held."""
-    if said.tense != "current" or not said.valid_from or not said.begun_by or not (said.single or said.negated):
-        return said
-    with node.store.read() as views:
-        register = (
-            Knowledge(node, views, agent_id=origin.agent_id).of(Owner.of(origin)).register(said.subject, said.relation)
-        )
-    known = [(version.says, version.from_ms) for version, _ in register.by_id.values()]
-    for edit in batch[-LOOK_BACK_MAX_OPS:]:
-        at_ms = parse_ms(edit.origin.said_at, "its time")
-        stated = (
-            fact for fact in edit.facts if not edit.flags and fact.register == (fold(said.subject), said.relation)
-        )
-        known += [(fact, since_ms) for fact in stated if (since_ms := fact.from_ms or at_ms) is not None]
-    held_ms = [
-        since_ms + 1
-        for fact, since_ms in known
-        if fact.tense == Tense.CURRENT
-        and (fold(fact.value), fact.negated) != (fold(said.value), said.negated)
-        and to_ms(said.valid_from) <= since_ms < to_ms(said.begun_by)
-    ]
-    return said._replace(valid_from=from_ms(max(held_ms))) if held_ms else said
+def _stated(
+    node: Node,
+    edit: Edit,
+    message: Parsed,
+    setting: Setting,
+    before: Antecedent | None,
+    found: list[Statement],
+    batch: list[Edit],
+) -> tuple[Stated, list[Lender]]:
+    """The edit with these statements as its facts, and the notes from which they borrow."""
+    found = found[: FACTS_MAX_PER_OP - len(edit.facts)]
+    facts = [_assertion(dating.placed(node, edit.origin, said, batch), edit.origin, setting.said_at) for said in found]
+    borrowed = _borrowed_words(node, message, setting, found) if before else []
+    if not before or not any(borrowed):
+        return Stated(edit._replace(facts=(*edit.facts, *facts))), []
+    own, lent = borrowing.divided(facts, list(map(bool, borrowed)))
+    lenders = borrowing.lenders_of(set[str]().union(*borrowed), before.lenders)
+    loan = Loan(tuple(lent), tuple(lender.note for lender in lenders))
+    return Stated(edit._replace(facts=(*edit.facts, *own)), loan), lenders
 
 
-def _setting(origin: Origin, now: datetime, speakers: list[str], earlier: Sequence[Statement]) -> Setting:
+def _borrowed_words(node: Node, message: Parsed, setting: Setting, found: Sequence[Statement]) -> list[set[str]]:
+    """For each statement, the words that it has from the message before. It may be empty if none has any."""
+    extractor, borrowed = node.extractor, []
+    lendable = borrowing.words_of(setting.earlier) - borrowing.words_in(f"{setting.speaker} {setting.listener or ''}")
+    for said in found:
+        attribute = "" if extractor.is_declared(said.relation) else said.relation
+        borrowed.append(lendable & borrowing.words_in(f"{said.subject} {attribute} {said.value}"))
+    if any(borrowed):
+        own = borrowing.words_in(message.text)
+        borrowed = [words - own for words in borrowed]
+    if not any(borrowed):
+        return []
+    # "My mum" is "sam's mother" in both messages, and neither has the word from the other.
+    unaided = {said[:4] for said in extractor.stated(message, setting._replace(earlier=()))}
+    return [set() if said[:4] in unaided else words for said, words in zip(found, borrowed, strict=True)]
+
+
+def _setting(origin: Origin, now: datetime, speakers: list[str]) -> Setting:
     speaker = speaker_of(origin)
     others = [other for other in speakers if other != speaker]
     listener = others[0] if len(others) == 1 else Owner.of(origin).name if origin.role and not others else None
     said_at = datetime.fromisoformat(origin.said_at) if origin.said_at else now
-    return Setting(speaker, origin.role or DEFAULT_ROLE, said_at, listener, earlier)
+    return Setting(speaker, origin.role or DEFAULT_ROLE, said_at, listener)
 
 
-def _last_said(node: Node, origin: Origin) -> dict[str, Sequence[Statement]]:
-    with node.store.read() as views:
-        note = next(views.newest_notes(origin.user_id, origin.agent_id, origin.run_id, origin.project), None)
-    if note is None or Owner.of(note.origin) != Owner.of(origin) or not _may_inform(node, note, origin):
-        return {}
-    return {speaker_of(note.origin): list(map(_statement, note.stating[0].edit.facts))}
-
-
-def _may_inform(node: Node, note: Note, origin: Origin) -> bool:
-    """Whether what is written now may lean on its facts: only a sandboxed write on a sandboxed note's."""
-    return node.sight(origin.agent_id if node.policy.sandbox else None).allows(note)
-
-
-def _said_before(node: Node, note: Note) -> list[Statement]:
-    def voice(origin: Origin) -> object:
-        return origin[:3], origin.project, speaker_of(origin)
-
-    with node.store.read() as views:
-        start = min((position for position, _ in views.creations(note.id)), default=0)
-        for position in reversed(range(max(start - LOOK_BACK_MAX_OPS, 0), start)):
-            op = views.log.sound_op(position)
-            other = (
-                views.note_of(position, op) if op and op.creates and op.claims.user == note.add.claims.user else None
-            )
-            if other and other.live and voice(other.origin) == voice(note.origin):
-                return (
-                    list(map(_statement, other.stating[0].edit.facts)) if _may_inform(node, other, note.origin) else []
-                )
-    return []
-
-
-def _statement(fact: Assertion) -> Statement:
-    return Statement(*fact[:3], (fact.start, fact.end), fact.single, fact.negated, _TENSE_NAMES[fact.tense])
-
-
-def _assertions(statements: list[Statement], origin: Origin, said_at: datetime) -> tuple[Assertion, ...]:
-    facts = []
-    for said in statements[:FACTS_MAX_PER_OP]:
-        since = said.valid_from
-        # "Today" is no earlier than this morning's note.
-        if since and said.tense == "current" and since.date() == said_at.date():
-            since = None
-        facts.append(
-            Assertion(
-                said.subject,
-                said.relation,
-                said.value,
-                *said.span,
-                percent=round(said.confidence * 100),
-                single=said.single,
-                negated=said.negated,
-                dated=since is not None or origin.said_at is not None,
-                tense=_TENSES[said.tense],
-                source=Source.TEXT,
-                from_ms=to_ms(since) if since else None,
-                to_ms=to_ms(said.valid_to) if said.valid_to else None,
-            )
-        )
-    return tuple(facts)
+def _assertion(said: Statement, origin: Origin, said_at: datetime) -> Assertion:
+    since = said.valid_from
+    # "Today" is no earlier than this morning's note.
+    if since and said.tense == "current" and since.date() == said_at.date():
+        since = None
+    return Assertion(
+        said.subject,
+        said.relation,
+        said.value,
+        *said.span,
+        percent=round(said.confidence * 100),
+        single=said.single,
+        negated=said.negated,
+        dated=since is not None or origin.said_at is not None,
+        tense=TENSES[said.tense],
+        source=Source.TEXT,
+        from_ms=to_ms(since) if since else None,
+        to_ms=to_ms(said.valid_to) if said.valid_to else None,
+        restates=said.restates,
+    )

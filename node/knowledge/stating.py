@@ -93,14 +93,24 @@ def deny(node: Node, note: Note, known: Known, agent_id: str | None) -> None:
         known.subject, known.relation, known.value, 0, 0, 100, single, negated=True, source=Source.ASSERTED
     )
     with node.store.read() as views:
-        is_sandboxed = any(each and each.sandboxed for each in (views.note(g.versions[0].note) for g in known.grounds))
-    premises = (ground.versions[0].note for ground in known.grounds if known.rule)
-    origin, sources = Origin(*note.origin[:3], project=note.origin.project), tuple(dict.fromkeys((note.id, *premises)))
+        stating = [each for ground in known.grounds if (each := views.note(ground.versions[0].note))]
+    is_sandboxed = any(each.sandboxed for each in stating)
+    premises = [each.id for each in stating if known.rule]
+    lenders = [note_id for each in (note, *stating) for note_id in _lenders(each, known)]
+    origin = Origin(*note.origin[:3], project=note.origin.project)
+    sources = tuple(dict.fromkeys((note.id, *premises, *lenders)))
     edit = _note_for(origin, denial)
     # An agent may end a fact for itself alone, and a sandboxed fact's words must stay in their sandbox.
     if agent_id is not None and (node.policy.sandbox or is_sandboxed):
         edit = edit._replace(origin=origin._replace(agent_id=agent_id), sandboxed=True)
     node.write(lambda writer: writer.add(fleet, edit, sources=sources))
+
+
+def _lenders(note: Note, known: Known) -> list[bytes]:
+    """The notes from which this one borrows words for the fact, or for its premises."""
+    gists = {ground.says.gist for ground in known.grounds}
+    writes = (write for write in note.stating if any(fact.gist in gists for fact in write.edit.facts))
+    return [note_id for write in writes for note_id in note.lenders_of(write)]
 
 
 def _note_for(origin: Origin, fact: Assertion) -> Edit:

@@ -49,7 +49,7 @@ def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
         pairs, lambda pair: (pair[0].infer, pair[1].origin[:3], pair[0].project)
     ):
         plain = [edit for _, edit in group]
-        edits += extracting.with_facts(node, plain, follow_last_note=False) if infer else plain
+        edits += [each.edit for each in extracting.with_facts(node, plain, False)] if infer else plain
 
     def write(writer: Writer) -> dict[bytes, Outcome]:
         fleet, views, written = node.fleet(), writer.views, dict[bytes, Outcome]()

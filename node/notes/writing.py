@@ -8,11 +8,13 @@ from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, TEXT, Edit
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.hlc import DAY_MS
 from mnemule.crdt.notes import Note
-from mnemule.crdt.ops import Kind, user_tag
+from mnemule.crdt.ops import Kind, Op, user_tag
 from mnemule.crdt.registers import Belief, Version
 from mnemule.node.guards.personal import without_secrets
 from mnemule.node.guards.screening import screened, screened_update
 from mnemule.node.knowledge import extracting
+from mnemule.node.knowledge.borrowing import write_loan
+from mnemule.node.knowledge.extracting import Stated
 from mnemule.node.knowledge.knowing import Knowledge
 from mnemule.node.notes import arguments, reading
 from mnemule.node.notes.arguments import NOTE_MAX_BYTES, Said
@@ -61,29 +63,35 @@ def _without_echoed_secrets(message: Said) -> Said:
 def _add(node: Node, edits: list[Edit], scope: Scope, infer: bool) -> list[Added]:
     edits = screened(node, edits)
     may_repeat = infer and len(edits) == 1 and edits[0].origin.said_at is None
-    if infer:
-        edits = extracting.with_facts(node, edits)
+    stating = extracting.with_facts(node, edits) if infer else list(map(Stated, edits))
+    edits = [stated.edit for stated in stating]
 
     def write(writer: Writer) -> list[Added]:
         fleet = node.fleet()
-        if may_repeat and (note := _repeated(Knowledge(node, writer.views, agent_id=scope.agent), fleet, edits[0])):
+        if may_repeat and (note := _repeated(Knowledge(node, writer.views, agent_id=scope.agent), fleet, stating[0])):
             # Still an op: the caller was told that the note is there, so it has to outlive a concurrent delete.
             writer.edit(note, Kind.REPEAT)
             return [_added(note.id, edits[0]._replace(sandboxed=note.sandboxed), "NOOP")]
-        start = writer.views.log.end
-        adds = [writer.add(fleet, edit) for edit in edits]
-        node.fresh.note(writer.views.log, start, adds, edits)
+        start, adds, note_ids = writer.views.log.end, list[Op](), list[bytes]()
+        for edit, loan in stating:
+            adds.append(op := writer.add(fleet, edit))
+            note_ids.append(op.id)
+            if loan:
+                write_loan(writer, op, scope.user, op, loan, note_ids)
+        if not any(loan for _, loan in stating):  # Otherwise the adds are not next to each other in the log.
+            node.fresh.note(writer.views.log, start, adds, edits)
         return [_added(op.id, edit, "ADD") for op, edit in zip(adds, edits, strict=True)]
 
     return node.write(write)
 
 
-def _repeated(knowledge: Knowledge, fleet: bytes, edit: Edit) -> Note | None:
+def _repeated(knowledge: Knowledge, fleet: bytes, stated: Stated) -> Note | None:
+    edit = stated.edit
     for note in knowledge.views.notes_with_text(user_tag(fleet, edit.origin.user_id), edit.registers[TEXT]):
         same = note.live and note.origin._replace(said_at=None) == edit.origin and note.holds(edit.registers)
         # A repeat of poison is that note again, so that a loop can't flood the quarantine.
         same = same and bool(note.quarantine) == bool(edit.flags) and note.sandboxed <= edit.sandboxed
-        if same and (edit.flags or all(_stands(knowledge, note, fact) for fact in edit.facts)):
+        if same and (edit.flags or all(_stands(knowledge, note, fact) for fact in stated.facts)):
             return note
     return None
 
@@ -128,12 +136,14 @@ def update(node: Node, memory_id: object, text: object, metadata: object, expira
     with node.store.read() as views:
         before = reading.live(node, views, memory_id)
     edit = screened_update(node, before, Edit(registers))
-    facts = () if text is None else extracting.facts_of_edit(node, before, edit.registers[TEXT])
+    stated = Stated(edit) if text is None else extracting.with_facts_of_update(node, before, edit)
 
     def write(writer: Writer) -> str | None:
         note = reading.live(node, writer.views, memory_id)
-        kept = extracting.keeping_dates(note, edit.registers.get(TEXT, ""), facts)
-        writer.edit(note, Kind.UPDATE, edit._replace(facts=kept))
+        dated, loan = extracting.keeping_dates(note, stated)
+        op = writer.edit(note, Kind.UPDATE, dated)
+        if loan:
+            write_loan(writer, note.add, note.origin.user_id, op, loan)
         writer.finish()
         flag = reading.live(node, writer.views, memory_id).quarantine if edit.flags or note.flags else None
         return flag and flag.reason

@@ -56,7 +56,7 @@ def checked(text: str, earlier: list[Statement], now: datetime = NOW) -> list[St
         assert len(statement.value) <= 200, text
         assert statement.relation, text
         assert statement.value or statement.negated, text
-        assert statement.single == Extractor().is_single(statement.relation), text
+        assert statement.single <= Extractor().is_single(statement.relation), text
     return found
 
 

@@ -13,8 +13,9 @@ NOW = datetime(2026, 3, 12, 15, tzinfo=UTC)  # A Thursday.
 def read(*messages: str, role: str = "user", listener: str | None = None) -> list[Statement]:
     """The statements of the last message."""
     found: list[Statement] = []
-    for text in messages:
-        found = Extractor().statements(text, Setting("sam" if role == "user" else role, role, NOW, listener, found))
+    for before, text in zip(("", *messages), messages, strict=False):
+        setting = Setting("sam" if role == "user" else role, role, NOW, listener, found, before)
+        found = Extractor().statements(text, setting)
     return found
 
 

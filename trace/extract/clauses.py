@@ -28,6 +28,7 @@ class Clause:
     last_token: int = 0
     has_verb: bool = False
     negated: bool = False
+    answers_no: bool = False  # Its only negation is an opening "no" that lacks its comma.
     ceased: bool = False  # "no longer"
     doubted: bool = False  # Asked, supposed or reported: nothing in it counts.
     modal: bool = False  # Wished or possible: only what it takes for granted counts.
@@ -38,6 +39,8 @@ class Clause:
     still: bool = False
     hedged: bool = False  # Had a filler, as a chat message does and an order doesn't.
     turned: bool = False  # "now", "these days"
+    adds: bool = False  # "also", "as well"
+    excludes: bool = False  # "only"
     achieved: bool = False  # "ended up buying"
     repairs: bool = False  # "sorry", "actually"
     auxiliary: str = ""  # The tense of a dropped auxiliary: "present", "past" or "perfect".
@@ -78,6 +81,7 @@ class _Splitter:
         self.sentence = Sentence(self.kept, [], casual)
         self.clause = Clause(0, origins[0] if origins else 0)
         self.doubting = False
+        self.also_is_an_aside = False
 
     def run(self) -> Sentence:
         times = self._lift_times()
@@ -164,6 +168,12 @@ class _Splitter:
         clause.ceased |= "<ceased>" in tags
         clause.repairs |= "<repair>" in tags
         clause.turned |= "<turn>" in tags
+        clause.adds |= "<also>" in tags or ("<too>" in tags and not self.source[index + 1].content)
+        if "<also>" in tags and last is BREAK and is_boundary(self.source[index + 1]):
+            self.also_is_an_aside = True
+        if clause.turned and self.also_is_an_aside:  # "Also, I work at Bexmoor now" adds news, and no second job.
+            clause.adds = False
+        clause.excludes |= "<only>" in tags
         clause.achieved |= "<achieved>" in tags
         if "<interjection>" in tags and clause.has_verb and last.content and not is_boundary(self.source[index + 1]):
             self._close(index + 1, BREAK)  # In chat, "lol" is a full stop.
@@ -213,6 +223,8 @@ class _Splitter:
             not QUANTITIES.isdisjoint(following.tags) or "<place>" in following.tags
         ):
             self._close(index, BREAK)  # "1.8 bar not 1.5"
+        opens = len(self.kept) == self.clause.start and not self.clause.negated
+        self.clause.answers_no = opens and "<answer>" in word.tags and not self.clause.auxiliary
         self.clause.negated = True
         self.clause.ceased |= "<ceased>" in word.tags
         if "<verb>" in word.tags:
@@ -258,6 +270,8 @@ class _Splitter:
             clause.negated = False
             if kept and (kept[-1].key == "," or kept[-1] is BREAK) and boundary is not BREAK:
                 kept[-1] = boundary
+            if last and clause.adds and self.sentence.clauses:  # "I work at Bexmoor, too."
+                self.sentence.clauses[-1].adds = True
             if last and clause.when and self.sentence.clauses and not self.sentence.clauses[-1].when:
                 self.sentence.clauses[-1].when = clause.when
         self.clause.doubted = self.doubting

@@ -27,6 +27,9 @@ class When(NamedTuple):
     ahead: Window
     edge: str = "on"  # "on", "since", "until", "for" (a duration up to now) or "between".
     text: str = ""
+    has_year: bool = False
+    has_begun: bool = False  # "Since" says so, and "from" doesn't.
+    later: Window | None = None  # Of a date that reads two ways, the later reading.
 
 
 class _Found(NamedTuple):
@@ -35,6 +38,8 @@ class _Found(NamedTuple):
     back: Window
     ahead: Window
     edge: str = ""
+    has_year: bool = False
+    later: Window | None = None
 
 
 class Calendar:
@@ -53,7 +58,7 @@ class Calendar:
             return None
         if not found:
             return None
-        first, last, back, ahead, edge = found
+        first, last, back, ahead, edge, has_year, later = found
         text = spell(self._words[first:last])
         while self._has(last, "<daypart>"):
             last += 1
@@ -62,12 +67,15 @@ class Calendar:
             start -= 1
         if self._has(start - 1, "<onward>"):
             back = ahead  # "Starting Monday" is never last Monday.
-        for name in _EDGES:
-            if self._pack.order == "verb-last" and self._has(last, f"<{name}>"):
-                return first, last + 1, When(back, ahead, edge or (name if name in _EDGES[:2] else "on"), text)
-            if self._pack.order != "verb-last" and self._has(start - 1, f"<{name}>"):
-                return start - 1, last, When(back, ahead, edge or (name if name in _EDGES[:2] else "on"), text)
-        return start, last, When(back, ahead, edge or "on", text)
+        when = When(back, ahead, edge or "on", text, has_year, later=later)
+        follows = self._pack.order == "verb-last"
+        marker = last if follows else start - 1
+        name = next((name for name in _EDGES if self._has(marker, f"<{name}>")), None)
+        if name is None:
+            return start, last, when
+        edge = edge or (name if name in _EDGES[:2] else "on")
+        when = when._replace(edge=edge, has_begun=self._has(marker, "<begun>"))
+        return (first, last + 1, when) if follows else (start - 1, last, when)
 
     def _at(self, index: int) -> Word:
         return self._words[index] if 0 <= index < len(self._words) else BREAK
@@ -90,7 +98,7 @@ class Calendar:
             offset = next(self._pack.days[tag] for tag in sorted(word.tags) if tag in self._pack.days)
             return _fixed(index, index + 1, _period(_shift(self._today, DAY, offset), DAY))
         if "<date>" in word.tags:
-            return _fixed(index, index + 1, _period(self._numeric_date(word.key), DAY))
+            return self._numeric_date(index)
         if "<months>" in word.tags:
             return self._month(index)
         if "<weekdays>" in word.tags:
@@ -99,13 +107,21 @@ class Calendar:
             return self._counted(index) or self._named_period(index)
         return self._year(index)
 
-    def _numeric_date(self, text: str) -> datetime:
+    def _numeric_date(self, index: int) -> _Found:
+        """The day comes first, unless only the other reading lies on the side of today that the tense asks for."""
+        text = self._at(index).key
         day, month, year = map(int, _DIGITS.findall(text))
         if "-" in text:
             day, year = year, day
         elif month > 12:
             day, month = month, day
-        return self._today.replace(year, month, day)
+        readings = [_period(self._today.replace(year, month, day), DAY)]
+        if self._pack.month_first_too and "/" in text and month != day <= 12:
+            readings.append(_period(self._today.replace(year, day, month), DAY))
+        back = next((reading for reading in readings if reading.start <= self._today), readings[0])
+        ahead = next((reading for reading in readings if reading.start >= self._today), readings[0])
+        later = max(readings) if len(readings) > 1 else None
+        return _Found(index, index + 1, back, ahead, has_year=True, later=later)
 
     def _direction(self, index: int) -> tuple[int, int, int | None]:
         """The range of a word with its "last", "this" or "next", and the step that this means."""
@@ -127,8 +143,8 @@ class Calendar:
         end = self._count(index + 2) if self._has(index + 1, "<through>") else None
         if end is not None and end in YEARS and end >= year:
             window = Window(window.start, self._today.replace(end + 1, 1, 1))
-            return _Found(index, index + 3, window, window, "between")
-        return _fixed(index, index + 1, window)
+            return _Found(index, index + 3, window, window, "between", has_year=True)
+        return _Found(index, index + 1, window, window, has_year=True)
 
     def _month(self, index: int) -> _Found | None:
         month = self._place(index, "months") + 1
@@ -144,7 +160,8 @@ class Calendar:
         after = last + (self._has(last, "<of>") or self._at(last).key == ",")
         unit = DAY if day else MONTH
         if (year := self._count(after)) is not None and year in YEARS:
-            return _fixed(first, after + 1, _period(self._today.replace(year, month, day or 1), unit))
+            window = _period(self._today.replace(year, month, day or 1), unit)
+            return _Found(first, after + 1, window, window, has_year=True)
         beside = self._at(last if self._pack.order == "verb-last" else first - 1).tags
         if last - first == 1 and beside.isdisjoint(("<since>", "<until>", "<within>", "<roughly>")):
             return None  # "May" and "June" are also people.

@@ -7,6 +7,7 @@ from mnemule.trace.extract.parsing import Heard
 from mnemule.trace.extract.shelf import Pack, Relation
 from mnemule.trace.extract.statements import Setting, Statement
 from mnemule.trace.extract.subjects import Cast, Subject
+from mnemule.trace.extract.targets import REACH_MAX_SENTENCES, Targets
 from mnemule.trace.extract.words import OWNER_TAGS, Word
 
 RECENT_MAX_STATEMENTS = 20
@@ -31,6 +32,7 @@ class Discourse(Cast):
         self.found: list[Statement] = []
         self.place = ""  # What "here" means.
         self._heard = heard
+        self._targets = Targets(setting)
         self._reached: Sequence[Word] = ()
         self._thing: Subject | None = None
         self._thing_age = 0
@@ -46,6 +48,17 @@ class Discourse(Cast):
         """What was last stated, in this message or the one before; the newest first."""
         said = [*self.setting.earlier[-RECENT_MAX_STATEMENTS:], *self.found[-RECENT_MAX_STATEMENTS:]]
         return [statement for statement in reversed(said) if not statement.negated and statement.relation != "event"]
+
+    def words_since(self, old: Statement, start: int, is_about_own_words: bool) -> list[Word] | None:
+        """The words between a recent statement and the correction that starts here. None if it lies too far back."""
+        *before, last = self._heard[-REACH_MAX_SENTENCES:]
+        said = [(heard.offset, heard.written) for heard in before]
+        said.append((last.offset, last.written[: start - last.offset]))
+        return self._targets.words_since(old, said, last.language, is_about_own_words)
+
+    def is_from_before(self, statement: Statement) -> bool:
+        """Whether the message before stated it."""
+        return any(statement is earlier for earlier in self.setting.earlier[-RECENT_MAX_STATEMENTS:])
 
     def topic(self) -> Subject | None:
         if self._thing:

@@ -1,5 +1,6 @@
 """The extractor's front: statements from a message, and the reading of a query."""
 
+import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
@@ -8,11 +9,12 @@ from pathlib import Path
 from mnemule.trace.extract.discourse import Discourse
 from mnemule.trace.extract.language import Languages
 from mnemule.trace.extract.lexicon import TOKEN
-from mnemule.trace.extract.parsing import Heard, Message, parse
+from mnemule.trace.extract.parsing import Heard, Message, Parsed, parse
+from mnemule.trace.extract.pasting import Stretch
 from mnemule.trace.extract.questions import read_question
 from mnemule.trace.extract.reading import Reading
 from mnemule.trace.extract.recording import Place
-from mnemule.trace.extract.sentences import SENTENCE_MAX_CHARS
+from mnemule.trace.extract.sentences import QUOTATION_MARK, SENTENCE_MAX_CHARS
 from mnemule.trace.extract.shelf import BUILT_IN
 from mnemule.trace.extract.statements import Question, Setting, Statement
 
@@ -35,12 +37,20 @@ class Extractor:
         """What the message states, in the order in which it does."""
         return self.stated(next(self.parse([(text, setting)])), setting)
 
-    def parse(self, messages: Iterable[Message]) -> Iterator[list[Heard]]:
+    def parse(self, messages: Iterable[Message]) -> Iterator[Parsed]:
         """The first half of `statements`, which is quicker for many at once. It ignores the settings' `earlier`."""
         return parse(self._own or _built_in(), messages)
 
-    def stated(self, message: list[Heard], setting: Setting) -> list[Statement]:
+    def stated(self, message: Parsed, setting: Setting) -> list[Statement]:
         """The second half."""
+        found = self._read(message.sentences, setting)
+        # Looking for pasted text is dear, and matters only in the few messages that state something.
+        if not found or not any(mark in message.text for mark in "\n:,"):
+            return found
+        pasted = (self._own or _built_in()).pasting.stretches(message.text, setting.speaker)
+        return self._read(_own_part(message.sentences, pasted), setting) if pasted else found
+
+    def _read(self, message: list[Heard], setting: Setting) -> list[Statement]:
         so_far: list[Heard] = []
         discourse = None  # Most messages have no sentence that passes the screen.
         for heard in message:
@@ -59,10 +69,23 @@ class Extractor:
         language = languages.detect(tokens, languages.all[0])
         return read_question(language.lexicon.read(tokens, asking=True)[0], language.pack, speaker, now)
 
+    def is_declared(self, relation: str) -> bool:
+        """Whether a pack names this relation. Any other is an attribute, in the writer's own words."""
+        return relation in (self._own or _built_in()).relations
+
     def is_single(self, relation: str) -> bool:
         """Whether a new value retires the old. A relation that no pack declares is an attribute, so it does."""
         declared = (self._own or _built_in()).relations.get(relation)
         return declared is None or declared.single
+
+
+def _own_part(message: list[Heard], pasted: list[Stretch]) -> list[Heard]:
+    """A sentence that ends in pasted text is heard as a quotation is: it states nothing, and names nobody."""
+    own, ends = message.copy(), [heard.offset + len(heard.written) - 1 for heard in message]
+    for start, end in pasted:
+        for place in range(bisect.bisect_left(ends, start), bisect.bisect_left(ends, end)):
+            own[place] = Heard(message[place].offset, QUOTATION_MARK, message[place].language)
+    return own
 
 
 def _last_of_each(statements: list[Statement]) -> list[Statement]:

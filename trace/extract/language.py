@@ -8,6 +8,7 @@ from mnemule.trace.extract.frames import literals
 from mnemule.trace.extract.grammar import Grammar
 from mnemule.trace.extract.lexicon import CACHE_MAX_WORDS, Lexicon, forms_of, lower, unaccented
 from mnemule.trace.extract.memo import Memo
+from mnemule.trace.extract.pasting import Pasting
 from mnemule.trace.extract.screening import Screen
 from mnemule.trace.extract.shelf import Pack, Relation, load
 from mnemule.trace.extract.suffixes import Suffixes
@@ -68,6 +69,10 @@ class Languages:
         for language in self.all:
             _ = language.grammar, language.lexicon
         return self
+
+    @cached_property
+    def pasting(self) -> Pasting:
+        return Pasting((language.pack for language in self.all), lambda word: bool(self._count_votes(word)))
 
     def _is_foreign(self, place: int, token: str) -> bool:
         """Whether it could turn the vote against this language."""

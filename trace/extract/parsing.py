@@ -6,6 +6,7 @@ caches, and is a quarter quicker than taking one message through every step.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mnemule.trace.extract import clauses
 from mnemule.trace.extract.clauses import Sentence
@@ -30,7 +31,12 @@ class Heard:
     parsed: Sentence | None = None  # None if the screen passed over it.
 
 
-def parse(languages: Languages, messages: Iterable[Message]) -> Iterator[list[Heard]]:
+class Parsed(NamedTuple):
+    text: str
+    sentences: list[Heard]
+
+
+def parse(languages: Languages, messages: Iterable[Message]) -> Iterator[Parsed]:
     """The sentences of each message."""
     block, chars = [], 0
     for message in messages:
@@ -41,7 +47,7 @@ def parse(languages: Languages, messages: Iterable[Message]) -> Iterator[list[He
     yield from _parse_block(languages, block)
 
 
-def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[list[Heard]]:
+def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[Parsed]:
     usual, abbreviations = languages.all[0], languages.abbreviations
     found = [[Heard(at, written, usual) for at, written in sentences(text, abbreviations)] for text, _ in messages]
     promising = []
@@ -65,7 +71,7 @@ def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[list
         # In chat, "im allergic to kiwi??" is astonishment.
         astonished = sentence.casual and heard.written.endswith("??") and sentence.words[0].role == "speaker"
         _doubt_questions(sentence, "?" in heard.written[-3:] and not astonished)
-    return found
+    return [Parsed(text, heard) for (text, _), heard in zip(messages, found, strict=True)]
 
 
 def _doubt_questions(sentence: Sentence, marked: bool) -> None:

@@ -117,7 +117,7 @@ class Reading:
         ):
             return False
         match = self._matcher.match(Frame("tail", (slot, Element("$")), ()), clause.start + repeats)
-        return bool(match and self._stater.state(subject, match, clause, Timing()))
+        return bool(match and self._stater.state(subject, match, clause, Timing(changes=True)))
 
     def _starts(self, clause: Clause) -> list[int]:
         """Where the subject may begin: at once, or after an opening phrase such as "after the merger"."""
@@ -151,6 +151,7 @@ class Reading:
             before = self._actors.carried[0]
             if (before.formerly or before.future) and not (clause.auxiliary or clause.hedged):
                 when = Timing("past" if before.formerly else "planned")  # "I used to live in X and work at Y"
+        when = when._replace(changes=frame.kind == "changes")
         if not self._stater.state(subject, match, clause, when):
             return 0
         if subject:
@@ -190,6 +191,6 @@ class Reading:
             if match := self._matcher.match(frame, start):
                 subject = match.subject or self._discourse.speaker
                 if subject and subject.kind != "listener":
-                    plain = Clause(clause.start, clause.first_token, clause.end, clause.last_token)
+                    plain = Clause(clause.start, clause.first_token, clause.end, clause.last_token, adds=clause.adds)
                     self._stater.state(subject, match, plain, Timing())
                     self._tails(subject, match, plain, Timing())

@@ -7,12 +7,14 @@ from mnemule.trace.extract.discourse import RECENT_MAX_STATEMENTS, Discourse
 from mnemule.trace.extract.lexicon import TOKEN
 from mnemule.trace.extract.shelf import Relation
 from mnemule.trace.extract.statements import Statement
+from mnemule.trace.extract.targets import hold_a_rival, say_something
 from mnemule.trace.extract.words import Word, spell
 
 FIELD_MAX_CHARS = 200
 INFERRED_CONFIDENCE = 0.75  # The subject was left out, or the statement rests on the one before.
 ASSISTANT_CONFIDENCE = 0.6
 
+_OWN_WORDS = frozenset({"<speaker>", "<first>", "<own_words>"})
 ATTRIBUTE = Relation(of_things=True)
 _NEVER_ENDING = frozenset({"event", "from", "name", "age", "likes", "dislikes", "speaks", "lives_in"})
 
@@ -27,6 +29,10 @@ class Place:
     @cached_property
     def _tokens(self) -> list[tuple[int, int]]:
         return [token.span() for token in TOKEN.finditer(self._text)]
+
+    def holds(self, statement: Statement) -> bool:
+        """Whether a statement of the same message comes from this sentence."""
+        return statement.span[0] >= self._offset
 
     def span(self, first: Clause, last: Clause) -> tuple[int, int]:
         start = self._tokens[min(first.first_token, last.first_token)][0]
@@ -46,7 +52,7 @@ class Recorder:
         if max(len(statement.subject), len(statement.value), len(statement.relation)) > FIELD_MAX_CHARS:
             return
         confidence = statement.confidence if discourse.setting.role != "assistant" else ASSISTANT_CONFIDENCE
-        single = discourse.relations.get(statement.relation, ATTRIBUTE).single
+        single = statement.single and discourse.relations.get(statement.relation, ATTRIBUTE).single
         if statement.negated:  # "I sold my van" takes back what "my van" took for granted.
             clause = (statement.span, *statement[:2])
             while (
@@ -107,22 +113,47 @@ class Recorder:
                 return
 
     def _correct(self, draft: Statement, clause: Clause, alike_only: bool = False) -> bool:
+        """Takes back, or replaces, what the clause is aimed at. Returns whether it was understood."""
         recent = self._discourse.recent()
-        if not recent or clause.negated != (draft.relation == "retraction" and clause.negated):
+        if not recent or (clause.negated and not clause.answers_no):  # "Don't forget that" takes nothing back.
             return False
-        if draft.relation == "retraction":
-            said = self._discourse.found and recent[0] in self._discourse.found
-            named = [old for old in recent if draft.value and draft.value.lower() in old.value.lower()]
-            latest = [old for old in recent if old.span == recent[0].span] if said else recent
-            for old in named if draft.value else latest:
-                self._add(ending(old, draft.span))
-            return bool(named) or not draft.value
-        return self._substitute(draft, recent, alike_only)
+        if draft.relation != "retraction":
+            return self._substitute(draft, clause, recent, alike_only)
+        if draft.value:
+            olds = [old for old in recent if draft.value.lower() in old.value.lower()]
+        else:
+            olds = self._last_said(draft, clause, recent)
+        for old in olds:
+            self._add(ending(old, draft.span))
+        return bool(olds) or not draft.value
 
-    def _substitute(self, draft: Statement, recent: list[Statement], alike_only: bool) -> bool:
+    def _last_said(self, draft: Statement, clause: Clause, recent: list[Statement]) -> list[Statement]:
+        """What the "that" of "scratch that" means: nothing, unless the speaker's last words stated something."""
+        discourse = self._discourse
+        if not discourse.is_from_before(recent[0]):
+            recent = [old for old in recent if old.span == recent[0].span and not discourse.is_from_before(old)]
+        elif not discourse.setting.just_said:
+            return []
+        between = ((old, self._words_since(old, draft, clause)) for old in recent)
+        return [old for old, words in between if words is not None and not say_something(words)]
+
+    def _words_since(self, old: Statement, draft: Statement, clause: Clause) -> list[Word] | None:
+        return self._discourse.words_since(old, draft.span[0], self._is_about_own_words(clause))
+
+    def _is_about_own_words(self, clause: Clause) -> bool:
+        """ "I meant" and "scratch that" are. "That's wrong" and "make that four" may answer somebody else."""
+        return any(not _OWN_WORDS.isdisjoint(word.tags) for word in self._sentence.words[clause.start : clause.end])
+
+    def _substitute(self, draft: Statement, clause: Clause, recent: list[Statement], alike_only: bool) -> bool:
         old = next((old for old in recent if _alike(draft.value, old.value, alike_only)), None)
         if not old or old.value.lower() == draft.value.lower():
             return False
+        words = self._words_since(old, draft, clause)
+        if words is None or hold_a_rival(words, draft.value):
+            return False
+        is_stale = self._discourse.is_from_before(old) and not self._discourse.setting.just_said
+        if is_stale and draft.value.isdecimal() and not self._is_about_own_words(clause):
+            return False  # Days later, a bare number may be anything.
         value = draft.value
         if value.replace(".", "").isdecimal() and old.value[0].isdigit() and " " in old.value:
             value += old.value[old.value.index(" ") :]  # "Make that 200" keeps the hours.
@@ -133,7 +164,7 @@ class Recorder:
 
 def ending(old: Statement, span: tuple[int, int]) -> Statement:
     """What takes the statement back, as of the message's own time."""
-    return old._replace(span=span, negated=True, valid_from=None, valid_to=None, begun_by=None)
+    return old._replace(span=span, negated=True, valid_from=None, valid_to=None, begun_by=None, or_from=None)
 
 
 def _is_bare(word: Word) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 SENTENCE_MAX_CHARS = 1_000
 QUOTED_NAME_MAX_WORDS = 2
 ABBREVIATION_MAX_CHARS = 8
+QUOTATION_MARK = "§"  # Stands where a quotation was.
 
 # A pattern that opens with one set of characters is searched for several times as fast as one with a choice.
 _END = re.compile(r"[.!?…\n](?:(?<=\n)|[ \t\r]++)")
@@ -65,7 +66,7 @@ def _unquote(quotation: re.Match[str]) -> str:
     is_title = all(word[0].isupper() or len(word) < 4 for word in words) and inner.istitle()
     if quotation[0][0] != "[" and (len(words) <= QUOTED_NAME_MAX_WORDS or is_title) and "'" not in inner:
         return f" {inner} "
-    return "§".ljust(len(inner)) + (". " if inner[-1] in ".!?" else "  ")
+    return QUOTATION_MARK.ljust(len(inner)) + (". " if inner[-1] in ".!?" else "  ")
 
 
 def _runs_on(text: str, stop: int, following: int, abbreviations: frozenset[str]) -> bool:

@@ -10,12 +10,12 @@ from mnemule.crdt.errors import UsageError
 
 BUILT_IN = tuple(
     Path(__file__).with_name("packs") / f"{name}.toml"
-    for name in ("common", "en", "en-nouns", "en-frames", "en-changes", "en-things", "de", "es", "fr", "tr")
+    for name in ("common", "en", "en-nouns", "en-frames", "en-changes", "en-things", "de", "es", "fr", "tr", "pasting")
 )
 EVERY_LANGUAGE = "*"
 LIST_TABLES = (
     *("words", "nouns", "links", "units", "synonyms", "endings"),
-    *("suffixes", "questions", "calendar", "verbs", "actions"),
+    *("suffixes", "questions", "calendar", "verbs", "actions", "pasting"),
 )
 FRAME_KINDS = ("states", "changes", "results", "mentions")
 WORD_ORDERS = ("subject-verb", "verb-second", "verb-last")
@@ -44,6 +44,7 @@ class Pack:
 
     order: str = "subject-verb"
     head_first: bool = False
+    month_first_too: bool = False  # Whether some of its writers mean 5 March by 03/05/2026.
     tables: dict[str, dict[str, list[str]]] = field(default_factory=lambda: {name: {} for name in LIST_TABLES})
     spellings: dict[str, str] = field(default_factory=dict)
     numbers: dict[str, int] = field(default_factory=dict)
@@ -119,10 +120,10 @@ def _merge(pack: Pack, name: str, content: object, path: Path) -> None:
         if not isinstance(content, str) or content not in WORD_ORDERS:
             raise ValueError(f"order must be one of {', '.join(WORD_ORDERS)}")
         pack.order = content
-    elif name == "head_first":
+    elif name in ("head_first", "month_first_too"):
         if not isinstance(content, bool):
-            raise ValueError("head_first must be true or false")
-        pack.head_first = content
+            raise ValueError(f"{name} must be true or false")
+        setattr(pack, name, content)
     else:
         raise ValueError(f"{name!r} is not part of the pack format")
 

@@ -21,6 +21,9 @@ class Statement(NamedTuple):
     valid_to: datetime | None = None
     confidence: float = 0.9
     begun_by: datetime | None = None  # The end of the period ("last month") that `valid_from` is the start of.
+    or_from: datetime | None = None  # A later reading of the date that gave `valid_from`.
+    counted_from_now: bool = False  # Its date has no year, so it is only as right as the message's time.
+    restates: bool = False  # Nothing in it tells of a change, so values that hold beside this one may stay.
 
 
 class Setting(NamedTuple):
@@ -31,6 +34,9 @@ class Setting(NamedTuple):
     said_at: datetime  # With an offset. Relative dates count from here.
     listener: str | None = None  # Who "you" is, if that is known.
     earlier: Sequence[Statement] = ()  # What the message before stated, for pronouns and corrections.
+    earlier_text: str = ""  # That message.
+    just_said: bool = True  # Whether that was a moment ago, and in this conversation.
+    reply: str = ""  # What somebody else has said since.
 
 
 class Question(NamedTuple):

@@ -17,6 +17,8 @@ from mnemule.trace.extract.words import Word, spell, standard
 SETTLED_MIN_DAYS = 150
 STATED_CONFIDENCE = 0.9
 
+_ONE_AT_A_TIME = frozenset({"status", "stock", "age", "due"})
+_WHEREABOUTS = frozenset({"lives_in", "located_in"})
 _SUCCEEDED = ("works_at", "studies_at", "uses", "member_of", "owns")
 
 
@@ -32,14 +34,39 @@ class Stater(Recorder):
             draft = Statement(
                 "", slot.relation, value.text, span, True, slot.ends, *when[:3], confidence, when.begun_by
             )
+            is_relative = bool(clause.when and not clause.when.has_year)
+            draft = draft._replace(or_from=when.or_from, counted_from_now=is_relative)
             if slot.relation in ("correction", "retraction"):
                 understood |= self._correct(draft, clause)
             elif subject and (named := self._name(draft, subject, value, match)):
                 understood = True
-                self._polarise(named, slot, value, clause)
+                self._polarise(self._beside_others(named, clause, when), slot, value, clause)
         if understood and subject and subject.kind == "thing":
             self._discourse.note_thing(subject)
         return understood
+
+    def _beside_others(self, draft: Statement, clause: Clause, when: Timing) -> Statement:
+        """The statement, marked with whether it leaves the other values of its relation alone."""
+        is_news = when.changes or clause.turned or clause.repairs or clause.excludes
+        draft = draft._replace(restates=not is_news)
+        relation = self._discourse.relations.get(draft.relation)
+        # Nothing has two states or two readings at once, and what has moved has left its old place.
+        is_reading = relation is None and any(map(str.isdigit, draft.value))
+        if is_reading or draft.relation in _ONE_AT_A_TIME or (is_news and draft.relation in _WHEREABOUTS):
+            return draft
+        last = next(iter(self._discourse.recent()), None)
+        if last is None or last.relation != draft.relation:
+            return draft._replace(single=not clause.adds)
+        if last.subject != draft.subject and last.value == draft.value:
+            return draft  # In "pump 3 is in bay 2, and pump 4 is also in bay 2" there are two pumps, not two bays.
+        return draft._replace(single=not (clause.adds or (not is_news and self._goes_on_from(last, draft, clause))))
+
+    def _goes_on_from(self, last: Statement, draft: Statement, clause: Clause) -> bool:
+        """Whether it is the second half of "the fuses are in bin C4 and in the van"."""
+        joint = self._sentence.words[clause.start - 1]
+        is_joined = clause.start > 0 and joint.role == "join" and joint.key != ","
+        in_sentence = not self._discourse.is_from_before(last) and self._place.holds(last)
+        return is_joined and in_sentence and (last.subject, last.tense) == (draft.subject, "current")
 
     def event(self, subject: Subject, phrase: str, clause: Clause, window: Window) -> None:
         span = self._place.span(clause, clause)

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from mnemule.trace.extract.clauses import Clause
-from mnemule.trace.extract.dates import Window
+from mnemule.trace.extract.dates import When, Window
 from mnemule.trace.extract.statements import Tense
 from mnemule.trace.extract.words import Word
 
@@ -14,6 +14,8 @@ class Timing(NamedTuple):
     valid_from: datetime | None = None
     valid_to: datetime | None = None
     begun_by: datetime | None = None
+    or_from: datetime | None = None  # A later reading of the date that gave `valid_from`.
+    changes: bool = False  # Whether its frame tells of something that begins or ends.
 
 
 def timing(kind: str, clause: Clause, words: tuple[Word, ...], now: datetime) -> Timing | None:
@@ -31,19 +33,35 @@ def timing(kind: str, clause: Clause, words: tuple[Word, ...], now: datetime) ->
     when = clause.when
     if not when:
         return Timing("past" if over else "current")
-    window = when.back if past or over or when.edge in ("since", "for") else when.ahead
+    window = _reading(when, looks_back=past or over, is_perfect=clause.auxiliary == "perfect")
     if when.edge == "until":
-        return Timing("past" if over or window.end <= now else "current", None, window.end)
+        # Of two readings the later, so that nothing ends while it may still hold.
+        end = when.later.end if when.later and not over else window.end
+        return Timing("past" if over or end <= now else "current", None, end)
     if when.edge == "between" or (over and when.edge == "on"):
         ended = over or window.end <= now
         return Timing("past" if ended else "planned" if window.start > now else "current", *window)
     if over:
         return _starting("past", window) if when.edge == "since" else Timing("past")
     if window.start > now:
+        if when.has_year and (when.has_begun or (past and when.edge == "on")):
+            return Timing()  # It is said to have happened, so the date or the clock is wrong.
         # "I'm a nurse on Friday" is no plan, but "from Monday I report to Ada" is.
-        return _starting("planned", window) if when.edge == "since" or when.back == when.ahead else Timing()
-    # A period that is still running says no more than the message's own time does.
-    return _starting("current", window) if window.end <= now else Timing()
+        is_plan = when.edge == "since" or when.has_year or when.back == when.ahead
+        return _starting("planned", window) if is_plan else Timing()
+    if window.end > now:
+        return Timing()  # A period that is still running says no more than the message's own time does.
+    or_from = when.later.start if when.later and window.start < when.later.start <= now else None
+    return _starting("current", window)._replace(or_from=or_from)
+
+
+def _reading(when: When, looks_back: bool, is_perfect: bool) -> Window:
+    """Which of a time phrase's two readings the clause means."""
+    if looks_back:
+        return when.back
+    if when.later and when.edge == "since" and not when.has_begun and not is_perfect:
+        return when.ahead  # "From 04/01/2026 I work at Bexmoor" may be a plan.
+    return when.back if when.edge in ("since", "for") else when.ahead
 
 
 def _starting(tense: Tense, period: Window) -> Timing:

@@ -1,0 +1,93 @@
+"""The message before, which a pronoun or a correction refers to."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mnemule.crdt.assertions import Assertion, Tense
+from mnemule.crdt.edits import Origin
+from mnemule.crdt.notes import Note
+from mnemule.node.knowledge.borrowing import Lender
+from mnemule.node.parts import Node
+from mnemule.trace.extract.statements import Setting, Statement
+from mnemule.trace.extract.statements import Tense as StatedTense
+from mnemule.trace.facts import Owner
+from mnemule.trace.identity import read_identity
+from mnemule.trace.stated import is_latest_of_its_user, text_facts
+from mnemule.trace.views import Views
+
+LOOK_BACK_MAX_OPS = 256
+# After so long, "scratch that" is likelier to mean something that was never written down.
+JUST_SAID_MAX_MS = 30 * 60 * 1000
+TENSES: dict[StatedTense, Tense] = {"current": Tense.CURRENT, "past": Tense.PAST, "planned": Tense.PLANNED}
+_TENSE_NAMES = {tense: name for name, tense in TENSES.items()}
+
+
+class Antecedent(NamedTuple):
+    speaker: str
+    text: str
+    statements: Sequence[Statement]
+    said_ms: int
+    lenders: list[Lender]  # Itself, and then the notes whose words it has borrowed.
+    is_adjacent: bool = True  # It is of the same conversation, and its speaker has said nothing since.
+    reply: str = ""  # What somebody else has said since.
+
+    def given_to(self, setting: Setting, said_ms: int) -> Setting:
+        """The setting of the message that follows this one at that time."""
+        just_said = self.is_adjacent and abs(said_ms - self.said_ms) <= JUST_SAID_MAX_MS
+        return setting._replace(earlier=self.statements, earlier_text=self.text, just_said=just_said, reply=self.reply)
+
+
+def speaker_of(origin: Origin) -> str:
+    return origin.actor_id or origin.role or Owner.of(origin).name
+
+
+def last_said(node: Node, origin: Origin) -> Antecedent | None:
+    """The newest note of a scope, for a message that is about to be written."""
+    with node.store.read() as views:
+        note = next(views.newest_notes(origin.user_id, origin.agent_id, origin.run_id, origin.project), None)
+        if note is None or Owner.of(note.origin) != Owner.of(origin) or not text_facts(note):
+            return None
+        is_own = note.add.chain.node == read_identity(views.log.tables).node
+        is_adjacent = is_own and note.origin[:3] == origin[:3] and is_latest_of_its_user(views, note)
+        return _of_note(node, views, note, origin, node.fleet(), is_adjacent)
+
+
+def said_before(node: Node, note: Note) -> Antecedent | None:
+    """The message that a stored note followed. If that one is gone, no other takes its place."""
+
+    def voice(origin: Origin) -> object:
+        return origin[:3], origin.project, speaker_of(origin)
+
+    with node.store.read() as views:
+        start = min((position for position, _ in views.creations(note.id)), default=0)
+        for position in reversed(range(max(start - LOOK_BACK_MAX_OPS, 0), start)):
+            op = views.log.sound_op(position)
+            if not op or not op.creates or op.claims.user != note.add.claims.user:
+                continue
+            other = views.note_of(position, op)
+            if other and voice(other.origin) != voice(note.origin):
+                continue
+            if not other or not (other.live or other.is_folded):
+                return None
+            is_adjacent = op.chain.node == note.add.chain.node
+            return _of_note(node, views, other, note.origin, note.add.claims.fleet, is_adjacent)
+    return None
+
+
+def _of_note(node: Node, views: Views, note: Note, after: Origin, fleet: bytes, is_adjacent: bool) -> Antecedent | None:
+    """None if what is written after it may not lean on it, as only a sandboxed write may on a sandboxed note."""
+    sight = node.sight(after.agent_id if node.policy.sandbox else None)
+    lender_ids = [note_id for write in note.stating for note_id in note.lenders_of(write)]
+    notes = [note, *map(views.sound_note, lender_ids)]
+    lenders = []
+    for each in notes:
+        # An erasure reaches only the ops of its own fleet id, so no words are lent across a join.
+        if each is None or each.add.claims.fleet != fleet or not (sight.allows(each) or each.is_folded):
+            return None
+        lenders.append(Lender(each.id, [fact for write in each.writes for fact in write.edit.facts]))
+    statements = list(map(_statement, sorted(text_facts(note), key=lambda fact: fact.start)))
+    return Antecedent(speaker_of(note.origin), note.text, statements, note.said_ms, lenders, is_adjacent)
+
+
+def _statement(fact: Assertion) -> Statement:
+    return Statement(*fact[:3], (fact.start, fact.end), fact.single, fact.negated, _TENSE_NAMES[fact.tense])

@@ -1,0 +1,73 @@
+"""Which statement a correction can be aimed at: not one behind other words that it may as well mean."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from mnemule.trace.extract.language import Language
+from mnemule.trace.extract.lexicon import TOKEN
+from mnemule.trace.extract.sentences import QUOTATION_MARK, SENTENCE_MAX_CHARS, sentences
+from mnemule.trace.extract.statements import Setting, Statement
+from mnemule.trace.extract.words import Word
+
+REACH_MAX_SENTENCES = 4
+# "Noted, thanks" says nothing that a correction could be aimed at.
+ACKNOWLEDGEMENT_MAX_WORDS = 4
+_NUMBERS = frozenset({"<number>", "<count>", "<measure>", "<clock>", "<date>", "<nth>"})
+
+Placed = tuple[int, str]  # A sentence, after its offset in its message.
+
+
+class Targets:
+    """Judges the corrections of one message."""
+
+    def __init__(self, setting: Setting) -> None:
+        self._setting = setting
+
+    @cached_property
+    def _sentences_before(self) -> list[Placed]:
+        return list(sentences(self._setting.earlier_text, frozenset()))[-REACH_MAX_SENTENCES:]
+
+    def words_since(
+        self, old: Statement, said: Sequence[Placed], language: Language, is_about_own_words: bool
+    ) -> list[Word] | None:
+        """The words between a statement's sentence and a correction. None if it lies too far back.
+
+        `said` is the last sentences of this message, the very last cut off where the correction starts.
+        """
+        if any(old is earlier for earlier in self._setting.earlier):
+            if self._sentences_before and old.span[1] <= self._sentences_before[0][0]:
+                return None
+            reply = [] if is_about_own_words else self._reply()
+            between = [*_after(old, self._sentences_before), *reply, *(written for _, written in said)]
+        elif old.span[1] <= said[0][0]:
+            return None
+        elif old.span[0] >= said[-1][0]:
+            between = [said[-1][1][old.span[1] - said[-1][0] :]]
+        else:
+            between = _after(old, said)
+        if len(between) > REACH_MAX_SENTENCES:
+            return None
+        return [word for written in between for word in language.lexicon.read(TOKEN.findall(written))[0]]
+
+    def _reply(self) -> list[str]:
+        reply = self._setting.reply[-SENTENCE_MAX_CHARS:]
+        return [reply] if "?" in reply or len(reply.split()) > ACKNOWLEDGEMENT_MAX_WORDS else []
+
+
+def _after(old: Statement, placed: Sequence[Placed]) -> list[str]:
+    return [written for offset, written in placed if offset >= old.span[1]]
+
+
+def say_something(words: list[Word]) -> bool:
+    """Whether they are more than "oh", "wait" and "sorry"."""
+    telling = (word for word in words if word.role not in ("filler", "not"))
+    return any(word.content or "<verb>" in word.tags or word.key == QUOTATION_MARK for word in telling)
+
+
+def hold_a_rival(words: list[Word], value: str) -> bool:
+    """Whether something in them could be the slip that this value corrects."""
+    if any(map(str.isdigit, value)):
+        return any(not _NUMBERS.isdisjoint(word.tags) or any(map(str.isdigit, word.key)) for word in words)
+    if value[:1].isupper():
+        return any("<capital>" in word.tags for word in words)
+    return say_something([word for word in words if "<retracting>" not in word.tags])
