@@ -1,18 +1,19 @@
 """Applying rules. Derived facts are never stored, so they go when their premises go."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from blake3 import blake3
 
 from mnemule.crdt.assertions import fold
-from mnemule.crdt.errors import UsageError
 from mnemule.crdt.ops import id_of
 from mnemule.crdt.registers import Belief
 from mnemule.trace.rules import Atom, Rule, Term
 
-DERIVING_MAX_STEPS = 500_000
+DERIVING_MAX_STEPS = 500_000  # For each rule.
+# A fact at the end of a long chain rests on every link, and showing it reads them all.
+GROUNDS_PER_STEP = 4
 LOCATOR_BYTES = 3
 # Fixed here, and not left to the language packs, so that every node derives the same.
 SINGLE_VALUED = frozenset(
@@ -22,8 +23,9 @@ SINGLE_VALUED = frozenset(
 Bindings = dict[Term, str]
 
 
-class RuleLimitError(UsageError):
-    pass
+class _RunawayError(Exception):
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
 
 
 class Known(NamedTuple):
@@ -44,22 +46,42 @@ class Known(NamedTuple):
         return cls(belief.id, *belief.says[:3], belief.from_ms or 0, belief.confidence, (belief,))
 
 
+class Derivation(NamedTuple):
+    facts: list[Known]
+    skipped: list[Rule]  # Those that went over the limit. Nothing comes from them, since a part would pass for all.
+
+
+def over_the_limit() -> str:
+    return f"it is skipped, since it goes over the limit of {DERIVING_MAX_STEPS:,} steps"
+
+
 def derive(
     rules: Iterable[Rule],
     relation: str | None,
     stated: Callable[[str], list[Belief]],
     is_denied: Callable[[Known], bool],
-) -> list[Known]:
+) -> Derivation:
     """What the rules add to one relation, or to all. `stated` gives the positive beliefs that hold in a relation."""
-    needed = _rules_for(list(rules), relation)
+    needed, skipped = _rules_for(list(rules), relation), list[Rule]()
     relations = sorted({atom.relation for rule in needed for atom in (rule.head, *rule.body)})
+    premises = [Known.stated(belief) for name in relations for belief in stated(name)]
+    while True:
+        try:
+            derived = _closure([rule for rule in needed if rule not in skipped], premises, is_denied)
+        except _RunawayError as error:
+            skipped.append(error.rule)
+        else:
+            return Derivation([known for known in derived if relation in (None, known.relation)], skipped)
+
+
+def _closure(rules: list[Rule], premises: list[Known], is_denied: Callable[[Known], bool]) -> list[Known]:
     base, derived = _Base(), []
-    fresh = base.admit([Known.stated(belief) for name in relations for belief in stated(name)])
+    fresh = base.admit(premises)
     # Semi-naive: each round joins only what is new since the last.
     while fresh:
-        found = [known for rule in needed for known in base.consequences(rule, fresh) if not is_denied(known)]
+        found = [known for rule in rules for known in base.consequences(rule, fresh) if not is_denied(known)]
         derived += (fresh := base.admit(found))
-    return [known for known in derived if relation in (None, known.relation)]
+    return derived
 
 
 def _rules_for(rules: list[Rule], relation: str | None) -> list[Rule]:
@@ -73,7 +95,7 @@ class _Base:
     def __init__(self) -> None:
         self._triples: set[tuple[str, str, str]] = set()
         self._by_key: defaultdict[tuple[str, str | None, str | None], list[Known]] = defaultdict(list)
-        self._steps = 0
+        self._steps: Counter[str] = Counter()  # By a rule's text.
 
     def admit(self, candidates: list[Known]) -> list[Known]:
         """Those that are new. A relation with one value keeps a stated one, or else the latest."""
@@ -93,13 +115,24 @@ class _Base:
         return holder is not None and (relation in SINGLE_VALUED or (not holder.rule and holder.grounds[0].says.single))
 
     def consequences(self, rule: Rule, fresh: list[Known]) -> Iterator[Known]:
+        """What follows by this rule from at least one of the fresh facts, and is not known yet."""
         for place, atom in enumerate(rule.body):
             others = [other for at, other in enumerate(rule.body) if at != place]
             for known in fresh:
-                if known.relation == atom.relation and (start := _bind(atom, known, {})) is not None:
-                    for bindings, rest in self._join(rule, others, start):
-                        if conclusion := _conclude(rule, bindings, (*rest[:place], known, *rest[place:])):
-                            yield conclusion
+                if known.relation != atom.relation or (start := _bind(atom, known, {})) is None:
+                    continue
+                for bindings, rest in self._join(rule, others, start):
+                    subject, value = (fold(_text(term, bindings) or "") for term in rule.head[1:])
+                    if (rule.head.relation, subject, value) in self._triples:
+                        continue
+                    if conclusion := _conclude(rule, bindings, (*rest[:place], known, *rest[place:])):
+                        self._spend(rule, len(conclusion.grounds) // GROUNDS_PER_STEP)
+                        yield conclusion
+
+    def _spend(self, rule: Rule, steps: int) -> None:
+        self._steps[rule.text] += steps
+        if self._steps[rule.text] > DERIVING_MAX_STEPS:
+            raise _RunawayError(rule)
 
     def _join(self, rule: Rule, atoms: list[Atom], bindings: Bindings) -> Iterator[tuple[Bindings, tuple[Known, ...]]]:
         if not atoms:
@@ -108,9 +141,7 @@ class _Base:
         subject, value = (_text(term, bindings) for term in atoms[0][1:])
         key = (atoms[0].relation, subject and fold(subject), None if subject else value and fold(value))
         for known in self._by_key.get(key, ()):
-            self._steps += 1
-            if self._steps > DERIVING_MAX_STEPS:
-                raise RuleLimitError(f"the rule `{rule.text}` goes over the limit of {DERIVING_MAX_STEPS:,} steps")
+            self._spend(rule, 1)
             if (bound := _bind(atoms[0], known, bindings)) is not None:
                 for final, rest in self._join(rule, atoms[1:], bound):
                     yield final, (known, *rest)

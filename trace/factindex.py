@@ -28,6 +28,13 @@ def register_key(subject: str, relation: str) -> bytes:
     return entity_hash(subject) + relation_hash(relation)
 
 
+def stating_positions(views: Views) -> set[int]:
+    """The positions of all ops that state a fact, of any user."""
+    entries = views.log.tables.items(Table.FACTS, BY_SUBJECT)
+    by_subject = itertools.takewhile(lambda entry: entry[0].startswith(BY_SUBJECT), entries)
+    return {position_in(member) for _, member in by_subject}
+
+
 def shared_registers(views: Views) -> Iterator[int]:
     """A position in each register, of any user, that more than one branch may have written."""
     chains = views.log.chains

@@ -41,6 +41,13 @@ def _row(fact: Fact) -> dict[str, object]:
     }
 
 
+def _rows(listed: list[Fact]) -> list[dict[str, object]]:
+    """They have a column for the project only if any is in one."""
+    if any("project" in fact for fact in listed):
+        return [{**_row(fact), "project": fact.get("project")} for fact in listed]
+    return list(map(_row, listed))
+
+
 @click.command()
 @scope_options
 @click.option("--subject", help="Only about this person or thing.")
@@ -53,7 +60,7 @@ def facts(as_json: bool, **options: Any) -> None:
     """List the facts that hold now, or held at some time."""
     with opened() as memory:
         found = memory.facts(**options)
-    output.show_rows(found, as_json, list(map(_row, found)), wrap=("subject", "value"), empty="No facts.")
+    output.show_rows(found, as_json, _rows(found), wrap=("subject", "value"), empty="No facts.")
 
 
 @click.command()
@@ -81,13 +88,14 @@ def about(entity: str, as_json: bool, **scope: Any) -> None:
     if as_json:
         return output.show_json(dossier)
     sections: dict[str, list[dict[str, object]]] = {
-        "Now": list(map(_row, dossier["facts"] + dossier["mentions"])),
-        "Before, or planned": list(map(_row, dossier["history"])),
+        "Now": _rows(dossier["facts"] + dossier["mentions"]),
+        "Before, or planned": _rows(dossier["history"]),
         "Depends on": [{"entity": d["entity"], "because": sentence(d["fact"])} for d in dossier["depends_on"]],
         "Needed by": [{"entity": d["entity"], "because": sentence(d["fact"])} for d in dossier["needed_by"]],
         "Notes": [{"id": short_id(note["id"]), "note": excerpt(note["memory"])} for note in dossier["notes"]],
     }
-    return output.show_sections(sections, wrap=("value", "because"), empty=f"Nothing is known about {entity}.")
+    output.show_sections(sections, wrap=("value", "because"), empty=f"Nothing is known about {entity}.")
+    return output.say_if_more(dossier.get("has_more", False), "`mnemule search` lists the other notes")
 
 
 @click.command()
@@ -182,7 +190,7 @@ def add_rule(text: str, as_json: bool) -> None:
 @rule.command("list")
 @json_option
 def list_rules(as_json: bool) -> None:
-    """List the built-in rules and the fleet's own."""
+    """List the built-in rules and the fleet's own, and say which are skipped."""
     with opened() as memory:
         rules = memory.rules()
     rows = [{"id": short_id(r["id"] or "built in"), "rule": r["rule"], "problem": r["problem"]} for r in rules]
@@ -211,6 +219,7 @@ def enrich(as_json: bool, **options: Any) -> None:
     for problem in (*report["rejected"], *report["failed"]):
         output.say(f"{short_id(problem['note_id'])}: {problem['reason']}")
     output.report(report, as_json, f"Read {counted(report['read'], 'note')}, found {counted(report['facts'], 'fact')}.")
+    output.say_if_more(report.get("has_more", False), "run it again to read them")
     if report["failed"]:
         raise click.exceptions.Exit(1)
 

@@ -11,6 +11,7 @@ from mnemule.node.experience.episodes import OBSERVATION, signature_of
 from mnemule.node.experience.folding import fold_duplicates
 from mnemule.node.experience.results import Change, Consolidated
 from mnemule.node.parts import Node
+from mnemule.node.results.pages import first_page
 from mnemule.trace.views import Views
 
 # This node's own: the log position up to which every episode has been distilled. Losing it costs only time.
@@ -44,15 +45,19 @@ def consolidate(node: Node, user_id: str | None, fold: bool) -> Consolidated:
         node.store.revise({DISTILLED_UP_TO: lambda _: positions.stop})
     folds = list(fold_duplicates(node, user_id)) if fold else []
     events = Counter(change["event"] if change else None for change in distilled)
-    return Consolidated(
+    changes = first_page([*filter(None, distilled), *folds], LISTED_MAX_CHANGES)
+    report = Consolidated(
         episodes=news.count,
         added=events["ADD"],
         updated=events["UPDATE"],
         retired=events["RETIRE"],
         ignored=events[None],
         folded=sum(len(change["sources"]) for change in folds),
-        changes=[*filter(None, distilled), *folds][:LISTED_MAX_CHANGES],
+        changes=list(changes),
     )
+    if changes.has_more:
+        report["has_more"] = True
+    return report
 
 
 def _news(node: Node, positions: range, user_id: str | None) -> _News:

@@ -1,6 +1,7 @@
 """Listing facts: current, past, in conflict, about one entity, or in order of time."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -18,7 +19,6 @@ from mnemule.trace.facts import Owner
 from mnemule.trace.stated import stated_at
 
 DEPENDENCY_RELATIONS = ("depends_on", "uses", "part_of", "reports_to")
-DEPENDENCY_MAX_DEPTH = 8
 
 
 def _beliefs(knowledge: Knowledge, scope: Scope, subject: str | None, relation: str | None) -> Iterator[Belief]:
@@ -116,14 +116,18 @@ def dossier(knowledge: Knowledge, scope: Scope, entity: str, notes: list[Item]) 
 
 
 def _walk(entity: str, links: list[tuple[str, str, Fact]]) -> list[Dependency]:
-    found, seen, frontier = [], {fold(entity)}, {fold(entity)}
-    for depth in range(1, DEPENDENCY_MAX_DEPTH + 1):
-        steps = sorted(((end, fact) for start, end, fact in links if fold(start) in frontier), key=lambda s: fold(s[0]))
-        frontier = set()
+    """All that the links lead to from an entity, the nearest first."""
+    leading_from = defaultdict(list)
+    for start, end, fact in links:
+        leading_from[fold(start)].append((end, fact))
+    found, seen, frontier, depth = [], {fold(entity)}, [fold(entity)], 0
+    while frontier:
+        steps = sorted((step for start in frontier for step in leading_from[start]), key=lambda step: fold(step[0]))
+        frontier, depth = [], depth + 1
         for end, fact in steps:
             if fold(end) not in seen:
                 seen.add(fold(end))
-                frontier.add(fold(end))
+                frontier.append(fold(end))
                 found.append(Dependency(entity=end, depth=depth, fact=fact))
     return found
 

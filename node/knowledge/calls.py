@@ -1,6 +1,5 @@
 """The calls of `Memory` that deal in facts."""
 
-import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -20,6 +19,7 @@ from mnemule.node.notes.times import When, parse_ms
 from mnemule.node.parts import Node
 from mnemule.node.recall import context, searching
 from mnemule.node.results import Audit, Conflict, Dossier, Enriched, Fact, Message, Moment, RuleEntry
+from mnemule.node.results.pages import first_page
 from mnemule.palace.source import Scope
 from mnemule.trace.facts import Horizon
 
@@ -94,8 +94,11 @@ class FactCalls:
         """What is known of a person or thing, what it depends on and what depends on it."""
         selection, name = select(user_id, agent_id, run_id, None), filled_text(entity, "the entity", LABEL_MAX_BYTES)
         with searching.search(self._node, searching.query_of(self._node, name, selection.scope)) as search:
-            notes = list(itertools.islice(search.items(selection), DOSSIER_NOTES))
-            return asking.dossier(search.knowledge, selection.scope, name, notes)
+            notes = first_page(search.items(selection), DOSSIER_NOTES)
+            dossier = asking.dossier(search.knowledge, selection.scope, name, list(notes))
+        if notes.has_more:
+            dossier["has_more"] = True
+        return dossier
 
     def timeline(
         self,

@@ -1,6 +1,5 @@
 """Letting a model read the notes that gave no facts. It is opt-in, and never on the write path."""
 
-import itertools
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -18,6 +17,7 @@ from mnemule.node.knowledge.endpoint import EndpointDownError
 from mnemule.node.notes.showing import id_text
 from mnemule.node.parts import Node
 from mnemule.node.results import Enriched
+from mnemule.node.results.pages import first_page
 from mnemule.palace.source import Scope
 from mnemule.trace.stated import said_by
 from mnemule.trace.writer import Writer
@@ -35,8 +35,10 @@ def enrich(node: Node, reader: Reader, scope: Scope, limit: int | None) -> Enric
         notes = filter(
             _is_unread, filter(node.sight(scope.agent).allows, views.newest_notes(*scope, node.policy.project))
         )
-        unread = [note.id for note in itertools.islice(notes, limit and min(limit, views.log.end))]
+        unread = first_page((note.id for note in notes), limit)
     report = Enriched(read=0, facts=0, rejected=[], failed=[])
+    if unread.has_more:
+        report["has_more"] = True
     for done, note_id in enumerate(unread):
         node.progress("Enriching", done, len(unread))
         with node.store.read() as views:
@@ -60,7 +62,10 @@ def _is_unread(note: Note) -> bool:
 
 def _read(node: Node, reader: Reader, note: Note, report: Enriched) -> None:
     facts, proposals = [], _proposals(reader, note.text)
-    for proposal in proposals:
+    if (excess := len(proposals) - PROPOSALS_MAX_PER_NOTE) > 0:
+        reason = f"{excess:,} facts are over the limit of {PROPOSALS_MAX_PER_NOTE} for one note"
+        report["rejected"].append({"note_id": id_text(note.id), "reason": reason})
+    for proposal in proposals[:PROPOSALS_MAX_PER_NOTE]:
         try:
             facts.append(_checked(node, note, proposal))
         except UsageError as error:
@@ -91,7 +96,7 @@ def _proposals(reader: Reader, text: str) -> list[Any]:
     proposals = reply.get("facts") if isinstance(reply, Mapping) else reply
     if not isinstance(proposals, list | tuple):
         raise PeerError("the reply is not a list of facts")
-    return list(proposals[:PROPOSALS_MAX_PER_NOTE])
+    return list(proposals)
 
 
 def _checked(node: Node, note: Note, proposal: object) -> Assertion:

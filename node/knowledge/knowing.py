@@ -1,14 +1,16 @@
 """What one owner's facts amount to at one time, rules included."""
 
+import logging
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Literal
 
 from mnemule.crdt import hlc
 from mnemule.crdt.assertions import EARLIEST_MS, Tense, fold
 from mnemule.crdt.edits import Origin
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.notes import Note
-from mnemule.crdt.registers import Belief, Version
+from mnemule.crdt.registers import Belief, Version, ends
 from mnemule.crdt.sight import Sight
 from mnemule.node.notes import reading
 from mnemule.node.notes.showing import id_text
@@ -17,13 +19,15 @@ from mnemule.node.parts import Node
 from mnemule.node.results import Fact
 from mnemule.palace.source import Scope
 from mnemule.trace import rules
-from mnemule.trace.deriving import Known, derive
+from mnemule.trace.deriving import Derivation, Known, derive, over_the_limit
 from mnemule.trace.facts import NOW, Facts, Horizon, Owner
 from mnemule.trace.identity import read_clock
 from mnemule.trace.views import Views
 
 # Users' rules are notes of this agent and of no user, so they replicate, and are edited and deleted, like any.
 RULES_AGENT = "mnemule.rules"
+
+logger = logging.getLogger("mnemule")
 
 
 def rule_notes(views: Views) -> list[Note]:
@@ -51,6 +55,7 @@ class Knowledge:
         self.horizon = horizon
         self.sight = node.sight(agent_id, reading.today(self.now_ms, show_expired))
         self._facts: dict[Owner, Facts] = {}
+        self._derived: dict[tuple[Owner, str | None], list[Known]] = {}
         self._shown: dict[Belief, Fact] = {}  # Every hit of a search may repeat the same much reinforced fact.
 
     def of(self, owner: Owner) -> Facts:
@@ -78,29 +83,53 @@ class Knowledge:
         return sorted(found, key=lambda owner: [field or "" for field in owner])
 
     def holds(self, belief: Belief) -> bool:
-        return (
-            belief.is_current(self.now_ms)
-            if self.as_of_ms is None
-            else belief.held_during(self.as_of_ms, self.as_of_ms)
-        )
+        return self._holds_by_itself(belief) and not self._is_overridden(belief)
+
+    def _holds_by_itself(self, belief: Belief) -> bool:
+        if self.as_of_ms is None:
+            return belief.is_current(self.now_ms)
+        return belief.held_during(self.as_of_ms, self.as_of_ms)
+
+    def _is_overridden(self, belief: Belief) -> bool:
+        """Whether the reader's own project has since said otherwise than this fact, which is in no project."""
+        home, last = self.sight.home_project, belief.versions[-1]
+        if home is None or last.origin.project is not None:
+            return False
+        own = self.of(Owner.of(last.origin)._replace(project=home)).beliefs(last.says.subject, last.says.relation)
+        later = (other for other in own if other.versions[-1].recorded_ms >= last.recorded_ms)
+        weighty = (other for other in later if belief.is_hearsay or not other.is_hearsay)
+        return any(self._holds_by_itself(other) and ends(other.says, belief.says) for other in weighty)
 
     def affirms(self, belief: Belief) -> bool:
         return not belief.says.negated and self.holds(belief)
 
     def derived(self, owner: Owner, relation: str | None = None, subject: str | None = None) -> list[Known]:
+        """What the rules add to an owner's facts. A rule that runs away is skipped, with a warning."""
+        if (owner, relation) not in self._derived:
+            self._derived[owner, relation], skipped = self.derivation(owner, relation)
+            for rule in skipped:
+                logger.warning("The rule `%s` gives no facts here: %s", rule.text, over_the_limit())
+        found = self._derived[owner, relation]
+        return [known for known in found if subject is None or fold(known.subject) == fold(subject)]
+
+    def derivation(self, owner: Owner, relation: str | None = None) -> Derivation:
         facts = self.of(owner)
 
         def stated(name: str) -> list[Belief]:
             return list(filter(self.affirms, facts.beliefs(relation=name)))
 
+        @cache
+        def denials_of(subject: str, name: str) -> list[Belief]:
+            return [belief for belief in facts.beliefs(subject, name) if belief.says.negated and self.holds(belief)]
+
         def is_denied(known: Known) -> bool:
-            denials = (b for b in facts.beliefs(known.subject, known.relation) if b.says.negated and self.holds(b))
+            if not (denials := denials_of(known.subject, known.relation)):
+                return False
             # A premise from the far future was dated by a wrong clock, and is no later than the denial.
             since_ms = known.from_ms if known.from_ms <= hlc.horizon_ms(self.now_ms) else EARLIEST_MS
             return any(fold(b.says.value) in ("", fold(known.value)) and (b.from_ms or 0) >= since_ms for b in denials)
 
-        found = derive(self._rules, relation, stated, is_denied)
-        return [known for known in found if subject is None or fold(known.subject) == fold(subject)]
+        return derive(self._rules, relation, stated, is_denied)
 
     def show(self, belief: Belief) -> Fact:
         if belief not in self._shown:
@@ -109,17 +138,18 @@ class Knowledge:
 
     def _show(self, belief: Belief) -> Fact:
         first, says = belief.versions[0], belief.says
-        return Fact(
+        state: Literal["current", "retired", "planned"] = "retired"
+        if says.tense == Tense.PLANNED:
+            state = "planned"
+        elif belief.is_current(self.now_ms) and not self._is_overridden(belief):
+            state = "current"
+        fact = Fact(
             id=id_text(belief.id),
             subject=says.subject,
             relation=says.relation,
             value=says.value,
             negated=says.negated,
-            state="planned"
-            if says.tense == Tense.PLANNED
-            else "current"
-            if belief.is_current(self.now_ms)
-            else "retired",
+            state=state,
             valid_from=None if belief.from_ms is None else iso(belief.from_ms),
             valid_to=None if belief.to_ms is None else iso(belief.to_ms),
             recorded_at=iso(first.recorded_ms),
@@ -129,6 +159,9 @@ class Knowledge:
             span=[says.start, says.end],
             notes=list(map(id_text, dict.fromkeys(version.note for version in belief.versions))),
         )
+        if first.origin.project is not None:
+            fact["project"] = first.origin.project
+        return fact
 
     def show_known(self, known: Known) -> Fact:
         grounds = list(map(self.show, known.grounds))

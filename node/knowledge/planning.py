@@ -12,7 +12,7 @@ from mnemule.node.notes.times import from_ms
 from mnemule.palace.analysis import is_stop_word, terms
 from mnemule.palace.source import Query
 from mnemule.trace import graph
-from mnemule.trace.deriving import Known, RuleLimitError
+from mnemule.trace.deriving import Known
 from mnemule.trace.extract.statements import Question
 from mnemule.trace.facts import Facts
 
@@ -131,10 +131,7 @@ class _Planner:
     def _current(self, entity: str, relation: str) -> list[Known]:
         if stated := [b for b in self._usable(self._facts.beliefs(entity, relation)) if self._knowledge.holds(b)]:
             return list(map(Known.stated, stated))
-        try:
-            derived = self._knowledge.derived(self._facts.owner, relation, entity)
-        except RuleLimitError:
-            return []  # Search goes on without rules; `facts` reports the one at fault.
+        derived = self._knowledge.derived(self._facts.owner, relation, entity)
         return [known for known in derived if all(in_scope(ground, self._scope) for ground in known.grounds)]
 
     def _asked(self, entity: str, relation: str) -> list[Known]:

@@ -6,13 +6,16 @@ from mnemule.crdt.ops import Kind
 from mnemule.node.guards import trail
 from mnemule.node.guards.injection import injection_in
 from mnemule.node.guards.screening import private
-from mnemule.node.knowledge.knowing import RULES_AGENT, rule_notes
+from mnemule.node.knowledge.knowing import RULES_AGENT, Knowledge, rule_notes
 from mnemule.node.notes import reading
 from mnemule.node.notes.arguments import NOTE_MAX_BYTES, filled_text
 from mnemule.node.notes.showing import id_text
 from mnemule.node.parts import Node
 from mnemule.node.results import RuleEntry
 from mnemule.trace import rules
+from mnemule.trace.deriving import over_the_limit
+from mnemule.trace.factindex import stating_positions
+from mnemule.trace.facts import Owner
 from mnemule.trace.writer import Writer
 
 
@@ -44,16 +47,18 @@ def remove(node: Node, rule_id: object) -> None:
 
 
 def listing(node: Node) -> list[RuleEntry]:
+    """Every rule, with why it is skipped if it is. To know that, it applies them to everyone's facts."""
     with node.store.read() as views:
-        own = [
-            RuleEntry(id=id_text(note.id), rule=note.text, problem=_problem(note.text)) for note in rule_notes(views)
-        ]
-    return [RuleEntry(id=None, rule=text, problem=None) for text in rules.BUILT_IN] + own[::-1]
+        knowledge, notes = Knowledge(node, views), rule_notes(views)[::-1]
+        owners = {Owner.of(note.origin) for note in map(views.note_of, stating_positions(views)) if note}
+        in_reach = (owner for owner in owners if node.policy.project in (None, owner.project))
+        skipped = {rule for owner in in_reach for rule in knowledge.derivation(owner).skipped}
+    entries = [*((None, text) for text in rules.BUILT_IN), *((id_text(note.id), note.text) for note in notes)]
+    return [RuleEntry(id=rule_id, rule=text, problem=_problem(text, skipped)) for rule_id, text in entries]
 
 
-def _problem(text: str) -> str | None:
+def _problem(text: str, skipped: set[rules.Rule]) -> str | None:
     try:
-        rules.parse(text)
+        return over_the_limit() if rules.parse(text) in skipped else None
     except UsageError as error:
         return str(error)
-    return None

@@ -18,6 +18,7 @@ class Fact(TypedDict):
     note_id: str
     span: list[int]
     notes: list[str]  # Every note that says so: a repeat reinforces a fact.
+    project: NotRequired[str]  # Each project has facts of its own.
     rule: NotRequired[str]  # Derived facts only.
     premises: NotRequired[list[str]]
 
@@ -64,3 +65,4 @@ class Enriched(TypedDict):
     facts: int
     rejected: list[dict[str, str]]  # Proposed facts that were refused: `note_id` and `reason`.
     failed: list[dict[str, str]]  # Notes that got no usable reply. The next call tries them again.
+    has_more: NotRequired[bool]  # The limit left notes unread.

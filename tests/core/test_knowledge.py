@@ -209,14 +209,17 @@ def test_a_bad_rule_is_refused_with_its_cause(node, rule, cause):
         node("a").add_rule(rule)
 
 
-def test_a_rule_that_explodes_is_named_and_spares_search(node, monkeypatch):
+def test_a_rule_that_explodes_is_skipped_and_named(node, monkeypatch, caplog):
     monkeypatch.setattr("mnemule.trace.deriving.DERIVING_MAX_STEPS", 50)
     a = node("a")
     for n in range(10):
         say(a, f"p{n}|likes|tea")
+    say(a, "Marta|manages|Dario")
     a.add_rule("lives_in(X, Y) :- likes(X, _), likes(Y, _)")
-    with pytest.raises(UsageError, match=r"rule `lives_in.*limit"):
-        a.facts(user_id="u")
+    assert sorted(fact["relation"] for fact in a.facts(user_id="u")) == ["likes"] * 10 + ["manages", "reports_to"]
+    assert "The rule `lives_in(X, Y)" in caplog.text
+    assert [rule["rule"][:8] for rule in a.rules() if rule["problem"]] == ["lives_in"]
+    assert len(a.about("p1", user_id="u")["facts"]) == 1
     assert hits(a, "Where does p1 live?")[0] == "p1 likes tea"
 
 
