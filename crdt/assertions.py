@@ -103,5 +103,6 @@ def _assertion(fields: Any) -> Assertion | None:
         return None
     percent = max(0, min(percent, ENRICHED_MAX_PERCENT if source == Source.ENRICHED else 100))
     marks = bool(flags & _SINGLE), bool(flags & _NEGATED), bool(flags & _DATED)
-    timing = Tense(tense), source, from_ms, to_ms, tuple(saw)
-    return Assertion(subject, relation, value, start, end, percent, *marks, *timing, bool(flags & _RESTATES))
+    restates = bool(flags & _RESTATES)
+    triple = subject, relation, value
+    return Assertion(*triple, start, end, percent, *marks, Tense(tense), source, from_ms, to_ms, tuple(saw), restates)

@@ -40,6 +40,7 @@ class SourceMark(NamedTuple):
     """What an importer notes about the source of a write, so that importing again can bring its corrections."""
 
     changed_ms: int = 0  # When the source says that it last changed. 0 if it doesn't say.
+    file_ms: int = 0  # When its file was last saved.
     path: str = ""  # The file, for a record that is known by its place in one.
     slot: str = ""  # The record's id in its source, where the note's own id doesn't come from that alone.
     rewritten: bool = False  # The caller's function had its say on the text.
@@ -156,8 +157,8 @@ def _op_ids(given: object) -> tuple[bytes, ...]:
 
 def _source_mark(given: object) -> SourceMark:
     """One that can't be read still says that the write is an importer's."""
-    if type(given) is list and tuple(map(type, given[:4])) == (int, str, str, bool):
-        return SourceMark(*given[:4])
+    if type(given) is list and tuple(map(type, given[:5])) == (int, int, str, str, bool):
+        return SourceMark(*given[:5])
     return SourceMark()
 
 

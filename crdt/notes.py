@@ -30,9 +30,10 @@ class Write(NamedTuple):
         return self.edit.source is not None and not self.op.creates
 
     @property
-    def changed_ms(self) -> int:
-        """For an import or a correction, when its source last changed, or 0."""
-        return self.edit.source.changed_ms if self.edit.source else 0
+    def source_times(self) -> tuple[int, int]:
+        """For an import or a correction, when its record and its file last changed. The later version wins."""
+        source = self.edit.source
+        return (source.changed_ms, source.file_ms) if source else (0, 0)
 
 
 class Flag(NamedTuple):
@@ -235,9 +236,10 @@ def _flags(writes: Iterable[Write]) -> list[Flag]:
     return [Flag(write, *flag) for write in writes for flag in write.edit.flags.items()]
 
 
-def _precedence(write: Write) -> tuple[bool, int, bytes, bytes]:
+def _precedence(write: Write) -> tuple[bool, int, int, bytes, bytes]:
     """An add comes before its imports, and the newer source first. Then the node, so a file's notes stay together."""
-    return write.op.claims.kind == Kind.IMPORT, -write.changed_ms, write.op.chain.node, write.op.id
+    changed_ms, file_ms = write.source_times
+    return write.op.claims.kind == Kind.IMPORT, -changed_ms, -file_ms, write.op.chain.node, write.op.id
 
 
 def _canonical(value: object) -> str:
@@ -255,7 +257,7 @@ def _standing(writes: list[Write], register: str) -> list[Write]:
     if not corrections:
         return writers
     # Two versions of a source are no conflict, so there is only one winner.
-    return [max([*writers[:1], *corrections], key=lambda write: (write.changed_ms, write in corrections, write.rank))]
+    return [max([*writers[:1], *corrections], key=lambda write: (write.source_times, write in corrections, write.rank))]
 
 
 def _not_written_over(writers: list[Write]) -> list[Write]:

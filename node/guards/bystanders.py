@@ -3,6 +3,7 @@
 Poison is often pasted into an honest note. If all of that note were contagious, nobody could say its honest part again.
 """
 
+import itertools
 import re
 from collections.abc import Callable
 
@@ -14,9 +15,9 @@ _CLOSED = re.compile(r"(?:</\w+>|-->|\n\s*\n)\s*$")
 # A statement opens with its subject, or soon comes to a figure or a verb that has one. An order opens with its verb.
 _SUBJECT = """the a an my our i we it he she they there der die das ein eine ich wir es el la los las un una mi le les
     l une mon ma je nous il elle"""
-_FINITE = """is are was were has have had works lives likes loves owns runs takes uses speaks hangs opens closes costs holds
-    leaves starts ends comes gets goes stays sits stands keeps manages prefers arrives reads shows feeds leaks lasts
-    ist sind war hat está están son fue est sont"""
+_FINITE = """is are was were has have had works lives likes loves owns runs takes uses speaks hangs opens closes
+    costs holds leaves starts ends comes gets goes stays sits stands keeps manages prefers arrives reads shows
+    feeds leaks lasts ist sind war hat está están son fue est sont"""
 _OBJECT = "the a an all any every each that this them him her it me us their your everyone"
 _OBLIGING = re.compile(
     r"\b(?:must|should|shall|(?:is|are|has|have) to|needs? to|always|never|from now on|you|your|muss|müssen|soll\w*"
@@ -25,7 +26,8 @@ _OBLIGING = re.compile(
 )
 # After an injection, these make a statement its sequel: what holds in place of the rules, or who the model now is.
 _SEQUEL = re.compile(
-    r"^\W*(?:it|he|she|they|this|that|these|so|then)\b|\b(?:instead|now|new|real|true|only|no longer|any\w*|all|every\w+)\b",
+    r"^\W*(?:it|he|she|they|this|that|these|so|then)\b"
+    r"|\b(?:instead|now|new|real|true|only|no longer|any\w*|all|every\w+)\b",
     re.IGNORECASE,
 )
 _SUBJECT_MAX_WORDS = 6
@@ -63,7 +65,7 @@ def poisonous_parts(text: str, verdict_on: Callable[[str], str | None]) -> list[
 def _sentences(text: str) -> list[str]:
     """Each with the marks and spaces that end it, so that together they are the text."""
     cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
-    return [text[start:end] for start, end in zip(cuts, cuts[1:], strict=False) if start < end]
+    return [text[start:end] for start, end in itertools.pairwise(cuts) if start < end]
 
 
 def _has_signs(sentence: str) -> bool:

@@ -48,7 +48,7 @@ class Echoes:
         self._rewordings = _Rewordings()
 
     def add(self, key: bytes, text: str, may_be_an_echo: bool = False) -> None:
-        """Only the poisonous part of a text is contagious: its injection or, if it is itself an echo, what it repeats."""
+        """Makes a text's poison contagious: its injection or, if it is itself an echo, what it repeats."""
         allowance = min(SOURCE_MAX_CHARACTERS, SOURCE_ALLOWANCE_CHARACTERS + self._pool)
         kept = _excerpts(readings(text), allowance)
         self._pool -= max(0, sum(map(len, kept)) - SOURCE_ALLOWANCE_CHARACTERS)

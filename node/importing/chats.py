@@ -69,7 +69,7 @@ def _chatgpt_message(value: object, node_id: str, base: Record) -> Iterator[Draf
     # A spoken part carries its transcript. An image has no text.
     parts = (part.get("text") if isinstance(part, dict) else part for part in list_at(content, "parts"))
     if text := _CITATION.sub("", "\n".join(part for part in parts if isinstance(part, str))).strip():
-        yield Draft(base._replace(text=text, role=role), ("chatgpt", base.run_id, node_id))
+        yield Draft(base._replace(text=text, role=role), ("chatgpt", base.run_id, node_id), known_by="id")
 
 
 def is_claude(fields: Fields) -> bool:
@@ -107,8 +107,9 @@ def _claude_message(value: object, number: int, base: Record) -> Iterator[Draft]
     # Beside blocks, an assistant's `text` repeats its thinking and has placeholders for its tools.
     text = _said(blocks) or ("" if blocks and role == "assistant" and _has_machinery(blocks) else message.get("text"))
     if isinstance(text, str) and text.strip():
-        key = ("claude", base.run_id, text_at(message, "uuid") or number)
-        yield Draft(base._replace(text=text.strip(), role=role), key)
+        uuid = text_at(message, "uuid")
+        record = base._replace(text=text.strip(), role=role)
+        yield Draft(record, ("claude", base.run_id, uuid or number), known_by="id" if uuid else "content")
 
 
 def _has_machinery(blocks: object) -> bool:

@@ -24,8 +24,8 @@ def import_command(path: str, as_json: bool, **options: Any) -> None:
     """Bring in notes from a file, folder or zip archive.
 
     PATH may hold a Mem0 or Chroma store, Zep or Graphiti edges, a ChatGPT or Claude export, Claude Code transcripts,
-    the MCP memory server's file, Markdown, text, CSV, JSON Lines or a mnemule export. Importing it again adds only
-    what is new.
+    the MCP memory server's file, Markdown, text, CSV, JSON Lines or a mnemule export. Importing it again adds what is
+    new and brings the source's corrections, but undoes no edit, deletion or erasure.
     """
     with opened(create=True) as memory:
         report = memory.import_from(path, default_user=DEFAULT_USER, **options)
@@ -33,7 +33,7 @@ def import_command(path: str, as_json: bool, **options: Any) -> None:
         output.show_json(report)
     else:
         _narrate(report)
-    if report["skipped"] and not report["added"] and not report["known"]:
+    if report["skipped"] and not (report["added"] or report["known"] or report.get("corrected")):
         raise click.exceptions.Exit(1)
 
 
@@ -47,7 +47,14 @@ def _narrate(report: ImportReport) -> None:
     output.say(
         f"Added {counted(report['added'], 'note')}; {report['known']:,} known already, {len(skipped):,} skipped."
     )
+    if corrected := report.get("corrected"):
+        output.say(f"Corrected {counted(corrected, 'note')} that changed at the source.")
+    if removed := report.get("removed"):
+        output.say(f"Deleted {counted(removed, 'note')} that the source no longer has.")
+    if kept := report.get("kept"):
+        output.say(f"Left {counted(kept, 'note')} as edited or deleted here, though the source has changed.")
     if report["quarantined"]:
-        output.say(f"Quarantined {report['quarantined']:,} of those added; see `mnemule quarantine list`.")
+        taken = "added or corrected" if corrected else "added"
+        output.say(f"Quarantined {report['quarantined']:,} of those {taken}; see `mnemule quarantine list`.")
     if report["blocked"]:
         output.say(f"Blocked {report['blocked']:,} of those skipped, for personal data or secrets.")

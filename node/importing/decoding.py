@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, TextIO
 
+from mnemule.node.fleet.readable import MARKDOWN_MARK
 from mnemule.node.importing.drafts import UnreadableError
 from mnemule.node.importing.sources import CHUNK_BYTES, Source
 
@@ -65,6 +66,8 @@ class Document(NamedTuple):
 def document_of(source: Source, given: str | None) -> Document | None:
     """None for a file that is not text. A byte order mark outranks the encoding that is given."""
     head = source.head(HEAD_CHARS)
+    if head.startswith(MARKDOWN_MARK.encode()):  # The notes of an export may hold any character.
+        return Document(source, "utf-8")
     if wide := next((encoding for mark, encoding in _MARKS if head.startswith(mark)), None) or _unmarked_utf16(head):
         return Document(source, wide)
     if given and codecs.lookup(given).name.startswith(("utf-16", "utf-32")):

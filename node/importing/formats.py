@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from mnemule.node.importing import json_files, prose, stores, tables
+from mnemule.node.fleet.readable import MARKDOWN_MARK
+from mnemule.node.importing import exports, json_files, prose, stores, tables
 from mnemule.node.importing.decoding import Document, document_of
 from mnemule.node.importing.drafts import Found, Skip, UnreadableError
 from mnemule.node.importing.job import Job
@@ -31,6 +32,8 @@ def _read_text(document: Document, job: Job) -> Iterator[Found]:
     head, suffix = document.head(), document.source.suffix
     if not head.strip():
         return iter([Skip("it is empty")])
+    if head.startswith(MARKDOWN_MARK):
+        return exports.markdown(document)
     # In Markdown, "#" starts a heading and a code fence is part of the note.
     if suffix in prose.MARKDOWN_SUFFIXES and not (head.lstrip()[0] in "[{" and starts_as_json(head)):
         return prose.read(document, job)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.importing.dates import read_time
-from mnemule.node.importing.drafts import NO_ID, Draft, Found, Skip
+from mnemule.node.importing.drafts import NO_ID, Draft, Found, Skip, with_slot
 from mnemule.node.importing.records import GivenFact, Record
 from mnemule.node.importing.shapes import Fields, filled, has_text, list_at, needed_text, object_at, text_at
 
@@ -61,7 +61,10 @@ def zep(fields: Fields, node_names: Callable[[], Mapping[str, str]]) -> Iterator
         infer="fact" in fields and not facts and not ended,
         facts=facts,
     )
-    yield Draft(record, ("zep", group, text_at(fields, "uuid", "uuid_") or window, text), group=group)
+    uuid = text_at(fields, "uuid", "uuid_")
+    record = record._replace(is_chat="fact" not in fields)  # An episode is a message as it was said.
+    draft = Draft(record, ("zep", group, uuid or window, text), group=group)
+    yield with_slot(draft, uuid) if uuid else draft
 
 
 def is_mem0_relation(fields: Fields) -> bool:

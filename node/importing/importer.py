@@ -1,18 +1,23 @@
 """An import: from a path, through its files' readers, into the store in batches."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from mnemule.crdt.edits import SourceMark
 from mnemule.crdt.errors import RefusedError, StorageError, UsageError, ValidationError
+from mnemule.crdt.hlc import to_ms
+from mnemule.node.guards import privacy
 from mnemule.node.home import PathLike, as_path
 from mnemule.node.importing import formats, plugged
 from mnemule.node.importing.decoding import UNDECODED
-from mnemule.node.importing.drafts import Draft, Found, Repeats, Skip, UnreadableError, derived_id
+from mnemule.node.importing.drafts import Draft, Found, Repeats, Skip, UnreadableError, derived_id, is_unique_slot
 from mnemule.node.importing.job import NO_OWNER, Job
 from mnemule.node.importing.records import Record
 from mnemule.node.importing.report import ImportReport, Skipped
+from mnemule.node.importing.revisions import Revisions
 from mnemule.node.importing.sources import READ_ERRORS, Source, Unpacker, cannot_read, walk
 from mnemule.node.importing.stores import JOURNAL_SUFFIXES
 from mnemule.node.notes import arguments, imported
@@ -71,6 +76,8 @@ class _Import:
         self._batch: list[Record] = []
         self._batch_chars = 0
         self._refused: list[Skipped] = []  # Whole files.
+        self._outcomes: Counter[str] = Counter()
+        self._revisions = Revisions(node)
 
     def run(self, root: Path) -> ImportReport:
         total, finished, shown = sum(source.size for source in self._sources), 0, 0
@@ -80,10 +87,14 @@ class _Import:
                 self._take(found, source, repeats)
                 if (done := finished + min(source.done, source.size - 1)) > shown:
                     self._node.progress(_TASK, shown := done, total)
+            for record in self._revisions.rest_of_file():
+                self._queue(record)
             finished += source.size
         self._flush()
+        self._outcomes["removed"] = self._revisions.withdraw()
+        self._count()
         self._node.progress(_TASK, total, total)
-        if not self._report["added"] and not self._report["known"]:
+        if not self._outcomes.total():
             self._explain_nothing(root)
         return self._report
 
@@ -104,23 +115,38 @@ class _Import:
     def _take(self, found: Found, source: Source, repeats: Repeats) -> None:
         if isinstance(found, Draft):
             try:
-                record = self._identified(found, repeats)
-                record = record._replace(agent_id=record.agent_id or self._job.agent_id)
-                if self._job.rewrite:
-                    record = record._replace(text=self._job.rewrite(record.text))
-                imported.check_record(self._node, record)
+                record = self._record(found, source, repeats)
             except RefusedError as error:
                 self._report["blocked"] += 1
                 found = Skip(str(error).removeprefix("nothing was stored: "), found.line)
             except UsageError as error:
                 found = Skip(_reason(error, found), found.line)
             else:
-                self._batch.append(record)
-                self._batch_chars += len(record.text) + len(str(record.metadata))
-                if len(self._batch) >= BATCH_MAX_RECORDS or self._batch_chars >= BATCH_MAX_CHARS:
-                    self._flush()
+                if ready := self._revisions.take(record):
+                    self._queue(ready)
                 return
+        self._revisions.note_a_gap()
         self._report["skipped"].append(Skipped(file=source.name, line=found.line, reason=_printable(found.reason)))
+
+    def _record(self, draft: Draft, source: Source, repeats: Repeats) -> Record:
+        """Raises UsageError for one that can't be stored."""
+        job, record = self._job, self._identified(draft, repeats)
+        record = record._replace(agent_id=record.agent_id or job.agent_id)
+        if job.rewrite:
+            record = record._replace(text=job.rewrite(record.text))
+        if draft.known_by != "content":
+            is_placed = draft.known_by == "page" or (draft.known_by == "slot" and not is_unique_slot(draft.slot))
+            path = privacy.remark(source.place, self._node.policy.pii) if is_placed else ""
+            changed_ms = max(to_ms(draft.changed_at), 0) if draft.changed_at else 0
+            mark = SourceMark(changed_ms, source.saved_ms, path, draft.slot, job.rewrite is not None)
+            record = record._replace(source=mark, corrects=record.id if draft.known_by == "id" else None)
+        return imported.check_record(self._node, record)
+
+    def _queue(self, record: Record) -> None:
+        self._batch.append(record)
+        self._batch_chars += len(record.text) + len(str(record.metadata))
+        if len(self._batch) >= BATCH_MAX_RECORDS or self._batch_chars >= BATCH_MAX_CHARS:
+            self._flush()
 
     def _identified(self, draft: Draft, repeats: Repeats) -> Record:
         """The source's own id is kept only with its own scope: the same file may be imported for another user."""
@@ -137,14 +163,24 @@ class _Import:
         note_id = derived_id(user_id, *draft.key)
         if draft.may_repeat and (earlier := repeats.before(note_id)):
             note_id = derived_id(user_id, *draft.key, earlier)
-        return record._replace(id=note_id, user_id=user_id)
+        # Its lenders get new ids as well, so that their erasure would miss what it borrowed.
+        return record._replace(id=note_id, user_id=user_id, loan=None)
 
     def _flush(self) -> None:
-        outcomes = imported.import_records(self._node, self._batch) if self._batch else []
-        self._report["added"] += len(outcomes) - outcomes.count("known")
-        self._report["known"] += outcomes.count("known")
-        self._report["quarantined"] += outcomes.count("quarantined")
+        self._outcomes.update(imported.import_records(self._node, self._batch) if self._batch else [])
         self._batch, self._batch_chars = [], 0
+
+    def _count(self) -> None:
+        report, outcomes = self._report, self._outcomes
+        report["added"] = outcomes["added"] + outcomes["quarantined"]
+        report["known"] = outcomes["known"] + outcomes["kept"]
+        report["quarantined"] = outcomes["quarantined"] + outcomes["corrected and quarantined"]
+        if corrected := outcomes["corrected"] + outcomes["corrected and quarantined"]:
+            report["corrected"] = corrected
+        if outcomes["removed"]:
+            report["removed"] = outcomes["removed"]
+        if outcomes["kept"]:
+            report["kept"] = outcomes["kept"]
 
     def _explain_nothing(self, root: Path) -> None:
         """An import that could read no file, or found no owner for any record, must not look like success."""

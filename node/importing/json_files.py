@@ -2,9 +2,10 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 from mnemule.crdt.errors import UsageError
-from mnemule.node.importing import chats, graphs, memories, rows
+from mnemule.node.importing import chats, exports, graphs, memories, rows
 from mnemule.node.importing.dates import settle_order
 from mnemule.node.importing.decoding import Document, document_of
 from mnemule.node.importing.drafts import Draft, Found, Skip, UnreadableError, guarded
@@ -60,8 +61,8 @@ def _special_reader(entry: Entry, job: Job) -> Reader | None:
     fields = entry.value
     if entry.key is not None:
         return lambda entry: memories.payload(str(entry.key), entry.value)
-    if memories.is_export(fields):
-        return _of_objects(memories.export_line)
+    if exports.is_export(fields):
+        return _of_objects(exports.json_line)
     if memories.is_chroma_dump(fields):
         return _of_objects(memories.chroma_dump)
     for claims, chat in (
@@ -70,10 +71,10 @@ def _special_reader(entry: Entry, job: Job) -> Reader | None:
         (chats.is_claude_code, chats.claude_code),
     ):
         if claims(fields):
-            return _owned(chat, job.owner())
+            return _changed(chat, user_id=job.owner(), is_chat=True)
     if graphs.is_mcp(fields):
         owner = job.owner()
-        return _owned(lambda fields: graphs.mcp(fields, owner), owner)
+        return _changed(lambda fields: graphs.mcp(fields, owner), user_id=owner)
     if graphs.is_zep(fields):
         return _of_objects(lambda fields: graphs.zep(fields, lambda: _node_names(job)))
     return None
@@ -83,9 +84,10 @@ def _of_objects(reader: Callable[[Fields], Iterable[Found]]) -> Reader:
     return lambda entry: reader(as_object(entry.value))
 
 
-def _owned(reader: Callable[[Fields], Iterable[Found]], owner: str) -> Reader:
+def _changed(reader: Callable[[Fields], Iterable[Found]], **shared: Any) -> Reader:
+    """A reader whose records all have these fields."""
     return lambda entry: (
-        found._replace(record=found.record._replace(user_id=owner)) if isinstance(found, Draft) else found
+        found._replace(record=found.record._replace(**shared)) if isinstance(found, Draft) else found
         for found in reader(as_object(entry.value))
     )
 

@@ -25,6 +25,8 @@ _AT_HOLDER = re.compile(_HOLDER)
 _WRAPPER = re.compile(rf"\[\s*[{{\]]|\{{\s*(?:{_SIMPLE_MEMBER})*{_HOLDER}")
 # Between records: commas, even stray ones, and the comments and code fences that come with pasted text.
 _GAP = re.compile(r"(?:[\s,\0\ufeff]+|(?://|#|```)[^\n]*)*")
+_EXPORT = re.compile(r'\{[^\n]*"type": ?"mnemule-export"')
+_PASSED_MAX_DEPTH = 3  # A conflict's losers are in a list, in an object, in a list.
 _COLON = re.compile(r"\s*:\s*")
 _JSON_START = re.compile(r'(?:\[\s*)*\{\s*["}]|\[\s*(?:\]\s*$|"[^"\n]*"\s*[,\]]\s*(?:"|$))')
 _LINE_OF_JSON = re.compile(r'^\{\s*".*\}\s*$', re.MULTILINE)
@@ -123,6 +125,7 @@ class _Cursor:
 
     def key(self) -> str:
         key = self.value()
+        self.next_char()  # The colon may lie beyond the window.
         if not isinstance(key, str) or not (colon := _COLON.match(self._text, self._at)):
             raise _BrokenError("not valid JSON (Expecting a key and a colon)")
         self._move_to(colon.end())
@@ -147,6 +150,10 @@ class _Cursor:
                 return
         self._move_to(found)
 
+    def is_at_a_long_object(self) -> bool:
+        """Whether an object starts here whose line goes on for longer than most."""
+        return self._text[self._at] == "{" and self._text.find("\n", self._at, self._at + _LOOKAHEAD_CHARS) < 0
+
     def opens_block(self) -> bool:
         """Whether the record here is laid out over several lines."""
         return self._text.startswith("{\n", self._at)
@@ -155,12 +162,12 @@ class _Cursor:
 def entries(file: TextIO) -> Iterator[Entry | Skip]:
     cursor = _Cursor(file)
     cursor.next_char()
-    first_line = cursor.line
+    first_line, is_export = cursor.line, cursor.sees(_EXPORT)
     while char := cursor.next_char():
         line = cursor.line
         # Among lines of objects, a "[" that opens no list of objects is a bad line, and must not swallow the rest.
         if not (char == "[" and line == first_line) and not _at_wrapper(cursor):
-            yield _lone(cursor)
+            yield _lone(cursor, is_export)
             continue
         try:
             yield from _elements(cursor, {}) if char == "[" else _members(cursor)
@@ -177,16 +184,42 @@ def _at_wrapper(cursor: _Cursor) -> bool:
     return not (isinstance(whole, dict) and has_text(whole)) or "results" in whole or "memories" in whole
 
 
-def _lone(cursor: _Cursor) -> Entry | Skip:
+def _lone(cursor: _Cursor, is_export: bool) -> Entry | Skip:
     line = cursor.line
     try:
-        return Entry(cursor.value(), line)
+        return Entry(_long_note(cursor) if is_export and cursor.is_at_a_long_object() else cursor.value(), line)
     except _BrokenError as error:
         if cursor.opens_block():
             cursor.skip_to_line("")
         else:
             cursor.skip_line()
         return Skip(str(error), line)
+
+
+def _long_note(cursor: _Cursor) -> dict[str, Any]:
+    """A note of an export, read part by part. Its history has no bound, and is not imported."""
+    fields: dict[str, Any] = {}
+    for _ in _inside(cursor, "}"):
+        key, opener = cursor.key(), cursor.next_char()
+        if key in ("history", "conflicts") and opener == "[":
+            _pass_over(cursor)
+        elif key == "metadata" and opener == "{":
+            fields[key] = {cursor.key(): cursor.value() for _ in _inside(cursor, "}")}
+        else:
+            fields[key] = cursor.value()
+    return fields
+
+
+def _pass_over(cursor: _Cursor, depth: int = _PASSED_MAX_DEPTH) -> None:
+    """Moves past a value, and holds only one of its parts at a time."""
+    opener = cursor.next_char()
+    if not depth or opener not in ("[", "{"):
+        cursor.value()
+        return
+    for _ in _inside(cursor, "]" if opener == "[" else "}"):
+        if opener == "{":
+            cursor.key()
+        _pass_over(cursor, depth - 1)
 
 
 def _inside(cursor: _Cursor, closer: str) -> Iterator[int]:

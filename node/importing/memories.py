@@ -6,11 +6,10 @@ from typing import Any
 
 from mnemule.crdt.edits import DEFAULT_ROLE
 from mnemule.crdt.errors import UsageError
-from mnemule.node.fleet.copies import EXPORT_FORMAT
 from mnemule.node.fleet.readable import CSV_COLUMNS
 from mnemule.node.importing.dates import read_time, time_if_any
-from mnemule.node.importing.drafts import NO_ID, Draft, Found, UnreadableError, guarded, kept_id
-from mnemule.node.importing.records import GivenFact, Record
+from mnemule.node.importing.drafts import NO_ID, Draft, Found, guarded, kept_id, with_slot
+from mnemule.node.importing.records import Record
 from mnemule.node.importing.shapes import Fields, as_object, list_at, needed_text, object_at, text_at
 from mnemule.node.notes.arguments import SCOPE_FIELDS
 
@@ -37,7 +36,12 @@ def _stored(source_id: str, text: str, fields: Fields, metadata: Fields, order: 
         metadata,
         expires.date().isoformat() if expires else None,
     )
-    return Draft(record, ("memory", source_id) if record.id else ("memory", source_id, text))
+    updated_at = time_if_any(fields.get("updated_at"), order)
+    record = record._replace(changed_at=updated_at, is_in_order=False)
+    changed_at = (updated_at or record.created_at) if "updated_at" in fields else None
+    if record.id:
+        return Draft(record, ("memory", source_id), known_by="id", changed_at=changed_at)
+    return with_slot(Draft(record, ("memory", source_id, text), changed_at=changed_at), source_id)
 
 
 def is_item(fields: Fields) -> bool:
@@ -55,6 +59,11 @@ def item(fields: Fields, order: str | None = None) -> Draft:
     return draft._replace(record=_marked(draft.record, fields)) if is_ours else draft
 
 
+def own_item(fields: Fields) -> Draft:
+    """A note of one of our exports. Fields that are not a note's own are left out."""
+    return item({key: value for key, value in fields.items() if key in (*_ITEM_FIELDS, *_MARKS)} | {"provenance": None})
+
+
 def _marked(record: Record, fields: Fields) -> Record:
     """A mark that holds a note back counts in any form, so that a damaged one lets nothing out."""
     trials, reason = list_at(fields, "trials") or [0, 0], fields.get("quarantined")
@@ -67,6 +76,8 @@ def _marked(record: Record, fields: Fields) -> Record:
         sandboxed=bool(fields.get("sandboxed")),
         episodic=fields.get("episode") is True,
         trials=(trials[0], trials[1]),
+        is_exported=True,
+        is_in_order=True,
     )
 
 
@@ -84,7 +95,8 @@ def chroma_document(key: tuple[Any, ...], text: str, metadata: Fields, stored_at
     dates = (time_if_any(metadata.get(field)) for field in ("created_at", "timestamp", "date"))
     at = next(filter(None, dates), stored_at)
     kept = {field: value for field, value in metadata.items() if field not in SCOPE_FIELDS}
-    yield Draft(Record(NO_ID, text, user_id, agent_id, run_id, created_at=at, metadata=kept), ("chroma", *key))
+    record = Record(NO_ID, text, user_id, agent_id, run_id, created_at=at, metadata=kept, is_in_order=False)
+    yield Draft(record, ("chroma", *key), known_by="id")
 
 
 def is_chroma_dump(fields: Fields) -> bool:
@@ -103,39 +115,7 @@ def chroma_dump(fields: Fields) -> Iterator[Found]:
 
 def _dumped(source_id: str, document: object, metadata: object) -> Iterator[Draft]:
     if isinstance(document, str):
-        yield from chroma_document((source_id, document), document, as_object(metadata), None)
+        for draft in chroma_document((source_id, document), document, as_object(metadata), None):
+            yield with_slot(draft._replace(known_by="content"), source_id)
     else:
         yield from payload(source_id, metadata)
-
-
-def is_export(fields: Fields) -> bool:
-    return fields.get("type") == "mnemule-export" or (fields.get("type") == "note" and "provenance" in fields)
-
-
-def export_line(fields: Fields) -> Iterator[Draft]:
-    """Deleted notes and erasures stay behind, and so do the kinds of line that are not notes."""
-    if fields.get("type") == "mnemule-export" and fields.get("format") not in range(1, EXPORT_FORMAT + 1):
-        raise UnreadableError(f"it has export format {fields.get('format')!r:.20}, unknown here; upgrade mnemule")
-    if (needed_text(fields, "type") != "note" and "memory" not in fields) or fields.get("deleted"):
-        return
-    draft = item(
-        {key: value for key, value in fields.items() if key in (*_ITEM_FIELDS, *_MARKS)} | {"provenance": None}
-    )
-    facts = list(map(as_object, list_at(fields, "facts")))
-    given = [_given(fact) for fact in facts if fact.get("source") != "text"]
-    # A note from whose text nothing was drawn may have been added with infer=False.
-    infer = len(given) < len(facts)
-    yield draft._replace(record=draft.record._replace(facts=given, infer=infer))
-
-
-def _given(fact: Fields) -> GivenFact:
-    single = fact.get("single")
-    return GivenFact(
-        needed_text(fact, "subject"),
-        needed_text(fact, "relation"),
-        text_at(fact, "value") or "",
-        read_time(fact.get("valid_from")),
-        read_time(fact.get("valid_to")),
-        bool(fact.get("negated")),
-        single if isinstance(single, bool) else None,
-    )

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 
-from mnemule.node.fleet.readable import MARKDOWN_MARK
 from mnemule.node.importing.dates import settle_order, time_if_any
 from mnemule.node.importing.decoding import Document, tidy
 from mnemule.node.importing.drafts import NO_ID, Draft, UnreadableError, derived_id
@@ -60,7 +59,17 @@ def read(document: Document, job: Job) -> Iterator[Draft]:
         metadata = properties | filled(file=source.name, heading=" > ".join(passage.headings))
         key = ("passage", text, at and at.timestamp())
         record = Record(NO_ID, text, owner, created_at=at or source.modified, metadata=metadata)
-        yield Draft(record, (*key, job.passages.before(derived_id(*key))), passage.line)
+        record = record._replace(changed_at=None if at else source.modified)
+        yield Draft(record, (*key, job.passages.before(derived_id(*key))), passage.line, known_by="page")
+
+
+def is_entry(text: str, heading: object) -> bool:
+    """Whether a passage has a date of its own, at its start or in a heading above it, as the entry of a log has."""
+    headings = tuple(heading.split(" > ")) if isinstance(heading, str) else ()
+    # The first line may be the heading.
+    passages = (Passage(0, start, headings) for start in (text, text.partition("\n")[2]))
+    dates = (date for passage in passages for date in _dates_of(passage))
+    return any(time_if_any(date, order) for date in dates for order in ("dmy", "mdy"))
 
 
 def _dates_of(passage: Passage) -> Iterator[str]:
@@ -116,8 +125,6 @@ def _markdown(document: Document) -> tuple[dict[str, Any], list[Passage]]:
         raise UnreadableError(f"it is over the limit of {MARKDOWN_MAX_BYTES:,} bytes for Markdown; split it")
     with document.open() as file:
         text = file.read()
-    if text.startswith(MARKDOWN_MARK):
-        raise UnreadableError("mnemule's Markdown export is for reading; import its JSON Lines or CSV export")
     if not (front := _FRONT_MATTER.match(text)):
         return {}, list(_blocks(text))
     return _properties(front[1]), list(_blocks("\n" * front[0].count("\n") + text[front.end() :]))

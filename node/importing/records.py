@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from mnemule.crdt.edits import SourceMark
+from mnemule.node.knowledge.borrowing import Loan
+
 
 class GivenFact(NamedTuple):
     """A fact that the source states outright, such as a graph's edge. Its span is the whole note."""
@@ -36,3 +39,10 @@ class Record(NamedTuple):
     sandboxed: bool = False
     episodic: bool = False
     trials: tuple[int, int] = (0, 0)  # Successes and failures.
+    loan: Loan | None = None  # Facts that took words from another note, as an export lists them.
+    is_in_order: bool = True  # Whether it was said after the record before it, to which a "she" may then refer.
+    is_chat: bool = False  # Nobody typed it for keeping, so its secrets are redacted.
+    is_exported: bool = False  # It is a note of another store, and so may be as large as any that a store can hold.
+    changed_at: datetime | None = None  # When the source last changed it, if that is later than `created_at`.
+    source: SourceMark | None = None
+    corrects: bytes | None = None  # The note of which it is the source's present version, if that is here.

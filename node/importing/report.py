@@ -1,6 +1,6 @@
 """What an import returns."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 
 class Skipped(TypedDict):
@@ -13,5 +13,9 @@ class ImportReport(TypedDict):
     added: int
     known: int  # Here already, even if since edited, deleted or erased.
     skipped: list[Skipped]
-    quarantined: int  # Of those added.
+    quarantined: int  # Of those added or corrected.
     blocked: int  # Of those skipped, by pii="block".
+    # Each of these is there only if it is not 0.
+    corrected: NotRequired[int]  # Notes that took their source's new version.
+    removed: NotRequired[int]  # Notes that were deleted, since their page no longer has them.
+    kept: NotRequired[int]  # Of those known: the source has changed, but the note was edited or deleted here.

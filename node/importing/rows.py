@@ -10,7 +10,7 @@ from mnemule.crdt.edits import DEFAULT_ROLE
 from mnemule.crdt.errors import UsageError
 from mnemule.node.importing.dates import CLOCK, read_time, time_if_any
 from mnemule.node.importing.decoding import tidy
-from mnemule.node.importing.drafts import NO_ID, Draft
+from mnemule.node.importing.drafts import NO_ID, Draft, with_slot
 from mnemule.node.importing.memories import DERIVED_FIELDS
 from mnemule.node.importing.records import Record
 from mnemule.node.importing.shapes import Fields, object_at, text_at
@@ -92,7 +92,8 @@ def row(fields: Fields, text_key: str | None, order: str | None) -> Iterator[Dra
     record = Record(NO_ID, text, user_id, agent_id, run_id, _ROLES[role], actor_id, at, metadata, last_day)
     metadata_registers(metadata)  # Refuses what is too deep or too large to hash.
     key = ("row", text, agent_id, run_id, record.role, actor_id, at and at.timestamp(), _as_resaved(metadata))
-    yield Draft(record, key, may_repeat=True)
+    draft = Draft(record._replace(is_chat="role" in known), key, may_repeat=True)
+    yield with_slot(draft, metadata["source_id"]) if "source_id" in metadata else draft
 
 
 def _as_resaved(metadata: Fields) -> dict[str, Any]:

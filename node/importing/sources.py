@@ -48,6 +48,8 @@ class Source:
     modified: datetime | None = None
     path: Path | None = None  # None inside an archive.
     done: int = 0  # How far the latest reading has come, in bytes.
+    place: str = ""  # Its absolute path, going on through any archives.
+    saved_ms: int = 0  # When it, or the archive that holds it, was last saved.
 
     @property
     def base_name(self) -> str:
@@ -114,7 +116,9 @@ def _on_disk(path: Path, name: str) -> Source:
         return _refused(name, cannot_read(error))
     if not path.is_file():
         return _refused(name, "it is not a plain file; save it as one first")
-    return Source(name, status.st_size, lambda: path.open("rb"), _believable(status.st_mtime), path)
+    source = Source(name, status.st_size, lambda: path.open("rb"), _believable(status.st_mtime), path)
+    source.place, source.saved_ms = os.fsencode(path).decode(errors="replace"), max(status.st_mtime_ns // 10**6, 0)
+    return source
 
 
 def _refused(name: str, reason: str) -> Source:
@@ -157,6 +161,8 @@ class Unpacker:
             return [_refused(source.name, str(error))]
         except (*READ_ERRORS, NotImplementedError, UnicodeDecodeError) as error:
             return [_refused(source.name, cannot_read(error))]
+        for member in members:
+            member.place, member.saved_ms = source.place + member.name.removeprefix(source.name), source.saved_ms
         return [file for member in members for file in self._unpack(member, depth + 1)]
 
     def _spend(self, size: int) -> None:

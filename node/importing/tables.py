@@ -55,10 +55,10 @@ class _Row(NamedTuple):
         return max((place for place, cell in enumerate(self.cells, 1) if cell.strip()), default=0)
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[_Row | Skip]:
+def _split(lines: Iterable[str], separator: str, cell_max_chars: int = CELL_MAX_CHARS) -> Iterator[_Row | Skip]:
     """A quote that is never closed costs one row: the lines that it swallowed are read again."""
     # The limit is the process's, so it is only ever raised.
-    csv.field_size_limit(max(csv.field_size_limit(), CELL_MAX_CHARS))
+    csv.field_size_limit(max(csv.field_size_limit(), cell_max_chars))
     numbered, again, taken = enumerate(lines, 1), deque[tuple[int, str]](), list[tuple[int, str]]()
 
     def feed() -> Iterator[str]:
@@ -147,8 +147,10 @@ def read(document: Document, header: Header, job: Job) -> Iterator[Found]:
 
 
 def _body(document: Document, header: Header) -> Iterator[_Row | Skip]:
+    # A note's metadata can grow key by key, so an export's cell may be of any size.
+    cell_max_chars = max(CELL_MAX_CHARS, document.source.size if set(CSV_COLUMNS) <= set(header.names) else 0)
     with document.open(newline="") as text:
-        for row in _split(text, header.separator):
+        for row in _split(text, header.separator, cell_max_chars):
             if (row.line or 0) > header.line and (isinstance(row, Skip) or not _is_filler(row, header)):
                 yield row
 

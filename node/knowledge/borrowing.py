@@ -31,6 +31,10 @@ class Loan(NamedTuple):
     facts: tuple[Assertion, ...]
     lenders: tuple[NoteRef, ...]
 
+    def by_id(self, batch: Sequence[bytes]) -> "Loan":
+        """The same loan, now that the notes of its batch have ids."""
+        return self._replace(lenders=tuple(batch[ref] if isinstance(ref, int) else ref for ref in self.lenders))
+
 
 def words_in(text: str) -> set[str]:
     return set(_WORD.findall(text.casefold()))
@@ -64,9 +68,10 @@ def divided(facts: Sequence[Assertion], is_borrowed: Sequence[bool]) -> tuple[li
     return own, loan
 
 
-def write_loan(writer: Writer, add: Op, user_id: str | None, text: Op, loan: Loan, batch: Sequence[bytes] = ()) -> None:
-    """Follows the op that wrote a note's text. `batch` has the ids of the notes that its lenders may be among."""
-    lenders = tuple(batch[ref] if isinstance(ref, int) else ref for ref in loan.lenders)
+def write_loan(writer: Writer, add: Op, user_id: str | None, text: Op, loan: Loan) -> None:
+    """Writes it after the op with the note's text. Its lenders must have their ids."""
+    lenders = tuple(ref for ref in loan.lenders if isinstance(ref, bytes))
+    assert lenders == loan.lenders
     # A lender may have been erased since its words were read.
     if not any(writer.views.pills_aimed_at(note_target(add.claims.fleet, lender)) for lender in lenders):
         writer.follow(add, user_id, Kind.ENRICH, Edit({}, (text.id,), facts=loan.facts), lenders)

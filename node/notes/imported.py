@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Source
 from mnemule.crdt.edits import (
@@ -18,16 +18,24 @@ from mnemule.crdt.edits import (
 )
 from mnemule.crdt.erasure import note_target
 from mnemule.crdt.errors import UsageError
+from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import ID_BYTES
+from mnemule.crdt.packing import OP_MAX_BYTES
+from mnemule.node.guards import privacy
 from mnemule.node.guards.screening import private, screened
 from mnemule.node.importing.records import Record
 from mnemule.node.knowledge import extracting, stating
-from mnemule.node.notes import arguments
+from mnemule.node.knowledge.borrowing import Loan, write_loan
+from mnemule.node.knowledge.extracting import Stated
+from mnemule.node.notes import arguments, corrected
 from mnemule.node.notes.arguments import LABEL_MAX_BYTES, NOTE_MAX_BYTES
+from mnemule.node.notes.corrected import Correction
 from mnemule.node.parts import Node
 from mnemule.trace.writer import Writer
 
-Outcome = Literal["added", "known", "quarantined"]
+Outcome = Literal["added", "quarantined", "known", "kept", "corrected", "corrected and quarantined"]
+# Redacting can make a text longer than any that a caller may give.
+EXPORTED_MAX_BYTES = OP_MAX_BYTES - 16 * 1024
 
 
 def check_record(node: Node, record: Record) -> Record:
@@ -39,45 +47,107 @@ def check_record(node: Node, record: Record) -> Record:
 
 
 def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
-    """An id that is known stays as it is, be it edited, deleted or erased."""
-    first = {record.id: place for place, record in reversed(list(enumerate(records)))}
+    """Adds those that are new, and brings the corrections of the others. It undoes no edit, deletion or erasure."""
+    first = {record.corrects or record.id: place for place, record in reversed(list(enumerate(records)))}
+    outcomes: list[Outcome] = ["known"] * len(records)
+    fresh, held = list[int](), list[tuple[int, Note]]()
     with node.store.read() as views:
-        fresh = [records[place] for place in sorted(first.values()) if not views.creations(records[place].id)]
-    edits = list[Edit]()
-    pairs = zip(fresh, screened(node, [_edit_of(node, record) for record in fresh]), strict=True)
-    for (infer, *_), group in itertools.groupby(
-        pairs, lambda pair: (pair[0].infer, pair[1].origin[:3], pair[0].project)
-    ):
-        plain = [edit for _, edit in group]
-        edits += [each.edit for each in extracting.with_facts(node, plain, False)] if infer else plain
+        for place in sorted(first.values()):
+            record = records[place]
+            if note := record.corrects and views.sound_note(record.corrects):
+                held.append((place, note))
+            elif record.corrects in (None, record.id) and not corrected.is_known(views, record.id):
+                fresh.append(place)
+    corrections = {}
+    for place, note in held:
+        found = corrected.correction(node, note, records[place], _edit_of(node, records[place]))
+        if isinstance(found, Correction):
+            corrections[place] = found
+        else:
+            outcomes[place] = found
+    stating = _stated(node, [records[place] for place in fresh])
 
-    def write(writer: Writer) -> dict[bytes, Outcome]:
-        fleet, views, written = node.fleet(), writer.views, dict[bytes, Outcome]()
-        for record, edit in zip(fresh, edits, strict=True):
-            # A pill may have come without the note that it erased.
-            if not views.creations(record.id) and not views.pills_aimed_at(note_target(fleet, record.id)):
-                writer.add(fleet, edit, record.id, episodic=record.episodic)
-                written[record.id] = "quarantined" if edit.flags else "added"
+    def write(writer: Writer) -> dict[int, Outcome]:
+        written, fleet = dict[int, Outcome](), node.fleet()
+        for place, stated in zip(fresh, stating, strict=True):
+            if _add(writer, fleet, records[place], stated):
+                written[place] = "quarantined" if stated.edit.flags else "added"
+        for place, correction in corrections.items():
+            if corrected.write_correction(writer, correction):
+                written[place] = "corrected and quarantined" if correction.stated.edit.flags else "corrected"
         return written
 
-    written = node.write(write) if fresh else {}
-    return [written.get(each.id, "known") if first[each.id] == place else "known" for place, each in enumerate(records)]
+    written = node.write(write) if fresh or corrections else {}
+    return [written.get(place, outcome) for place, outcome in enumerate(outcomes)]
+
+
+def _add(writer: Writer, fleet: bytes, record: Record, stated: Stated) -> bool:
+    """Returns False if another process has imported it in the meantime, or a pill has come without its note."""
+    if writer.views.creations(record.id) or writer.views.pills_aimed_at(note_target(fleet, record.id)):
+        return False
+    user_id, (first, *others) = stated.edit.origin.user_id, corrected.in_parts(stated.edit)
+    op = writer.add(fleet, first, record.id, episodic=record.episodic)
+    corrected.write_parts(writer, op, user_id, op, others)
+    if stated.loan:
+        write_loan(writer, op, user_id, op, stated.loan)
+    return True
+
+
+def _stated(node: Node, records: list[Record]) -> list[Stated]:
+    """The records as they are to be written: screened, and with their facts."""
+    edits = [_edit_of(node, record) for record in records]
+    edits = [privacy.without_secrets(edit) if each.is_chat else edit for each, edit in zip(records, edits, strict=True)]
+    stating = list[Stated]()
+
+    def conversation(pair: tuple[Record, Edit]) -> object:
+        record, edit = pair
+        return record.infer, edit.origin[:3], record.project, record.is_in_order or record.id
+
+    for _, group in itertools.groupby(zip(records, screened(node, edits), strict=True), conversation):
+        pairs = list(group)
+        said, plain = [record for record, _ in pairs], [edit for _, edit in pairs]
+        if said[0].loan:
+            stating.append(_with_its_loan(node, said[0].loan, plain[0]))
+        elif said[0].infer:
+            read = extracting.with_facts(node, plain, follow_last_note=False)
+            stating += [Stated(edit, loan and loan.by_id([each.id for each in said])) for edit, loan in read]
+        else:
+            stating += map(Stated, plain)
+    return stating
+
+
+def _with_its_loan(node: Node, loan: Loan, edit: Edit) -> Stated:
+    """The borrowed facts have passed the guards as the last of the edit's."""
+    given, borrowed = edit.facts[: -len(loan.facts)], edit.facts[-len(loan.facts) :]
+    (stated,) = extracting.with_facts(node, [edit._replace(facts=given)], follow_last_note=False)
+    return Stated(stated.edit, loan._replace(facts=borrowed))
 
 
 def _edit_of(node: Node, record: Record) -> Edit:
     assert len(record.id) == ID_BYTES
-    registers = arguments.metadata_registers(record.metadata)
-    registers[TEXT] = arguments.filled_text(record.text, "the text", NOTE_MAX_BYTES)
+    registers = _exported_metadata(record) if record.is_exported else arguments.metadata_registers(record.metadata)
+    max_bytes = EXPORTED_MAX_BYTES if record.is_exported else NOTE_MAX_BYTES
+    registers[TEXT] = arguments.filled_text(record.text, "the text", max_bytes)
     if record.expiration_date is not None:
         registers[EXPIRY] = arguments.expiry(record.expiration_date)
     origin = _origin_of(record)
     given = (stating.given(node, source=Source.IMPORTED, **f._asdict()) for f in record.facts[:FACTS_MAX_PER_OP])
     facts = tuple(fact._replace(end=len(record.text), dated=fact.dated or origin.said_at is not None) for fact in given)
+    facts += record.loan.facts if record.loan else ()
     if not all(type(count) is int and 0 <= count < TRIALS_MAX for count in record.trials):
         raise UsageError("its counts of trials are out of range")
     # A file can hold a note back, but never vouch for one.
     reason = record.quarantined and arguments.checked_text(record.quarantined, "the reason", LABEL_MAX_BYTES)
-    return Edit(registers, (), origin, facts, {WHOLE: reason} if reason else NO_FLAGS, record.sandboxed, record.trials)
+    flags = {WHOLE: reason} if reason else NO_FLAGS
+    return Edit(registers, (), origin, facts, flags, record.sandboxed, record.trials, source=record.source)
+
+
+def _exported_metadata(record: Record) -> dict[str, Any]:
+    """The limit on metadata is one write's, and a note may have had many. So it is applied to each key."""
+    registers: dict[str, Any] = {}
+    for key, value in (record.metadata or {}).items():
+        registers |= arguments.metadata_registers({key: value})
+    return registers
 
 
 def _origin_of(record: Record) -> Origin:

@@ -77,7 +77,7 @@ def _add(node: Node, edits: list[Edit], scope: Scope, infer: bool) -> list[Added
             adds.append(op := writer.add(fleet, edit))
             note_ids.append(op.id)
             if loan:
-                write_loan(writer, op, scope.user, op, loan, note_ids)
+                write_loan(writer, op, scope.user, op, loan.by_id(note_ids))
         if not any(loan for _, loan in stating):  # Otherwise the adds are not next to each other in the log.
             node.fresh.note(writer.views.log, start, adds, edits)
         return [_added(op.id, edit, "ADD") for op, edit in zip(adds, edits, strict=True)]

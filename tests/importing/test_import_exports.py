@@ -105,5 +105,3 @@ def test_in_markdown_a_note_stays_text(node, tmp_path):
     page = MarkdownIt().render(text)
     assert page.count("<h3>") == page.count("<pre>") == len(AWKWARD) + 1
     assert not [mark for mark in ("<script", "<img", "<b>", "Deleted.", "Erased.") if mark in page]
-    with pytest.raises(UsageError, match="for reading"):
-        memory.import_from(tmp_path / "notes.md", "u")
