@@ -2,7 +2,19 @@
 
 from collections.abc import Callable, Iterable
 
-from mnemule.crdt.ops import NO_USER, PILL_STREAM, Op
+import msgpack
+
+from mnemule.crdt import hlc
+from mnemule.crdt.chains import Head
+from mnemule.crdt.ops import NO_USER, PILL_STREAM, SALT_BYTES, Claims, Op
+
+# Clocks that are merely drifting, or in the wrong time zone, differ by less.
+CLEARLY_LATER_MS = hlc.DAY_MS
+# How the reason for a quarantine starts when a note has crossed an erasure. Such a note is no poison.
+CROSSED_AN_ERASURE = "it crossed an erasure"
+# The key, in the body of a pill or a drop, of the heads that its author held of the chains that it reaches.
+HEADS = "h"
+_HEAD_TYPES = (bytes, int, int, bytes)
 
 
 def note_target(fleet: bytes, note: bytes) -> bytes:
@@ -13,18 +25,39 @@ def user_target(fleet: bytes, user: bytes) -> bytes:
     return fleet + b"u" + user
 
 
-def aims(pill: Op) -> list[bytes]:
-    """What a pill is aimed at: the notes that it names, or else its user."""
-    claims = pill.claims
-    if claims.notes:
-        return [note_target(claims.fleet, note) for note in claims.notes]
+def aims(claims: Claims) -> list[bytes]:
+    """What a pill with these claims is aimed at: the notes or the project that it names, or else its user."""
+    if claims.named:
+        return [note_target(claims.fleet, named) for named in claims.named]
     return [] if claims.user == NO_USER else [user_target(claims.fleet, claims.user)]
 
 
-def is_erased(op: Op, pills_aimed_at: Callable[[bytes], Iterable[bytes]]) -> bool:
-    """Whether a pill reaches this op. One that has seen the pill was written after it on purpose, and is spared."""
+def pills_reaching(op: Op, pills_aimed_at: Callable[[bytes], Iterable[bytes]]) -> Iterable[bytes]:
+    """Returns the ids of the pills that erase this op. One that has seen a pill was written after it on purpose."""
     if op.chain.stream == PILL_STREAM:
-        return False
+        return ()
     claims = op.claims
-    targets = [user_target(claims.fleet, claims.user), *(note_target(claims.fleet, n) for n in (op.id, *claims.notes))]
-    return any(pill not in claims.erasures for target in targets for pill in pills_aimed_at(target))
+    targets = [user_target(claims.fleet, claims.user), *(note_target(claims.fleet, n) for n in (op.id, *claims.named))]
+    return (pill for target in targets for pill in pills_aimed_at(target) if pill not in claims.erasures)
+
+
+def is_erased(op: Op, pills_aimed_at: Callable[[bytes], Iterable[bytes]]) -> bool:
+    return any(pills_reaching(op, pills_aimed_at))
+
+
+def is_clearly_later(later: Op, earlier: Op) -> bool:
+    """Whether both ops have believable times, and those are further apart than ordinary clocks could explain."""
+    later_ms, earlier_ms = hlc.milliseconds(later.claims.stamp), hlc.milliseconds(earlier.claims.stamp)
+    return hlc.is_plausible(later_ms) and hlc.is_plausible(earlier_ms) and later_ms > earlier_ms + CLEARLY_LATER_MS
+
+
+def heads_held_by(pill: Op) -> list[Head] | None:
+    """Returns what the author of a pill or a drop held of the chains that it reaches, or None if it doesn't say."""
+    try:
+        fields = msgpack.unpackb((pill.body or b"")[SALT_BYTES:])
+    except ValueError:
+        return None
+    rows = fields.get(HEADS) if type(fields) is dict else None
+    if type(rows) is not list:
+        return None
+    return [Head(*row) for row in rows if type(row) is list and tuple(map(type, row)) == _HEAD_TYPES]

@@ -13,8 +13,10 @@ DAY_MS = 86_400_000
 PLAUSIBLE_FROM_MS = 1_577_836_800_000  # 2020
 PLAUSIBLE_UNTIL_MS = 3_471_292_800_000  # 2080
 LATEST_MS = 253_370_764_800_000  # 9999, the last year that a date can show
-# Long enough for a device that was switched off for a month, short enough to bound the harm of a fast clock.
+# How far back a clock can be set by a power cut, and still be taken for behind and not for mended.
 LEAD_MAX_MS = 35 * DAY_MS
+# Clocks that are right may differ by this much.
+TOLERANCE_MS = 10 * 60_000
 
 
 def to_ms(moment: datetime) -> int:
@@ -40,21 +42,33 @@ def horizon_ms(wall_ms: int) -> int:
 
 
 class Clock(NamedTuple):
+    """Unless its wall clock is unset, a node goes by that and by its own last stamp: a peer's may be the wrong one."""
+
     last: int = 0
-    # The latest stamp in the plausible years: what is left to go by after a boot in 2100.
+    # The latest stamp in the plausible years that it has written or heard of: what is left to go by otherwise.
     anchor: int = 0
 
     def tick(self, wall_ms: int) -> "Clock":
         """The clock after a local event, whose stamp is `last`."""
         horizon = horizon_ms(wall_ms)
-        last, anchor = self
-        believed = last if last >> COUNTER_BITS <= horizon else anchor if anchor >> COUNTER_BITS <= horizon else 0
+        believed = self.last if self.last >> COUNTER_BITS <= horizon else 0
+        heard_max_ms = horizon if wall_ms < PLAUSIBLE_FROM_MS else wall_ms + TOLERANCE_MS
+        if self.anchor >> COUNTER_BITS <= heard_max_ms:
+            believed = max(believed, self.anchor)
         stamp = max(wall_ms << COUNTER_BITS, believed + 1)
-        return Clock(stamp, stamp if stamp >> COUNTER_BITS < PLAUSIBLE_UNTIL_MS else anchor)
+        return Clock(stamp, self._anchor_after(stamp, horizon))
 
     def witness(self, stamp: int, wall_ms: int) -> "Clock":
-        """The clock after another node's op. A stamp from the far future is not adopted."""
+        """The clock after another node's op. Only a stamp that agrees with the wall clock moves `last`."""
         stamp_ms = stamp >> COUNTER_BITS
-        if stamp_ms > horizon_ms(wall_ms):
+        horizon = horizon_ms(wall_ms)
+        if stamp_ms > horizon:
             return self
-        return Clock(max(self.last, stamp), max(self.anchor, stamp) if stamp_ms < PLAUSIBLE_UNTIL_MS else self.anchor)
+        last = max(self.last, stamp) if stamp_ms <= wall_ms + TOLERANCE_MS else self.last
+        return Clock(last, max(self.anchor, stamp) if stamp_ms < PLAUSIBLE_UNTIL_MS else self.anchor)
+
+    def _anchor_after(self, own_stamp: int, horizon: int) -> int:
+        if own_stamp >> COUNTER_BITS >= PLAUSIBLE_UNTIL_MS:
+            return self.anchor
+        # An anchor beyond the horizon came from this node's own clock, which has been mended since.
+        return max(own_stamp, self.anchor) if self.anchor >> COUNTER_BITS <= horizon else own_stamp

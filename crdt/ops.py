@@ -17,6 +17,7 @@ NOTE_STREAM = 0
 # Pills have a chain of their own, so that none ever waits for an op that needs it.
 PILL_STREAM = 1
 
+_PROJECT_MARK = b"projct"  # How a project's tag ends, and no id does.
 _FORMAT = 1
 _PLACE = struct.Struct(">B16sIQ32s")
 _CLAIMS = struct.Struct(">QH8s16sHH")
@@ -64,12 +65,19 @@ class Claims(NamedTuple):
     user: bytes = NO_USER
     notes: tuple[bytes, ...] = ()
     erasures: tuple[bytes, ...] = ()
+    project: bytes = b""  # A tag. It is packed after the notes, so that a pill can name it as it would a note.
+
+    @property
+    def named(self) -> tuple[bytes, ...]:
+        """The notes, and the project if there is one."""
+        return (*self.notes, self.project) if self.project else self.notes
 
     def pack(self) -> bytes:
         return self.pack_at(self.stamp)
 
     def pack_at(self, stamp: int) -> bytes:
-        _, kind, fleet, user, notes, erasures = self
+        _, kind, fleet, user, _, erasures, _ = self
+        notes = self.named
         return _CLAIMS.pack(stamp, kind, fleet, user, len(notes), len(erasures)) + b"".join(notes + erasures)
 
 
@@ -82,12 +90,15 @@ def unpack_claims(packed: bytes) -> Claims:
         return _INERT
     stamp, kind, fleet, user, notes, erasures = _CLAIMS.unpack_from(packed)
     if not notes and not erasures:
-        return _made(Claims, (stamp, kind, fleet, user, (), ()))
+        return _made(Claims, (stamp, kind, fleet, user, (), (), b""))
     end = _CLAIMS.size + (notes + erasures) * ID_BYTES
     if len(packed) < end:
         return _INERT
     ids = tuple(packed[at : at + ID_BYTES] for at in range(_CLAIMS.size, end, ID_BYTES))
-    return Claims(stamp, kind, fleet, user, ids[:notes], ids[notes:])
+    named, seen_pills = ids[:notes], ids[notes:]
+    if named and named[-1].endswith(_PROJECT_MARK):
+        return Claims(stamp, kind, fleet, user, named[:-1], seen_pills, project=named[-1])
+    return Claims(stamp, kind, fleet, user, named, seen_pills)
 
 
 class Op(NamedTuple):
@@ -145,3 +156,9 @@ def id_of(op_hash: bytes) -> bytes:
 
 def user_tag(fleet: bytes, user_id: str | None) -> bytes:
     return NO_USER if user_id is None else blake3(b"mnemule user" + fleet + user_id.encode()).digest(ID_BYTES)
+
+
+def project_tag(fleet: bytes, user_id: str | None, project: str) -> bytes:
+    """Returns what stands for one user's project in a header."""
+    named = b"mnemule project" + fleet + user_tag(fleet, user_id) + project.encode()
+    return blake3(named).digest(ID_BYTES - len(_PROJECT_MARK)) + _PROJECT_MARK

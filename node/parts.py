@@ -74,7 +74,7 @@ class Node:
             self.home.require_keys()
         if fleet_key and fleet_key not in self.home.keyring().keys:
             raise UsageError(f"the store in {self.home.folder} has another fleet key; use `join` to change it")
-        self.store = Store(self.home.folder, host.files, clock, host.random, durable, read_only)
+        self.store = Store(self.home.folder, host.files, clock, host.random, durable, read_only, self.fleet)
         with ExitStack() as undo:
             undo.callback(self.store.close)
             self.palace = open_palace(self.home, host, index, self._snapshot, plugins=self.plugins)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 MNEMULE = str(Path(sys.executable).with_name("mnemule"))
@@ -43,3 +44,14 @@ def cli(*args, code=0, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == code, done.stderr
     return done
+
+
+class Clock:
+    def __init__(self, day):
+        self.set(day)
+
+    def set(self, day):
+        self.seconds = datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp()
+
+    def __call__(self):
+        return self.seconds

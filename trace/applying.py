@@ -19,7 +19,13 @@ SALVAGED = "salvaged"
 
 
 def without_erased(views: Views, run: Run) -> Run:
-    return run._replace(ops=[op.bare() if views.is_erased(op) else op for op in run.ops])
+    ops = []
+    for op in run.ops:
+        if op.body is not None and views.is_erased(op):
+            views.struck.append(op)
+            op = op.bare()
+        ops.append(op)
+    return run._replace(ops=ops)
 
 
 def apply(views: Views, run: Run, after: Branch | None) -> None:
@@ -57,7 +63,8 @@ def swallow(views: Views, pills: list[Op]) -> None:
     if not pills:
         return
     log, erased, found = views.log, [], False
-    for position in sorted({position for pill in pills for position in views.in_range_of(pill)}):
+    earliest_stamp = min(pill.claims.stamp for pill in pills)
+    for position in sorted({position for pill in pills for position in views.in_range_of(pill.claims)}):
         op = log.sound_op(position)
         if op is None:
             log.blank(position)  # Its header can't be trusted, and its text can't be served anyway.
@@ -66,6 +73,8 @@ def swallow(views: Views, pills: list[Op]) -> None:
             found = True
         elif op.body is not None and views.is_erased(op):
             erased.append(place := log.place_of(position))
+            if op.claims.stamp > earliest_stamp:
+                views.struck.append(op)
             views.unfile_body(position, op)
             log.overwrite(position, op.bare(), place.branch)
     if erased:

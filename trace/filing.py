@@ -27,13 +27,13 @@ def header_entries(op: Op, position: int) -> list[Entry]:
     """These outlive an erasure."""
     at, claims = NUMBER.pack(position), op.claims
     if op.is_pill:
-        aimed = [(Table.PILLS, aim, op.id) for aim in erasure.aims(op)]
+        aimed = [(Table.PILLS, aim, op.id) for aim in erasure.aims(claims)]
         return [*aimed, (Table.KINDS, bytes([Kind.ERASE]), at)]
     if claims.notes and claims.kind == Kind.DROP and (streams := months.dropped_by(op)):
         dropped = [(Table.PILLS, DROPPED, months.as_target(stream)) for stream in streams]
         return [*dropped, (Table.KINDS, bytes([Kind.DROP]), at)]
     entries = [(Table.NOTES, ALL, op.id[:ID_PREFIX_BYTES] + at)]
-    for note in claims.notes:
+    for note in claims.named:
         entries.append((Table.NOTES, ALL, note[:ID_PREFIX_BYTES] + at))
     if claims.user != NO_USER:
         stamped = claims.stamp.to_bytes(STAMP_BYTES) + at

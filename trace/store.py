@@ -9,11 +9,13 @@ from typing import Any, TypeVar
 
 from mnemule.crdt import hlc, months
 from mnemule.crdt.chains import Chains
-from mnemule.crdt.ops import PILL_STREAM
+from mnemule.crdt.ops import PILL_STREAM, Kind
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.runs import Run
+from mnemule.trace import misdated
 from mnemule.trace.applying import REINDEX_DUE, SALVAGED, SCRUB_DUE, without_erased
 from mnemule.trace.checking import Findings, outline_problem, refile
+from mnemule.trace.crossings import Crossings
 from mnemule.trace.database import Database
 from mnemule.trace.generations import Disk
 from mnemule.trace.identity import (
@@ -54,7 +56,10 @@ class Store:
         random: Random,
         durable: bool,
         read_only: bool = False,
+        fleet: Callable[[], bytes] | None = None,
     ) -> None:
+        """`fleet` gives the id of the fleet that the node is in now, whose erasures reach notes from other fleets."""
+        self._fleet = fleet
         self._database = Database(folder, disk, durable, read_only)
         self._clock = clock
         self._random = random
@@ -88,16 +93,38 @@ class Store:
         return self._database.write(run)
 
     def accept(self, runs: list[Run]) -> int:
+        """Takes in other nodes' ops, and returns how many were new. It writes ops of its own where they call for it."""
         pills = (op for run in runs if run.ops[0].chain.stream == PILL_STREAM for op in run.ops)
-        dropped = sorted({stream for op in pills for stream in months.dropped_by(op)})
+        drops = [op for op in pills if months.dropped_by(op)]
+        latest_ms = max((hlc.milliseconds(run.ops[-1].claims.stamp) for run in runs), default=0)
 
         def take(tables: Tables) -> int:
-            views = Views(Log(tables))
-            if dropped:
-                Writer(views, self._random, self.wall_ms()).keep_misdated(dropped)
-            return Intake(views, self._random, self.wall_ms()).accept(runs)
+            views, wall_ms = Views(Log(tables)), self.wall_ms()
+            first_new = views.log.end
+            misdated.note_disagreement(tables, wall_ms, latest_ms)
+            if drops:
+                misdated.keep_fresh_episodes(Writer(views, self._random, wall_ms), drops)
+            received = Intake(views, self._random, wall_ms).accept(runs)
+            crossings = Crossings(Writer(views, self._random, wall_ms), wall_ms)
+            crossings.hold_late_notes(views.struck)
+            if self._fleet and received and views.count(Kind.ERASE) and len(views.fleets()) > 1:
+                crossings.reach_joined_notes(self._fleet(), first_new)
+            return received
 
         return self._database.write(take)
+
+    def compare_clocks(self, readings_ms: list[int], live: bool) -> None:
+        """Takes note of what peers' clocks read in their receipts. Only over a `live` link is an early one slow."""
+        wall_ms = self.wall_ms()
+        pairs = [(wall_ms, reading) for reading in readings_ms if reading > wall_ms + hlc.DAY_MS]
+        pairs += [(reading, wall_ms) for reading in readings_ms if live and reading < wall_ms - hlc.DAY_MS]
+
+        def note(tables: Tables) -> None:
+            for slower_ms, faster_ms in pairs:
+                misdated.note_disagreement(tables, slower_ms, faster_ms)
+
+        if pairs:
+            self._database.write(note)
 
     def flush(self) -> None:
         self._database.flush()

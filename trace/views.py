@@ -10,7 +10,7 @@ from mnemule.crdt import erasure, folds, losses, months
 from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.losses import Loss
 from mnemule.crdt.notes import Note, merge
-from mnemule.crdt.ops import CREATING_KINDS, FLEET_BYTES, Kind, Op, user_tag
+from mnemule.crdt.ops import CREATING_KINDS, FLEET_BYTES, Claims, Kind, Op, user_tag
 from mnemule.crdt.opset import OpSet
 from mnemule.crdt.sight import Sight
 from mnemule.trace.filing import (
@@ -33,6 +33,8 @@ class Views:
     def __init__(self, log: Log) -> None:
         self.log = log
         self._tables = log.tables
+        # Ops that a pill has taken the body of in this transaction, as they were, if they may be later than it.
+        self.struck: list[Op] = []
 
     def file(self, placed: list[tuple[int, Op]]) -> None:
         entries = [fleet_entry(fleet) for fleet in {op.claims.fleet for _, op in placed}]
@@ -56,6 +58,14 @@ class Views:
         """The fleet ids on the ops here. There are several once a node has joined with notes of its own."""
         return [member[:FLEET_BYTES] for member in self._tables.members(Table.PILLS, FLEETS)]
 
+    def in_fleet(self, fleet: bytes) -> list[int]:
+        """The positions of the ops that have this fleet id and a user."""
+        prefix = erasure.user_target(fleet, b"")
+        entries = itertools.takewhile(
+            lambda entry: entry[0].startswith(prefix), self._tables.items(Table.SCOPES, prefix)
+        )
+        return [position_in(member) for _, member in entries]
+
     def user_tags(self, user_id: str | None) -> list[bytes]:
         """One for each fleet id here, sorted."""
         return sorted({user_tag(fleet, user_id) for fleet in self.fleets()})
@@ -70,10 +80,10 @@ class Views:
     def is_erased(self, op: Op) -> bool:
         return self._any_pills and erasure.is_erased(op, self.pills_aimed_at)
 
-    def in_range_of(self, pill: Op) -> list[int]:
-        """The positions of the ops that a pill may reach."""
-        if pill.claims.notes:
-            return sorted({position for note in pill.claims.notes for position in self.naming(note)})
+    def in_range_of(self, pill: Claims) -> list[int]:
+        """The positions of the ops that a pill with these claims may reach."""
+        if pill.named:
+            return sorted({position for note in pill.named for position in self.naming(note)})
         return [position_in(member) for aim in erasure.aims(pill) for member in self._tables.members(Table.SCOPES, aim)]
 
     def losses(self) -> list[Loss]:

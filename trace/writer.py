@@ -1,6 +1,6 @@
 """Writing this node's own ops."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from datetime import timedelta
 from functools import cached_property
 
@@ -23,6 +23,7 @@ from mnemule.crdt.ops import (
     Kind,
     Op,
     link,
+    project_tag,
     user_tag,
 )
 from mnemule.crdt.packing import OP_MAX_BYTES
@@ -37,6 +38,14 @@ PILL_MAX_NOTES = 1024
 _NOTHING = Edit({})
 
 
+def with_own_date(edit: Edit, add: Op) -> Edit:
+    """Returns the body of an add with its time written out, so that a later copy keeps that time."""
+    if edit.origin.said_at:
+        return edit
+    said_at = hlc.EPOCH + timedelta(milliseconds=hlc.milliseconds(add.claims.stamp))
+    return edit._replace(origin=edit.origin._replace(said_at=said_at.isoformat("T", "microseconds")))
+
+
 class Writer:
     """Lives for one transaction. An op shows in `views` only after `finish`, or once its run is full."""
 
@@ -48,7 +57,7 @@ class Writer:
         self._clock = read_clock(views.log.tables)
         self._run: list[Op] = []
         self._run_bytes = 0
-        self._claims: dict[tuple[bytes, str | None], Claims] = {}
+        self._claims: dict[tuple[bytes, str | None, str | None], Claims] = {}
         self._last_stated: dict[tuple[str | None, tuple[str, str]], bytes] = {}  # By ops that are not filed yet.
 
     def add(
@@ -60,12 +69,13 @@ class Writer:
         episodic: bool = False,
     ) -> Op:
         """`sources` are notes of this fleet id that it derives from: erasing one erases it."""
-        claims = self._claims_for(fleet, edit.origin.user_id)
+        claims = self._claims_for(fleet, edit.origin.user_id, edit.origin.project)
         if imported_id:
             claims = claims._replace(kind=Kind.IMPORT, notes=(imported_id, *sources))
         elif sources:
             claims = claims._replace(notes=sources)
-        stream = self._this_month(fleet) if episodic and edit.registers.get(PINNED) is not True else NOTE_STREAM
+        is_fleeting = episodic and edit.registers.get(PINNED) is not True
+        stream = self._open_month(fleet, self.month()) if is_fleeting else NOTE_STREAM
         return self._write(stream, claims, edit, edit.origin.user_id)
 
     def edit(self, note: Note, kind: Kind, edit: Edit = _NOTHING, sources: tuple[bytes, ...] = ()) -> Op:
@@ -79,24 +89,16 @@ class Writer:
 
     def keep(self, note: Note) -> None:
         """Makes an episode outlive its month: a copy of its add, as an import, takes over once that is dropped."""
-        if not self.views.is_fleeting(note):
-            return
-        add, edit = note.writes[0]
-        said_at = edit.origin.said_at or (hlc.EPOCH + timedelta(milliseconds=note.said_ms)).isoformat(
-            "T", "microseconds"
-        )
-        copy = edit._replace(saw=(add.id,), origin=edit.origin._replace(said_at=said_at))
-        self.follow(add, note.origin.user_id, Kind.IMPORT, copy)
+        if self.views.is_fleeting(note):
+            self._copy_add(note, NOTE_STREAM)
 
-    def keep_misdated(self, dropped: list[int]) -> None:
-        """If another node drops what we take for this month, our clock is behind, and our episodes in it are fresh."""
-        log = self.views.log
-        streams = [stream for stream in dropped if stream % months.MONTHS_MAX == self._month()]
-        own = [branch for stream in streams for branch in log.chains.of(Chain(self._identity.node, stream))]
-        for position in [position for branch in own for position in log.positions(branch.number)]:
-            if (note := self.views.note_of(position)) and note.live:
-                self.keep(note)
-        self.finish()
+    def move(self, note: Note, month: int, going: Set[int]) -> None:
+        """Copies an episode into this month, or into the next whose stream is neither dropped nor `going`."""
+        self._copy_add(note, self._open_month(note.add.claims.fleet, month, going))
+
+    def month(self) -> int:
+        """The month that an op written now would be dated in."""
+        return months.month_at(hlc.milliseconds(self._clock.tick(self._wall_ms).last))
 
     def quarantine(self, note: Note, reason: str) -> Op:
         return self.follow(note.add, note.origin.user_id, Kind.QUARANTINE, Edit({}, flags={WHOLE: reason}))
@@ -137,8 +139,17 @@ class Writer:
         for known in sorted({fleet, *self.views.fleets()}):
             self.erase_tag(known, user_tag(known, user_id))
 
-    def erase_tag(self, fleet: bytes, user: bytes) -> None:
-        self._write(PILL_STREAM, Claims(0, Kind.ERASE, fleet, user), _NOTHING)
+    def erase_project(self, fleet: bytes, user_id: str | None, project: str) -> None:
+        for known in sorted({fleet, *self.views.fleets()}):
+            self.erase_tag(known, user_tag(known, user_id), project_tag(known, user_id, project))
+
+    def erase_tag(self, fleet: bytes, user: bytes, project: bytes = b"") -> None:
+        """Erases a user, or just that user's project if its tag is given."""
+        log = self.views.log
+        claims = Claims(0, Kind.ERASE, fleet, user, project=project)
+        reached = {log.place_of(position).branch for position in self.views.in_range_of(claims)}
+        heads = [branch.head for number, branch in log.chains.branches.items() if number in reached]
+        self._write(PILL_STREAM, claims, Edit({erasure.HEADS: heads}))
 
     def erase_notes(self, fleet: bytes, note_ids: Sequence[bytes]) -> None:
         for start in range(0, len(note_ids), PILL_MAX_NOTES):
@@ -147,9 +158,11 @@ class Writer:
 
     def drop(self, stream: int) -> None:
         """Removes a monthly stream from every node."""
+        heads = [head for head in self.views.log.chains.heads() if head.stream == stream]
         for fleet in self.views.fleets():
             if stream == months.stream_of(fleet, stream % months.MONTHS_MAX):
-                self._write(PILL_STREAM, Claims(0, Kind.DROP, fleet, notes=(months.as_target(stream),)), _NOTHING)
+                claims = Claims(0, Kind.DROP, fleet, notes=(months.as_target(stream),))
+                self._write(PILL_STREAM, claims, Edit({erasure.HEADS: heads}))
 
     def declare_loss(self, fleet: bytes, loss: Loss) -> None:
         self._write(PILL_STREAM, Claims(0, Kind.LOSS, fleet, notes=loss.as_ids()), _NOTHING)
@@ -167,20 +180,28 @@ class Writer:
     def _signer(self) -> Signer:
         return self._identity.signer()
 
-    def _claims_for(self, fleet: bytes, user_id: str | None) -> Claims:
-        if (fleet, user_id) not in self._claims:
+    def _claims_for(self, fleet: bytes, user_id: str | None, project: str | None = None) -> Claims:
+        """Returns the claims of an add, which list the erasures of its user and its project that it has seen."""
+        if (fleet, user_id, project) not in self._claims:
             user = user_tag(fleet, user_id)
+            tag = b"" if project is None else project_tag(fleet, user_id, project)
             erasures = self.views.pills_aimed_at(erasure.user_target(fleet, user))
-            self._claims[fleet, user_id] = Claims(0, Kind.ADD, fleet, user, (), erasures)
-        return self._claims[fleet, user_id]
+            if tag:
+                erasures += self.views.pills_aimed_at(erasure.note_target(fleet, tag))
+            self._claims[fleet, user_id, project] = Claims(0, Kind.ADD, fleet, user, (), erasures, tag)
+        return self._claims[fleet, user_id, project]
 
-    def _month(self) -> int:
-        return months.month_at(hlc.milliseconds(self._clock.tick(self._wall_ms).last))
+    def _copy_add(self, note: Note, stream: int) -> None:
+        add, edit = note.writes[0]
+        claims = add.claims._replace(kind=Kind.IMPORT, notes=tuple(dict.fromkeys((note.id, *add.claims.notes))))
+        copy = with_own_date(edit, add)._replace(saw=(add.id, *edit.saw))
+        self._write(stream, claims, copy, note.origin.user_id)
 
-    def _this_month(self, fleet: bytes) -> int:
-        """Or the next that has not been dropped, so that a slow clock loses nothing."""
-        streams = (months.stream_of(fleet, later) for later in range(self._month(), months.MONTHS_MAX))
-        return next((stream for stream in streams if stream not in self.views.log.chains.dropped), NOTE_STREAM)
+    def _open_month(self, fleet: bytes, month: int, going: Set[int] = frozenset()) -> int:
+        """Returns the stream of this month or of the next that is not dropped, so that a slow clock loses nothing."""
+        closed = self.views.log.chains.dropped | going
+        streams = (months.stream_of(fleet, later) for later in range(month, months.MONTHS_MAX))
+        return next((stream for stream in streams if stream not in closed), NOTE_STREAM)
 
     def _write(self, stream: int, claims: Claims, edit: Edit, user_id: str | None = None) -> Op:
         if self._run and self._run[0].chain.stream != stream:

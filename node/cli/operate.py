@@ -5,10 +5,11 @@ from typing import Any
 import click
 
 from mnemule.node.cli import output
+from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.options import json_option, opened, store_path
 from mnemule.node.cli.output import counted, short_time
 from mnemule.node.fleet import verifying
-from mnemule.node.results import PeerStatus
+from mnemule.node.results import PeerStatus, Retained
 
 
 @click.command()
@@ -100,16 +101,30 @@ def export(file: str, format: str | None) -> None:
 @click.option("--max-bytes", type=click.IntRange(0), help="Keep this many bytes of ops.")
 @click.option("--include-notes", is_flag=True, help="Count and erase ordinary notes too, unless they are pinned.")
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
-@click.option("--trust-clock", is_flag=True, help="Act even after a long silence, which looks like a wrong clock.")
+@click.option(
+    "--trust-clock", is_flag=True, help="Act although a long silence or a peer's clock casts doubt on this one."
+)
+@yes_option
 @json_option
-def retain(as_json: bool, **options: Any) -> None:
+def retain(yes: bool, as_json: bool, **options: Any) -> None:
     """Free disk space on every node, by dropping the oldest months of episodes for good."""
     with opened() as memory:
+        if not options["dry_run"]:
+            confirm(lambda: _retention_question(memory.retain(**options | {"dry_run": True})), yes)
         report = memory.retain(**options)
-    of_months = f" of {', '.join(report['months'])}" if report["months"] else ""
-    gone = f"{counted(report['episodes'], 'episode')}{of_months} and {counted(len(report['notes']), 'note')}"
     left = f"{report['count_left']:,} are left, in {counted(report['bytes_left'], 'byte')}"
-    output.report(report, as_json, f"{'Would remove' if report['dry_run'] else 'Removed'} {gone}; {left}.")
+    output.report(
+        report, as_json, f"{'Would remove' if report['dry_run'] else 'Removed'} {_what_goes(report)}; {left}."
+    )
+
+
+def _retention_question(plan: Retained) -> str | None:
+    return f"Remove {_what_goes(plan)} from every node, for good?" if plan["episodes"] or plan["notes"] else None
+
+
+def _what_goes(report: Retained) -> str:
+    of_months = f" of {', '.join(report['months'])}" if report["months"] else ""
+    return f"{counted(report['episodes'], 'episode')}{of_months} and {counted(len(report['notes']), 'note')}"
 
 
 COMMANDS = (status, verify, backup, export, retain)

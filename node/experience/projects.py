@@ -6,6 +6,7 @@ from collections import defaultdict
 from mnemule.crdt.errors import NotFoundError, UsageError
 from mnemule.crdt.ops import Kind
 from mnemule.node.experience.results import Deleted, Project, Route
+from mnemule.node.fleet import erasing
 from mnemule.node.notes import arguments, reading, writing
 from mnemule.node.notes.filters import select
 from mnemule.node.notes.times import created_at
@@ -41,20 +42,27 @@ def delete(node: Node, name: object, scope: Scope, erase: bool) -> Deleted:
     if not erase:
         writing.delete_all(node.in_project(project), scope)
         return Deleted(deleted=live)
-    erased = node.write(lambda writer: _erase(writer, scope, project))
-    node.settle()
-    return Deleted(deleted=erased)
+
+    def write_pills(writer: Writer) -> None:
+        if scope.agent is None and scope.run is None:
+            writer.erase_project(node.fleet(), scope.user, project)
+            writer.finish()
+        _erase_one_by_one(writer, scope, project)
+
+    return Deleted(deleted=erasing.carry_out(node, write_pills, dry_run=False))
 
 
-def _erase(writer: Writer, scope: Scope, project: str) -> int:
+def _erase_one_by_one(writer: Writer, scope: Scope, project: str) -> None:
+    """Reaches what a project's pill doesn't: one agent's or run's notes, and those whose headers name no project."""
     views, by_fleet = writer.views, defaultdict[bytes, set[bytes]](set)
     for note in itertools.chain(views.newest_notes(*scope, project), views.notes_touched_by(Kind.DELETE)):
-        if (note.origin.user_id, note.origin.project) == (scope.user, project):
+        origin = note.origin
+        is_in_scope = scope.agent in (None, origin.agent_id) and scope.run in (None, origin.run_id)
+        if is_in_scope and (origin.user_id, origin.project) == (scope.user, project):
             for _, op in views.creations(note.id):
                 by_fleet[op.claims.fleet].add(note.id)
     for fleet, note_ids in sorted(by_fleet.items()):
         writer.erase_notes(fleet, sorted(note_ids))
-    return len(set().union(*by_fleet.values()))
 
 
 def route(node: Node, query: object, scope: Scope) -> list[Route]:

@@ -1,5 +1,6 @@
 """The calls of `Memory` that sync a node and look after it."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from mnemule.node.fleet import backups, copies, erasing, keys, retention, status, syncing, verifying
@@ -18,9 +19,15 @@ from mnemule.transport.endpoint import SyncReport
 class FleetCalls:
     _node: Node
 
-    def erase(self, memory_id: str | None = None, *, user_id: str | None = None) -> Erased:
-        """Removes a note's text, or all of a user's, for good: here now, and from each node and spool as it syncs."""
-        return erasing.erase(self._node, memory_id, user_id)
+    def erase(
+        self, memory_id: str | Sequence[str] | None = None, *, user_id: str | None = None, dry_run: bool = False
+    ) -> Erased:
+        """Removes the text of a note, of a list of notes or of all a user's notes for good.
+
+        It goes from this node now, and from each other node and spool as it syncs. If any id is unknown, nothing is
+        erased. With `dry_run` it only counts the notes that would go.
+        """
+        return erasing.erase(self._node, memory_id, user_id, dry_run)
 
     def retain(
         self,

@@ -66,6 +66,8 @@ def _facts(note: Note) -> Iterator[dict[str, Any]]:
 def _erasure(log: Log, pill: Op) -> dict[str, Any]:
     claims = pill.claims
     target = {"notes": list(map(showing.id_text, claims.notes))} if claims.notes else {"user_tag": claims.user.hex()}
+    if claims.project:
+        target = {"project_tag": claims.project.hex()}
     return {
         "type": "erasure",
         "id": showing.id_text(pill.id),

@@ -1,37 +1,72 @@
 """Erasing for good, and starting over."""
 
+from collections.abc import Callable
+
 from mnemule.crdt.errors import UsageError
+from mnemule.node.fleet import syncing
 from mnemule.node.notes import arguments, reading
 from mnemule.node.parts import BRANCH, ENDED, Node
 from mnemule.node.results import Erased
 from mnemule.trace.facts import Owner
 from mnemule.trace.views import Views
 from mnemule.trace.writer import Writer
-from mnemule.transport.endpoint import OWN_RECEIPTS
 
 
-def erase(node: Node, memory_id: object, user_id: object) -> Erased:
+class _DryRunError(Exception):
+    """Ends the transaction of a dry run, so that nothing of it is stored."""
+
+    def __init__(self, erased: int) -> None:
+        self.erased = erased
+
+
+def erase(node: Node, memory_ids: object, user_id: object, dry_run: bool) -> Erased:
     user = arguments.scope_id(user_id, "user_id")
-    if (memory_id is None) == (user is None):
-        raise UsageError("erase takes either a memory id or a user_id")
+    if (memory_ids is None) == (user is None):
+        raise UsageError("erase takes either memory ids or a user_id")
     if user is not None and node.policy.project is not None:
         raise UsageError("erasing a user reaches all their projects: do it outside any, or delete this project")
+    listed = list(memory_ids) if isinstance(memory_ids, list | tuple | set | frozenset) else [memory_ids]
+
+    def write_pills(writer: Writer) -> None:
+        if user is not None:
+            writer.erase_user(node.fleet(), user)
+            return
+        note_ids = {each for memory_id in listed for each in _to_erase(node, writer.views, memory_id)}
+        for note_id in sorted(note_ids):
+            writer.erase_note(note_id)
+
+    erased = carry_out(node, write_pills, dry_run)
+    return Erased(erased=erased, rewrite_pending=node.store.scrub_due())
+
+
+def carry_out(node: Node, write_pills: Callable[[Writer], None], dry_run: bool) -> int:
+    """Writes pills, removes what they erase from the files, and returns how many notes that was.
+
+    A dry run writes the same pills and takes them back, so its count is exact.
+    """
 
     def write(writer: Writer) -> int:
         before = writer.views.count_notes()
-        if user is not None:
-            writer.erase_user(node.fleet(), user)
-        elif (note_id := reading.note_id(memory_id)) and _is_in_reach(node, writer.views, note_id):
-            for each in _with_deleted_copies(writer.views, note_id):
-                writer.erase_note(each)
-        else:
-            raise reading.not_found(memory_id)
+        write_pills(writer)
         writer.finish()
-        return before - writer.views.count_notes()
+        erased = before - writer.views.count_notes()
+        if dry_run:
+            raise _DryRunError(erased)
+        return erased
 
-    erased = node.write(write)
+    try:
+        erased = node.write(write)
+    except _DryRunError as outcome:
+        return outcome.erased
     node.settle()
-    return Erased(erased=erased, rewrite_pending=node.store.scrub_due())
+    return erased
+
+
+def _to_erase(node: Node, views: Views, memory_id: object) -> list[bytes]:
+    note_id = reading.note_id(memory_id)
+    if not note_id or not _is_in_reach(node, views, note_id):
+        raise reading.not_found(memory_id)
+    return _with_deleted_copies(views, note_id)
 
 
 def _is_in_reach(node: Node, views: Views, note_id: bytes) -> bool:
@@ -54,5 +89,5 @@ def reset(node: Node) -> None:
     with node.home.lock("sync"), node.home.lock("scrub"):
         node.host.files.remove_tree(node.home.branches)
         # The trail of receipts goes on, so that peers believe the next one: that we now have nothing.
-        node.store.reset(keep=[OWN_RECEIPTS, BRANCH, ENDED])
+        node.store.reset(keep=[*syncing.KEPT_THROUGH_RESET, BRANCH, ENDED])
         node.reindex()

@@ -15,11 +15,15 @@ from mnemule.node.notes.showing import id_text
 from mnemule.node.notes.times import iso
 from mnemule.node.parts import Node
 from mnemule.node.results import Retained
+from mnemule.trace.misdated import doubted_months
 from mnemule.trace.views import Views
 from mnemule.trace.writer import Writer
+from mnemule.transport.peers import Peers
 
 # A longer silence looks like a clock that has leapt ahead, which would make everything seem old.
 SILENCE_MAX_MONTHS = 13
+# A receipt on a stick is as old as the stick's journey. A peer that seems further behind than this has another time.
+TRANSIT_MAX_MS = 35 * hlc.DAY_MS
 _FOR_GOOD = hlc.LATEST_MS
 
 
@@ -38,6 +42,14 @@ class Piece(NamedTuple):
     fleet: bytes
     notes: int
     size: int
+    dated_ms: int  # When its clock said that it was last written. `until_ms` is later if that clock was slow.
+
+
+class _Reading(NamedTuple):
+    """What a peer's clock reads now, going by its last receipt."""
+
+    reads_ms: int
+    name: str
 
 
 def retain(node: Node, given: Bounds, include_notes: bool, dry_run: bool, trust_clock: bool) -> Retained:
@@ -50,11 +62,21 @@ def retain(node: Node, given: Bounds, include_notes: bool, dry_run: bool, trust_
     if not hlc.is_plausible(now_ms):
         raise RefusedError(f"retention won't act on this node's clock, which reads {iso(now_ms)[:10]}")
 
+    readings = [] if trust_clock else _peers_clocks(node, now_ms)
+
     def plan(views: Views) -> tuple[list[Piece], Retained]:
-        pieces = sorted([*_months(views), *(_notes(views) if include_notes else ())])
+        pieces = sorted(_redated(views, [*_months(views), *(_notes(views) if include_notes else ())], now_ms))
         if not trust_clock and bounds.max_age_days is not None:
             _check_for_a_leap(pieces, now_ms)
         going = _going(pieces, bounds, now_ms)
+        if going and (doubter := _contradiction(readings, now_ms)):
+            going_by_its_clock = _going(pieces, bounds, doubter.reads_ms)
+            if going_by_its_clock != going and now_ms - doubter.reads_ms > TRANSIT_MAX_MS:
+                raise RefusedError(
+                    f"this node's clock reads {iso(now_ms)[:10]}, but that of {doubter.name} has just read about "
+                    f"{iso(doubter.reads_ms)[:10]}; if this one is right, say so with trust_clock (--trust-clock)"
+                )
+            going = going_by_its_clock
         return going, _report(pieces, going, dry_run)
 
     def write(writer: Writer) -> Retained:
@@ -79,7 +101,7 @@ def _months(views: Views) -> Iterator[Piece]:
             positions[branch.chain.stream] += log.positions(branch.number)
     for stream, held in positions.items():
         until_ms = months.start_ms(stream % months.MONTHS_MAX + 1)
-        yield Piece(until_ms, stream, b"", b"", len(held), sum(map(log.size_at, held)))
+        yield Piece(until_ms, stream, b"", b"", len(held), sum(map(log.size_at, held)), until_ms - 1)
 
 
 def _notes(views: Views) -> list[Piece]:
@@ -94,8 +116,33 @@ def _notes(views: Views) -> list[Piece]:
         for needed in (note.id, *note.add.claims.notes):
             needed_until[needed] = max(needed_until[needed], until_ms)
         if not views.is_fleeting(note):
-            pieces.append(Piece(0, 0, note.id, note.add.claims.fleet, 1, sum(write.op.size for write in writes)))
-    return [p._replace(until_ms=needed_until[p.note]) for p in pieces if needed_until[p.note] != _FOR_GOOD]
+            pieces.append(Piece(0, 0, note.id, note.add.claims.fleet, 1, sum(write.op.size for write in writes), 0))
+    dated = (piece._replace(until_ms=needed_until[piece.note], dated_ms=needed_until[piece.note]) for piece in pieces)
+    return [piece for piece in dated if piece.until_ms != _FOR_GOOD]
+
+
+def _redated(views: Views, pieces: list[Piece], now_ms: int) -> Iterator[Piece]:
+    """Counts the age of what a slow clock may have dated from the time that it may really have been."""
+    doubted = doubted_months(views.log.tables)
+    for piece in pieces:
+        true_ms = doubted.get(months.month_at(piece.dated_ms), 0)
+        # A time that has still not come was a fast clock's, or ours is as slow as it was and so gives true ages.
+        yield piece._replace(until_ms=true_ms) if piece.until_ms < true_ms <= now_ms else piece
+
+
+def _peers_clocks(node: Node, now_ms: int) -> list[_Reading]:
+    """Returns the clock of each peer that has been heard from lately, unless it is plainly wrong."""
+    peers = Peers(node.store)
+    latest = [cards[0] for cards in map(peers.heard, peers.names()) if cards]
+    recent = [each for each in latest if abs(now_ms - each.at_ms) <= TRANSIT_MAX_MS]
+    believable = [each for each in recent if hlc.is_plausible(each.receipt.wall_ms)]
+    return [_Reading(each.receipt.wall_ms + now_ms - each.at_ms, each.receipt.name) for each in believable]
+
+
+def _contradiction(readings: list[_Reading], now_ms: int) -> _Reading | None:
+    """Returns the middle one of the peers' clocks if it is behind ours. One slow Pi can't stop a fleet's retention."""
+    middle = sorted(readings)[(len(readings) - 1) // 2] if readings else None
+    return middle if middle and middle.reads_ms < now_ms - hlc.DAY_MS else None
 
 
 def _is_pinned(note: Note) -> bool:
@@ -143,7 +190,7 @@ def _report(pieces: list[Piece], going: list[Piece], dry_run: bool) -> Retained:
     count, size = sum(piece.notes for piece in going), sum(piece.size for piece in going)
     return Retained(
         dry_run=dry_run,
-        months=sorted({iso(piece.until_ms - 1)[:7] for piece in going if piece.stream}),
+        months=sorted({iso(piece.dated_ms)[:7] for piece in going if piece.stream}),
         episodes=sum(piece.notes for piece in going if piece.stream),
         notes=[id_text(piece.note) for piece in going if piece.note],
         bytes=size,

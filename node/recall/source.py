@@ -88,7 +88,7 @@ class TraceSource:
         views = self._views
         op = views.log.sound_op(position)
         if op and op.is_pill:
-            for reached in views.in_range_of(op):
+            for reached in views.in_range_of(op.claims):
                 other = views.log.sound_op(reached)
                 if other is None:
                     yield reached, None

@@ -119,7 +119,7 @@ class _Replay:
             for note_id in op.claims.notes:
                 writer.erase_note(note_id, [op.claims.fleet])  # Even if it never gets here: it could be imported.
             if not op.claims.notes:
-                writer.erase_tag(op.claims.fleet, op.claims.user)
+                writer.erase_tag(op.claims.fleet, op.claims.user, op.claims.project)
             writer.finish()
             return True
         if (record := read_record(op)) or months.dropped_by(op):

@@ -1,7 +1,5 @@
 """Ops made by hand, as another release or a faulty peer might write them."""
 
-from datetime import UTC, datetime
-
 from mnemule.crdt.edits import TEXT, Edit, Origin
 from mnemule.crdt.ops import NO_PREVIOUS, NOTE_STREAM, Chain, Claims, Kind, link, user_tag
 from mnemule.crdt.runs import Run, Signer
@@ -60,14 +58,3 @@ def episode(memory, text, user_id="u", topics=(), **registers):
     edit = Edit({TEXT: text, **registers}, origin=Origin(user_id, topics=topics))
     (edit,) = screened(node, [edit])
     return id_text(node.write(lambda writer: writer.add(node.fleet(), edit, episodic=True)).id)
-
-
-class Clock:
-    def __init__(self, day):
-        self.set(day)
-
-    def set(self, day):
-        self.seconds = datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp()
-
-    def __call__(self):
-        return self.seconds

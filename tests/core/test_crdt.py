@@ -27,9 +27,15 @@ def test_stamps_rise_however_a_plausible_clock_wavers(walls):
     assert stamps == sorted(set(stamps))
 
 
-@pytest.mark.parametrize("wall_ms", [0, NOW_MS - 6 * 3_600_000])
-def test_a_clock_that_is_behind_goes_by_what_it_has_heard(wall_ms):
+@pytest.mark.parametrize("wall_ms", [0, NOW_MS - 60_000])
+def test_a_clock_that_is_unset_or_drifting_goes_by_what_it_has_heard(wall_ms):
     assert hlc.milliseconds(Clock().witness(stamp(NOW_MS), wall_ms).tick(wall_ms).last) == NOW_MS
+
+
+@pytest.mark.parametrize("lead_ms", [3_600_000, 30 * hlc.DAY_MS])
+def test_a_peers_fast_clock_does_not_pull_a_sound_one_along(lead_ms):
+    clock = Clock().tick(NOW_MS).witness(stamp(NOW_MS + lead_ms), NOW_MS).tick(NOW_MS + 1).tick(NOW_MS + 2)
+    assert (hlc.milliseconds(clock.last), hlc.milliseconds(clock.anchor)) == (NOW_MS + 2, NOW_MS + lead_ms)
 
 
 @pytest.mark.parametrize("wall_ms", [0, NOW_MS])

@@ -1,6 +1,7 @@
 """Golden bytes for the op, the key, the envelope and the store. Users' data depends on these never changing.
 
-`python tests/core/test_formats.py` prints what the present code writes.
+golden.json was written by release 0.1.0, and has to be read for good. written.json is what the present code writes:
+`PYTHONPATH=tests python tests/core/test_formats.py` prints that.
 """
 
 import hmac
@@ -14,14 +15,17 @@ from pathlib import Path
 import msgpack
 import pytest
 from blake3 import blake3
-from core_support import Clock, episode
+from core_support import episode
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from helpers import Clock
 
 from mnemule import Memory
+from mnemule.crdt.chains import Head
 from mnemule.crdt.edits import TEXT, Edit, Origin
+from mnemule.crdt.losses import Loss
 from mnemule.crdt.ops import Kind
 from mnemule.node.home import Host
 from mnemule.node.importing.records import Record
@@ -71,6 +75,9 @@ def write_every_kind_of_op(folder):
         memory.erase(memory.add("Erased.", user_id="ops", infer=False)["results"][0]["id"])
         memory.erase(user_id="gone")
         write_guards_and_experience(memory, clock)
+        memory.delete_project("north", user_id="ops", erase=True)
+        loss = Loss(Head(bytes(16), 0, 4, b"a" * 16), Head(bytes(16), 0, 6, b"b" * 16))
+        memory._node.write(lambda writer: writer.declare_loss(KEY.fleet, loss))
         with memory._node.store.read() as views:
             tables = {
                 table.value: [f"{k.hex()} {v.hex()}" for k, v in views.log.tables.items(table)] for table in Table
@@ -107,7 +114,8 @@ def contents_of(spool):
     return sorted(map(open_by_the_docs, map(bytes.fromhex, spool.values())))
 
 
-def test_the_same_calls_still_write_the_same_bytes(golden, tmp_path):
+def test_the_same_calls_still_write_the_same_bytes(tmp_path):
+    golden = json.loads(GOLDEN_FILE.with_name("written.json").read_text())
     written = write_every_kind_of_op(tmp_path)
     assert contents_of(written.pop("spool")) == contents_of(golden.pop("spool"))
     assert written == golden

@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from core_support import Clock, Pen, damage, store_of
-from helpers import add, cli, converge, hits, holds, texts
+from core_support import Pen, damage, store_of
+from helpers import Clock, add, cli, converge, hits, holds, texts
 
 from mnemule import Memory, NotFoundError, RefusedError, UsageError
 from mnemule.crdt.edits import TEXT, Edit, Origin

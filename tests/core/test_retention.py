@@ -3,8 +3,8 @@ import os
 import shutil
 
 import pytest
-from core_support import Clock, Pen, all_runs, damage, episode, store_of
-from helpers import add, cli, converge, hits, holds, size, texts
+from core_support import Pen, all_runs, damage, episode, store_of
+from helpers import Clock, add, cli, converge, hits, holds, size, texts
 
 from mnemule import Memory, RefusedError, UsageError
 from mnemule.crdt import months
