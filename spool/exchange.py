@@ -47,7 +47,8 @@ class Delivery:
         self._addressee = addressee
         self._peer = addressee and endpoint.peers.present_name(addressee)
         self._chains = chains = endpoint.durable_chains()
-        own, bare, everything = layout.own, endpoint.replica.bare(), chains.everything()
+        own, bare = layout.own, endpoint.replica.bare()
+        everything = chains.everything() - endpoint.replica.lost()
         needed = everything - endpoint.peers.acknowledged(self._peer, chains) if self._peer else everything
         # An outbox inside the inbox is this node's share of a hub, and need not repeat the others' shares.
         is_hub = not addressee and any(folder.path == own.path.parent for folder in layout.inboxes)

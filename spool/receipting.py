@@ -28,13 +28,12 @@ def _out_of_step(endpoint: Endpoint, folders: list[Folder], chains: Chains, peer
     ahead = [token for token, receipt in heard.items() if chains.unknown(receipt.standing.heads)]
     # We go by a later one, which may be its twin's. Our fresh receipt lists ops that it lacks, so it will answer.
     own_node = endpoint.replica.identity().node
+    held = chains.everything() - endpoint.replica.wanted()
     passed_over = [
         receipt.token
         for folder in folders
         for _, receipt in folder.receipts()
-        if receipt.name == peer
-        and receipt.token not in heard
-        and chains.everything() - receipt.standing.holds(chains, own_node)
+        if receipt.name == peer and receipt.token not in heard and held - receipt.standing.holds(chains, own_node)
     ]
     return b"".join(ahead[:1] + passed_over[:1])
 

@@ -31,6 +31,9 @@ class Replica(Protocol):
     def wanted(self) -> OpSet:
         """The ops that are damaged here."""
 
+    def lost(self) -> OpSet:
+        """The wanted ops that have been declared lost. No node owes them to another."""
+
     def accept(self, runs: list[Run]) -> int:
         """Returns the number of ops that were new."""
 

@@ -1,5 +1,6 @@
 """Commands that set up a node and sync it."""
 
+import sys
 from typing import Any
 
 import click
@@ -7,6 +8,7 @@ import click
 from mnemule.node.cli import output
 from mnemule.node.cli.options import json_option, opened, read_input, store_exists
 from mnemule.node.cli.output import counted
+from mnemule.node.fleet.keys import LeavingFleetError
 from mnemule.node.memory import Memory
 
 
@@ -29,11 +31,19 @@ def init(name: str | None, keyfile: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("keyfile")
+@click.option("--yes", is_flag=True, help="Move to another fleet without asking, though this node has peers.")
 @json_option
-def join(keyfile: str, as_json: bool) -> None:
+def join(keyfile: str, yes: bool, as_json: bool) -> None:
     """Move this node, with its notes, to the fleet of KEYFILE; or take its fleet's new key."""
     with opened() as memory:
-        memory.join(read_input(keyfile))
+        new_key = read_input(keyfile)
+        try:
+            memory.join(new_key, leave_fleet=yes)
+        except LeavingFleetError as error:
+            if not sys.stdin.isatty():
+                raise
+            click.confirm(output.harmless(f"{error.stakes} Move it?"), abort=True, err=True)
+            memory.join(new_key, leave_fleet=True)
         node = _identity(memory)
     output.report(node, as_json, f"Node {node['name']} is in fleet {node['fleet']}, with key {node['key_id']}.")
 
@@ -69,6 +79,7 @@ def rotate(as_json: bool) -> None:
 @click.option("--outbox", metavar="FOLDER", help="Write to this folder.")
 @click.option("--peer", metavar="NAME", help="Write only what this node has not acknowledged.")
 @click.option("--accept-old-key", is_flag=True, help="Take in unknown notes under a retired key, but no erasures.")
+@click.option("--fresh", is_flag=True, help="Start a spool where one has gone, or where a mount is expected.")
 @json_option
 def sync(folder: str | None, as_json: bool, **options: Any) -> None:
     """Exchange notes once, with a stick, an inbox and an outbox, or a listening node."""

@@ -1,7 +1,5 @@
 """Changing the fleet key."""
 
-import sys
-
 from mnemule.crdt.errors import UsageError
 from mnemule.node.guards import trail
 from mnemule.node.guards.trail import record_key_change
@@ -63,7 +61,7 @@ def _rotation_of(key: FleetKey) -> str:
 def _is_retired(node: Node, keyring: Keyring, key: FleetKey) -> bool:
     """The audit trail knows of keys that were retired before this node joined."""
     with node.store.read() as views:
-        changes = trail.listing(views, trail.KEY, None, sys.maxsize)
+        changes = trail.listing(views, trail.KEY, None, None)
     if any(str(change["detail"]).startswith(_rotation_of(key)) for change in changes):
         return True
     # A node that was given an old key by mistake must be able to take back the one that it had.

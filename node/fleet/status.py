@@ -16,6 +16,7 @@ from mnemule.node.notes.showing import node_name
 from mnemule.node.notes.times import iso
 from mnemule.node.parts import Node
 from mnemule.node.results import PeerStatus, Status, WaitingOps
+from mnemule.trace.identity import own_identities
 from mnemule.trace.log import BARE, WANTED
 from mnemule.trace.views import Views
 from mnemule.trace.waiting import Gap, Waiting
@@ -51,7 +52,8 @@ def status(node: Node) -> Status:
             conflicts=len(asking.conflicts(Knowledge(node, views))),
             ops=len(views.log.chains.everything()),
             erased_ops=len(views.log.marked(BARE)),
-            damaged_ops=len(views.log.marked(WANTED)),
+            damaged_ops=len(views.log.marked(WANTED) - views.declared_lost()),
+            lost_ops=len(views.log.marked(WANTED) & views.declared_lost()),
             store_bytes=_bytes_in(node.home.folder) - index_bytes,
             index_bytes=index_bytes,
             index=index,
@@ -77,25 +79,27 @@ def _bytes_in(folder: Path) -> int:
 
 def _peers(node: Node) -> list[PeerStatus]:
     store, peers = node.store, Peers(node.store)
-    (own_name, _, own_node), chains, wall_ms = store.identity(), store.chains(), store.wall_ms()
+    own_node, chains, wall_ms = store.identity().node, store.chains(), store.wall_ms()
     with store.read() as views:
         names = {number: node_name(views.log, branch.chain.node) for number, branch in chains.branches.items()}
         last_wrote = _last_wrote_ms(views, names)
-    own_aliases = aliases(store)
-    own_ids = {own_node, *(alias.node for alias in own_aliases)}
-    # A store also had ids that it never synced under. Those bear its name, and no other card answers to them.
-    own_names = set() if peers.heard(own_name) else {own_name}
-    my_branches = {
-        number for number, each in chains.branches.items() if each.chain.node in own_ids or names[number] in own_names
-    }
-    mine = OpSet(stretch for stretch in chains.everything() if stretch.branch in my_branches)
-    given_up = {own_name, *(alias.name for alias in own_aliases), *peers.renames()}
+        selves = {identity.node: identity.name for identity in own_identities(views.log.tables)}
+    selves |= {alias.node: alias.name for alias in aliases(store)}
+    held = chains.everything() - store.wanted()
+    # A backup has an id of its own. What its original wrote is ours too, unless another card answers to that name.
+    own_names = {name for name in selves.values() if not peers.heard(name)}
+    mine = OpSet(
+        stretch
+        for stretch in held
+        if chains.branches[stretch.branch].chain.node in selves or names[stretch.branch] in own_names
+    )
+    renamed = peers.renames()
     rows = []
-    for name in sorted({*peers.names(), *names.values()}):
+    for name in sorted({*peers.names(), *names.values()} - own_names):
         cards = peers.heard(name)
-        if name in given_up and not cards:
+        if name in renamed and not cards:
             continue
-        lacking = chains.everything() - peers.acknowledged(name, chains)
+        lacking = held - peers.acknowledged(name, chains)
         clock, reads_ms = _clock_by_receipt(cards[0]) if cards else _clock_by_ops(last_wrote.get(name), wall_ms)
         rows.append(
             PeerStatus(
@@ -106,9 +110,7 @@ def _peers(node: Node) -> list[PeerStatus]:
                 lacks_mine=len(lacking & mine) if cards else None,
                 ahead=max(_ahead(heard, chains) for heard in cards) if cards else None,
                 cards=len(cards),
-                behind_by_card=[
-                    len(chains.everything() - card.receipt.standing.holds(chains, own_node)) for card in cards
-                ],
+                behind_by_card=[len(held - card.receipt.standing.holds(chains, own_node)) for card in cards],
                 clock=clock,
                 clock_reads=None if reads_ms is None else iso(reads_ms),
             )

@@ -38,6 +38,7 @@ class Status(TypedDict):
     ops: int
     erased_ops: int
     damaged_ops: int
+    lost_ops: int  # Damaged ops that no node had a copy of, and that were given up.
     store_bytes: int
     index_bytes: int
     index: dict[str, int | str | bool | None]

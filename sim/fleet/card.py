@@ -8,7 +8,7 @@ from uuid import UUID
 
 from mnemule.crdt import months
 from mnemule.crdt.ops import Kind, Op
-from mnemule.node.fleet import keys, syncing
+from mnemule.node.fleet import syncing
 from mnemule.node.home import Host
 from mnemule.node.memory import Memory
 from mnemule.sim.fleet.disks import Volume, flip_bit
@@ -79,7 +79,7 @@ class Card:
         return self.memory._node.home.keyring()
 
     def join(self, key: str) -> None:
-        keys.join(self.memory._node, key, leave_fleet=True)
+        self.memory.join(key, leave_fleet=True)
 
     def fleet(self) -> str:
         return self.keyring().current.fleet.hex()

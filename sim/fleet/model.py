@@ -83,6 +83,7 @@ class Model:
         self.distilled: set[str] = set()  # The episodes that something has been distilled from.
         self.folds: set[bytes] = set()  # The deletes that consolidation wrote.
         self._folded_into: dict[bytes, list[str]] = {}  # The copies that each fold's repeat stands in for.
+        self._last_fold: list[str] = []
         self.trail: dict[bytes, str] = {}  # The event of each op that the audit trail has to list.
         self._drops: dict[bytes, tuple[int, ...]] = {}
         self._erasures: defaultdict[str, set[bytes]] = defaultdict(set)
@@ -117,10 +118,10 @@ class Model:
     def fold(self, mark: bytes, header: Header) -> None:
         """A fold is a repeat on the copy that it keeps, and then a delete of each other copy."""
         if header.kind == "REPEAT":
-            self._folded_into[mark] = []
+            self._last_fold = self._folded_into[mark] = []
         else:
             self.folds.add(mark)
-            self._folded_into[next(reversed(self._folded_into))].append(header.notes[0])
+            self._last_fold.append(header.notes[0])
 
     def hold(self, mark: bytes, note_id: str, hold: Hold, on_text: bool = False) -> None:
         self.notes[note_id].verdicts.append(Verdict(mark, hold, on_text))
