@@ -129,6 +129,41 @@ def test_a_wrong_or_retired_key_is_explained_at_both_ends(node, tmp_path):
         assert hub.log().count("failed") == 2
 
 
+@pytest.mark.parametrize("caller", ["command", "daemon"])
+def test_a_listener_that_missed_a_rotation_is_told_and_serves_the_thief_no_more(node, tmp_path, caller):
+    hq, ridge, stolen = node("hq"), node("ridge"), node("stolen")
+    add(ridge, "The gate sticks.")
+    new_key = hq.rotate_key()
+    with listening(tmp_path / "ridge") as hub:
+        if caller == "command":
+            with pytest.raises(PeerError, match="the other node uses the retired key"):
+                hq.sync(hub.address)
+        else:
+            with Running(tmp_path / "hq", "--connect", hub.address) as calling:
+                calling.says("the other node uses the retired key")
+        hub.says("this node has the retired key")
+        assert "retired key" in ridge.status()["warnings"][0]
+        with pytest.raises(PeerError):
+            stolen.sync(hub.address)
+        ridge.join(new_key)
+        hq.sync(hub.address)
+    assert (texts(hq), texts(stolen)) == (["The gate sticks."], [])
+
+
+def test_a_calling_daemon_that_missed_a_rotation_goes_on_once_it_has_the_key(node, tmp_path):
+    hq, ridge = node("hq"), node("ridge")
+    add(ridge, "The gate sticks.")
+    new_key = hq.rotate_key()
+    with (
+        listening(tmp_path / "hq") as hub,
+        Running(tmp_path / "ridge", "--connect", hub.address, "--interval", 0.2) as calling,
+    ):
+        calling.says("this node has the retired key")
+        assert "retired key" in ridge.status()["warnings"][0]
+        ridge.join(new_key)
+        hub.until(lambda: texts(hq))
+
+
 def test_garbage_silent_callers_and_a_dead_peer_stall_nobody(node, tmp_path):
     a, b = node("a"), node("b")
     add(a, "Still served.")

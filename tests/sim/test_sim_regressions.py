@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from helpers import add, texts
+from helpers import add, contents, texts
 
 from mnemule import Memory
 from mnemule.node.home import Host
@@ -40,6 +40,15 @@ def clone(node, tmp_path, memory, name):
     return node(name), node("twin")
 
 
+def smudged(node, tmp_path, memory, text):
+    """The node again, after a letter of this text has changed wherever its card has it."""
+    name = memory.status()["name"]
+    memory.close()
+    (path,) = (tmp_path / name).glob("trace-*/data.mdb")
+    path.write_bytes(path.read_bytes().replace(text.encode(), b"#" + text.encode()[1:]))
+    return node(name)
+
+
 class Interrupted(LocalFiles):
     """Lets something else happen just before the next rename."""
 
@@ -50,6 +59,25 @@ class Interrupted(LocalFiles):
         if happening:
             happening()
         super().rename(old, new)
+
+
+class Hub:
+    """A server with a share for each node, and each node's copy of it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.server = folder / "hub"
+
+    def visit(self, name, memory):
+        """Returns whether the sync changed the node's copy."""
+        local = self.folder / f"copy-at-{name}"
+        for share in self.server.glob("*"):
+            if share.name != name:
+                mirror(share, local / share.name)
+        before = contents(local)
+        memory.sync(inbox=local, outbox=local / name)
+        mirror(local / name, self.server / name)
+        return contents(local) != before
 
 
 LONG = " ".join(f"Quillfeather {number**3}" for number in range(100))
@@ -115,11 +143,11 @@ def test_erasing_a_user_removes_a_temporary_file_with_notes_that_never_arrived(n
     assert not leftover.exists()
 
 
-def test_a_note_erased_while_it_was_damaged_is_no_longer_counted(node):
+def test_a_note_erased_while_it_was_damaged_is_no_longer_counted(node, tmp_path):
     a, b = node("a"), node("b")
     secret = add(a, "Damaged, then erased.")
     a.sync(b)
-    b._node.store.write(lambda writer: writer.views.log.tables.put(Table.LOG, NUMBER.pack(0), b"rot"))
+    b = smudged(node, tmp_path, b, "Damaged, then")
     assert not b.verify(repair=True)["ok"]
     a.erase(secret)
     a.sync(b)
@@ -128,23 +156,34 @@ def test_a_note_erased_while_it_was_damaged_is_no_longer_counted(node):
 
 
 def test_a_relay_makes_good_a_file_that_rotted_on_the_hub_after_its_writer_left(node, tmp_path):
-    nodes = {name: node(name) for name in ("gone", "relay", "late")}
-
-    def visit(name):
-        local = tmp_path / f"copy-at-{name}"
-        for share in (tmp_path / "hub").glob("*"):
-            if share.name != name:
-                mirror(share, local / share.name)
-        nodes[name].sync(inbox=local, outbox=local / name)
-        mirror(local / name, tmp_path / "hub" / name)
-
+    hub, nodes = Hub(tmp_path), {name: node(name) for name in ("gone", "relay", "late")}
     add(nodes["gone"], LONG)
-    visit("gone")
-    visit("relay")
+    for name in ("gone", "relay"):
+        hub.visit(name, nodes[name])
     flip(largest(tmp_path / "hub" / "gone"), -1)
     for name in ("late", "relay", "late"):
-        visit(name)
+        hub.visit(name, nodes[name])
     assert texts(nodes["late"]) == [LONG]
+
+
+@pytest.mark.parametrize("writer_returns", [True, False])
+def test_a_hub_falls_idle_with_a_damaged_file_from_before_its_writer_joined(node, tmp_path, writer_returns):
+    """A reader that has erased something removes its copy of the file, and the carrier brings that back."""
+    hub, reader, lone = Hub(tmp_path), node("reader"), node("lone", key=None)
+    add(lone, LONG)
+    hub.visit("lone", lone)
+    flip(damaged := largest(hub.server / "lone"), 0)
+    lone.join(reader.fleet_key())
+    hub.visit("lone", lone)
+    reader.erase(add(reader, "Erased."))
+    visitors = {"reader": reader, "lone": lone} if writer_returns else {"reader": reader}
+    for _ in range(3):
+        for name, memory in visitors.items():
+            hub.visit(name, memory)
+    assert [hub.visit(name, memory) for name, memory in visitors.items()] == [False] * len(visitors)
+    assert texts(reader) == [LONG]
+    is_reported = any("may hold erased text" in warning for warning in reader.status()["warnings"])
+    assert damaged.exists() == is_reported == (not writer_returns)
 
 
 def test_a_twin_cloned_while_mail_was_due_gets_that_mail(node, tmp_path):
@@ -224,10 +263,10 @@ def test_a_flipped_length_in_an_erased_op_is_found(node):
     assert not a.verify()["ok"]
 
 
-def test_writes_after_an_op_beyond_repair_still_travel(node):
+def test_writes_after_an_op_beyond_repair_still_travel(node, tmp_path):
     a, b = node("a"), node("b")
     add(a, "The only copy.")
-    a._node.store.write(lambda writer: writer.views.log.tables.put(Table.LOG, NUMBER.pack(0), b"rot"))
+    a = smudged(node, tmp_path, a, "The only copy")
     assert not a.verify(repair=True)["ok"]
     add(a, "Written after the repair failed.")
     a.sync(b)
