@@ -130,7 +130,19 @@ def brief_note(note: Item) -> dict[str, Any]:
 
 
 def brief_fact(fact: Fact) -> dict[str, Any]:
-    shown = ("id", "subject", "relation", "value", "negated", "state", "valid_from", "valid_to", "note_id", "rule")
+    shown = (
+        "id",
+        "subject",
+        "relation",
+        "value",
+        "negated",
+        "state",
+        "valid_from",
+        "valid_to",
+        "note_id",
+        "rule",
+        "project",
+    )
     return _filled(**{field: fact.get(field) for field in shown})
 
 

@@ -179,19 +179,19 @@ def _part_text(part: object, what: str) -> str:
     return checked_text(part.get("text", "") if isinstance(part, Mapping) else part, what, NOTE_MAX_BYTES)
 
 
-def metadata_registers(metadata: object) -> dict[str, Any]:
+def metadata_registers(metadata: object, max_bytes: int = METADATA_MAX_BYTES) -> dict[str, Any]:
     if metadata is None:
         return {}
     if not isinstance(metadata, Mapping):
         raise UsageError(f"metadata must be a dict, not {type(metadata).__name__}")
-    check_extent(metadata, "metadata", METADATA_MAX_BYTES, METADATA_MAX_DEPTH)
+    check_extent(metadata, "metadata", max_bytes, METADATA_MAX_DEPTH)
     try:
         text = json.dumps(dict(metadata), allow_nan=False, ensure_ascii=False, default=_as_json)
         plain = json.loads(text, parse_int=_whole_number)
     except (TypeError, ValueError) as error:
         cause = "an integer is over the limit of 64 bits" if "set_int_max_str_digits" in str(error) else error
         raise UsageError(f"metadata must be JSON: {cause}") from None
-    checked_text(text, "metadata", METADATA_MAX_BYTES)
+    checked_text(text, "metadata", max_bytes)
     return {METADATA_PREFIX + key: value for key, value in plain.items() if key not in _RESERVED_KEYS}
 
 

@@ -143,6 +143,31 @@ async def test_two_folders_of_one_name_are_two_projects(connect, folder, node):
         await call(play, "forget", id=note)
 
 
+async def test_a_projects_later_word_overrides_a_shared_note_there_alone(connect, folder, node):
+    add(node("a"), "The server port is 8080.", "default")
+    async with connect(folder=folder("shop")) as shop, connect(folder=folder("blog")) as blog:
+        await remember(shop, "The server port is 9090.")
+        for client, expected in ((shop, "The server port is 9090."), (blog, "The server port is 8080.")):
+            notes = (await call(client, "recall", query="server port"))["results"]
+            assert [note["memory"] for note in notes if not note.get("superseded")] == [expected]
+
+
+async def test_a_name_that_was_forgotten_does_not_live_on_in_a_later_fact(connect):
+    async with connect("--tools", "all") as client:
+        note = await remember(client, "My doctor is Quillfeather.")
+        await remember(client, "She lives in Leeds.")
+        assert "Quillfeather" in str(await call(client, "facts", relation="lives_in"))
+        await call(client, "forget", id=note)
+        answers = [
+            await call(client, "facts", history=True),
+            await call(client, "context", query="Who lives in Leeds?"),
+        ]
+        later = (await call(client, "list"))["results"][0]["id"]
+        answers += [await client.call_tool(tool, {"id": later}) for tool in ("history", "prove")]
+    assert "Quillfeather" not in str(answers)
+    assert b"Quillfeather".hex() not in str(answers)
+
+
 async def test_a_project_under_the_folders_bare_name_stays_in_view_of_one_folder(connect, folder, node):
     work, play = folder("work/app"), folder("play/app")
     add(node("a", project="app"), "The server port is 8080.", "default", metadata={"cwd": str(work)})
