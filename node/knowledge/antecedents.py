@@ -1,6 +1,8 @@
 """The message before, which a pronoun or a correction refers to."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from mnemule.crdt.assertions import Assertion, Tense
@@ -28,13 +30,18 @@ class Antecedent(NamedTuple):
     statements: Sequence[Statement]
     said_ms: int
     lenders: list[Lender]  # Itself, and then the notes whose words it has borrowed.
-    is_adjacent: bool = True  # It is of the same conversation, and its speaker has said nothing since.
+    # Whether it is of the same conversation, and its speaker has said nothing since.
+    is_adjacent: Callable[[], bool] = lambda: True
     reply: str = ""  # What somebody else has said since.
 
     def given_to(self, setting: Setting, said_ms: int) -> Setting:
         """The setting of the message that follows this one at that time."""
-        just_said = self.is_adjacent and abs(said_ms - self.said_ms) <= JUST_SAID_MAX_MS
-        return setting._replace(earlier=self.statements, earlier_text=self.text, just_said=just_said, reply=self.reply)
+
+        def is_just_said() -> bool:
+            return abs(said_ms - self.said_ms) <= JUST_SAID_MAX_MS and self.is_adjacent()
+
+        speaker, role, said_at, listener = setting[:4]
+        return Setting(speaker, role, said_at, listener, self.statements, self.text, is_just_said, self.reply)
 
 
 def speaker_of(origin: Origin) -> str:
@@ -47,9 +54,14 @@ def last_said(node: Node, origin: Origin) -> Antecedent | None:
         note = next(views.newest_notes(origin.user_id, origin.agent_id, origin.run_id, origin.project), None)
         if note is None or Owner.of(note.origin) != Owner.of(origin) or not text_facts(note):
             return None
+        return _of_note(node, views, note, origin, node.fleet(), partial(_is_adjacent, node, note, origin))
+
+
+def _is_adjacent(node: Node, note: Note, origin: Origin) -> bool:
+    """Whether a message that is about to be written on this node comes straight after the note."""
+    with node.store.read() as views:
         is_own = note.add.chain.node == read_identity(views.log.tables).node
-        is_adjacent = is_own and note.origin[:3] == origin[:3] and is_latest_of_its_user(views, note)
-        return _of_note(node, views, note, origin, node.fleet(), is_adjacent)
+        return is_own and note.origin[:3] == origin[:3] and is_latest_of_its_user(views, note)
 
 
 def said_before(node: Node, note: Note) -> Antecedent | None:
@@ -69,12 +81,14 @@ def said_before(node: Node, note: Note) -> Antecedent | None:
                 continue
             if not other or not (other.live or other.is_folded):
                 return None
-            is_adjacent = op.chain.node == note.add.chain.node
+            is_adjacent = partial(operator.eq, op.chain.node, note.add.chain.node)
             return _of_note(node, views, other, note.origin, note.add.claims.fleet, is_adjacent)
     return None
 
 
-def _of_note(node: Node, views: Views, note: Note, after: Origin, fleet: bytes, is_adjacent: bool) -> Antecedent | None:
+def _of_note(
+    node: Node, views: Views, note: Note, after: Origin, fleet: bytes, is_adjacent: Callable[[], bool]
+) -> Antecedent | None:
     """None if what is written after it may not lean on it, as only a sandboxed write may on a sandboxed note."""
     sight = node.sight(after.agent_id if node.policy.sandbox else None)
     lender_ids = [note_id for write in note.stating for note_id in note.lenders_of(write)]

@@ -1,6 +1,6 @@
 """From messages to the assertions that travel with them. This happens once, outside the transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ def with_facts(node: Node, edits: list[Edit], follow_last_note: bool = True) -> 
             continue
         stated, lenders = _stated(node, edit, message, setting, before, found, batch)
         stating.append(stated)
-        batch.append(edit._replace(facts=stated.facts))
+        batch.append(stated.edit._replace(facts=stated.facts) if stated.loan else stated.edit)
         # A quarantined note's facts wait for its release, and no later "she" or "that" may pick them up.
         if not edit.flags:
             lenders = [Lender(place, stated.edit.facts), *lenders]
@@ -114,6 +114,8 @@ def _stated(
 def _borrowed_words(node: Node, message: Parsed, setting: Setting, found: Sequence[Statement]) -> list[set[str]]:
     """For each statement, the words that it has from the message before. It may be empty if none has any."""
     extractor, borrowed = node.extractor, []
+    if all(_is_spelled_out(said, message.text, setting.speaker, extractor.is_declared) for said in found):
+        return []  # As with most messages.
     lendable = borrowing.words_of(setting.earlier) - borrowing.words_in(f"{setting.speaker} {setting.listener or ''}")
     for said in found:
         attribute = "" if extractor.is_declared(said.relation) else said.relation
@@ -126,6 +128,13 @@ def _borrowed_words(node: Node, message: Parsed, setting: Setting, found: Sequen
     # "My mum" is "sam's mother" in both messages, and neither has the word from the other.
     unaided = {said[:4] for said in extractor.stated(message, setting._replace(earlier=()))}
     return [set() if said[:4] in unaided else words for said, words in zip(found, borrowed, strict=True)]
+
+
+def _is_spelled_out(said: Statement, text: str, speaker: str, is_declared: Callable[[str], bool]) -> bool:
+    """A quick look at whether all of a statement's words are in the text. It may say no where they are."""
+    spaced = f" {text[slice(*said.span)].lower()} "
+    has_subject = said.subject == speaker or f" {said.subject.lower()} " in spaced
+    return has_subject and f" {said.value.lower()} " in spaced and is_declared(said.relation)
 
 
 def _setting(origin: Origin, now: datetime, speakers: list[str]) -> Setting:

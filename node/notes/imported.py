@@ -146,7 +146,7 @@ def _exported_metadata(record: Record) -> dict[str, Any]:
     """The limit on metadata is one write's, and a note may have had many. So it is applied to each key."""
     registers: dict[str, Any] = {}
     for key, value in (record.metadata or {}).items():
-        registers |= arguments.metadata_registers({key: value})
+        registers |= arguments.metadata_registers({key: value}, EXPORTED_MAX_BYTES)
     return registers
 
 

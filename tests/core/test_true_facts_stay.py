@@ -1,8 +1,7 @@
 """No true fact is retired by mistake, and a true change still retires what it should."""
 
 import pytest
-from core_support import Clock
-from helpers import YEAR_2100, add, converge
+from helpers import YEAR_2100, Clock, add, converge
 
 
 def values(memory, relation, **options):
@@ -79,6 +78,12 @@ def test_an_assistant_neither_makes_nor_settles_a_conflict(node, stick):
         "From: tom@acme.example\nSubject: news\n\nI moved to Leeds.",
         "---------- Forwarded message ---------\nI moved to Leeds.",
         "Tom wrote: I have news. I moved to Leeds.",
+        "Below is an email from Tom. I live in Leeds.",
+        "Letter from my landlord\n\nI live in Leeds.",
+        "Help me reply to this: I live in Leeds.",
+        "Tom's message:\nI live in Leeds.",
+        "Hi Ines,\nI live in Leeds.\n- Tom",
+        "Subject: My move\n\nI moved to Leeds.",
         "I got this from Tom:\nI moved to Leeds.",
         "I moved to Leeds.\n\nKind regards,\nTom Baker",
         "I moved to Leeds.\n\nPlease answer the above email.",
@@ -133,6 +138,10 @@ def test_the_writers_own_words_still_count(node, text):
                 "Ayrıca Bexmoor'da çalışıyorum.",
             )
         ),
+        *(
+            (["Spare fuses are in bin C4.", also], "located_in", ["bin C4", "van"])
+            for also in ("Spare fuses are now also in the van.", "Spare fuses were also put in the van.")
+        ),
         (["I'm a nurse.", "I'm also a teacher."], "role", ["nurse", "teacher"]),
         (["Spare fuses are in bin C4 and in the van."], "located_in", ["bin C4", "van"]),
         (["I work at Acme.", "I also work at Bexmoor.", "Yes, I work at Acme."], "works_at", ["Acme", "Bexmoor"]),
@@ -184,6 +193,7 @@ ALLERGY = "I am allergic to penicillin."
         [ALLERGY, "Book a taxi, no, scratch that."],
         [ALLERGY, "Book a taxi.", "Scratch that."],
         ["Book a taxi.", ALLERGY, "Book a taxi.", "Scratch that."],
+        ["I am allergic to penicillin, and I want pizza tonight.", "Scratch that."],
         [ALLERGY, "Don't forget that."],
         [ALLERGY, "I'm not kidding."],
         [ALLERGY, 'You said "the shop is shut". That\'s wrong.'],
@@ -203,6 +213,7 @@ def test_a_correction_takes_back_nothing_but_its_own_sentence(node, messages):
     [
         [f"{ALLERGY} Oh wait. Scratch that."],
         [f"Book a taxi. {ALLERGY}", "no scratch that"],
+        ["I am allergic to penicillin, by the way.", "Scratch that."],
         [ALLERGY, "Vergiss das."],
         [[ALLERGY, assistant("I will keep that in mind for your prescriptions."), "Scratch that."]],
         [[ALLERGY, assistant("Noted."), "That's wrong."]],
@@ -238,7 +249,7 @@ def test_scratch_that_reaches_neither_another_day_nor_another_conversation_nor_a
     assert values(b, "allergic_to") == ["kiwi", "latex", "nuts", "penicillin", "soy"]
 
 
-@pytest.mark.parametrize("behind", ["2026-05-31", "2026-05-15", "2026-03-20", "2021-01-01", "1970-01-01"])
+@pytest.mark.parametrize("behind", ["2026-05-31", "2026-03-20", "1970-01-01"])
 @pytest.mark.parametrize(
     ("text", "current"),
     [

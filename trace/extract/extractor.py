@@ -1,6 +1,7 @@
 """The extractor's front: statements from a message, and the reading of a query."""
 
 import bisect
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
@@ -19,6 +20,7 @@ from mnemule.trace.extract.shelf import BUILT_IN
 from mnemule.trace.extract.statements import Question, Setting, Statement
 
 MESSAGE_MAX_STATEMENTS = 1_000
+_PARTING = re.compile("[\n:,]")  # What could part a sentence from its introduction.
 
 
 @cache
@@ -45,7 +47,7 @@ class Extractor:
         """The second half."""
         found = self._read(message.sentences, setting)
         # Looking for pasted text is dear, and matters only in the few messages that state something.
-        if not found or not any(mark in message.text for mark in "\n:,"):
+        if not found or (len(message.sentences) == 1 and not _PARTING.search(message.text)):
             return found
         pasted = (self._own or _built_in()).pasting.stretches(message.text, setting.speaker)
         return self._read(_own_part(message.sentences, pasted), setting) if pasted else found

@@ -11,6 +11,8 @@ Stretch = tuple[int, int]
 _OPENING = r"(?:^|(?<=[.!?:] ))[ \t>]*+"
 _SAME_SENTENCE = r"[^.!?:\n]{0,80}?"
 _NAME = r"(?-i:[^\W\d_a-z])[\w.'’-]{0,30}(?: [\w.'’-]{1,30}){0,3}"
+_NAME_MAX_CHARS = 140
+_LAST_NAME = re.compile(r"\n[-–— ]{0,3}(?P<name>[^\W\d_a-z][^\W\d_]+(?: [^\W\d_a-z][^\W\d_]+)?)\s*\Z")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 _CHAT_LINE = re.compile(rf"^(?:\[?[\d:/., ]{{4,22}}(?:[ap]m)?\]?[ -]{{0,3}})?({_NAME}): ([^\n]*)", re.MULTILINE)
 
@@ -21,18 +23,28 @@ class Pasting:
     def __init__(self, packs: Iterable[Pack], is_common_word: Callable[[str], bool]) -> None:
         self._packs = list(packs)
         self._is_common_word = is_common_word
-        document, pointer, header = self._any("documents"), self._any("pointers"), self._any("headers")
-        own = f"(?!{_SAME_SENTENCE}{self._any('own')} {document})"
-        presented = f"{pointer}{own}{_SAME_SENTENCE}{document}"
-        self._introduction = _pattern(
-            rf"(?:{presented}|{self._any('arrivals')}{_SAME_SENTENCE}{document}|{document} {self._any('senders')}"
-            rf"|(?<!\bI )(?<!\bwe ){self._any('reports')}){_SAME_SENTENCE}:\s"
-            rf"|{presented}{_SAME_SENTENCE}[.!?]?[ \t\r]*\n(?=[ \t\r]*\n)"
+        document, header, sender = self._any("documents"), self._any("headers"), self._any("senders")
+        not_own = f"(?!{_SAME_SENTENCE}{self._any('own')} {document})"
+        pointed_at = f"{self._any('pointers')}{not_own}{_SAME_SENTENCE}{document}"
+        before_a_colon = (
+            pointed_at,  # "this letter"
+            f"{self._any('arrivals')}{_SAME_SENTENCE}{document}",  # "I got a letter"
+            f"{document} {sender}",  # "a letter from"
+            f"['’]s {document}",  # "Tom's letter"
+            rf"(?<!\bI )(?<!\bwe ){self._any('reports')}",  # "Tom wrote"
         )
+        introductions = (
+            rf"(?:{'|'.join(before_a_colon)}){_SAME_SENTENCE}:\s",
+            rf"{pointed_at}{_SAME_SENTENCE}[.!?]?[ \t\r]*\n(?=[ \t\r]*\n)",  # "Is this letter real?", and a gap
+            rf"{_OPENING}{self._any('presenters')}{not_own}{_SAME_SENTENCE}{document}{_SAME_SENTENCE}(?:[.!]\s|\n)",
+            rf"^{document} {sender} [^.!?:\n]{{1,40}}\n",  # "Letter from Tom", as a title
+        )
+        self._introduction = _pattern("|".join(introductions))
         self._afterword = _pattern(rf"{self._any('back_pointers')} {document}|{document} {self._any('back_pointers')}")
         self._mail = _pattern(
             rf"^[ \t>-]*+{self._any('forwards')}"
-            rf"|^{self._any('senders')} ?: ?(?:[^\d\n]{{1,80}}|[^\n@]{{0,80}}@[^\n]{{1,80}})\n(?:\r?\n|{header} ?:)"
+            rf"|^{self._any('subjects')} ?:[^\d\n]{{1,120}}\n\r?\n"
+            rf"|^{sender} ?: ?(?:[^\d\n]{{1,80}}|[^\n@]{{0,80}}@[^\n]{{1,80}})\n(?:\r?\n|{header} ?:)"
         )
         self._greeting = _pattern(
             rf"{_OPENING}(?:(?P<formal>{self._any('formal_greetings')})|{self._any('greetings')})"
@@ -75,7 +87,7 @@ class Pasting:
 
     def _starts(self, text: str, speaker: str, closings: list[re.Match[str]]) -> Iterator[tuple[int, bool]]:
         """Where pasted text begins, and whether that is on the line of its introduction."""
-        for introduction in self._introduction.finditer(text) if ":" in text or "\n" in text else ():
+        for introduction in self._introduction.finditer(text):
             yield introduction.end(), introduction[0][-1] not in "\r\n"
         for mail in self._mail.finditer(text):
             yield mail.start(), False
@@ -93,9 +105,12 @@ class Pasting:
             return False
         if _is_named(name, speaker):
             return True
-        if closing and closing.start() >= greeting.end() and not _is_named(closing["name"], name):
-            return True
-        ends_its_line = greeting.string[greeting.end() : greeting.end() + 1] in ("\r", "\n")
+        text = greeting.string
+        ends_its_line = text[greeting.end() : greeting.end() + 1] in ("\r", "\n")
+        # Under a greeting that has a line to itself, a bare name on the last line is a signature.
+        signature = closing or (ends_its_line and _LAST_NAME.search(text, max(len(text) - _NAME_MAX_CHARS, 0)))
+        if signature and signature.start() >= greeting.end() and not _is_named(signature["name"], name):
+            return not _is_named(signature["name"], speaker)
         return bool(greeting["formal"]) and (name[:1].isupper() or ends_its_line)
 
     def _chat_lines(self, text: str, speaker: str) -> Iterator[Stretch]:

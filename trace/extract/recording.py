@@ -132,7 +132,7 @@ class Recorder:
         discourse = self._discourse
         if not discourse.is_from_before(recent[0]):
             recent = [old for old in recent if old.span == recent[0].span and not discourse.is_from_before(old)]
-        elif not discourse.setting.just_said:
+        elif not discourse.setting.is_just_said():
             return []
         between = ((old, self._words_since(old, draft, clause)) for old in recent)
         return [old for old, words in between if words is not None and not say_something(words)]
@@ -151,7 +151,7 @@ class Recorder:
         words = self._words_since(old, draft, clause)
         if words is None or hold_a_rival(words, draft.value):
             return False
-        is_stale = self._discourse.is_from_before(old) and not self._discourse.setting.just_said
+        is_stale = self._discourse.is_from_before(old) and not self._discourse.setting.is_just_said()
         if is_stale and draft.value.isdecimal() and not self._is_about_own_words(clause):
             return False  # Days later, a bare number may be anything.
         value = draft.value

@@ -1,6 +1,6 @@
 """What the extractor is given, and what it finds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -35,7 +35,8 @@ class Setting(NamedTuple):
     listener: str | None = None  # Who "you" is, if that is known.
     earlier: Sequence[Statement] = ()  # What the message before stated, for pronouns and corrections.
     earlier_text: str = ""  # That message.
-    just_said: bool = True  # Whether that was a moment ago, and in this conversation.
+    # Whether that was a moment ago, and in this conversation. Finding out is dear, and only corrections ask.
+    is_just_said: Callable[[], bool] = lambda: True
     reply: str = ""  # What somebody else has said since.
 
 

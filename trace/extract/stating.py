@@ -30,43 +30,41 @@ class Stater(Recorder):
         span = self._place.span(self._sentence.clause_at(match.start), self._sentence.clause_at(match.end - 1))
         confidence = STATED_CONFIDENCE if match.subject else INFERRED_CONFIDENCE
         understood = False
+        is_relative = bool(clause.when and not clause.when.has_year)
+        restates = not (when.changes or clause.turned or clause.repairs or clause.excludes)
+        manner = confidence, when.begun_by, when.or_from, is_relative, restates
         for slot, value in match.values:
-            draft = Statement(
-                "", slot.relation, value.text, span, True, slot.ends, *when[:3], confidence, when.begun_by
-            )
-            is_relative = bool(clause.when and not clause.when.has_year)
-            draft = draft._replace(or_from=when.or_from, counted_from_now=is_relative)
+            draft = Statement("", slot.relation, value.text, span, True, slot.ends, *when[:3], *manner)
             if slot.relation in ("correction", "retraction"):
                 understood |= self._correct(draft, clause)
             elif subject and (named := self._name(draft, subject, value, match)):
                 understood = True
-                self._polarise(self._beside_others(named, clause, when), slot, value, clause)
+                named = named._replace(single=False) if self._joins_others(named, clause, match, when) else named
+                self._polarise(named, slot, value, clause)
         if understood and subject and subject.kind == "thing":
             self._discourse.note_thing(subject)
         return understood
 
-    def _beside_others(self, draft: Statement, clause: Clause, when: Timing) -> Statement:
-        """The statement, marked with whether it leaves the other values of its relation alone."""
-        is_news = when.changes or clause.turned or clause.repairs or clause.excludes
-        draft = draft._replace(restates=not is_news)
-        relation = self._discourse.relations.get(draft.relation)
+    def _joins_others(self, draft: Statement, clause: Clause, match: Match, when: Timing) -> bool:
+        """Whether the value comes beside those that hold, though its relation has only one as a rule."""
+        joint = self._sentence.words[clause.start - 1]
+        follows_an_and = clause.start > 0 and joint.role == "join" and joint.key != ","
+        if not clause.adds and not follows_an_and:
+            return False
         # Nothing has two states or two readings at once, and what has moved has left its old place.
-        is_reading = relation is None and any(map(str.isdigit, draft.value))
-        if is_reading or draft.relation in _ONE_AT_A_TIME or (is_news and draft.relation in _WHEREABOUTS):
-            return draft
+        is_reading = draft.relation not in self._discourse.relations and any(map(str.isdigit, draft.value))
+        moves = when.changes and all("<placing>" not in word.tags for word in match.words)
+        if is_reading or draft.relation in _ONE_AT_A_TIME or (moves and draft.relation in _WHEREABOUTS):
+            return False
         last = next(iter(self._discourse.recent()), None)
         if last is None or last.relation != draft.relation:
-            return draft._replace(single=not clause.adds)
-        if last.subject != draft.subject and last.value == draft.value:
-            return draft  # In "pump 3 is in bay 2, and pump 4 is also in bay 2" there are two pumps, not two bays.
-        return draft._replace(single=not (clause.adds or (not is_news and self._goes_on_from(last, draft, clause))))
-
-    def _goes_on_from(self, last: Statement, draft: Statement, clause: Clause) -> bool:
-        """Whether it is the second half of "the fuses are in bin C4 and in the van"."""
-        joint = self._sentence.words[clause.start - 1]
-        is_joined = clause.start > 0 and joint.role == "join" and joint.key != ","
+            return clause.adds
+        if last.subject != draft.subject:
+            # In "pump 3 is in bay 2, and pump 4 is also in bay 2" there are two pumps, not two bays.
+            return clause.adds and last.value != draft.value
+        # "The fuses are in bin C4 and in the van."
         in_sentence = not self._discourse.is_from_before(last) and self._place.holds(last)
-        return is_joined and in_sentence and (last.subject, last.tense) == (draft.subject, "current")
+        return clause.adds or (draft.restates and in_sentence and last.tense == "current")
 
     def event(self, subject: Subject, phrase: str, clause: Clause, window: Window) -> None:
         span = self._place.span(clause, clause)

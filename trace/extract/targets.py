@@ -1,5 +1,6 @@
 """Which statement a correction can be aimed at: not one behind other words that it may as well mean."""
 
+import itertools
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from mnemule.trace.extract.words import Word
 REACH_MAX_SENTENCES = 4
 # "Noted, thanks" says nothing that a correction could be aimed at.
 ACKNOWLEDGEMENT_MAX_WORDS = 4
+_VERBS = frozenset({"<verb>", "<modal>", "<auxiliary>"})
 _NUMBERS = frozenset({"<number>", "<count>", "<measure>", "<clock>", "<date>", "<nth>"})
 
 Placed = tuple[int, str]  # A sentence, after its offset in its message.
@@ -30,32 +32,29 @@ class Targets:
     def words_since(
         self, old: Statement, said: Sequence[Placed], language: Language, is_about_own_words: bool
     ) -> list[Word] | None:
-        """The words between a statement's sentence and a correction. None if it lies too far back.
+        """The words between a statement and a correction. None if it lies too far back.
 
         `said` is the last sentences of this message, the very last cut off where the correction starts.
         """
         if any(old is earlier for earlier in self._setting.earlier):
-            if self._sentences_before and old.span[1] <= self._sentences_before[0][0]:
-                return None
-            reply = [] if is_about_own_words else self._reply()
-            between = [*_after(old, self._sentences_before), *reply, *(written for _, written in said)]
-        elif old.span[1] <= said[0][0]:
-            return None
-        elif old.span[0] >= said[-1][0]:
-            between = [said[-1][1][old.span[1] - said[-1][0] :]]
+            own, since = self._sentences_before, [] if is_about_own_words else self._reply()
+            since += [written for _, written in said]
         else:
-            between = _after(old, said)
-        if len(between) > REACH_MAX_SENTENCES:
+            own, since = list(said), []
+        if own and old.span[1] <= own[0][0]:
             return None
-        return [word for written in between for word in language.lexicon.read(TOKEN.findall(written))[0]]
+        since = [*(written for offset, written in own if offset >= old.span[1]), *since]
+        if len(since) > REACH_MAX_SENTENCES:
+            return None
+        rest = next((written[old.span[1] - at :] for at, written in reversed(own) if at < old.span[1]), "")
+        trailing, *later = (language.lexicon.read(TOKEN.findall(written))[0] for written in (rest, *since))
+        # "I live in Lisbon, near the harbour" is one thought, and "I'm allergic to nuts, and I want pizza" two.
+        goes_on = not later or any(not _VERBS.isdisjoint(word.tags) for word in trailing)
+        return [*(trailing if goes_on else ()), *itertools.chain(*later)]
 
     def _reply(self) -> list[str]:
         reply = self._setting.reply[-SENTENCE_MAX_CHARS:]
         return [reply] if "?" in reply or len(reply.split()) > ACKNOWLEDGEMENT_MAX_WORDS else []
-
-
-def _after(old: Statement, placed: Sequence[Placed]) -> list[str]:
-    return [written for offset, written in placed if offset >= old.span[1]]
 
 
 def say_something(words: list[Word]) -> bool:
