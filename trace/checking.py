@@ -28,6 +28,9 @@ class Findings(NamedTuple):
 
 def outline_problem(log: Log) -> str | None:
     """Returns what is wrong with the records that have no hash: the node's own, and those of its branches."""
+    # The views are checked against the ops, and can be built again in place.
+    if astray := [table for table in Table if table not in VIEWS and not log.tables.finds_all_it_lists(table)]:
+        return f"its table {astray[0].value!r} is out of order"
     try:
         for name in set(log.tables.keys(Table.META)) - {RECENT}:
             log.tables.meta(name.decode())

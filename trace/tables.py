@@ -106,6 +106,12 @@ class Tables:
             self.put(Table.META, RECENT, packed := packed + recent.pack(new))
             self._recent = recent.by_key(packed, _WIDTHS_BY_NUMBER)
 
+    def finds_all_it_lists(self, table: Table) -> bool:
+        """Whether each entry is found when it is looked up. A flipped bit in a branch page sends a search astray."""
+        if table in SETS:
+            return all(self.has((table, key, member)) for key, member in self.stored(table))
+        return all(self.get(table, key) is not None for key in self._cursor(table).iternext(keys=True, values=False))
+
     def has(self, entry: Entry) -> bool:
         return next(self.members(*entry), None) is not None
 

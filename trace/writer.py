@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence, Set
 from datetime import timedelta
-from functools import cached_property
 
 from mnemule.crdt import erasure, hlc, months
 from mnemule.crdt.assertions import EVENT, Assertion
@@ -22,6 +21,7 @@ from mnemule.crdt.ops import (
     Claims,
     Kind,
     Op,
+    id_of,
     link,
     project_tag,
     user_tag,
@@ -30,7 +30,7 @@ from mnemule.crdt.packing import OP_MAX_BYTES
 from mnemule.crdt.runs import RUN_MAX_OPS, RUN_TARGET_BYTES, Run, Signer
 from mnemule.trace.applying import apply
 from mnemule.trace.factindex import FactIndex
-from mnemule.trace.identity import Random, read_clock, read_identity, write_clock
+from mnemule.trace.identity import Random, read_clock, read_identity, renew_identity, write_clock
 from mnemule.trace.views import Views
 
 RECORD_EVENT = METADATA_PREFIX + "event"
@@ -55,6 +55,7 @@ class Writer:
         self._wall_ms = wall_ms
         self._identity = read_identity(views.log.tables)
         self._clock = read_clock(views.log.tables)
+        self._signer: Signer | None = None
         self._run: list[Op] = []
         self._run_bytes = 0
         self._claims: dict[tuple[bytes, str | None, str | None], Claims] = {}
@@ -171,14 +172,12 @@ class Writer:
         if not self._run:
             return
         branches = self.views.log.chains.of(self._run[0].chain)
+        if self._signer is None or self._signer.author.node != self._identity.node:
+            self._signer = self._identity.signer()
         run = Run(self._signer.author, self._run, self._signer.sign(self._run[-1]))
         apply(self.views, run, branches[0] if branches else None)
         write_clock(self.views.log.tables, self._clock)
         self._run, self._run_bytes, self._claims, self._last_stated = [], 0, {}, {}
-
-    @cached_property
-    def _signer(self) -> Signer:
-        return self._identity.signer()
 
     def _claims_for(self, fleet: bytes, user_id: str | None, project: str | None = None) -> Claims:
         """Returns the claims of an add, which list the erasures of its user and its project that it has seen."""
@@ -206,7 +205,7 @@ class Writer:
     def _write(self, stream: int, claims: Claims, edit: Edit, user_id: str | None = None) -> Op:
         if self._run and self._run[0].chain.stream != stream:
             self.finish()
-        chain = self._run[0].chain if self._run else Chain(self._identity.node, stream)
+        chain = self._run[0].chain if self._run else self._own_chain(stream)
         if edit.facts:
             edit = edit._replace(facts=tuple(self._placed(fact, user_id) for fact in edit.facts))
         self._clock = self._clock.tick(self._wall_ms)
@@ -234,6 +233,16 @@ class Writer:
             own_branches = self.views.log.chains.of(self._run[0].chain)
             last[own_branches[0].number if own_branches else 0] = own
         return fact._replace(saw=tuple(sorted(last.values())))
+
+    def _own_chain(self, stream: int) -> Chain:
+        """Returns the chain to extend, which is a new one if our tip is damaged: no peer could place what followed."""
+        log = self.views.log
+        for branch in log.chains.of(Chain(self._identity.node, stream))[:1]:
+            position = log.position(branch.number, branch.last)
+            if position is None or log.stored_id(position) != id_of(branch.tip):
+                renew_identity(log.tables, self._random)
+                self._identity = read_identity(log.tables)
+        return Chain(self._identity.node, stream)
 
     def _tip(self, chain: Chain) -> tuple[int, bytes]:
         if self._run:

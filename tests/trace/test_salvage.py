@@ -214,3 +214,14 @@ def test_a_smudged_note_that_is_given_up_leaves_the_file(node, tmp_path):
     smudge(tmp_path / "a", "Patient")
     node("a").verify(repair=True)
     assert not holds(tmp_path / "a", "Quillfeather")
+
+
+def test_a_note_written_after_a_bit_flipped_in_the_tip_is_kept_and_travels(node, store, stick):
+    with Memory(store) as a:
+        tip = a._node.store.chains().branches[1].tip
+    overwrite(store, tip, bytes([tip[0] ^ 1]) + tip[1:])
+    a, b = node("a"), node("b")
+    add(a, "Written before anyone noticed.")
+    assert a.verify(repair=True)["ok"]
+    converge(stick, a, b)
+    assert texts(b) == [*NOTES, "Written before anyone noticed."]
