@@ -1,6 +1,5 @@
 """Files that leave a store: its export, and its key."""
 
-import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -36,9 +35,7 @@ def export_lines(node: Node) -> Iterator[bytes]:
 
 
 def _line(record: dict[str, Any]) -> bytes:
-    # Some readers take these for line ends.
-    text = json.dumps(record, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
-    return text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029").encode() + b"\n"
+    return readable.json_line(record, compact=True).encode() + b"\n"
 
 
 def _note(views: Views, note: Note) -> dict[str, Any]:

@@ -54,15 +54,17 @@ def _place(note: Note) -> tuple[str, int, int, bytes]:
     return note.origin.user_id or "", note.said_ms, note.add.claims.stamp, note.id
 
 
-def _as_json(metadata: object) -> str:
-    return json.dumps(metadata, ensure_ascii=False, sort_keys=True)
+def json_line(value: object, compact: bool = False) -> str:
+    """Returns JSON that is one line, whatever a reader takes for a line's end."""
+    text = json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":") if compact else None)
+    return text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
 
 
 def csv_lines(node: Node) -> Iterator[bytes]:
     # Without the mark, Excel reads UTF-8 as the local code page.
     yield codecs.BOM_UTF8 + ",".join(CSV_COLUMNS).encode() + b"\r\n"
     for item in _items(node):
-        item["metadata"] = item["metadata"] and _as_json(item["metadata"])
+        item["metadata"] = item["metadata"] and json_line(item["metadata"])
         yield _csv_row(item.get(column) or "" for column in CSV_COLUMNS)
 
 
@@ -86,13 +88,15 @@ def _markdown_note(item: dict[str, Any]) -> str:
     labels = ("id", "agent_id", "run_id", "role", "actor_id", "expiration_date", "project")
     about = [f"{label.removesuffix('_id')} {_code(item[label])}" for label in labels if item.get(label)]
     if item["metadata"]:
-        about.append(f"metadata {_code(_as_json(item['metadata']))}")
+        about.append(f"metadata {_code(json_line(item['metadata']))}")
     fence = _backticks(item["memory"], 3)
     return f"\n### {item['created_at']}\n\n{fence}text\n{item['memory']}\n{fence}\n\n{', '.join(about)}\n"
 
 
 def _code(text: str) -> str:
-    line, ticks = " ".join(text.splitlines()), _backticks(text, 1)
+    """A label with a line break is written as JSON, and so is one that would pass for JSON."""
+    line = json_line(text) if text.splitlines() != [text] or text.startswith('"') else text
+    ticks = _backticks(line, 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"{ticks}{line}{ticks}"
 
 

@@ -101,7 +101,8 @@ def _add_together(memory: Memory, texts_by_user: dict[str, list[str]]) -> None:
     """In one transaction. With one for each call of `add`, filling the store would write tens of gigabytes."""
     node, edits = memory._node, []
     for user, texts in texts_by_user.items():
-        edits += with_facts(node, [Edit({TEXT: text}, (), Origin(user)) for text in texts], follow_last_note=False)
+        stated = with_facts(node, [Edit({TEXT: text}, (), Origin(user)) for text in texts], follow_last_note=False)
+        edits += [each.edit for each in stated]
     fleet = node.fleet()
     node.write(lambda writer: [writer.add(fleet, edit) for edit in edits])
 

@@ -79,8 +79,8 @@ def test_right_at_the_limits_a_note_is_kept_and_travels(node, stick):
 def test_a_runaway_rule_leaves_search_working_and_can_be_removed(node, monkeypatch):
     monkeypatch.setattr(deriving, "DERIVING_MAX_STEPS", 1000)
     past_limits.with_runaway_rule(memory := node("a", durability="normal"))
-    with pytest.raises(UsageError, match=r"the rule `all\(A, H\)"):
-        memory.facts(user_id="u")
+    assert len(memory.facts(user_id="u")) == 40
+    assert "limit" in memory.rules()[-1]["problem"]
     assert "tank 7" in memory.context("What does pump 7 feed?", user_id="u")
     memory.remove_rule(memory.rules()[-1]["id"])
     assert len(memory.facts(user_id="u")) == 40
