@@ -2,6 +2,8 @@
 
 import glob
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from mnemule.node.daemon.settings import is_pattern
@@ -24,13 +26,24 @@ def widened(pattern: str) -> list[str]:
     return list(dict.fromkeys([pattern, f"{top}/{under_user}", f"{top}/run/{under_user}"]))
 
 
-def matches(files: Files, pattern: str) -> set[Path]:
-    """The folders that match. Where a stick lacks the folder that the pattern ends on, a spool at its top counts."""
-    found = _folders(pattern)
-    above, name = os.path.split(pattern)
-    if is_pattern(above) and not is_pattern(name):
-        found |= {top for top in _folders(above) if not os.path.lexists(top / name) and holds_envelopes(files, top)}
-    return found
+class Finder:
+    """Finds the folders that match. On a stick without the folder that a pattern ends on, its top may be the spool."""
+
+    def __init__(self, files: Files, patterns: Iterable[str]) -> None:
+        self.patterns = [each for pattern in patterns for each in widened(pattern)]
+        self._files = files
+        # Whether each top holds envelopes. A stranger's stick is listed once, and not at every look.
+        self._tops: dict[tuple[Path, int, int], bool] = {}
+
+    def matches(self) -> set[Path]:
+        before, self._tops = self._tops, {}
+        for top in (top for pattern in self.patterns for top in _tops_without_match(pattern)):
+            with suppress(OSError):
+                status = top.stat()
+                state = top, status.st_dev, status.st_mtime_ns
+                self._tops[state] = before[state] if state in before else holds_envelopes(self._files, top)
+        found = {top for (top, _, _), is_spool in self._tops.items() if is_spool}
+        return found.union(*map(_folders, self.patterns))
 
 
 def closed_folders(pattern: str) -> set[Path]:
@@ -38,6 +51,13 @@ def closed_folders(pattern: str) -> set[Path]:
     steps = (step for step in Path(pattern).parents if is_pattern(str(step)))
     folders = (folder for step in steps for folder in _folders(str(step)))
     return {folder for folder in folders if folder.name != "lost+found" and not os.access(folder, os.R_OK | os.X_OK)}
+
+
+def _tops_without_match(pattern: str) -> list[Path]:
+    above, name = os.path.split(pattern)
+    if is_pattern(name) or not is_pattern(above):
+        return []
+    return [top for top in _folders(above) if not os.path.lexists(top / name)]
 
 
 def _folders(pattern: str) -> set[Path]:

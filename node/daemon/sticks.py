@@ -110,7 +110,7 @@ class Sticks:
         self._node = node
         self._pulse = pulse
         self._settings = settings
-        self._patterns = [each for pattern in settings.sticks for each in patterns.widened(pattern)]
+        self._finder = patterns.Finder(node.host.files, settings.sticks)
         self._present: set[Path] = set()
         self._below_matches: set[Path] = set()
         self._trouble = log.Once()
@@ -126,10 +126,10 @@ class Sticks:
                 await anyio.sleep(LOOK_EVERY_S)
 
     def _matches(self) -> set[Path]:
-        for pattern in self._patterns:
+        for pattern in self._finder.patterns:
             for folder in sorted(patterns.closed_folders(pattern)):
                 self._trouble.say(f"Can't look for sticks in {folder}: this user may not read it.")
-        return {folder for pattern in self._patterns for folder in patterns.matches(self._node.host.files, pattern)}
+        return self._finder.matches()
 
     async def _visit(self, folder: Path) -> None:
         stick = StickLink(self._node, self._pulse, folder, self._settings, self._below_matches.add)

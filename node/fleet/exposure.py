@@ -7,6 +7,7 @@ from mnemule.crdt.errors import UsageError
 from mnemule.node.fleet import sites
 from mnemule.node.parts import Node
 from mnemule.spool import names
+from mnemule.spool.mounts import MOUNT_PLACES
 from mnemule.spool.sighting import glance, holds_envelopes
 from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.keys import KEY_TEXT_BYTES, FleetKey
@@ -24,28 +25,22 @@ _STORE_FILES = {"format", "keys"}
 
 def sync_folder_holding(node: Node, path: Path) -> Path | None:
     """The spool or the sync stick that this path lies in, if there is one. The path need not exist."""
-    files, known = node.host.files, sites.known_sites(node)
-    stick = stick_of(node, path)
-    # One mount point serves many sticks, so a stick is judged by what it holds and never by its path.
-    spools = [] if stick else [*known, *sites.recent_spools(node)]
+    files, stick = node.host.files, _stick_of(node, path)
+    spools = [*sites.known_sites(node), *sites.recent_spools(node)]
+    if stick:
+        # One mount point serves many sticks, so a spool that is known there counts only while it holds envelopes.
+        filled = [spool for spool in spools if spool.is_relative_to(stick) and holds_envelopes(files, spool)]
+        spools = [spool for spool in spools if any(other.is_relative_to(spool) for other in filled)]
     for folder in (path, *path.parents):
         if folder in spools or holds_envelopes(files, folder):
             return folder
-    if stick:
-        nearby = [stick / name for name in glance(files, stick).folders]
-        nearby += [folder for folder in known if folder.is_relative_to(stick)]
-        if any(holds_envelopes(files, folder) for folder in nearby):
-            return stick
-    return None
-
-
-def stick_of(node: Node, path: Path) -> Path | None:
-    """The mount point of the medium that holds this path, unless that is a part of the machine itself."""
-    mount = node.host.files.site(path).mount
-    holds_the_store = mount == node.host.files.site(node.home.folder).mount
-    if holds_the_store or mount in _SYSTEM_MOUNTS or Path.home().is_relative_to(mount):
+    if stick is None:
         return None
-    return mount
+    # A data disk may have a spool somewhere deep down, and is no sync stick for that.
+    is_removable = any(stick.is_relative_to(place) for place in MOUNT_PLACES)
+    carries_known = any(is_removable or spool.parent == stick for spool in spools)
+    carries_any = any(holds_envelopes(files, stick / name) for name in glance(files, stick).folders)
+    return stick if carries_known or carries_any else None
 
 
 def check_spool(node: Node, endpoint: Endpoint, inbox: Path, outbox: Path) -> None:
@@ -53,9 +48,18 @@ def check_spool(node: Node, endpoint: Endpoint, inbox: Path, outbox: Path) -> No
     _refuse_secrets_in(node, inbox)
     if not outbox.is_relative_to(inbox):
         _refuse_secrets_in(node, outbox)
-    stick = stick_of(node, outbox)
-    if stick and stick != inbox and (secret := _secret_in(node, stick, STICK_MAX_DEPTH)):
+    stick = _stick_of(node, inbox)
+    if stick and stick == inbox.parent and (secret := _secret_in(node, stick, STICK_MAX_DEPTH)):
         endpoint.warn(stick, f"{secret}, so whoever finds this medium can read the notes. Keep that elsewhere")
+
+
+def _stick_of(node: Node, path: Path) -> Path | None:
+    """The mount point of the medium that holds this path, unless that is a part of the machine itself."""
+    mount = node.host.files.site(path).mount
+    holds_the_store = mount == node.host.files.site(node.home.folder).mount
+    if holds_the_store or mount in _SYSTEM_MOUNTS or Path.home().is_relative_to(mount):
+        return None
+    return mount
 
 
 def _refuse_secrets_in(node: Node, folder: Path) -> None:

@@ -147,6 +147,11 @@ def test_which_paths_lie_in_a_sync_folder(a, node, stick, tmp_path):
     with mounted(stick):
         b.sync(stick / "mnemule")
         assert holder(stick / "backups" / "monday") == stick
+    with mounted(stick):  # A data disk.
+        (stick / "projects").mkdir()
+        a.sync(inbox=stick / "projects" / "hub", outbox=stick / "projects" / "hub" / "a")
+        assert holder(stick / "projects" / "hub" / "fleet.key") == stick / "projects" / "hub"
+        assert holder(stick / "backups" / "monday") is None
     with mounted(stick):
         a.sync(stick)
     with mounted(stick):  # The stick for keys, in the same socket.
