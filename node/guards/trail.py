@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from blake3 import blake3
 
-from mnemule.crdt import months
+from mnemule.crdt import losses, months
 from mnemule.crdt.edits import TEXT, WHOLE, read_edit, read_record
 from mnemule.crdt.errors import StorageError, UsageError, quoted
 from mnemule.crdt.hlc import DAY_MS
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 # Every node keeps each for good, so a client that is refused in a loop must not fill the fleet's cards.
 DENIALS_MAX_PER_DAY = 100
 DETAIL_MAX_CHARACTERS = 500
-KEY, DENIAL = "key", "denial"
+KEY, DENIAL, LOSS = "key", "denial", "loss"
 _EVENTS = {
     Kind.ERASE: "erasure",
     Kind.DROP: "retention",
@@ -33,7 +33,7 @@ _EVENTS = {
     Kind.RELEASE: "release",
     Kind.PROMOTE: "promotion",
 }
-EVENTS = (*_EVENTS.values(), KEY, DENIAL)
+EVENTS = (*_EVENTS.values(), KEY, DENIAL, LOSS)
 _DENIED_TODAY = "denials"
 
 logger = logging.getLogger("mnemule")
@@ -79,6 +79,8 @@ def listing(views: Views, event: object, user_id: str | None, limit: int | None)
         raise UsageError(f"event can be {', '.join(EVENTS)}, not {quoted(event)}")
     tags = set(views.user_tags(user_id))
     placed = [(at, views.log.sound_op(at)) for kind in (*_EVENTS, Kind.RECORD) for at in views.of_kind(kind)]
+    declarations = ((at, views.log.sound_op(at)) for at in views.naming(losses.MARKER))
+    placed += [(at, op) for at, op in declarations if op is None or losses.declared_by(op)]
     damaged = [_damaged(views.log.stored_id(at)) for at, op in placed if op is None]
     ops = (op for _, op in placed if op and event in (None, _event(op)))
     chosen = (op for op in ops if user_id is None or not tags.isdisjoint(_users(views, op)))
@@ -93,6 +95,8 @@ def _users(views: Views, op: Op) -> list[bytes]:
 
 
 def _event(op: Op) -> str:
+    if op.claims.kind == Kind.LOSS:
+        return LOSS
     if op.claims.kind != Kind.RECORD:
         return _EVENTS[Kind(op.claims.kind)]
     # Only a denial names a user, and so only a denial can lose its body.
@@ -107,13 +111,18 @@ def _entry(views: Views, op: Op) -> TrailEntry:
         at=stamp_iso(op.claims.stamp),
         node=node_name(views.log, op.chain.node),
         notes=list(map(id_text, notes)),
-        detail=_detail(op),
+        detail=_detail(views, op),
         hash=op.hash.hex(),
         signed=is_signed(views.log, op),
     )
 
 
-def _detail(op: Op) -> str | None:
+def _detail(views: Views, op: Op) -> str | None:
+    if loss := losses.declared_by(op):
+        author = node_name(views.log, loss.last.node)
+        return f"the changes {loss.after.seq + 1:,} to {loss.last.seq:,} of {author}, which were damaged beyond repair"
+    if op.is_pill and op.claims.project:
+        return f"the project with the tag {op.claims.project.hex()}"
     if op.is_pill:
         return None if op.claims.notes else f"the user with the tag {op.claims.user.hex()}"
     if dropped := months.dropped_by(op):

@@ -5,7 +5,9 @@ from core_support import Pen, damage, store_of
 from helpers import Clock, add, cli, converge, hits, holds, texts
 
 from mnemule import Memory, NotFoundError, RefusedError, UsageError
+from mnemule.crdt.chains import Head
 from mnemule.crdt.edits import TEXT, Edit, Origin
+from mnemule.crdt.losses import Loss
 from mnemule.crdt.ops import Kind
 from mnemule.node.guards import contagion, trail
 from mnemule.node.recall.context import CLOSING, OPENING
@@ -369,3 +371,15 @@ def test_a_poisoned_traceback_does_not_hold_the_next_one(node):
     a.record_event("error", f"{frames}ValueError: {POISON}", user_id="u")
     a.record_event("error", f"{frames}OSError: [Errno 28] No space left on device", user_id="u")
     assert (len(a.quarantined()), len(texts(a))) == (1, 1)
+
+
+def test_the_trail_names_a_projects_erasure_and_a_loss(node):
+    a = node("a")
+    add(a.in_project("trial"), "The trial starts in May.")
+    a.delete_project("trial", user_id="u", erase=True)
+    assert any("the project with the tag" in str(entry["detail"]) for entry in a.audit_trail(event="erasure"))
+    other = bytes(range(16))
+    loss = Loss(Head(other, 0, 2, bytes(16)), Head(other, 0, 5, other))
+    a._node.write(lambda writer: writer.declare_loss(a._node.fleet(), loss))
+    (entry,) = a.audit_trail(event="loss")
+    assert (entry["detail"].startswith("the changes 3 to 5 of"), entry["notes"], entry["signed"]) == (True, [], True)
