@@ -5,11 +5,13 @@ from typing import Any
 import click
 
 from mnemule.node.cli import output
+from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.options import any_user_option, id_argument, json_option, opened
-from mnemule.node.cli.output import excerpt, short_id, short_time
-from mnemule.node.guards.holding import PROMOTION_MIN_CONFIDENCE
+from mnemule.node.cli.output import counted, excerpt, short_id, short_time
+from mnemule.node.guards.holding import PROMOTION_MIN_CONFIDENCE, held_for_crossing
 from mnemule.node.guards.policy import PII_CHOICES
 from mnemule.node.guards.trail import EVENTS
+from mnemule.node.notes.arguments import scope_id
 from mnemule.node.results import Held
 
 limit_option = click.option("--limit", default=100, show_default=True, help="At most this many.")
@@ -22,7 +24,7 @@ def _row(note: Held, **columns: object) -> dict[str, object]:
 
 @click.group()
 def quarantine() -> None:
-    """Review the notes that try to instruct a model."""
+    """Review the notes that try to instruct a model, or that crossed an erasure."""
 
 
 @quarantine.command("list")
@@ -49,12 +51,25 @@ def add_to_quarantine(prefix: str, reason: str, as_json: bool) -> None:
 
 
 @quarantine.command()
-@id_argument
+@click.argument("prefixes", metavar="[ID]...", nargs=-1)
+@click.option("--crossed", is_flag=True, help="Every note that is held only because it crossed an erasure.")
+@click.option("--user", "user_id", help="With --crossed, only this user's.")
+@yes_option
 @json_option
-def release(prefix: str, as_json: bool) -> None:
-    """Lift a note's quarantine, on every node."""
+def release(prefixes: tuple[str, ...], crossed: bool, user_id: str | None, yes: bool, as_json: bool) -> None:
+    """Lift the quarantine of notes, on every node."""
+    if bool(prefixes) == crossed:
+        raise click.UsageError("give either IDs or --crossed")
+    if user_id is not None and not crossed:
+        raise click.UsageError("--user goes with --crossed")
     with opened() as memory:
-        output.report(memory.release(memory.complete_id(prefix)), as_json, "Released.")
+        if crossed:
+            ids = held_for_crossing(memory._node, scope_id(user_id, "the user"))
+            question = f"Release {counted(len(ids), 'note')}, written after their user or project was erased?"
+            confirm(lambda: question if ids else None, yes)
+        else:
+            ids = [memory.complete_id(prefix) for prefix in prefixes]
+        output.report(memory.release(ids), as_json, f"Released {counted(len(ids), 'note')}.")
 
 
 @click.command()

@@ -1,5 +1,7 @@
 """The calls of `Memory` with which an operator looks after the guards."""
 
+from collections.abc import Sequence
+
 from mnemule.node.guards import holding, remembered, trail
 from mnemule.node.notes.arguments import LABEL_MAX_BYTES, NOTE_MAX_BYTES, count, filled_text, scope_id
 from mnemule.node.parts import Node
@@ -32,8 +34,8 @@ class GuardCalls:
         holding.quarantine(self._node, memory_id, filled_text(reason, "the reason", LABEL_MAX_BYTES))
         return {"message": "Memory quarantined."}
 
-    def release(self, memory_id: str) -> Message:
-        """Lifts a note's quarantine on every node."""
+    def release(self, memory_id: str | Sequence[str]) -> Message:
+        """Lifts the quarantine of a note, or of a list of notes, on every node."""
         holding.release(self._node, memory_id)
         return {"message": "Memory released."}
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mnemule.crdt.edits import WHOLE
+from mnemule.crdt.erasure import CROSSED_AN_ERASURE
 from mnemule.crdt.errors import RefusedError, UsageError
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
@@ -58,18 +59,31 @@ def quarantine(node: Node, memory_id: object, reason: str) -> None:
     node.write(write)
 
 
-def release(node: Node, memory_id: object) -> None:
-    """A deleted note too, since it is still contagious."""
+def release(node: Node, memory_ids: object) -> None:
+    """Releases one note or a list of them, all or none. A deleted note too, since it is still contagious."""
+    listed = memory_ids if isinstance(memory_ids, list | tuple) else [memory_ids]
 
     def write(writer: Writer) -> None:
-        if not (note := reading.in_reach(node, writer.views, memory_id)).flags:
-            raise UsageError(f"note {showing.id_text(note.id)[:8]} is not quarantined")
-        writer.vouch(note, Kind.RELEASE)
-        for derived in writer.views.derived_from(note.id):
-            if {flag.reason for flag in derived.flags} == {_inherited_from(note)}:
-                writer.vouch(derived, Kind.RELEASE)
+        named = (reading.in_reach(node, writer.views, memory_id) for memory_id in listed)
+        notes = {note.id: note for note in named}
+        for note in list(notes.values()):
+            if not note.flags:
+                raise UsageError(f"note {showing.id_text(note.id)[:8]} is not quarantined")
+            for derived in writer.views.derived_from(note.id):
+                if {flag.reason for flag in derived.flags} == {_inherited_from(note)}:
+                    notes[derived.id] = derived
+        for note in notes.values():
+            writer.vouch(note, Kind.RELEASE)
 
     node.write(write)
+
+
+def held_for_crossing(node: Node, user_id: str | None) -> list[str]:
+    """Returns the ids of the notes that are held for no other reason than that they crossed an erasure."""
+    with node.store.read() as views:
+        held = (note for note in _newest(node, views, views.flagged(), user_id) if note.quarantine)
+        crossed = (note for note in held if all(flag.reason.startswith(CROSSED_AN_ERASURE) for flag in note.flags))
+        return [showing.id_text(note.id) for note in crossed]
 
 
 def _inherited_from(source: Note) -> str:

@@ -1,11 +1,12 @@
 """What a caller may do, and to whose notes. The MCP tools and the REST routes both go through here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypedDict, get_args
 
 from mnemule import Memory, NotFoundError, UsageError
 from mnemule.node.notes import arguments, copies
+from mnemule.node.notes.reading import check_erasable
 from mnemule.node.results import Conflict, Erased, ScopeCount
 
 Role = Literal["read", "write", "admin"]
@@ -127,10 +128,13 @@ class Caller:
             return counts
         return [ScopeCount(user_id=self.tied_to, notes=sum(c["notes"] for c in counts if c["user_id"] == self.tied_to))]
 
-    def erase(self, memory_id: str | None, user_id: str | None) -> Erased:
+    def erase(self, prefixes: Sequence[str] | None, user_id: str | None, dry_run: bool) -> Erased:
         if user_id is not None:
             user_id = self.scope(user_id)["user_id"]
-        return self.memory.erase(None if memory_id is None else self.own(memory_id), user_id=user_id)
+        for prefix in prefixes or ():
+            check_erasable(prefix)
+        ids = None if prefixes is None else [self.complete(prefix) for prefix in prefixes]
+        return self.memory.erase(ids, user_id=user_id, dry_run=dry_run)
 
     def conflicts(self, project: str | None = None) -> list[Conflict]:
         return [conflict for conflict in self.in_project(project).conflicts() if self.reaches(conflict["id"])]

@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import Field
 
+from mnemule import UsageError
 from mnemule.node.mcp import experience_tools
 from mnemule.node.mcp.access import Caller
 from mnemule.node.mcp.core_tools import Limit
 from mnemule.node.mcp.tool import Answer, NoteId, ProjectTool, Time, Tool, brief_fact, listed
-from mnemule.node.notes.reading import check_erasable
 
 
 class Facts(ProjectTool):
@@ -147,11 +147,15 @@ class Erase(Tool):
     name, title, role, destructive = "erase", "Erase for good", "admin", True
     in_sandbox = False
 
-    id: NoteId
+    id: str | None = Field(None, description="The note's id, or at least its first 8 characters.")
+    ids: list[str] | None = Field(None, description="Several notes' ids. Either all of them go, or none.")
+    dry_run: bool = Field(False, description="Only count the notes that would go, with those that derive from them.")
 
     def run(self, caller: Caller) -> Answer:
-        check_erasable(self.id)
-        return caller.erase(caller.complete(self.id), None)
+        prefixes = [*([] if self.id is None else [self.id]), *(self.ids or ())]
+        if not prefixes:
+            raise UsageError("say which notes to erase: give id or ids")
+        return {**caller.erase(prefixes, None, self.dry_run), "dry_run": self.dry_run}
 
 
 SETS: dict[str, tuple[type[Tool], ...]] = {

@@ -21,8 +21,9 @@ class Settlement(OpenBody):
 
 
 class Erasure(Body):
-    memory_id: str | None = None
+    memory_id: str | list[str] | None = Field(None, description="One id or several, of at least 8 characters each.")
     user_id: str | None = None
+    dry_run: bool = Field(False, description="Only count the notes that would go.")
 
 
 class KeyInfo(TypedDict):
@@ -52,8 +53,9 @@ def resolve_conflict(caller: Writer, asked: Settlement) -> Message:
 
 @router.post("/erase", **gives(Erased))
 def erase(caller: Admin, asked: Erasure) -> Erased:
-    """Removes one note's text, or all of a user's, for good and from the whole fleet. Give one of the two ids."""
-    return caller.erase(asked.memory_id, asked.user_id)
+    """Removes the text of notes, or of all of a user's, for good and from the whole fleet. Give one of the two."""
+    prefixes = [asked.memory_id] if isinstance(asked.memory_id, str) else asked.memory_id
+    return caller.erase(prefixes, asked.user_id, asked.dry_run)
 
 
 @router.get("/users", **gives(list[ScopeCount]))

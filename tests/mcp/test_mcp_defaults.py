@@ -197,11 +197,16 @@ async def test_every_listing_says_when_there_is_more(connect, node):
             assert "has_more" not in await call(client, tool, limit=20, **asked.get(tool, {})), tool
 
 
-async def test_a_short_id_erases_nothing(connect, node):
-    note = add(memory := node("a"), "Pump 3 is in bay 2.", "default")
+async def test_erasing_takes_long_ids_a_list_and_a_dry_run(connect, node):
+    memory = node("a")
+    note, other = (add(memory, text, "default") for text in ("Pump 3 is in bay 2.", "The gate is blue."))
     async with connect("--tools", "erase") as client:
         assert "at least 8" in await refusal(client, "erase", id=note[:7])
-    assert memory.get(note)
+        assert "at least 8" in await refusal(client, "erase", ids=[other, note[:7]])
+        assert (await call(client, "erase", ids=[note[:8], other], dry_run=True))["erased"] == 2
+        assert len(texts(memory, "default")) == 2
+        await call(client, "erase", ids=[note[:8], other])
+    assert texts(memory, "default") == []
 
 
 def test_a_session_is_told_that_storing_failed(node, tmp_path):

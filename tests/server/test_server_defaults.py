@@ -138,6 +138,17 @@ def test_what_mem0_clients_send_besides_is_accepted(site):
     ok(client.post("/reset", json={}))
 
 
+def test_erasing_takes_long_ids_a_list_and_a_dry_run(site):
+    notes = [add(site.memory, f"Visit {number}") for number in range(3)]
+    others, tied = add(site.memory, "Another's.", "v"), site.client("admin", "u")
+    assert "at least 8" in tied.post("/erase", json={"memory_id": notes[0][:7]}).text
+    assert tied.post("/erase", json={"memory_id": [notes[0], others]}).status_code == 404
+    assert tied.post("/erase", json={"user_id": "u", "dryrun": True}).status_code == 422
+    assert ok(tied.post("/erase", json={"user_id": "u", "dry_run": True}))["erased"] == 3
+    assert ok(tied.post("/erase", json={"memory_id": notes[:2]}))["erased"] == 2
+    assert (texts(site.memory), texts(site.memory, "v")) == (["Visit 2"], ["Another's."])
+
+
 def test_a_page_says_that_there_is_more(site):
     client = site.client()
     site.memory.add([f"Reading {number}" for number in range(25)], user_id="u", infer=False)

@@ -81,13 +81,15 @@ export function deleteNote(note) {
   });
 }
 
-export function eraseUser(user) {
+export async function eraseUser(user) {
+  const { erased: count } = await send("POST", "erase", { user_id: user, dry_run: true });
   const typed = h("input", { required: true, autofocus: true, autocomplete: "off", autocapitalize: "none" });
   let erased;
   ask({
     title: `Erase all of ${user}?`,
     content: [
-      h("p", {}, "Every note and fact of this user goes for good: here now, and from each node and stick as it syncs."),
+      h("p", {}, `Every note and fact of this user goes for good: ${counted(count, "note")} here now, `,
+        "and the rest from each node and stick as it syncs."),
       field("Type the user's name to confirm", typed),
     ],
     verb: "Erase for good",

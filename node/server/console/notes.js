@@ -21,7 +21,7 @@ export async function notesView(params) {
     await (params.q ? results(scope, params) : listing(scope, params)).catch((error) =>
       h("p.problem", { role: "alert" }, error.message)),
     session.may("admin") && session.user !== "" && !params.q &&
-      h("p.afterword", {}, h("button.quiet.danger", { onclick: () => eraseUser(session.user) }, "Erase this user…")),
+      h("p.afterword", {}, h("button.quiet.danger", { onclick: action(() => eraseUser(session.user)) }, "Erase this user…")),
   ];
 }
 
