@@ -15,6 +15,7 @@ from mnemule.crdt.ops import id_of
 from mnemule.node.importing.records import Record
 
 NO_ID = b""
+NEVER_CHANGED_MS = 1
 SLOT_MAX_CHARS = 200
 _UNIQUE = "unique "
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
@@ -33,7 +34,7 @@ class Draft(NamedTuple):
     # How a later version of it is recognised: not at all, by its note's id, by its slot, or by its words on its page.
     known_by: Literal["content", "id", "slot", "page"] = "content"
     slot: str = ""
-    changed_at: datetime | None = None  # When the source says that it last changed, even if it never did.
+    changed_ms: int = 0  # When the source says that it last changed, or NEVER_CHANGED_MS. 0 if it doesn't say.
 
 
 class Skip(NamedTuple):

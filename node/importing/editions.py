@@ -4,7 +4,6 @@ A passage's id comes from its text, so a corrected one looks new. And two files 
 each other, so nothing is corrected or removed unless the file shows itself to be a new edition of the old one.
 """
 
-import os
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -136,8 +135,7 @@ class Edition:
         def is_earlier(path: str) -> bool:
             enough = max(SAME_FILE_MIN_SHARE * totals[path], 1)
             if path != self.mark.path:
-                is_still_there = path in read_here and Path(path).is_absolute() and os.access(path, os.F_OK)
-                return same[path] >= enough and not is_still_there
+                return same[path] >= enough and not (path in read_here and _is_still_there(Path(path)))
             if path in read_here:
                 return bool(same[path] or alike[path]) or path in under_a_heading
             return same[path] + alike[path] >= enough  # Every site may have a /home/pi/notes.md of its own.
@@ -155,6 +153,14 @@ def _placed(record: Record, corrects: dict[bytes, bytes], taken: set[bytes]) -> 
         return record._replace(corrects=corrects[record.id])
     # The page may have an old passage again, beside the one that replaced it and took over its note.
     return record._replace(id=_again(record.id)) if record.id in taken else record
+
+
+def _is_still_there(path: Path) -> bool:
+    """Whether a file, or the archive that held it, is where it was. One that may not be looked at counts as there."""
+    try:
+        return path.is_absolute() and any(each.is_file() for each in (path, *path.parents))
+    except OSError:
+        return True
 
 
 def _again(record_id: bytes) -> bytes:

@@ -74,6 +74,8 @@ def _unmarked(edit: Edit) -> SourceMark | None:
         said_at = edit.origin.said_at
         slot = slot_of(source_id, datetime.fromisoformat(said_at) if said_at else None)
         return SourceMark(slot=slot) if is_unique_slot(slot) else None
-    if not isinstance(file, str) or edit.registers.get(METADATA_PREFIX + "source") == "claude":
+    is_of_a_page = isinstance(file, str) and file.lower().endswith((*MARKDOWN_SUFFIXES, *TEXT_SUFFIXES))
+    if not is_of_a_page or edit.registers.get(METADATA_PREFIX + "source") == "claude":
         return None
-    return SourceMark(path=file) if file.lower().endswith((*MARKDOWN_SUFFIXES, *TEXT_SUFFIXES)) else None
+    # Two files may have had this name. Their passages were dated by their files' times, which keeps them apart.
+    return SourceMark(path=f"{edit.origin.said_at}/{file}")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from mnemule.crdt.edits import SourceMark
 from mnemule.crdt.errors import RefusedError, StorageError, UsageError, ValidationError
-from mnemule.crdt.hlc import to_ms
 from mnemule.node.guards import privacy
 from mnemule.node.home import PathLike, as_path
 from mnemule.node.importing import formats, plugged
@@ -137,8 +136,7 @@ class _Import:
         if draft.known_by != "content":
             is_placed = draft.known_by == "page" or (draft.known_by == "slot" and not is_unique_slot(draft.slot))
             path = privacy.remark(source.place, self._node.policy.pii) if is_placed else ""
-            changed_ms = max(to_ms(draft.changed_at), 0) if draft.changed_at else 0
-            mark = SourceMark(changed_ms, source.saved_ms, path, draft.slot, job.rewrite is not None)
+            mark = SourceMark(draft.changed_ms, source.saved_ms, path, draft.slot, job.rewrite is not None)
             record = record._replace(source=mark, corrects=record.id if draft.known_by == "id" else None)
         return imported.check_record(self._node, record)
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from mnemule.crdt.edits import DEFAULT_ROLE
 from mnemule.crdt.errors import UsageError
+from mnemule.crdt.hlc import to_ms
 from mnemule.node.fleet.readable import CSV_COLUMNS
 from mnemule.node.importing.dates import read_time, time_if_any
-from mnemule.node.importing.drafts import NO_ID, Draft, Found, guarded, kept_id, with_slot
+from mnemule.node.importing.drafts import NEVER_CHANGED_MS, NO_ID, Draft, Found, guarded, kept_id, with_slot
 from mnemule.node.importing.records import Record
 from mnemule.node.importing.shapes import Fields, as_object, list_at, needed_text, object_at, text_at
 from mnemule.node.notes.arguments import SCOPE_FIELDS
@@ -38,10 +39,12 @@ def _stored(source_id: str, text: str, fields: Fields, metadata: Fields, order: 
     )
     updated_at = time_if_any(fields.get("updated_at"), order)
     record = record._replace(changed_at=updated_at, is_in_order=False)
-    changed_at = (updated_at or record.created_at) if "updated_at" in fields else None
+    changed_ms = NEVER_CHANGED_MS if "updated_at" in fields else 0
+    if updated_at and updated_at != record.created_at:
+        changed_ms = max(to_ms(updated_at), NEVER_CHANGED_MS)
     if record.id:
-        return Draft(record, ("memory", source_id), known_by="id", changed_at=changed_at)
-    return with_slot(Draft(record, ("memory", source_id, text), changed_at=changed_at), source_id)
+        return Draft(record, ("memory", source_id), known_by="id", changed_ms=changed_ms)
+    return with_slot(Draft(record, ("memory", source_id, text), changed_ms=changed_ms), source_id)
 
 
 def is_item(fields: Fields) -> bool:

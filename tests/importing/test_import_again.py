@@ -5,10 +5,15 @@ import json
 import os
 import uuid
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 from helpers import add, cli, converge, hits, holds, texts
 from importing_support import chatgpt_conversation, json_lines, notes, saved
+
+from mnemule.node.importing.drafts import derived_id
+from mnemule.node.importing.records import Record
+from mnemule.node.notes.imported import import_records
 
 ID = str(uuid.UUID(int=7, version=4))
 SAVED_AT = itertools.count(1_780_000_000, 60)
@@ -303,3 +308,28 @@ def test_the_secrets_of_a_chat_are_redacted(node, tmp_path, chat):
     path = write(tmp_path / "chat.json", CHATS[chat](f"Mail ines@example.org the token {TOKEN}"))
     assert [changes(a.import_from(path, "u")) for _ in range(2)] == [{"added": 1}, {"known": 1}]
     assert (texts(a), holds(tmp_path / "a", TOKEN)) == (["Mail ines@example.org the token [redacted api_key]"], False)
+
+
+def test_passages_whose_import_noted_no_folder_are_corrected_only_within_their_own_file(node, tmp_path):
+    """As an earlier version stored two files of one name."""
+    a, records = node("a"), []
+    for day, passages in ((1, (dose(5), STIR, REST, TEST)), (2, ("The gate sticks.",))):
+        for passage in passages:
+            text, metadata = f"Dosing\n{passage}", {"file": "r.md", "heading": "Dosing"}
+            note_id, saved_at = derived_id("u", "passage", text, None, 0), datetime(2026, 1, day, tzinfo=UTC)
+            records.append(Record(note_id, text, "u", created_at=saved_at, metadata=metadata))
+    import_records(a._node, records)
+    report = a.import_from(write(tmp_path / "r.md", page(dose(2), STIR, REST)), "u")
+    assert changes(report) == {"known": 2, "corrected": 1, "removed": 1}
+    assert bodies(a) == [REST, STIR, "The gate sticks.", dose(2)]
+
+
+def test_an_export_carries_edits_to_a_store_that_imported_an_earlier_one(node, tmp_path):
+    a, b = node("a"), node("b")
+    note = add(a, dose(5), timestamp="2090-01-01")
+    for ml, form in ((4, "jsonl"), (3, "csv"), (2, "jsonl"), (1, "md")):
+        a.export(tmp_path / f"before.{form}")
+        b.import_from(tmp_path / f"before.{form}")
+        a.update(note, dose(ml))
+        a.export(tmp_path / f"after.{form}")
+        assert (changes(b.import_from(tmp_path / f"after.{form}")), texts(b)) == ({"corrected": 1}, [dose(ml)])
