@@ -25,7 +25,7 @@ _STORE_FILES = {"format", "keys"}
 
 def sync_folder_holding(node: Node, path: Path) -> Path | None:
     """The spool or the sync stick that this path lies in, if there is one. The path need not exist."""
-    files, stick = node.host.files, _stick_of(node, path)
+    files, stick = node.host.files, stick_of(node, path)
     spools = [*sites.known_sites(node), *sites.recent_spools(node)]
     if stick:
         # One mount point serves many sticks, so a spool that is known there counts only while it holds envelopes.
@@ -48,12 +48,12 @@ def check_spool(node: Node, endpoint: Endpoint, inbox: Path, outbox: Path) -> No
     _refuse_secrets_in(node, inbox)
     if not outbox.is_relative_to(inbox):
         _refuse_secrets_in(node, outbox)
-    stick = _stick_of(node, inbox)
+    stick = stick_of(node, inbox)
     if stick and stick == inbox.parent and (secret := _secret_in(node, stick, STICK_MAX_DEPTH)):
         endpoint.warn(stick, f"{secret}, so whoever finds this medium can read the notes. Keep that elsewhere")
 
 
-def _stick_of(node: Node, path: Path) -> Path | None:
+def stick_of(node: Node, path: Path) -> Path | None:
     """The mount point of the medium that holds this path, unless that is a part of the machine itself."""
     mount = node.host.files.site(path).mount
     holds_the_store = mount == node.host.files.site(node.home.folder).mount
