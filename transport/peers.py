@@ -58,6 +58,8 @@ class Peers:
             by_name[receipt.name].append(Heard(receipt, wall_ms, live))
         if not by_name:
             return
+        readings_ms = [heard.receipt.wall_ms for present in by_name.values() for heard in present]
+        self._replica.compare_clocks(readings_ms, live)
         has_newcomer = any(self._is_newcomer(name, present) for name, present in by_name.items())
         self._replica.revise(
             {_NAMES: lambda names: sorted({*(names or ()), *by_name})}

@@ -23,6 +23,9 @@ class Replica(Protocol):
 
     def known_ms(self) -> int: ...
 
+    def compare_clocks(self, readings_ms: list[int], live: bool) -> None:
+        """Takes note of what peers' clocks read in their receipts."""
+
     def chains(self) -> Chains: ...
 
     def bare(self) -> OpSet:

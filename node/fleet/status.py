@@ -24,8 +24,6 @@ from mnemule.transport.aliases import aliases
 from mnemule.transport.peers import Heard, Peers
 from mnemule.transport.retirement import RetiredKeyError, notice_about
 
-CLOCK_TOLERANCE_MS = 10 * 60_000
-
 ClockState = Literal["ok", "ahead", "behind", "unset"]
 
 
@@ -136,10 +134,10 @@ def _clock_by_receipt(heard: Heard) -> tuple[ClockState, int]:
     reads_ms = heard.receipt.wall_ms
     if not hlc.is_plausible(heard.at_ms) or not hlc.is_plausible(reads_ms):
         return _plausibility(reads_ms), reads_ms
-    if reads_ms > heard.at_ms + CLOCK_TOLERANCE_MS:
+    if reads_ms > heard.at_ms + hlc.TOLERANCE_MS:
         return "ahead", reads_ms
     at_least_ms = heard.at_ms if heard.live else min(heard.receipt.known_ms, heard.at_ms)
-    return "behind" if reads_ms < at_least_ms - CLOCK_TOLERANCE_MS else "ok", reads_ms
+    return "behind" if reads_ms < at_least_ms - hlc.TOLERANCE_MS else "ok", reads_ms
 
 
 def _clock_by_ops(wrote_ms: int | None, wall_ms: int) -> tuple[ClockState, int | None]:
@@ -174,8 +172,9 @@ def _waiting(views: Views) -> list[WaitingOps]:
 def _own_clock(wall_ms: int, known_ms: int) -> list[str]:
     if not hlc.is_plausible(wall_ms):
         return [f"this node's clock is wrong: it reads {iso(wall_ms)[:16]}"]
-    if known_ms > wall_ms + CLOCK_TOLERANCE_MS:
-        return [f"this node's clock reads {iso(wall_ms)[:16]}, but it has heard of {iso(known_ms)[:16]}"]
+    if known_ms > wall_ms + hlc.TOLERANCE_MS:
+        reads, heard = iso(wall_ms)[:16], iso(known_ms)[:16]
+        return [f"this node's clock reads {reads}, but it has heard of {heard}: it is slow, or a peer's is fast"]
     return []
 
 

@@ -6,20 +6,24 @@ from random import Random
 from typing import NamedTuple
 from uuid import UUID
 
-from mnemule.crdt import months
+from mnemule.crdt import hlc, months
 from mnemule.crdt.ops import Kind, Op
+from mnemule.crdt.opset import OpSet
 from mnemule.node.fleet import syncing
 from mnemule.node.home import Host
 from mnemule.node.memory import Memory
 from mnemule.sim.fleet.disks import Volume, flip_bit
 from mnemule.sim.fleet.machine import Machine, Surroundings
 from mnemule.sim.fleet.model import Header, Model
+from mnemule.trace.crossings import held_id
+from mnemule.trace.identity import own_identities
 from mnemule.trace.log import NUMBER
 from mnemule.trace.tables import Table
 from mnemule.trace.writer import Writer
 from mnemule.transport.endpoint import SyncReport
 from mnemule.transport.keys import Keyring
 from mnemule.transport.mesh import Wire
+from mnemule.transport.peers import Peers
 from mnemule.transport.retirement import notice_about
 
 # Closing LMDB's lock file would drop this process's locks on it.
@@ -101,6 +105,20 @@ class Card:
     def call(self, other: "Card", wire: Wire) -> SyncReport:
         return syncing.with_node(self.memory._node, other.memory._node, wire)
 
+    def awaits_return_of(self, positions: list[int]) -> list[int]:
+        """Those ops that a repair would wait for. It gives up its own, unless it has heard that a peer has them."""
+        store = self.memory._node.store
+        peers, chains = Peers(store), store.chains()
+        acknowledged = OpSet.union(peers.acknowledged(name, chains) for name in peers.names())
+        with store.read() as views:
+            own_nodes = {identity.node for identity in own_identities(views.log.tables)}
+            places = {position: views.log.place_of(position) for position in positions}
+        return [
+            position
+            for position, place in places.items()
+            if chains.branches[place.branch].chain.node not in own_nodes or OpSet([place]) <= acknowledged
+        ]
+
     def flip_bit_in_log(self, position: int, chance: Random) -> None:
         """In the op at this position, or in its signature if it has one."""
 
@@ -146,4 +164,7 @@ def _header(op: Op) -> Header:
     stream, claims = op.chain.stream, op.claims
     month = None if months.month_of(stream) is None else stream
     notes = tuple(str(UUID(bytes=note)) for note in claims.notes)
-    return Header(Kind(claims.kind).name, claims.fleet.hex(), month, notes, tuple(months.dropped_by(op)))
+    is_held_copy = len(claims.notes) == 2 and claims.notes[0] == held_id(claims.notes[1])
+    kind = "HELD COPY" if claims.kind == Kind.IMPORT and is_held_copy else Kind(claims.kind).name
+    seconds = hlc.milliseconds(claims.stamp) / 1000
+    return Header(kind, claims.fleet.hex(), month, notes, tuple(months.dropped_by(op)), seconds)

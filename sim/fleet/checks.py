@@ -124,7 +124,7 @@ def _tags_in_unknown_ops(world: World, card: Card) -> set[bytes]:
     """In a damaged file, a node can tell only the ops that it has itself. A copy or a link may be another."""
     model = world.model
     unknown = (write for write in _writes(world, model.gone(card.held)) if write.mark not in card.held)
-    repeated = {note_id for note_id in model.notes if note_id in model.distilled or model.copies.get(note_id)}
+    repeated = {note_id for note_id in model.notes if note_id in model.distilled or model.is_copied(note_id)}
     return _tags_of(unknown) | _tags_of(_writes(world, repeated))
 
 

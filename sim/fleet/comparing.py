@@ -25,7 +25,11 @@ def notes_in(export: bytes) -> dict[str, Record]:
 
 def shows_what_it_holds(world: World, card: Card, export: bytes) -> None:
     shown, present, losers = notes_in(export), world.model.present(card.held), _losers(card)
-    if extra := {note_id for note_id, record in shown.items() if not _is_distilled(record)} - set(present):
+    model = world.model
+    held_copies = {copy for note_id, copy in model.held_copies.items() if model.may_be_held(note_id, card.held)}
+    if unmarked := [copy for copy in sorted(held_copies & shown.keys()) if "quarantined" not in shown[copy]]:
+        raise BrokenPromiseError(promises.HELD_IS_HIDDEN, f"{card.label} doesn't hold {unmarked[0]} for a person")
+    if extra := {note_id for note_id, record in shown.items() if not _is_distilled(record)} - {*present, *held_copies}:
         raise BrokenPromiseError(NOTHING_BACK, f"{card.label} shows {min(extra)}")
     for note_id in present:
         if note_id not in shown:

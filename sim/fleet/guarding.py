@@ -28,7 +28,7 @@ def quarantine(world: World) -> None:
     if note := writes.live_note(world, card):
         world.tell(f"{card.label} quarantines {note['id']:.8}")
         card.memory.quarantine(note["id"])
-        world.model.hold(writes.mark_of(card), note["id"], "quarantine")
+        writes.mark_of(card)  # The model takes the verdict from the op, as it does for those that a sync writes.
 
 
 def release(world: World) -> None:
@@ -52,9 +52,7 @@ def _promote(world: World, card: Card, note_id: str) -> None:
         card.memory.promote(note_id, min_confidence=0)
     except RefusedError:
         world.tell(f"{card.label} may not promote {note_id:.8}")
-        for mark in card.observe():
-            if world.model.headers[mark].kind == "QUARANTINE":
-                world.model.hold(mark, note_id, "quarantine")
+        card.observe()
     else:
         world.tell(f"{card.label} promotes {note_id:.8}")
         world.model.lift(writes.mark_of(card), card.held, note_id, "sandbox")

@@ -16,7 +16,11 @@ CONSOLIDATORS_MAX = 3
 
 
 def record_episode(world: World) -> None:
-    _record(world, world.any_card(), world.chance.choice(USERS), "heartbeat", f"Heartbeat {world.new_tag()}.", None)
+    record_episode_on(world, world.any_card())
+
+
+def record_episode_on(world: World, card: Card) -> str:
+    return _record(world, card, world.chance.choice(USERS), "heartbeat", f"Heartbeat {world.new_tag()}.", None)
 
 
 def record_fix(world: World) -> None:
@@ -94,7 +98,7 @@ def _consolidate(world: World, card: Card) -> None:
 
 def _is_untouched(world: World, note_id: str) -> bool:
     note = world.model.notes[note_id]
-    return len(note.writes) == 1 and not note.verdicts and not world.model.copies.get(note_id)
+    return len(note.writes) == 1 and not note.verdicts and not world.model.is_copied(note_id)
 
 
 def _record(world: World, card: Card, user: str, kind: str, text: str, run: str | None) -> str:

@@ -54,11 +54,13 @@ def rename_file(world: World) -> None:
 
 
 def damage_log(world: World) -> None:
-    """Only an op that another card has: nothing could bring back the last copy."""
+    """Only an op that another card has, and that this card will ask for: the model knows no loss."""
     card = world.any_card()
     elsewhere = card.lasting() & set().union(*(other.lasting() for other in world.cards if other is not card))
-    positions = [position for position, op_id in enumerate(card.log) if op_id in elsewhere]
-    if not positions or _repair_is_pending(world):
+    if _repair_is_pending(world):
+        return
+    positions = card.awaits_return_of([position for position, op_id in enumerate(card.log) if op_id in elsewhere])
+    if not positions:
         return
     start = world.chance.randrange(len(positions))
     positions = positions[start : start + world.chance.randint(1, FLIPS_MAX_OPS)]

@@ -15,12 +15,15 @@ Values = dict[str, str]  # By field: "memory", or "metadata.KEY".
 Verb = Literal["add", "update", "repeat", "delete"]
 Hold = Literal["quarantine", "sandbox"]
 
+_DAY_SECONDS = 86_400
+_YEAR_2020_SECONDS, _YEAR_2080_SECONDS = 1_577_836_800, 3_471_292_800
 _EVENTS = {
     "ERASE": "erasure",
     "DROP": "retention",
     "QUARANTINE": "quarantine",
     "RELEASE": "release",
     "PROMOTE": "promotion",
+    "LOSS": "loss",
 }
 
 
@@ -32,6 +35,7 @@ class Header(NamedTuple):
     month: int | None
     notes: tuple[str, ...]
     drops: tuple[int, ...]
+    seconds: float  # When its writer says that it was written.
 
 
 class Write(NamedTuple):
@@ -79,6 +83,8 @@ class Model:
         self.notes: dict[str, Note] = {}
         self.headers: dict[bytes, Header] = {}
         self.copies: defaultdict[str, set[bytes]] = defaultdict(set)  # The ops that make an episode outlive its month.
+        self.moves: defaultdict[str, set[bytes]] = defaultdict(set)  # The ops that put an episode in a later month.
+        self.held_copies: dict[str, str] = {}  # For a note that crossed an erasure, the id of its copy in quarantine.
         self.fixes: list[list[str]] = []  # Episodes: an error, an action and a success.
         self.distilled: set[str] = set()  # The episodes that something has been distilled from.
         self.folds: set[bytes] = set()  # The deletes that consolidation wrote.
@@ -94,8 +100,13 @@ class Model:
         if header.kind in _EVENTS:
             self.trail[op_id] = _EVENTS[header.kind]
         if header.kind == "IMPORT":
-            self.copies[header.notes[0]].add(op_id)
+            copies = self.copies if header.month is None else self.moves
+            copies[header.notes[0]].add(op_id)
             self.distilled.update(header.notes[1:])
+        elif header.kind == "HELD COPY":
+            self.held_copies[header.notes[1]] = header.notes[0]
+        elif header.kind == "QUARANTINE" and header.notes[0] in self.notes:
+            self.hold(op_id, header.notes[0], "quarantine")
         elif header.kind == "DROP":
             self._drops[op_id] = header.drops
         elif header.kind == "ERASE":
@@ -137,11 +148,22 @@ class Model:
         self._user_erasures.append(UserErasure(mark, user, frozenset(known)))
 
     def is_erased(self, note_id: str, held: Marks) -> bool:
-        note = self.notes[note_id]
-        return not held.isdisjoint(self._erasures.get(note_id, ())) or any(
-            mark in held and mark not in note.spared_by and user == note.user and note.fleet in fleets
-            for mark, user, fleets in self._user_erasures
-        )
+        return self._is_named_by_pill(note_id, held) or bool(self._user_erasures_of(note_id, held))
+
+    def is_late(self, note_id: str, held: Marks) -> bool:
+        """Whether only erasures of its user reach it, and each came more than a day before it by believable clocks."""
+        written = self.headers[self.notes[note_id].writes[0].mark].seconds
+        erased = [self.headers[mark].seconds for mark in self._user_erasures_of(note_id, held)]
+        if not erased or self._is_named_by_pill(note_id, held):
+            return False
+        return min(erased) >= _YEAR_2020_SECONDS and max(erased) + _DAY_SECONDS < written < _YEAR_2080_SECONDS
+
+    def may_be_held(self, note_id: str, held: Marks) -> bool:
+        """Whether its copy in quarantine may be there. That can arrive before any erasure does."""
+        return note_id in self.held_copies and (self.is_late(note_id, held) or not self.is_erased(note_id, held))
+
+    def is_copied(self, note_id: str) -> bool:
+        return bool(self.copies.get(note_id) or self.moves.get(note_id) or note_id in self.held_copies)
 
     def dropped(self, held: Marks) -> set[int]:
         return {month for mark, months in self._drops.items() if mark in held for month in months}
@@ -154,12 +176,13 @@ class Model:
     def gone(self, held: Marks) -> set[str]:
         """The notes, held or not, of whose text the held erasures and drops must leave nothing."""
         dropped = self.dropped(held)
-        return {
+        going = (
             note_id
             for note_id, note in self.notes.items()
             if self.is_erased(note_id, held)
-            or (note.month in dropped and not self.copies.get(note_id) and note_id not in self.distilled)
-        }
+            or (note.month in dropped and not self._copies_outside(dropped, note_id) and note_id not in self.distilled)
+        )
+        return {note_id for note_id in going if not self.may_be_held(note_id, held)}
 
     def present(self, held: Marks) -> list[str]:
         """The ids of the notes that are live or deleted."""
@@ -168,7 +191,7 @@ class Model:
             note_id
             for note_id, note in self.notes.items()
             if (note.writes[0].mark in held and note.month not in dropped)
-            or not held.isdisjoint(self.copies.get(note_id, ()))
+            or not held.isdisjoint(self._copies_outside(dropped, note_id))
         )
         return [note_id for note_id in made if not self.is_erased(note_id, held)]
 
@@ -200,6 +223,21 @@ class Model:
         """A link's successes and failures."""
         outcomes = [success for mark, success in self.notes[note_id].trials.items() if mark in held]
         return [outcomes.count(True), outcomes.count(False)]
+
+    def _is_named_by_pill(self, note_id: str, held: Marks) -> bool:
+        return not held.isdisjoint(self._erasures.get(note_id, ()))
+
+    def _user_erasures_of(self, note_id: str, held: Marks) -> list[bytes]:
+        note = self.notes[note_id]
+        return [
+            mark
+            for mark, user, fleets in self._user_erasures
+            if mark in held and mark not in note.spared_by and user == note.user and note.fleet in fleets
+        ]
+
+    def _copies_outside(self, dropped: set[int], note_id: str) -> set[bytes]:
+        moves = {mark for mark in self.moves.get(note_id, ()) if self.headers[mark].month not in dropped}
+        return moves | self.copies.get(note_id, set())
 
     def _outlives_by_folds(self, repeats: set[bytes], held: Marks) -> bool | None:
         """Whether a deleted note lives on for the copies that were folded into it.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mnemule.crdt.errors import MnemuleError
 from mnemule.sim.fleet import (
     checks,
+    crossing,
     guarding,
     healing,
     learning,
@@ -31,6 +32,7 @@ WEIGHTS: dict[Action, float] = {
     writes.erase_note: 2,
     writes.erase_user: 1,
     writes.audit: 2,
+    crossing.write_after_erasure: 0.4,
     syncs.visit_stick: 6,
     syncs.log_readings: 1,
     syncs.carry_stick: 4,
@@ -82,6 +84,7 @@ THEMES: dict[Theme, dict[Action, float]] = {
         retaining.pass_weeks: 10,
         retaining.pin: 6,
         retaining.retain: 12,
+        crossing.drop_unseen_episode: 2,
     },
 }
 THEME_CHANCE = 0.5

@@ -85,7 +85,10 @@ def erase_note_on(world: World, card: Card) -> bool:
 
 
 def erase_user(world: World) -> None:
-    card, user = world.any_card(), world.chance.choice(USERS)
+    erase_user_on(world, world.any_card(), world.chance.choice(USERS))
+
+
+def erase_user_on(world: World, card: Card, user: str) -> None:
     world.tell(f"{card.label} erases {user}")
     with perhaps_power_cut(world, card):
         card.memory.erase(user_id=user)

@@ -19,7 +19,7 @@ from mnemule.sim.fleet.promises import NOTHING_BACK, NOTHING_MISSING, TEXT_GONE
 from mnemule.sim.fleet.scenario import Route, Scenario, Theme
 from mnemule.sim.fleet.simulation import simulate
 from mnemule.spool import exchange, files, folder, inbox, outbox, purging, receipting, stock
-from mnemule.trace import intake, store, writer
+from mnemule.trace import crossings, intake, misdated, store, writer
 
 SEARCH_MAX_SEEDS = 200
 
@@ -214,6 +214,18 @@ def spools_keep_dropped_months(monkeypatch):
     monkeypatch.setattr(store.Store, "without_erased", only_erased)
 
 
+def an_erasure_destroys_a_later_note(monkeypatch):
+    monkeypatch.setattr(crossings.Crossings, "hold_late_notes", lambda self, struck: None)
+
+
+def an_erasure_spares_every_note_on_its_way(monkeypatch):
+    monkeypatch.setattr(erasure, "is_clearly_later", lambda later, earlier: True)
+
+
+def a_drop_takes_unseen_episodes(monkeypatch):
+    monkeypatch.setattr(misdated, "keep_fresh_episodes", lambda writer, drops: None)
+
+
 def a_new_key_leaves_no_record(monkeypatch):
     monkeypatch.setattr(keys, "record_key_change", lambda node, detail: None)
 
@@ -252,6 +264,9 @@ PLANTED = [
     (retention_ignores_pins, promises.RETENTION_IN_BOUNDS, Scenario(5, theme=Theme.RETENTION)),
     (retention_is_a_month_early, promises.RETENTION_IN_BOUNDS, Scenario(0, theme=Theme.RETENTION)),
     (spools_keep_dropped_months, TEXT_GONE, Scenario(8, theme=Theme.RETENTION)),
+    (an_erasure_destroys_a_later_note, promises.LATE_NOTE_IS_HELD, Scenario(0)),
+    (an_erasure_spares_every_note_on_its_way, TEXT_GONE, Scenario(0)),
+    (a_drop_takes_unseen_episodes, promises.UNSEEN_EPISODE_LIVES, Scenario(0, theme=Theme.RETENTION)),
     (a_new_key_leaves_no_record, promises.TRAIL_IS_WHOLE, Scenario(2)),
 ]
 
