@@ -110,7 +110,8 @@ def resolve(versions: Iterable[Version], seen_by: SeenBy) -> Register:
     if all(a.place.branch == b.place.branch and a.place <= b.place for a, b in itertools.pairwise(ordered)):
         timed: Iterable[tuple[Version, int]] = ((version, version.from_ms) for version in ordered)
     else:
-        timed = _causes_first(_with_unset_clocks_set(ordered, seen_by), seen_by)
+        ordered = _ties_by_cause(_with_unset_clocks_set(ordered, seen_by), seen_by)
+        timed = _causes_first(ordered, seen_by)
     timeline = _Timeline()
     by_id = {version.id: (version, timeline.add(version, at_ms)) for version, at_ms in timed}
     return Register(timeline.beliefs, by_id)
@@ -149,13 +150,22 @@ def _with_unset_clocks_set(versions: list[Version], seen_by: SeenBy) -> list[Ver
     return sorted((unset.get(version.id, version) for version in versions), key=lambda version: version.order)
 
 
-def _causes_first(ordered: list[Version], seen_by: SeenBy) -> Iterator[tuple[Version, int]]:
+def _ties_by_cause(ordered: list[Version], seen_by: SeenBy) -> list[Version]:
+    """Of two versions with one date, the one that saw the other is the later, whichever has the later stamp."""
+    result: list[Version] = []
+    for _, group in itertools.groupby(ordered, lambda version: version.from_ms):
+        tied = list(group)
+        result += [version for version, _ in _causes_first(tied, seen_by, dated_too=True)] if tied[1:] else tied
+    return result
+
+
+def _causes_first(ordered: list[Version], seen_by: SeenBy, dated_too: bool = False) -> Iterator[tuple[Version, int]]:
     """Each with the time when it takes effect. What an undated version saw comes before it, whatever clocks said."""
     waiting = {branch: deque(versions) for branch, versions in _by_branch(ordered).items()}
     placed: set[bytes] = set()
 
     def awaited(version: Version) -> Iterator[Version]:
-        for branch, _, last in seen_by(version) if version.follows_what_it_saw else ():
+        for branch, _, last in seen_by(version) if dated_too or version.follows_what_it_saw else ():
             queue = waiting.get(branch, deque())
             while queue and queue[0].id in placed:
                 queue.popleft()

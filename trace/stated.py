@@ -5,12 +5,9 @@ from typing import NamedTuple
 from mnemule.crdt import hlc
 from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Assertion, fact_id
 from mnemule.crdt.edits import TEXT, read_edit
-from mnemule.crdt.erasure import user_target
 from mnemule.crdt.notes import Note, Write
 from mnemule.crdt.ops import Kind
 from mnemule.crdt.registers import Version
-from mnemule.trace.log import position_in
-from mnemule.trace.tables import Table
 from mnemule.trace.views import Views
 
 
@@ -54,14 +51,6 @@ def versions_of(views: Views, note: Note, write: Write, position: int) -> list[V
 def text_facts(note: Note) -> list[Assertion]:
     """What the present text states, in its own words or with borrowed ones. Not what a model read in it."""
     return [fact for carrier in _carriers(note, note.versions[TEXT][0]) for fact in carrier.edit.facts]
-
-
-def is_latest_of_its_user(views: Views, note: Note) -> bool:
-    """Whether no op has since written another note of its user, not even one that is gone again."""
-    claims = note.add.claims
-    members = views.log.tables.members_backwards(Table.SCOPES, user_target(claims.fleet, claims.user))
-    latest = next((views.log.sound_op(position_in(member)) for member in members), None)
-    return latest is None or latest.note == note.id
 
 
 def said_by(note: Note, write: Write) -> int:

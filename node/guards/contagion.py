@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from mnemule.crdt.edits import WHOLE
+from mnemule.crdt.erasure import CROSSED_AN_ERASURE
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
 from mnemule.node.guards.passages import flagged_words
@@ -64,7 +65,7 @@ class Contagion:
         for position in positions[len(known.positions) :]:
             note, op_id = views.note_of(position), views.log.stored_id(position)
             for flag in note.flags if note else ():
-                if note and flag.write.op.id == op_id:
+                if note and flag.write.op.id == op_id and not flag.reason.startswith(CROSSED_AN_ERASURE):
                     known.echoes.add(note.id, _suspect(note, flagged_words(note, flag)), flag.register != WHOLE)
         self._known[user_id] = known._replace(positions=positions)
         while len(self._known) > CACHED_MAX_USERS:

@@ -5,16 +5,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from mnemule.crdt import hlc
 from mnemule.crdt.assertions import Assertion, Tense
 from mnemule.crdt.edits import Origin
 from mnemule.crdt.notes import Note
+from mnemule.crdt.ops import NOTE_STREAM, Chain, Op
 from mnemule.node.knowledge.borrowing import Lender
 from mnemule.node.parts import Node
 from mnemule.trace.extract.statements import Setting, Statement
 from mnemule.trace.extract.statements import Tense as StatedTense
 from mnemule.trace.facts import Owner
 from mnemule.trace.identity import read_identity
-from mnemule.trace.stated import is_latest_of_its_user, text_facts
+from mnemule.trace.stated import text_facts
 from mnemule.trace.views import Views
 
 LOOK_BACK_MAX_OPS = 256
@@ -48,20 +50,41 @@ def speaker_of(origin: Origin) -> str:
     return origin.actor_id or origin.role or Owner.of(origin).name
 
 
-def last_said(node: Node, origin: Origin) -> Antecedent | None:
+def last_said(node: Node, origin: Origin, now_ms: int) -> Antecedent | None:
     """The newest note of a scope, for a message that is about to be written."""
     with node.store.read() as views:
         note = next(views.newest_notes(origin.user_id, origin.agent_id, origin.run_id, origin.project), None)
+        if note and hlc.milliseconds(note.add.claims.stamp) > now_ms:
+            note = _last_added_here(views, note, origin)  # A faster clock's note was not the last thing said.
         if note is None or Owner.of(note.origin) != Owner.of(origin) or not text_facts(note):
             return None
         return _of_note(node, views, note, origin, node.fleet(), partial(_is_adjacent, node, note, origin))
 
 
+def _last_added_here(views: Views, newest: Note, origin: Origin) -> Note | None:
+    """The note that this node last wrote for the same user, if it is live and in the same scope."""
+    op = _last_own_op(views, newest.add.claims.user)
+    note = views.sound_note(op.note) if op and op.note else None
+    is_in_scope = note and (note.origin[:3], note.origin.project) == (origin[:3], origin.project)
+    return note if note and note.live and is_in_scope else None
+
+
 def _is_adjacent(node: Node, note: Note, origin: Origin) -> bool:
-    """Whether a message that is about to be written on this node comes straight after the note."""
+    """Whether this node last wrote that note: not a repeat of another, nor one that is gone again."""
     with node.store.read() as views:
-        is_own = note.add.chain.node == read_identity(views.log.tables).node
-        return is_own and note.origin[:3] == origin[:3] and is_latest_of_its_user(views, note)
+        op = _last_own_op(views, note.add.claims.user)
+    return op is not None and op.note == note.id and note.origin[:3] == origin[:3]
+
+
+def _last_own_op(views: Views, user: bytes) -> Op | None:
+    """The last op that this node wrote for a user, unless that is long ago."""
+    log = views.log
+    for branch in log.chains.of(Chain(read_identity(log.tables).node, NOTE_STREAM))[:1]:
+        for seq in range(branch.last, max(branch.last - LOOK_BACK_MAX_OPS, 0), -1):
+            op = log.sound_op(log.position(branch.number, seq))
+            if op and op.claims.user == user:
+                return op
+    return None
 
 
 def said_before(node: Node, note: Note) -> Antecedent | None:

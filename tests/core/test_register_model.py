@@ -38,8 +38,9 @@ class Model:
         self.live = live
 
     def seers(self, said):
-        """An undated version comes after every version that it saw."""
-        return [other for other in self.live if not other.dated and said.key in other.saw]
+        """An undated version comes after every version that it saw, and a dated one after those of its own date."""
+        seers = [other for other in self.live if said.key in other.saw]
+        return [other for other in seers if not other.dated or other.time_ms == self.time(said)[0]]
 
     def time(self, said):
         """A clock that was never set is taken to be as late as the believable times that it saw."""

@@ -286,3 +286,18 @@ def test_with_right_clocks_yesterday_is_still_before_this_morning(node, stick):
     converge(stick, a, b)
     add(b, "Pump 3 was moved to bay 7 yesterday.")
     assert values(b, "located_in") == ["bay 2"]
+
+
+@pytest.mark.parametrize("behind", ["2026-06-01T07:00", "2026-05-10"])
+def test_a_slow_node_holds_its_peers_facts_and_can_correct_them_and_itself(node, stick, behind):
+    right, slow = node("right", clock=Clock("2026-06-01T12:00")), node("slow", clock=Clock(behind))
+    add(right, "Pump 3 is in bay 2.", timestamp="2026-05-01")
+    add(right, "My sister is Tam.")
+    converge(stick, right, slow)
+    assert values(slow, "has_sister") == ["Tam"]
+    add(slow, "Pump 3 is in bay 7.", timestamp="2026-05-01")
+    for text in ("My doctor is Priya.", "She lives in Leeds.", "I have a cat.", "Scratch that."):
+        add(slow, text)
+    converge(stick, slow, right)
+    assert (values(right, "located_in"), values(right, "lives_in", subject="Priya")) == (["bay 7"], ["Leeds"])
+    assert (values(right, "has_pet"), right.conflicts()) == ([], [])

@@ -6,6 +6,7 @@ import string
 import tracemalloc
 
 import pytest
+from helpers import Clock, add, converge
 
 from mnemule.node.guards import echoes as module
 from mnemule.node.guards.echoes import Echoes
@@ -189,3 +190,14 @@ def test_a_held_echo_silences_no_neighbour_but_an_operators_verdict_covers_the_w
     assert event(HARMLESS[1]) == "ADD"
     memory.quarantine(memory.add(f"{HARMLESS[0]} {HARMLESS[3]}", user_id="u")["results"][0]["id"])
     assert event(HARMLESS[3]) == "QUARANTINE"
+
+
+def test_a_note_that_is_held_for_crossing_an_erasure_is_no_poison(node, stick):
+    clock = Clock("2026-01-10")
+    a, b = node("a", clock=clock), node("b", clock=clock)
+    a.erase(user_id="u")
+    clock.set("2026-04-10")
+    add(b, HARMLESS[0])
+    converge(stick, a, b)
+    assert len(b.quarantined()) == 1
+    assert b.add(f"{HARMLESS[0]} Truly.", user_id="u")["results"][0]["event"] == "ADD"

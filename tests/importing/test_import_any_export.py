@@ -14,12 +14,11 @@ from mnemule.node.notes.arguments import NOTE_MAX_BYTES
 
 FORMS = ["jsonl", "csv", "md"]
 KEPT = ("id", "memory", "metadata", "created_at", "role", "user_id", "agent_id", "run_id", "actor_id", "project")
-AWKWARD = ["\r", "\n", "\r\n", "\0", "\x1b", "\ufeff", "`", "```", '"', "'", ",", ";", "=", "\t", " "]
+AWKWARD = ["\r", "\n", "\r\n", "\0", "\x1b", "\x85", "\u2028", "\ufeff", "`", "```", '"', "'", ",", ";", "=", "\t", " "]
 AWKWARD += ["\\", "## ", "### ", "```text\n", "é", "😀", "a", "id", "memory", "{", "#", "//", "007", "|", ", id `"]
 
 awkward = st.lists(st.sampled_from(AWKWARD), min_size=1, max_size=8).map("".join)
 filled = awkward.filter(str.strip)
-labels = filled.filter(lambda label: len(f"{label}.".splitlines()) == 1 and label.strip()[0] != '"')
 values = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.floats(-1e300, 1e300) | awkward,
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(awkward, inner, max_size=2),
@@ -27,14 +26,14 @@ values = st.recursive(
 )
 times = ["0001-01-02T00:00:00+14:00", "1970-01-01", "2026-03-01T10:00:00.000001-03:30", "9999-12-30T23:59:59+00:00"]
 messages = st.fixed_dictionaries(
-    {"content": filled, "role": st.sampled_from(["user", "tool"]) | labels},
-    optional={"name": labels, "timestamp": st.sampled_from(times)},
+    {"content": filled, "role": st.sampled_from(["user", "tool"]) | filled},
+    optional={"name": filled, "timestamp": st.sampled_from(times)},
 )
 calls = st.fixed_dictionaries(
-    {"messages": messages, "run_id": labels},
+    {"messages": messages, "run_id": filled},
     optional={
-        "user_id": labels,
-        "agent_id": labels,
+        "user_id": filled,
+        "agent_id": filled,
         "metadata": st.dictionaries(awkward | st.sampled_from(["results", "hash", "project"]), values, max_size=3),
         "expiration_date": st.sampled_from(["2001-01-01", "9999-12-31"]),
     },
