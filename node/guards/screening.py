@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from mnemule.crdt.edits import NO_FLAGS, TEXT, WHOLE, Edit, Origin
+from mnemule.crdt.erasure import CROSSED_AN_ERASURE
 from mnemule.crdt.errors import RefusedError
-from mnemule.crdt.notes import Note
+from mnemule.crdt.notes import Flag, Note
 from mnemule.crdt.ops import Kind
 from mnemule.node.guards import privacy, trail
 from mnemule.node.guards.contagion import new_echoes
@@ -63,6 +64,11 @@ def judging(node: Node, user_id: str | None) -> Iterator["Judge"]:
         yield Judge(views, user_id, sources)
 
 
+def _is_by_hand(flag: Flag) -> bool:
+    """Whether an operator took the note for poison. One that crossed an erasure is held, but is harmless."""
+    return not flag.write.edit.registers and not flag.reason.startswith(CROSSED_AN_ERASURE)
+
+
 class Judge:
     """Judges one user's edits in order, so that a message can catch it from an earlier one of its batch."""
 
@@ -111,7 +117,7 @@ class Judge:
         """A text that an operator quarantined may be too short to have echoes."""
         views = self._views
         notes = (n for tag in views.user_tags(self._user_id) for n in views.notes_with_text(tag, text))
-        return next((note.id for note in notes if any(not flag.write.edit.registers for flag in note.flags)), None)
+        return next((note.id for note in notes if any(map(_is_by_hand, note.flags))), None)
 
     @cached_property
     def _released(self) -> set[str]:

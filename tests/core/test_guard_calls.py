@@ -7,6 +7,7 @@ from helpers import Clock, add, cli, converge, hits, holds, texts
 from mnemule import Memory, NotFoundError, RefusedError, UsageError
 from mnemule.crdt.chains import Head
 from mnemule.crdt.edits import TEXT, Edit, Origin
+from mnemule.crdt.erasure import CROSSED_AN_ERASURE
 from mnemule.crdt.losses import Loss
 from mnemule.crdt.ops import Kind
 from mnemule.node.guards import contagion, trail
@@ -383,3 +384,9 @@ def test_the_trail_names_a_projects_erasure_and_a_loss(node):
     a._node.write(lambda writer: writer.declare_loss(a._node.fleet(), loss))
     (entry,) = a.audit_trail(event="loss")
     assert (entry["detail"].startswith("the changes 3 to 5 of"), entry["notes"], entry["signed"]) == (True, [], True)
+
+
+def test_the_words_of_a_note_that_crossed_an_erasure_can_be_said_again(node):
+    a = node("a")
+    a.quarantine(add(a, "She came back."), f"{CROSSED_AN_ERASURE}: b wrote it")
+    assert a.add("She came back.", user_id="u")["results"][0]["event"] == "ADD"
