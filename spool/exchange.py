@@ -6,8 +6,9 @@ from pathlib import Path
 
 from mnemule.crdt.errors import DiskFullError, StorageError
 from mnemule.spool.compaction import Compactor
+from mnemule.spool.company import check_company
 from mnemule.spool.files import NO_ROOM, READ_ONLY, Files
-from mnemule.spool.inbox import heed_notices, take_in
+from mnemule.spool.inbox import heed_notices, others_receipts, take_in
 from mnemule.spool.layout import Layout, survey
 from mnemule.spool.outbox import Outbox
 from mnemule.spool.purging import Purge
@@ -20,7 +21,7 @@ READ_ONLY_REASON = "read-only: it was read, but nothing could be written or remo
 
 
 def exchange(
-    endpoint: Endpoint, files: Files, inbox: Path, outbox: Path, peer: str | None, accept_old_key: bool = False
+    endpoint: Endpoint, files: Files, inbox: Path, outbox: Path, peer: str | None, accept_old_key: bool, fresh: bool
 ) -> None:
     refuse_if_retired(endpoint.replica, endpoint.keyring.current)
     with plain_errors(inbox):
@@ -28,6 +29,7 @@ def exchange(
         layout = survey(endpoint, files, inbox, outbox)
         heed_notices(endpoint, layout.readable)
         take_in(endpoint, layout.readable, accept_old_key)
+        check_company(endpoint, inbox, layout.readable, fresh)
     with plain_errors(outbox):
         Delivery(endpoint, layout, peer).run()
 
@@ -109,9 +111,7 @@ class Delivery:
         """Mail for a name that nobody answers to is never cleared, though another node may be reading it."""
         if not self._peer:
             return
-        receipts = [receipt for folder in self._layout.inboxes for _, receipt in folder.receipts()]
-        own_tokens = self._endpoint.own_receipts(receipts)
-        senders = {receipt.name for receipt in receipts if receipt.token not in own_tokens}
+        senders = {receipt.name for receipt in others_receipts(self._endpoint, self._layout.inboxes)}
         if senders and self._peer not in senders:
             self._endpoint.warn(
                 self._layout.own.path,

@@ -3,10 +3,9 @@
 from mnemule.crdt.ops import PILL_STREAM
 from mnemule.crdt.runs import Run
 from mnemule.spool.folder import Folder, Item
-from mnemule.spool.names import is_notice
-from mnemule.transport.endpoint import Endpoint, Trouble
-from mnemule.transport.envelope import ForeignError
+from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.parcels import PARCEL_TARGET_BYTES, Manifest
+from mnemule.transport.receipts import Receipt
 from mnemule.transport.retirement import heed
 
 RESCANS_MAX = 3
@@ -29,12 +28,14 @@ def take_in(endpoint: Endpoint, folders: list[Folder], accept_old_key: bool) -> 
         for folder in stirred:
             folder.scan()
     _report_retired(endpoint, folders)
+    endpoint.peers.hear(others_receipts(endpoint, folders))
+
+
+def others_receipts(endpoint: Endpoint, folders: list[Folder]) -> list[Receipt]:
+    """The receipts there that this store did not issue."""
     receipts = [receipt for folder in folders for _, receipt in folder.receipts()]
     own_tokens = endpoint.own_receipts(receipts)
-    others = [receipt for receipt in receipts if receipt.token not in own_tokens]
-    endpoint.peers.hear(others)
-    if not others:
-        _report_other_keys(endpoint, folders)
+    return [receipt for receipt in receipts if receipt.token not in own_tokens]
 
 
 def _take_parcels(endpoint: Endpoint, folders: list[Folder], accept_old_key: bool) -> None:
@@ -71,12 +72,3 @@ def _report_retired(endpoint: Endpoint, folders: list[Folder]) -> None:
     for item, manifest in retired:
         if chains and not manifest.holding(chains).known:
             endpoint.skip(item.path, "holds unknown ops under a retired key; --accept-old-key takes all but erasures")
-
-
-def _report_other_keys(endpoint: Endpoint, folders: list[Folder]) -> None:
-    """For a spool where no node of the fleet has been heard. A rotation may have left no notice, or it was removed."""
-    items = (item for folder in folders for item in folder.items() if not item.own and not item.temporary)
-    foreign = (item for item in items if isinstance(item.fault, ForeignError) and not is_notice(item.path.name))
-    if item := next(foreign, None):
-        text = f"{item.path.parent}: this node can read no other node's files there, which are {item.fault}"
-        endpoint.troubles.append(Trouble(text, is_erased_text=False))

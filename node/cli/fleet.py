@@ -79,7 +79,7 @@ def rotate(as_json: bool) -> None:
 @click.option("--outbox", metavar="FOLDER", help="Write to this folder.")
 @click.option("--peer", metavar="NAME", help="Write only what this node has not acknowledged.")
 @click.option("--accept-old-key", is_flag=True, help="Take in unknown notes under a retired key, but no erasures.")
-@click.option("--fresh", is_flag=True, help="Start a spool where one has gone, or where a mount is expected.")
+@click.option("--fresh", is_flag=True, help="Take the folder as a new spool, whatever was or should be there.")
 @json_option
 def sync(folder: str | None, as_json: bool, **options: Any) -> None:
     """Exchange notes once, with a stick, an inbox and an outbox, or a listening node."""

@@ -7,6 +7,7 @@ from mnemule.crdt.errors import DiskFullError, PeerError, UsageError
 from mnemule.node.fleet import exposure, sites, troubles
 from mnemule.node.home import as_path, checked_name
 from mnemule.node.parts import Node
+from mnemule.spool.company import SHARED_SPOOLS, LeftAloneError
 from mnemule.spool.exchange import exchange, plain_errors, read_spool
 from mnemule.spool.files import Files
 from mnemule.transport import mesh, tcp
@@ -16,7 +17,7 @@ from mnemule.transport.retirement import NOTICES_HEARD, OldKeyError, refuse_if_r
 from mnemule.transport.tcp import Address
 
 # What a node must still know after a reset: which files are its own, which key is retired, and where its spools belong.
-KEPT_THROUGH_RESET = (OWN_RECEIPTS, ALIASES, NOTICES_HEARD, sites.SITES)
+KEPT_THROUGH_RESET = (OWN_RECEIPTS, ALIASES, NOTICES_HEARD, SHARED_SPOOLS, sites.SITES)
 
 
 def is_address(target: object) -> bool:
@@ -63,8 +64,8 @@ def with_spool(
         for folder in gone:
             endpoint.skip(folder, "it had gone, and was made again")
         try:
-            exchange(endpoint, files, inbox, outbox, peer, accept_old_key)
-        except DiskFullError:
+            exchange(endpoint, files, inbox, outbox, peer, accept_old_key, fresh)
+        except (DiskFullError, LeftAloneError):
             _remember(node, endpoint, inbox, outbox)
             raise
         _remember(node, endpoint, inbox, outbox)

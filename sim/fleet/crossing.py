@@ -20,7 +20,7 @@ def write_after_erasure(world: World) -> None:
     world.surroundings.now_seconds += LATE_DAYS * DAY_SECONDS
     writes.add_texts(world, writer, user, [writes.sentence(world)], {})
     note_id = next(reversed(world.model.notes))
-    routes.call(world, *world.chance.sample(pair, 2), faulty=False)
+    _meet(world, pair)
     for card in pair:
         copy = world.model.held_copies.get(note_id)
         is_held = copy in {note["id"] for note in card.memory.quarantined()}
@@ -39,10 +39,15 @@ def drop_unseen_episode(world: World) -> None:
     world.tell(f"{dropper.label} drops every month but this one")
     dropper.memory.retain(max_age_days=0, trust_clock=True)
     dropper.observe()
-    routes.call(world, *world.chance.sample(pair, 2), faulty=False)
+    _meet(world, pair)
     for card in pair:
         if not world.model.is_erased(note_id, card.held) and note_id not in world.model.present(card.held):
             raise BrokenPromiseError(UNSEEN_EPISODE_LIVES, f"{card.label} has lost {note_id}")
+
+
+def _meet(world: World, pair: tuple[Card, Card]) -> None:
+    caller, answerer = world.chance.sample(pair, 2)
+    routes.call(world, caller, answerer, faulty=False)
 
 
 def _healthy_pair(world: World) -> tuple[Card, Card] | None:

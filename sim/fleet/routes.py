@@ -1,6 +1,7 @@
 """The four ways for a node to sync, and the carriers that move its files and envelopes."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from mnemule.sim.fleet.disks import File, Volume, cut_short, flip_bit
 from mnemule.sim.fleet.promises import OLD_KEY_STOPS
 from mnemule.sim.fleet.scenario import BrokenPromiseError
 from mnemule.sim.fleet.world import World
+from mnemule.spool.company import LeftAloneError
+from mnemule.transport.endpoint import SyncReport
 from mnemule.transport.retirement import RetiredKeyError
 
 FAULT_CHANCE = 0.1  # Of each kind of fault, for each file or envelope that a faulty carrier moves.
@@ -41,9 +44,7 @@ def try_sync(world: World, card: Card, spool: Spool, accept_old_key: bool = Fals
     """False if the volume was full, or if the card's key is retired."""
     changes, was_stopped = card.machine.file_changes, card.is_stopped()
     try:
-        report = card.memory.sync(
-            inbox=spool.inbox, outbox=spool.outbox, peer=spool.peer, accept_old_key=accept_old_key
-        )
+        report = _sync_as_operator(world, card, spool, accept_old_key)
     except RetiredKeyError:
         checks.is_rightly_stopped(world, card)
         if card.machine.file_changes != changes:
@@ -60,6 +61,16 @@ def try_sync(world: World, card: Card, spool: Spool, accept_old_key: bool = Fals
     counts = f"received {report['received']}, sent {report['sent']}, skipped {len(report['skipped'])}"
     world.tell(f"{card.label} syncs with {'/'.join(spool.outbox.parts[2:])}: {counts}")
     return True
+
+
+def _sync_as_operator(world: World, card: Card, spool: Spool, accept_old_key: bool) -> SyncReport:
+    """Faults can leave a spool with none but unreadable files. The operator then insists, rightly or not."""
+    sync = partial(card.memory.sync, inbox=spool.inbox, outbox=spool.outbox, peer=spool.peer)
+    try:
+        return sync(accept_old_key=accept_old_key)
+    except LeftAloneError:
+        world.tell(f"{card.label} can read nobody's files, and starts afresh")
+        return sync(accept_old_key=accept_old_key, fresh=True)
 
 
 def sync(world: World, card: Card, spool: Spool, accept_old_key: bool = False) -> bool:

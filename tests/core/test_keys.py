@@ -8,6 +8,7 @@ import pytest
 from helpers import add, cli, contents, converge, texts
 
 from mnemule import Memory, UsageError
+from mnemule.crdt.errors import PeerError
 from mnemule.transport.retirement import OldKeyError, RetiredKeyError
 
 
@@ -116,13 +117,23 @@ def test_a_damaged_notice_is_written_again(fleet, stick):
         ridge.sync(stick)
 
 
-def test_without_a_notice_status_still_tells_of_files_that_cannot_be_read(fleet, stick):
+@pytest.mark.parametrize("way_on", ["join", "fresh"])
+def test_without_a_notice_a_node_still_writes_nothing_where_it_can_no_longer_read_anyone(fleet, stick, way_on):
     hq, ridge, _ = fleet
     hq.rotate_key()
     hq.sync(stick)
     next(stick.glob("retired-*")).unlink()
+    before = contents(stick)
+    with pytest.raises(PeerError, match=f"sealed with key {hq.status()['key_id']}"):
+        ridge.sync(stick)
+    assert (contents(stick) == before, "If the key was rotated" in warnings(ridge)) == (True, True)
+    if way_on == "join":
+        ridge.join(hq.fleet_key())
+    else:
+        ridge.sync(stick, fresh=True)
     ridge.sync(stick)
-    assert f"sealed with key {hq.status()['key_id']}" in warnings(ridge)
+    assert contents(stick) != before
+    assert ("can read no other node's files" in warnings(ridge)) == (way_on == "fresh")
 
 
 def test_a_retired_key_is_refused_even_by_a_node_that_never_had_it(node, stick):
