@@ -111,7 +111,7 @@ def resolve(versions: Iterable[Version], seen_by: SeenBy) -> Register:
         timed: Iterable[tuple[Version, int]] = ((version, version.from_ms) for version in ordered)
     else:
         ordered = _ties_by_cause(_with_unset_clocks_set(ordered, seen_by), seen_by)
-        timed = _causes_first(ordered, seen_by)
+        timed = _causes_first(ordered, seen_by, lambda version: version.follows_what_it_saw)
     timeline = _Timeline()
     by_id = {version.id: (version, timeline.add(version, at_ms)) for version, at_ms in timed}
     return Register(timeline.beliefs, by_id)
@@ -155,17 +155,24 @@ def _ties_by_cause(ordered: list[Version], seen_by: SeenBy) -> list[Version]:
     result: list[Version] = []
     for _, group in itertools.groupby(ordered, lambda version: version.from_ms):
         tied = list(group)
-        result += [version for version, _ in _causes_first(tied, seen_by, dated_too=True)] if tied[1:] else tied
+        result += [version for version, _ in _causes_first(tied, seen_by, _is_said_anew)] if tied[1:] else tied
     return result
 
 
-def _causes_first(ordered: list[Version], seen_by: SeenBy, dated_too: bool = False) -> Iterator[tuple[Version, int]]:
-    """Each with the time when it takes effect. What an undated version saw comes before it, whatever clocks said."""
+def _is_said_anew(version: Version) -> bool:
+    """Not so what a model has read in an old note, which keeps that note's place."""
+    return version.says.source != Source.ENRICHED
+
+
+def _causes_first(
+    ordered: list[Version], seen_by: SeenBy, follows: Callable[[Version], bool]
+) -> Iterator[tuple[Version, int]]:
+    """Each with the time when it takes effect. One that `follows` comes after what it saw, whatever clocks said."""
     waiting = {branch: deque(versions) for branch, versions in _by_branch(ordered).items()}
     placed: set[bytes] = set()
 
     def awaited(version: Version) -> Iterator[Version]:
-        for branch, _, last in seen_by(version) if dated_too or version.follows_what_it_saw else ():
+        for branch, _, last in seen_by(version) if follows(version) else ():
             queue = waiting.get(branch, deque())
             while queue and queue[0].id in placed:
                 queue.popleft()

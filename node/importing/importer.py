@@ -131,6 +131,8 @@ class _Import:
         """Raises UsageError for one that can't be stored."""
         job, record = self._job, self._identified(draft, repeats)
         record = record._replace(agent_id=record.agent_id or job.agent_id)
+        if self._node.policy.writes_to and not record.is_chat:
+            record = imported.for_this_project(self._node, record)
         if job.rewrite:
             record = record._replace(text=job.rewrite(record.text))
         if draft.known_by != "content":

@@ -17,7 +17,7 @@ class GivenFact(NamedTuple):
     valid_from: datetime | None = None
     valid_to: datetime | None = None
     negated: bool = False
-    single: bool | None = None  # None leaves it to the language packs.
+    single: bool | None = None  # None leaves it to the language packs, and is False if they don't know it.
 
 
 class Record(NamedTuple):

@@ -60,6 +60,14 @@ def with_facts(node: Node, edits: list[Edit], follow_last_note: bool = True) -> 
     return stating
 
 
+def was_left_unread(node: Node, note: Note) -> bool:
+    """Whether its text states facts that it doesn't carry, as that of a note added with `infer=False` may."""
+    if any(write.edit.facts for write in (*note.writes, *note.remarks)):
+        return False
+    setting = _setting(note.origin, from_ms(note.said_ms), [])
+    return any(node.extractor.statements(text, setting) for text in {note.writes[0].edit.registers[TEXT], note.text})
+
+
 def with_facts_of_update(node: Node, note: Note, edit: Edit, said_at: datetime | None = None) -> Stated:
     """A note's new text is read after the same message as the note was, so that a "she" means the same."""
     origin = note.origin._replace(said_at=said_at.isoformat()) if said_at else note.origin

@@ -182,7 +182,7 @@ def _changes(note: Note, record: Record, edit: Edit) -> dict[str, Any]:
 
 def _given(facts: tuple[Assertion, ...]) -> list[object]:
     """What a source states outright, such as an edge of a graph and when it ended."""
-    return [(fact.gist, fact.from_ms, fact.to_ms) for fact in facts if fact.source == Source.IMPORTED]
+    return [(fact.gist, fact.single, fact.from_ms, fact.to_ms) for fact in facts if fact.source == Source.IMPORTED]
 
 
 def _is_same(held: Any, offered: Any) -> bool:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Source
+from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Assertion, Source
 from mnemule.crdt.edits import (
     DEFAULT_ROLE,
     EXPIRY,
@@ -23,7 +23,8 @@ from mnemule.crdt.ops import ID_BYTES
 from mnemule.crdt.packing import OP_MAX_BYTES
 from mnemule.node.guards import privacy
 from mnemule.node.guards.screening import private, screened
-from mnemule.node.importing.records import Record
+from mnemule.node.importing.drafts import derived_id
+from mnemule.node.importing.records import GivenFact, Record
 from mnemule.node.knowledge import extracting, stating
 from mnemule.node.knowledge.borrowing import Loan, write_loan
 from mnemule.node.knowledge.extracting import Stated
@@ -44,6 +45,16 @@ def check_record(node: Node, record: Record) -> Record:
     if node.policy.pii == "block":
         private(node, edit)
     return record
+
+
+def for_this_project(node: Node, record: Record) -> Record:
+    """The record under an id of this project's own, if another project has taken the one that it comes with."""
+    project = node.policy.writes_to
+    own = record._replace(id=derived_id(record.id.hex(), project), loan=None)
+    with node.store.read() as views:
+        taken = views.sound_note(record.id)
+        is_anothers = taken is not None and taken.origin.project not in (None, project)
+        return own if is_anothers or corrected.is_known(views, own.id) else record
 
 
 def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
@@ -131,7 +142,7 @@ def _edit_of(node: Node, record: Record) -> Edit:
     if record.expiration_date is not None:
         registers[EXPIRY] = arguments.expiry(record.expiration_date)
     origin = _origin_of(record)
-    given = (stating.given(node, source=Source.IMPORTED, **f._asdict()) for f in record.facts[:FACTS_MAX_PER_OP])
+    given = (_assertion(node, fact) for fact in record.facts[:FACTS_MAX_PER_OP])
     facts = tuple(fact._replace(end=len(record.text), dated=fact.dated or origin.said_at is not None) for fact in given)
     facts += record.loan.facts if record.loan else ()
     if not all(type(count) is int and 0 <= count < TRIALS_MAX for count in record.trials):
@@ -140,6 +151,13 @@ def _edit_of(node: Node, record: Record) -> Edit:
     reason = record.quarantined and arguments.checked_text(record.quarantined, "the reason", LABEL_MAX_BYTES)
     flags = {WHOLE: reason} if reason else NO_FLAGS
     return Edit(registers, (), origin, facts, flags, record.sandboxed, record.trials, source=record.source)
+
+
+def _assertion(node: Node, fact: GivenFact) -> Assertion:
+    """In a graph, a relation that no pack knows may have many values: that Ada knows Bo ends no other edge."""
+    assertion = stating.given(node, source=Source.IMPORTED, **fact._asdict())
+    is_unknown = fact.single is None and not node.extractor.is_declared(assertion.relation)
+    return assertion._replace(single=False) if is_unknown else assertion
 
 
 def _exported_metadata(record: Record) -> dict[str, Any]:

@@ -136,7 +136,8 @@ def update(node: Node, memory_id: object, text: object, metadata: object, expira
     with node.store.read() as views:
         before = reading.live(node, views, memory_id)
     edit = screened_update(node, before, Edit(registers))
-    stated = Stated(edit) if text is None else extracting.with_facts_of_update(node, before, edit)
+    is_read = text is not None and not extracting.was_left_unread(node, before)
+    stated = extracting.with_facts_of_update(node, before, edit) if is_read else Stated(edit)
 
     def write(writer: Writer) -> str | None:
         note = reading.live(node, writer.views, memory_id)

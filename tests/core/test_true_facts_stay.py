@@ -301,3 +301,10 @@ def test_a_slow_node_holds_its_peers_facts_and_can_correct_them_and_itself(node,
     converge(stick, slow, right)
     assert (values(right, "located_in"), values(right, "lives_in", subject="Priya")) == (["bay 7"], ["Leeds"])
     assert (values(right, "has_pet"), right.conflicts()) == ([], [])
+
+
+def test_mending_a_note_that_was_left_unread_draws_no_facts_from_it(node):
+    memory = said(node, "I live in Ghent.")
+    sample = add(memory, "I live in Leeds. Teh end.", infer=False)
+    memory.update(sample, "I live in Leeds. The end.")
+    assert values(memory, "lives_in") == ["Ghent"]

@@ -283,7 +283,15 @@ def test_an_import_corrects_no_note_that_was_written_here_nor_one_of_another_pro
     a.import_from(dump(tmp_path / "own.json", dose(2), id=note))
     a.in_project("camp").import_from(dump(tmp_path / "d.json", dose(4)))
     a.in_project("ridge").import_from(dump(tmp_path / "d.json", dose(3)))
-    assert texts(a) == [dose(4), dose(5)]
+    a.in_project("ridge").import_from(dump(tmp_path / "d.json", dose(1)))
+    assert texts(a) == [dose(1), dose(4), dose(5)]
+
+
+def test_two_projects_each_get_a_passage_that_their_pages_share(node, tmp_path):
+    a = node("a")
+    for project, ml in (("shop", 5), ("blog", 5), ("blog", 2), ("blog", 2)):
+        a.in_project(project).import_from(write(tmp_path / project / "README.md", page(STIR, dose(ml))), "u")
+    assert (bodies(a.in_project("shop")), bodies(a.in_project("blog"))) == ([STIR, dose(5)], [STIR, dose(2)])
 
 
 def test_the_command_says_what_changed(tmp_path):

@@ -73,3 +73,9 @@ def test_mem0s_graph_relations(node, tmp_path):
     memory = node("a")
     memory.import_from(saved(tmp_path / "dump.json", json.dumps(dump)), "u")
     assert employers(memory) == ["bexmoor"]
+
+
+def test_one_edge_of_a_graph_retires_no_other(node, tmp_path):
+    edges = [{"type": "relation", "from": "Ada", "to": name, "relationType": "mentors"} for name in ("Bo", "Cy")]
+    (memory := node("a")).import_from(saved(tmp_path / "memory.jsonl", json_lines(*edges)), "u")
+    assert sorted(fact["value"] for fact in memory.facts(user_id="u")) == ["Bo", "Cy"]
