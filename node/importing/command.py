@@ -52,7 +52,7 @@ def _narrate(report: ImportReport) -> None:
     if removed := report.get("removed"):
         output.say(f"Deleted {counted(removed, 'note')} that the source no longer has.")
     if kept := report.get("kept"):
-        output.say(f"Left {counted(kept, 'note')} as edited or deleted here, though the source has changed.")
+        output.say(f"Left {counted(kept, 'note')} as edited, deleted or erased here, though the source has changed.")
     if report["quarantined"]:
         taken = "added or corrected" if corrected else "added"
         output.say(f"Quarantined {report['quarantined']:,} of those {taken}; see `mnemule quarantine list`.")

@@ -15,7 +15,7 @@ from mnemule.node.importing.holdings import Held
 from mnemule.node.importing.pairing import Wording, pairs
 from mnemule.node.importing.prose import is_entry
 from mnemule.node.importing.records import Record
-from mnemule.node.notes import corrected
+from mnemule.node.notes import sourced
 from mnemule.node.parts import Node
 
 SAME_FILE_MIN_SHARE = 0.5
@@ -82,7 +82,8 @@ class Edition:
             left = (old for old in absent if old.held.mark.path in paths and old.note.id not in taken)
             self.gone = [old.held for old in left if old.note.live and not self._is_shed(old)]
         taken.update(note_id for note_id, each in self._same.items() if each.mark.path in paths)
-        return [_placed(record, corrects, taken) for record in self._unmatched]
+        records = [_placed(record, corrects, taken) for record in self._unmatched]
+        return [record._replace(trusts_its_slot=True) for record in records] if self.mark.path in paths else records
 
     def _survey(self, record: Record) -> None:
         assert record.source
@@ -100,7 +101,7 @@ class Edition:
 
     def _known_ids(self) -> set[bytes]:
         with self._node.store.read() as views:
-            return {record.id for record in self._unmatched if corrected.is_known(views, record.id)}
+            return {record.id for record in self._unmatched if sourced.is_known(views, record.id)}
 
     def _matches(self, absent: list[_Absent], news: list[Record]) -> list[tuple[_Absent, Record]]:
         """Passages are matched by their words, and rows by their ids."""
@@ -124,7 +125,7 @@ class Edition:
         paths = {each.mark.path for each in self._held}
         if is_unique_slot(self.mark.slot):
             return paths
-        removed = {old.note.id for old in absent if not old.note.live and not corrected.is_touched(old.note)}
+        removed = {old.note.id for old in absent if not old.note.live and not sourced.is_touched(old.note)}
         totals = Counter(each.mark.path for each in self._held if each.note_id not in removed)
         same = Counter(each.mark.path for each in self._same.values())
         alike = Counter(old.held.mark.path for old, new in matches if _is_alike(old, new))
@@ -183,7 +184,7 @@ def _day_of(record: Record) -> str | None:
 
 
 def _wording_of_note(note: Note) -> Wording:
-    text, heading = corrected.source_text(note).edit.registers[TEXT], _heading_of(note)
+    text, heading = sourced.source_text(note).edit.registers[TEXT], _heading_of(note)
     return Wording.of(text, heading, note.origin.said_at if is_entry(text, heading) else None)
 
 

@@ -13,7 +13,7 @@ from mnemule.crdt.ops import Kind
 from mnemule.node.importing.drafts import is_unique_slot, slot_of
 from mnemule.node.importing.prose import MARKDOWN_SUFFIXES, TEXT_SUFFIXES
 from mnemule.node.importing.records import Record
-from mnemule.node.notes import corrected
+from mnemule.node.notes import sourced
 from mnemule.node.parts import Node
 from mnemule.trace.identity import read_identity
 
@@ -56,9 +56,9 @@ class Holdings:
                 first = edit and (edit.source or _unmarked(edit))
                 note = views.note_of(position, op) if first and (first.path or first.slot) else None
                 if op and first and note and note.add.id == op.id:
-                    last = corrected.source_writes(note)[-1]
+                    last = sourced.source_writes(note)[-1]
                     mark, is_from_here = last.edit.source or first, last.op.chain.node == own
-                    yield note, Held(note.id, corrected.record_id(note), mark, note.live, is_from_here)
+                    yield note, Held(note.id, sourced.record_id(note), mark, note.live, is_from_here)
 
 
 def _place(mark: SourceMark) -> tuple[str, str]:

@@ -136,11 +136,20 @@ class _Import:
         if job.rewrite:
             record = record._replace(text=job.rewrite(record.text))
         if draft.known_by != "content":
-            is_placed = draft.known_by == "page" or (draft.known_by == "slot" and not is_unique_slot(draft.slot))
-            path = privacy.remark(source.place, self._node.policy.pii) if is_placed else ""
-            mark = SourceMark(draft.changed_ms, source.saved_ms, path, draft.slot, job.rewrite is not None)
-            record = record._replace(source=mark, corrects=record.id if draft.known_by == "id" else None)
+            record = self._with_its_source(record, draft, source)
         return imported.check_record(self._node, record)
+
+    def _with_its_source(self, record: Record, draft: Draft, source: Source) -> Record:
+        """The record with what it takes to know a later version of it."""
+        is_placed = draft.known_by == "page" or (draft.known_by == "slot" and not is_unique_slot(draft.slot))
+        path = privacy.remark(source.place, self._node.policy.pii) if is_placed else ""
+        mark = SourceMark(draft.changed_ms, source.saved_ms, path, draft.slot, self._job.rewrite is not None)
+        return record._replace(
+            source=mark,
+            corrects=record.id if draft.known_by == "id" else None,
+            slot_tag=derived_id(record.user_id, "slot", path, draft.slot) if draft.slot else None,
+            trusts_its_slot=not draft.slot.isdecimal(),
+        )
 
     def _queue(self, record: Record) -> None:
         self._batch.append(record)

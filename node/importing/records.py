@@ -46,3 +46,6 @@ class Record(NamedTuple):
     changed_at: datetime | None = None  # When the source last changed it, if that is later than `created_at`.
     source: SourceMark | None = None
     corrects: bytes | None = None  # The note of which it is the source's present version, if that is here.
+    # Stands for its id in its source. It goes in the header, so that it tells a later version of an erased record.
+    slot_tag: bytes | None = None
+    trusts_its_slot: bool = True  # False for a mere row number, unless its file is known to be the same table.

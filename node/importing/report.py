@@ -18,4 +18,4 @@ class ImportReport(TypedDict):
     # Each of these is there only if it is not 0.
     corrected: NotRequired[int]  # Notes that took their source's new version.
     removed: NotRequired[int]  # Notes that were deleted, since their page no longer has them.
-    kept: NotRequired[int]  # Of those known: the source has changed, but the note was edited or deleted here.
+    kept: NotRequired[int]  # Of those known: the source has changed, but the note was edited, deleted or erased here.

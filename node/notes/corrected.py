@@ -4,25 +4,30 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-import msgpack
-
 from mnemule.crdt.assertions import Assertion, Source
-from mnemule.crdt.edits import EXPIRY, METADATA_PREFIX, TEXT, WHOLE, Edit, SourceMark
+from mnemule.crdt.edits import EXPIRY, METADATA_PREFIX, TEXT, Edit, SourceMark
 from mnemule.crdt.hlc import to_ms
-from mnemule.crdt.notes import Note, Write
-from mnemule.crdt.ops import Kind, Op
-from mnemule.node.guards import privacy
+from mnemule.crdt.notes import Note
+from mnemule.crdt.ops import Kind
+from mnemule.node.guards import personal, privacy
 from mnemule.node.guards.screening import private, screened_update
 from mnemule.node.importing.records import Record
 from mnemule.node.knowledge import extracting
 from mnemule.node.knowledge.borrowing import write_loan
 from mnemule.node.knowledge.extracting import Stated
-from mnemule.node.notes.arguments import METADATA_MAX_BYTES
+from mnemule.node.notes.oversize import in_parts, write_parts
+from mnemule.node.notes.sourced import (
+    is_deleted_here,
+    is_touched,
+    is_written_here,
+    record_id,
+    source_mark,
+    source_text,
+    source_writes,
+)
 from mnemule.node.parts import Node
-from mnemule.trace.views import Views
 from mnemule.trace.writer import Writer
 
-PART_MAX_BYTES = 1024 * 1024
 # It says where a passage was first found, which differs with how the same file is reached.
 _FILE = METADATA_PREFIX + "file"
 _PLACEHOLDER = re.compile(r"\[redacted \w+\]")
@@ -32,44 +37,6 @@ class Correction(NamedTuple):
     note_id: bytes
     stated: Stated
     record_id: bytes  # The id that the new version would have had by itself.
-
-
-def source_writes(note: Note) -> list[Write]:
-    """Its import and the corrections of that, oldest first."""
-    return [note.writes[0], *(write for write in note.writes if write.is_correction)]
-
-
-def source_text(note: Note) -> Write:
-    """The write with the text that its source has now, whatever a person has made of it."""
-    if not _is_written_here(note, TEXT):
-        return note.versions[TEXT][0]
-    return [write for write in source_writes(note) if TEXT in write.edit.registers][-1]
-
-
-def source_mark(note: Note) -> SourceMark:
-    """Where its source was last seen, and when."""
-    return source_writes(note)[-1].edit.source or SourceMark()
-
-
-def record_id(note: Note) -> bytes:
-    """The id by which its source's present version is known. A correction lists that in its header."""
-    write = source_text(note)
-    return write.op.claims.notes[-1] if write.is_correction else note.id
-
-
-def is_known(views: Views, note_id: bytes) -> bool:
-    """Whether a record with this id has come in, as a note or as a correction, even if it has been erased since."""
-    for op in filter(None, map(views.log.sound_op, views.naming(note_id))):
-        if op.creates and op.note == note_id:
-            return True
-        if op.claims.kind == Kind.UPDATE and note_id in op.claims.notes[1:]:
-            return True
-    return False
-
-
-def is_touched(note: Note) -> bool:
-    """Whether a person has written it, be it only to pin it."""
-    return any(not write.is_correction and not write.edit.folds for write in note.writes[1:])
 
 
 def correction(node: Node, note: Note, record: Record, edit: Edit) -> Correction | Literal["known", "kept"]:
@@ -83,12 +50,12 @@ def correction(node: Node, note: Note, record: Record, edit: Edit) -> Correction
     if changes := _changes(note, record, edit):
         edit = private(node, privacy.without_secrets(edit) if record.is_chat else edit)
         changes = _changes(note, record, edit)  # What differed may be only what is redacted.
-    is_withdrawn = not note.live and not _is_deleted_here(note)
+    is_withdrawn = not note.live and not is_deleted_here(note)
     if not (changes or is_withdrawn) or _is_outdated(note, record.source, changes):
         return "known"
-    if _is_deleted_here(note) or _is_written_here(note, TEXT):
+    if is_deleted_here(note) or is_written_here(note, TEXT):
         return "kept" if TEXT in changes else "known"
-    changes = {register: value for register, value in changes.items() if not _is_written_here(note, register)}
+    changes = {register: value for register, value in changes.items() if not is_written_here(note, register)}
     if not changes and not is_withdrawn:
         return "known"
     if record.id != record_id(note):
@@ -107,41 +74,13 @@ def write_correction(writer: Writer, correction: Correction) -> bool:
     if (note := writer.views.sound_note(correction.note_id)) is None:
         return False
     edit, loan = correction.stated
-    # The new version's own id goes in the header, which outlives an erasure: so that version is never imported anew.
     first, *others = in_parts(edit)
+    # The new version's own id goes in the header, which outlives an erasure: so that version is never imported anew.
     op = writer.edit(note, Kind.UPDATE, first, (correction.record_id,))
     write_parts(writer, note.add, note.origin.user_id, op, others)
     if loan:
         write_loan(writer, note.add, note.origin.user_id, op, loan)
     return True
-
-
-def in_parts(edit: Edit) -> list[Edit]:
-    """The edit as several, if its metadata is too much for one op. The first has all else."""
-    metadata = [name for name in edit.registers if name.startswith(METADATA_PREFIX)]
-    sizes = [len(msgpack.packb((name, edit.registers[name]))) for name in metadata]
-    if sum(sizes) <= METADATA_MAX_BYTES:
-        return [edit]
-    groups, room = [[name for name in edit.registers if not name.startswith(METADATA_PREFIX)]], 0
-    for name, size in zip(metadata, sizes, strict=True):
-        if size > room:
-            groups.append([])
-            room = PART_MAX_BYTES
-        groups[-1].append(name)
-        room -= size
-    parts: list[Edit] = []
-    for names in groups:
-        registers = {name: edit.registers[name] for name in names}
-        flags = {name: edit.flags[name] for name in (*names, WHOLE) if name in edit.flags}
-        part = Edit({}, sandboxed=edit.sandboxed, source=edit.source or SourceMark()) if parts else edit
-        parts.append(part._replace(registers=registers, flags=flags))
-    return parts
-
-
-def write_parts(writer: Writer, add: Op, user_id: str | None, first: Op, others: list[Edit]) -> None:
-    """Writes the rest of what `in_parts` made, after the op with its first part."""
-    for part in others:
-        writer.follow(add, user_id, Kind.UPDATE, part._replace(saw=(first.id,)))
 
 
 def withdraw(node: Node, gone: Mapping[bytes, SourceMark], moved: Mapping[bytes, SourceMark]) -> int:
@@ -189,15 +128,9 @@ def _is_same(held: Any, offered: Any) -> bool:
     """A text that was redacted on its way in is the same as the one that it was made from."""
     if not isinstance(held, str) or not isinstance(offered, str) or held == offered:
         return bool(held == offered)
-    first, *others = _PLACEHOLDER.split(held)
-    if not others or not offered.startswith(first):
+    if not _PLACEHOLDER.search(held):
         return False
-    at = len(first)
-    for part in others[:-1]:
-        if (at := offered.find(part, at)) < 0:
-            return False
-        at += len(part)
-    return offered[at:].endswith(others[-1])
+    return bool(_PLACEHOLDER.fullmatch(held)) or held in (personal.redact(offered), personal.without_secrets(offered))
 
 
 def _is_outdated(note: Note, mark: SourceMark, changes: Mapping[str, Any]) -> bool:
@@ -213,11 +146,3 @@ def _is_outdated(note: Note, mark: SourceMark, changes: Mapping[str, Any]) -> bo
 def _no_older(mark: SourceMark, held: SourceMark) -> SourceMark:
     """A correction outranks what it corrects, even if its file has an earlier time."""
     return mark._replace(changed_ms=max(mark.changed_ms, held.changed_ms), file_ms=max(mark.file_ms, held.file_ms))
-
-
-def _is_deleted_here(note: Note) -> bool:
-    return not note.live and any(w.op.claims.kind == Kind.DELETE and not w.is_correction for w in note.writes)
-
-
-def _is_written_here(note: Note, register: str) -> bool:
-    return any(not write.op.creates and not write.is_correction for write in note.versions.get(register, ()))

@@ -28,7 +28,7 @@ from mnemule.node.importing.records import GivenFact, Record
 from mnemule.node.knowledge import extracting, stating
 from mnemule.node.knowledge.borrowing import Loan, write_loan
 from mnemule.node.knowledge.extracting import Stated
-from mnemule.node.notes import arguments, corrected
+from mnemule.node.notes import arguments, corrected, oversize, sourced
 from mnemule.node.notes.arguments import LABEL_MAX_BYTES, NOTE_MAX_BYTES
 from mnemule.node.notes.corrected import Correction
 from mnemule.node.parts import Node
@@ -54,7 +54,7 @@ def for_this_project(node: Node, record: Record) -> Record:
     with node.store.read() as views:
         taken = views.sound_note(record.id)
         is_anothers = taken is not None and taken.origin.project not in (None, project)
-        return own if is_anothers or corrected.is_known(views, own.id) else record
+        return own if is_anothers or sourced.is_known(views, own.id) else record
 
 
 def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
@@ -67,7 +67,11 @@ def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
             record = records[place]
             if note := record.corrects and views.sound_note(record.corrects):
                 held.append((place, note))
-            elif record.corrects in (None, record.id) and not corrected.is_known(views, record.id):
+            elif record.corrects not in (None, record.id) or sourced.is_known(views, record.id):
+                continue
+            elif record.slot_tag and record.trusts_its_slot and sourced.is_erased_in_slot(views, record.slot_tag):
+                outcomes[place] = "kept"
+            else:
                 fresh.append(place)
     corrections = {}
     for place, note in held:
@@ -96,9 +100,9 @@ def _add(writer: Writer, fleet: bytes, record: Record, stated: Stated) -> bool:
     """Returns False if another process has imported it in the meantime, or a pill has come without its note."""
     if writer.views.creations(record.id) or writer.views.pills_aimed_at(note_target(fleet, record.id)):
         return False
-    user_id, (first, *others) = stated.edit.origin.user_id, corrected.in_parts(stated.edit)
-    op = writer.add(fleet, first, record.id, episodic=record.episodic)
-    corrected.write_parts(writer, op, user_id, op, others)
+    user_id, (first, *others) = stated.edit.origin.user_id, oversize.in_parts(stated.edit)
+    op = writer.add(fleet, first, record.id, (record.slot_tag,) if record.slot_tag else (), record.episodic)
+    oversize.write_parts(writer, op, user_id, op, others)
     if stated.loan:
         write_loan(writer, op, user_id, op, stated.loan)
     return True

@@ -341,3 +341,28 @@ def test_an_export_carries_edits_to_a_store_that_imported_an_earlier_one(node, t
         a.update(note, dose(ml))
         a.export(tmp_path / f"after.{form}")
         assert (changes(b.import_from(tmp_path / f"after.{form}")), texts(b)) == ({"corrected": 1}, [dose(ml)])
+
+
+@pytest.mark.parametrize("name", [name for name in SOURCES if not name.startswith("page")])
+def test_an_erased_record_with_an_id_stays_erased_in_a_later_version(node, tmp_path, name):
+    a, other_row = node("a"), f"2,{STIR}\n" if name.endswith(".csv") else ""
+    a.import_from(write(tmp_path / name, SOURCES[name](dose(5)) + other_row), "u")
+    assert a.erase(notes(a)[0]["id"])["erased"] == 1
+    assert a.import_from(write(tmp_path / name, SOURCES[name](dose(2)) + other_row), "u")["added"] == 0
+    assert not holds(tmp_path / "a", "chlorine")
+
+
+def test_a_row_can_go_back_and_forth_and_an_erased_row_number_blocks_no_other_table(node, tmp_path):
+    a = node("a")
+    for ml in (5, 2, 5, 5, 3):
+        a.import_from(write(tmp_path / "rows.csv", SOURCES["rows.csv"](dose(ml))), "u")
+        assert texts(a) == [dose(ml)]
+    a.erase(notes(a)[0]["id"])
+    assert a.import_from(write(tmp_path / "rows.csv", SOURCES["rows.csv"](STIR)), "u")["added"] == 1
+
+
+def test_text_that_follows_a_redacted_secret_is_corrected(node, tmp_path):
+    a = node("a")
+    for text in (f"Use {TOKEN}", f"Use {TOKEN} and rotate it weekly"):
+        a.import_from(write(tmp_path / "chat.json", CHATS["chatgpt"](text)), "u")
+    assert texts(a) == ["Use [redacted api_key] and rotate it weekly"]

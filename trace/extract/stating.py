@@ -32,9 +32,9 @@ class Stater(Recorder):
         understood = False
         is_relative = bool(clause.when and not clause.when.has_year)
         restates = not (when.changes or clause.turned or clause.repairs or clause.excludes)
-        manner = confidence, when.begun_by, when.or_from, is_relative, restates
+        manner = when.tense, when.valid_from, when.valid_to, confidence, when.begun_by, when.or_from
         for slot, value in match.values:
-            draft = Statement("", slot.relation, value.text, span, True, slot.ends, *when[:3], *manner)
+            draft = Statement("", slot.relation, value.text, span, True, slot.ends, *manner, is_relative, restates)
             if slot.relation in ("correction", "retraction"):
                 understood |= self._correct(draft, clause)
             elif subject and (named := self._name(draft, subject, value, match)):
