@@ -9,7 +9,7 @@ from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.promises import FULL_STICK_CARRIES
 from mnemule.sim.fleet.routes import Spool
 from mnemule.sim.fleet.scenario import BrokenPromiseError
-from mnemule.sim.fleet.world import World
+from mnemule.sim.fleet.world import USERS, World
 
 # From no room at all to about what a pill and a receipt take.
 TIGHT_ROOM_MAX_BYTES = 700
@@ -32,6 +32,9 @@ def rotate_on_full_stick(world: World) -> None:
     """The stick has no room for a second copy of its files."""
     card = world.any_card()
     world.hand_keys_to(card)
+    # Otherwise the room that is allowed for the rotation itself would hold a second copy of all there is.
+    dump = world.chance.randbytes(2 * ROTATION_BYTES).hex()
+    writes.add_texts(world, card, world.chance.choice(USERS), [f"{writes.sentence(world)} Dump: {dump}"], {})
     if spool := _filled_stick(world, card):
         used = spool.volume.used_bytes()
         spool.volume.capacity_bytes = used + used // 4 + ROTATION_BYTES
