@@ -13,8 +13,10 @@ DAY_MS = 86_400_000
 PLAUSIBLE_FROM_MS = 1_577_836_800_000  # 2020
 PLAUSIBLE_UNTIL_MS = 3_471_292_800_000  # 2080
 LATEST_MS = 253_370_764_800_000  # 9999, the last year that a date can show
-# How far back a clock can be set by a power cut, and still be taken for behind and not for mended.
+# A time that is further ahead of a node's clock than this is taken for a fast clock's.
 LEAD_MAX_MS = 35 * DAY_MS
+# A clock that goes back by less was set back by a power cut. One that goes back by more was fast, and is mended.
+REWIND_MAX_MS = 2 * DAY_MS
 # Clocks that are right may differ by this much.
 TOLERANCE_MS = 10 * 60_000
 
@@ -51,8 +53,10 @@ class Clock(NamedTuple):
     def tick(self, wall_ms: int) -> "Clock":
         """The clock after a local event, whose stamp is `last`."""
         horizon = horizon_ms(wall_ms)
-        believed = self.last if self.last >> COUNTER_BITS <= horizon else 0
-        heard_max_ms = horizon if wall_ms < PLAUSIBLE_FROM_MS else wall_ms + TOLERANCE_MS
+        is_unset = wall_ms < PLAUSIBLE_FROM_MS
+        own_max_ms = horizon if is_unset else wall_ms + REWIND_MAX_MS
+        heard_max_ms = horizon if is_unset else wall_ms + TOLERANCE_MS
+        believed = self.last if self.last >> COUNTER_BITS <= own_max_ms else 0
         if self.anchor >> COUNTER_BITS <= heard_max_ms:
             believed = max(believed, self.anchor)
         stamp = max(wall_ms << COUNTER_BITS, believed + 1)

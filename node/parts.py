@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
@@ -36,6 +37,8 @@ logger = logging.getLogger("mnemule")
 # Set in the store of a scratch branch: a token that names it, and whether it has been merged or dropped.
 BRANCH = "branch"
 ENDED = "branch ended"
+# A store has two generations for about this long while another process rewrites it.
+_SWITCH_SECONDS = 1.0
 
 
 class Node:
@@ -90,10 +93,21 @@ class Node:
             raise
         except DamagedError:
             return  # The node stays open for `verify`. Every other call raises this error again.
-        if not self.read_only and self.store.has_strays():
-            self.settle()
+        if self.store.has_strays():
+            if self.read_only:
+                self._refuse_mixed_copy()
+            else:
+                self.settle()
         if name and name != known_name:
             self.store.rename(name)
+
+    def _refuse_mixed_copy(self) -> None:
+        time.sleep(_SWITCH_SECONDS)
+        if self.store.has_strays():
+            raise StorageError(
+                f"the store in {self.home.folder} is mixed with another copy of it. "
+                "Open it once, or a copy of it, without read_only, which merges the two"
+            )
 
     def close(self) -> None:
         if self._owns_store:
@@ -155,7 +169,7 @@ class Node:
     def settle(self) -> None:
         """Does what earlier writes have left to do. They are stored whatever happens here, and it is tried again."""
         if self.store.has_strays():
-            with _as_upkeep("This store is mixed with another copy of it, whose notes could not be taken in"):
+            with _as_upkeep("The notes of another copy in this store could not be taken in"), self.home.lock("scrub"):
                 self.store.absorb_strays()
         with _as_upkeep("The search index could not be brought up to date"):
             if self.store.recall(REINDEX_DUE):

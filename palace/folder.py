@@ -21,7 +21,8 @@ _SEGMENT_NAME = re.compile(r"[0-9a-f]{12}-[0-9a-f]{12}-[0-9a-f]{16}\.seg")
 _SPARE_NAME = re.compile(_SEGMENT_NAME.pattern + r"\.[12]")
 _MARK_NAME = re.compile(r"purged-([0-9a-f]+)-([0-9a-f]{12})")
 _TEMPORARY_NAME = re.compile(r"\..*\.tmp")
-_SWEPT_NAME = re.compile("|".join(name.pattern for name in (_TEMPORARY_NAME, _SPARE_NAME, _SEGMENT_NAME)))
+# This takes in spares, and the copies that a cloud drive or a file manager makes under a longer name.
+_SWEPT_NAME = re.compile(_TEMPORARY_NAME.pattern + r"|[0-9a-f]{12}-[0-9a-f]{12}-[0-9a-f]{16}.*")
 
 
 class Spanning(Protocol):
@@ -117,7 +118,8 @@ class Folder(Generic[S]):
         """Removes every other segment file, and the temporary files of killed writers."""
         self._mapped = {path: entry for path, entry in self._mapped.items() if entry.segment in keep}
         kept = {copy for path in self._mapped for copy in (path, *redundancy.spares(path))}
-        for path in self._paths(_TEMPORARY_NAME) + self._paths(_SPARE_NAME) + self._paths(_SEGMENT_NAME):
+        # In this order spares go before their files, as in `remove`.
+        for path in reversed(self._paths(_SWEPT_NAME)):
             if path not in kept:
                 path.unlink(missing_ok=True)
 

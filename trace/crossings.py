@@ -1,29 +1,39 @@
 """Notes that crossed the erasure of their user or project: written or brought in by a node that had not heard of it.
 
 A pill goes by headers alone, which is too blunt in two cases. It destroys a note that was written long after it, and it
-misses the notes of a node that joined with a fleet id of its own. Whichever node sees such a note puts that right with
-ordinary ops, so nodes still agree, and so do those on an earlier release.
+misses a note whose header has another fleet id or, as release 0.1 wrote them, no project. Whichever node sees such a
+note puts that right with ordinary ops, so nodes still agree.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
+import msgpack
 from blake3 import blake3
 
 from mnemule.crdt import erasure, hlc, months
 from mnemule.crdt.edits import WHOLE, Edit, read_edit
 from mnemule.crdt.notes import Note, Write
 from mnemule.crdt.ops import Kind, Op, id_of, project_tag, user_tag
+from mnemule.crdt.runs import Run
 from mnemule.trace.identity import own_identities
+from mnemule.trace.views import Views
 from mnemule.trace.writer import Writer, with_own_date
 
+_PROJECT_KEY = msgpack.packb("p")
 _Scope = tuple[str | None, str | None]  # A user and a project.
 
 
 def held_id(note_id: bytes) -> bytes:
     """Returns the id under which a late note is held. Every node picks the same, so their copies are one note."""
     return id_of(blake3(b"mnemule held note" + note_id).digest())
+
+
+def may_be_missed(views: Views, runs: list[Run]) -> bool:
+    """Whether a pill may miss a note once these runs are in. It is quick, and errs towards yes."""
+    ops = (op for run in runs for op in run.ops)
+    return len(views.fleets()) > 1 or any(op.claims.project if op.is_pill else _may_hide_project(op) for op in ops)
 
 
 class Crossings:
@@ -45,44 +55,46 @@ class Crossings:
         for write in edits:
             self._repeat_edit(write)
 
-    def reach_joined_notes(self, fleet: bytes, first_new: int) -> None:
-        """Applies the fleet's erasures of users and projects to the notes that have another fleet id.
+    def reach_missed_notes(self, fleet: bytes, first_new: int) -> None:
+        """Applies the fleet's erasures of users and projects to the notes whose headers they can't match.
 
-        A note is held and not erased unless it had joined the fleet by the time of the erasure, give or take a day.
+        A note is held and not erased unless it was in the fleet by the time of the erasure.
         """
         log = self._views.log
-        positions: Iterable[int] = range(first_new, log.end)
-        # A node's record of joining says when it did, so it can change the verdict on notes that are here already.
+        positions = range(first_new, log.end)
+        # A node's record of joining says when it did, so like a pill it bears on the notes that are here already.
         if any((op.is_pill and not op.claims.notes) or op.claims.kind == Kind.RECORD for op in self._ops(positions)):
-            positions = [at for other in self._views.fleets() if other != fleet for at in self._views.in_fleet(other)]
+            positions = range(log.end)
         doomed: defaultdict[bytes, set[bytes]] = defaultdict(set)
         for op in self._ops(positions):
-            edit = read_edit(op) if op.creates and op.claims.fleet != fleet else None
-            pills = self._missed_pills(fleet, op.claims.fleet, edit) if edit else []
+            is_unmatched = op.creates and (op.claims.fleet != fleet or _may_hide_project(op))
+            edit = read_edit(op) if is_unmatched else None
+            pills = self._missed_pills(fleet, op, edit) if edit else []
             note = self._views.sound_note(op.note or b"") if pills else None
             if note is None or (_was_held(note) and not note.quarantine):
                 continue  # A person has released it.
             if any(self._was_in_fleet(op, fleet, pill) for pill in pills):
                 doomed[op.claims.fleet].add(note.id)
             elif not _was_held(note):
-                self._writer.quarantine(note, self._reason(op, "brought it into the fleet"))
+                deed = "wrote it" if op.claims.fleet == fleet else "brought it into the fleet"
+                self._writer.quarantine(note, self._reason(op, deed))
         for other, note_ids in sorted(doomed.items()):
             self._writer.erase_notes(other, sorted(note_ids))
         self._writer.finish()
 
     def _hold(self, write: Write) -> None:
         op, edit = write
-        original = self._original_of(op)
-        if original is None or not self._is_late(op, original):
+        original = self._original_of(write)
+        if original is None or original.note is None or not self._is_late(op, original):
             return
-        note_id = held_id(original.id)
+        note_id = held_id(original.note)
         is_dead = self._views.pills_aimed_at(erasure.note_target(op.claims.fleet, note_id))
         if is_dead or self._views.sound_note(note_id):
             return
         flags = {WHOLE: self._reason(original, "wrote it")} | dict(edit.flags)
-        copy = with_own_date(edit, op)._replace(saw=(op.id, *edit.saw), flags=flags)
+        copy = with_own_date(edit, op)._replace(saw=(op.id, *edit.saw), flags=flags, source=None)
         is_episode = months.month_of(op.chain.stream) is not None
-        self._writer.add(op.claims.fleet, copy, note_id, sources=(original.id,), episodic=is_episode)
+        self._writer.add(op.claims.fleet, copy, note_id, sources=(original.note,), episodic=is_episode)
 
     def _repeat_edit(self, write: Write) -> None:
         """Repeats an update or a delete of a late note on its held copy, unless some node has done so."""
@@ -100,17 +112,18 @@ class Crossings:
         self._writer.follow(copy.add, copy.origin.user_id, kind, edit._replace(saw=saw))
         self._writer.finish()
 
-    def _original_of(self, op: Op) -> Op | None:
-        """Returns the add that this op is, or is the held copy of.
+    def _original_of(self, write: Write) -> Op | None:
+        """Returns the op that made the note which this write makes, or is the held copy of.
 
-        Other imports, and what derives from other notes, may have words from before the erasure.
+        A kept episode, and what derives from other notes, may have words from before the erasure.
         """
-        if op.claims.kind == Kind.ADD:
-            return None if op.claims.notes else op
-        note_id, *sources = op.claims.notes
-        if len(sources) != 1 or note_id != held_id(sources[0]):
+        op = write.op
+        sources = op.claims.notes if op.claims.kind == Kind.ADD else op.claims.notes[1:]
+        if not sources:
+            return None if write.edit.saw else op
+        if len(sources) > 1 or op.note != held_id(sources[0]):
             return None
-        return next((add for _, add in self._views.creations(sources[0])), None)
+        return next((made for _, made in self._views.creations(sources[0])), None)
 
     def _is_late(self, op: Op, original: Op) -> bool:
         """Whether each pill that reaches the op is aimed at a user or a project, and came clearly before `original`."""
@@ -122,12 +135,13 @@ class Crossings:
             for pill in pills
         )
 
-    def _missed_pills(self, fleet: bytes, other: bytes, edit: Edit) -> list[Op]:
-        """Returns the fleet's pills for this note's user or project whose authors didn't know the fleet id `other`."""
+    def _missed_pills(self, fleet: bytes, op: Op, edit: Edit) -> list[Op]:
+        """Returns the fleet's pills for this note's user or project, unless their authors had another that matches."""
         user_id, project = edit.origin.user_id, edit.origin.project
         missed = []
         for scope in [(user_id, None)] if project is None else [(user_id, None), (user_id, project)]:
-            aware = {pill.chain for pill in self._pills_for(other, scope)}
+            can_match = scope[1] is None or op.claims.project
+            aware = {pill.chain for pill in self._pills_for(op.claims.fleet, scope)} if can_match else set()
             missed += [pill for pill in self._pills_for(fleet, scope) if pill.chain not in aware]
         return missed
 
@@ -141,6 +155,9 @@ class Crossings:
 
     def _was_in_fleet(self, op: Op, fleet: bytes, pill: Op) -> bool:
         """Whether it is known that the op's node had written it and had joined, by about the time of the pill."""
+        if op.claims.fleet == fleet:
+            # Its header can't say whether its writer had seen the pill, so there is no day's grace.
+            return op.claims.stamp <= pill.claims.stamp or _had(pill, op)
         authors = self._own_nodes if op.chain.node in self._own_nodes else {op.chain.node}
         joins = [record for record in self._records if record.chain.node in authors and record.claims.fleet == fleet]
         if not joins or not all(hlc.is_plausible(hlc.milliseconds(each.claims.stamp)) for each in (joins[0], pill)):
@@ -168,6 +185,11 @@ class Crossings:
     @cached_property
     def _own_nodes(self) -> set[bytes]:
         return {identity.node for identity in own_identities(self._views.log.tables)}
+
+
+def _may_hide_project(op: Op) -> bool:
+    """Whether the op may make a note in a project that its header doesn't name."""
+    return op.creates and not op.claims.project and _PROJECT_KEY in (op.body or b"")
 
 
 def _had(pill: Op, op: Op) -> bool:

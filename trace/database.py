@@ -22,6 +22,7 @@ from mnemule.trace.generations import (
     copy_tables,
     free_blocks,
     generations,
+    renamed_copies,
     scraps,
     set_aside,
 )
@@ -133,19 +134,20 @@ class Database:
                 set_aside(damaged, self._disk)
         self.remove_scraps()
 
-    def absorb_strays(self, absorb: Callable[[Tables], None]) -> None:
+    def absorb_strays(self, absorb: Callable[[Tables], None], rescue: Callable[[Path], None], copies: bool) -> None:
         """Gives `absorb` each generation but the newest, to write here what only that one has, and then removes it.
 
-        They are left by a power cut in the middle of a switch, or by a copy of one store over another.
+        They are left by a power cut in the middle of a switch, or by a copy of one store over another. A damaged one
+        goes to `rescue`. With `copies`, so do generations under other names, such as a carrier's conflict copies.
         """
         self._require_writable()
         with plain_errors(self._folder), registry.holding_off_forks():
             self._leave(self._environment)
             with self.read():  # Raises if the newest is damaged, and the others may then be all that there is.
                 pass
-            for stray in generations(self._folder)[:-1]:
+            for stray in generations(self._folder)[:-1] + (renamed_copies(self._folder) if copies else []):
                 with suppress(FileNotFoundError):  # Another process has just dealt with it.
-                    self._absorb(stray, absorb)
+                    self._absorb(stray, absorb, rescue)
         self.remove_scraps()
 
     def copy_to(self, folder: Path, finish: Callable[[Tables], None]) -> None:
@@ -174,7 +176,7 @@ class Database:
 
         build(folder, self._disk, fill)
 
-    def _absorb(self, stray: Path, absorb: Callable[[Tables], None]) -> None:
+    def _absorb(self, stray: Path, absorb: Callable[[Tables], None], rescue: Callable[[Path], None]) -> None:
         def absorb_durably(tables: Tables) -> None:
             absorb(tables)
             self.flush()
@@ -186,6 +188,9 @@ class Database:
                 self._leave(environment)
                 environment.prepare()
             except DamagedError:
+                if stray.exists():
+                    rescue(stray)
+                    self.flush()
                 self._retire_unread(stray)
                 return
             if not self._retire(environment, absorb_durably):

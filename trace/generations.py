@@ -48,6 +48,12 @@ def generations(store: Path) -> list[Path]:
     return [path for _, path in sorted(numbered)]
 
 
+def renamed_copies(store: Path) -> list[Path]:
+    """Returns the folders such as `trace-1 (conflicted copy)` and `trace-1.bak`."""
+    folders = (data.parent for data in store.glob(f"trace-*/{DATA_FILE}"))
+    return sorted(folder for folder in folders if not _NAME.fullmatch(folder.name) and folder.suffix != _SCRAP)
+
+
 def scraps(store: Path) -> list[Path]:
     return sorted(path for path in store.glob(f"trace-*{_SCRAP}") if path.is_dir())
 

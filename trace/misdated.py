@@ -1,7 +1,8 @@
 """Episodes that a slow clock put into an old month, and that retention would drop although they are fresh.
 
 A node can't tell a clock that was mended from time that has passed. So it goes by what it can know: which months its
-clock stood in while a peer's was far ahead, and which of its episodes the node that dropped a month had never seen.
+clock stood in while a peer's was far ahead, which months' ops arrived long after they were dated, and which of its
+episodes the node that dropped a month had never seen.
 """
 
 from mnemule.crdt import erasure, hlc, months
@@ -9,12 +10,17 @@ from mnemule.crdt.chains import Branch
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Chain, Kind, Op
 from mnemule.crdt.opset import OpSet, Stretch
+from mnemule.crdt.runs import Run
 from mnemule.trace.identity import own_identities
+from mnemule.trace.log import Log
 from mnemule.trace.tables import Tables
 from mnemule.trace.writer import Writer
 
+_FILLED_AT = "first filled at"
 DOUBTED = "doubted months"
 DOUBTED_MAX_MONTHS = 48
+# A stick takes time. What is older than this when it arrives may have been dated by a slow clock.
+TRANSIT_MAX_MS = 35 * hlc.DAY_MS
 
 
 def doubted_months(tables: Tables) -> dict[int, int]:
@@ -31,6 +37,22 @@ def note_disagreement(tables: Tables, slower_ms: int, faster_ms: int) -> None:
         # By whole days, so that a peer whose clock stays fast costs no write at each sync.
         doubted[month] = max(doubted.get(month, 0), faster_ms - faster_ms % hlc.DAY_MS)
         tables.set_meta(DOUBTED, sorted(doubted.items())[-DOUBTED_MAX_MONTHS:])
+
+
+def note_late_arrivals(log: Log, runs: list[Run], wall_ms: int) -> None:
+    """Doubts the months of the new ops in these runs that seem long past. Call it before they are taken in."""
+    # On its first day, a node takes in the fleet's whole history.
+    if not log.end:
+        log.tables.set_meta(_FILLED_AT, wall_ms)
+    first = log.sound_op(0)
+    first_written_ms = hlc.milliseconds(first.claims.stamp) if first else 0
+    if abs(wall_ms - log.tables.meta(_FILLED_AT, first_written_ms)) < hlc.DAY_MS:
+        return
+    for run in runs:
+        held = max((branch.last for branch in log.chains.of(run.ops[0].chain)), default=0)
+        times = (hlc.milliseconds(op.claims.stamp) for op in run.ops if op.seq > held)
+        for day in {ms - ms % hlc.DAY_MS for ms in times if ms < wall_ms - TRANSIT_MAX_MS}:
+            note_disagreement(log.tables, day, wall_ms)
 
 
 def keep_fresh_episodes(writer: Writer, drops: list[Op]) -> None:

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,9 +15,9 @@ from mnemule.crdt.runs import Run
 from mnemule.trace import misdated
 from mnemule.trace.applying import REINDEX_DUE, SALVAGED, SCRUB_DUE, without_erased
 from mnemule.trace.checking import Findings, outline_problem, refile
-from mnemule.trace.crossings import Crossings
+from mnemule.trace.crossings import Crossings, may_be_missed
 from mnemule.trace.database import Database
-from mnemule.trace.generations import Disk
+from mnemule.trace.generations import Disk, renamed_copies
 from mnemule.trace.identity import (
     CLOCK,
     CURRENT,
@@ -60,6 +60,8 @@ class Store:
     ) -> None:
         """`fleet` gives the id of the fleet that the node is in now, whose erasures reach notes from other fleets."""
         self._fleet = fleet
+        self._folder = folder
+        self._disk = disk
         self._database = Database(folder, disk, durable, read_only)
         self._clock = clock
         self._random = random
@@ -102,13 +104,14 @@ class Store:
             views, wall_ms = Views(Log(tables)), self.wall_ms()
             first_new = views.log.end
             misdated.note_disagreement(tables, wall_ms, latest_ms)
+            misdated.note_late_arrivals(views.log, runs, wall_ms)
             if drops:
                 misdated.keep_fresh_episodes(Writer(views, self._random, wall_ms), drops)
             received = Intake(views, self._random, wall_ms).accept(runs)
             crossings = Crossings(Writer(views, self._random, wall_ms), wall_ms)
             crossings.hold_late_notes(views.struck)
-            if self._fleet and received and views.count(Kind.ERASE) and len(views.fleets()) > 1:
-                crossings.reach_joined_notes(self._fleet(), first_new)
+            if self._fleet and received and views.count(Kind.ERASE) and may_be_missed(views, runs):
+                crossings.reach_missed_notes(self._fleet(), first_new)
             return received
 
         return self._database.write(take)
@@ -231,14 +234,14 @@ class Store:
         """Whether the folder has more than one generation, as after a copy of one store over another."""
         return self._database.has_strays()
 
-    def absorb_strays(self) -> None:
+    def absorb_strays(self, copies: bool = False) -> None:
         """Takes in every op that only another generation has, and removes that generation.
 
         No number or date says for sure which copy is the newer, but their union loses no note and no erasure.
         """
         # The index may have been mixed in the same way, and hold text that has been erased.
         self._database.write(lambda tables: tables.count_up(REINDEX_DUE))
-        self._database.absorb_strays(lambda tables: self._absorb(Views(Log(tables))))
+        self._database.absorb_strays(self._absorb_sound, self._absorb_damaged, copies)
 
     def scrub_due(self) -> bool:
         return bool(self.recall(SCRUB_DUE)) or self._database.has_scraps() or self.has_strays()
@@ -247,6 +250,8 @@ class Store:
         """Removes erased text from the files. If it is cut short, the next call finishes the job."""
         if self._database.has_scraps():
             self._database.remove_scraps()
+        if self.recall(SCRUB_DUE) and renamed_copies(self._folder):
+            self.absorb_strays(copies=True)  # They would keep the erased text.
         if due := self.recall(SCRUB_DUE, 0):
             purge_index()
             # Erasures that came after the purge stay due.
@@ -274,14 +279,36 @@ class Store:
 
         self._database.copy_to(folder, finish)
 
-    def _absorb(self, theirs: Views) -> None:
+    def _absorb_sound(self, theirs: Tables) -> None:
+        if not self._was_reset_since(read_identity(theirs), read_clock(theirs)):
+            self._take_what_we_lack(Views(Log(theirs)))
+
+    def _absorb_damaged(self, generation: Path) -> None:
+        """Salvages it into a store of its own, inside its own folder, and takes in what that can send."""
+        from mnemule.trace.writeoff import write_off  # Few processes ever need it.
+
+        with closing(Store(generation, self._disk, self._clock, self._random, durable=False)) as rescued:
+            rescued.salvage(self.identity().name)
+            with rescued.read() as views:
+                _, *former = own_identities(views.log.tables)
+                clock, fleets = read_clock(views.log.tables), views.fleets()
+            if not fleets or (former and self._was_reset_since(former[0], clock)):
+                return
+            chains = {branch.chain for branch in rescued.chains().branches.values()}
+            rescued.write(lambda writer: write_off(writer, fleets[0], chains))
+            with rescued.read() as views:
+                self._take_what_we_lack(views)
+
+    def _was_reset_since(self, identity: Identity, clock: hlc.Clock) -> bool:
+        """Whether a generation with this identity and clock is this store as it was before a reset."""
         reset_stamp, reset_nodes = self.recall(_RESET, (0, ()))
-        tables = theirs.log.tables
-        if read_identity(tables).node in reset_nodes and read_clock(tables).last <= reset_stamp:
-            return  # It is this store as it was before a reset.
+        return identity.node in reset_nodes and clock.last <= reset_stamp
+
+    def _take_what_we_lack(self, theirs: Views) -> None:
         chains = theirs.log.chains
-        unknown = set(self.chains().unknown(chains.heads()))
-        lacking = OpSet.union(chains.path(head) for head in unknown)
+        # With gaps here, a head that we know says nothing of the ops before it.
+        heads = chains.heads() if self.wanted() else self.chains().unknown(chains.heads())
+        lacking = OpSet.union(map(chains.path, heads))
         for stretch in chains.pills_first(lacking):
             runs = signed_runs(lambda: nullcontext(theirs), stretch, on_damage=lambda: None)
             while batch := list(itertools.islice(runs, _ABSORB_BATCH_RUNS)):

@@ -58,14 +58,6 @@ class Views:
         """The fleet ids on the ops here. There are several once a node has joined with notes of its own."""
         return [member[:FLEET_BYTES] for member in self._tables.members(Table.PILLS, FLEETS)]
 
-    def in_fleet(self, fleet: bytes) -> list[int]:
-        """The positions of the ops that have this fleet id and a user."""
-        prefix = erasure.user_target(fleet, b"")
-        entries = itertools.takewhile(
-            lambda entry: entry[0].startswith(prefix), self._tables.items(Table.SCOPES, prefix)
-        )
-        return [position_in(member) for _, member in entries]
-
     def user_tags(self, user_id: str | None) -> list[bytes]:
         """One for each fleet id here, sorted."""
         return sorted({user_tag(fleet, user_id) for fleet in self.fleets()})

@@ -85,6 +85,8 @@ def export(node: Node, path: object, format: str | None) -> None:
     # Elsewhere on a stick, an export may be what the stick is being carried for. In a spool, it would go further.
     if spool and (spool != exposure.stick_of(node, target) or holds_envelopes(node.host.files, spool)):
         raise RefusedError(f"can't write {target}: {spool} is a sync folder, and an export is not encrypted")
+    if _key_in(target):
+        raise RefusedError(f"can't write {target}: it holds a fleet key. Give another name")
     damage = []
 
     def salvaged() -> Iterator[bytes]:
@@ -100,26 +102,26 @@ def export(node: Node, path: object, format: str | None) -> None:
 
 
 def export_key(node: Node, path: object) -> None:
-    target, key = as_path(path, "the file to write"), node.home.keyring().current
+    target, keyring = as_path(path, "the file to write"), node.home.keyring()
     if carried := exposure.sync_folder_holding(node, target):
         raise RefusedError(
             f"can't write the key to {target}: {carried} is used for syncing, and whoever found both could read "
             "every note. Carry the key on something else"
         )
-    if target.is_file() and not _holds_only_a_key_of(target, key.fleet):
+    # An empty file may be replaced, since `mktemp` makes those, and so may a key that this node still has.
+    if target.is_file() and target.stat().st_size and _key_in(target) not in keyring.keys:
         raise RefusedError(f"can't write the key to {target}: that file is there already. Give a new name")
-    _write_private(node, target, [f"{key.text()}\n".encode()])
+    _write_private(node, target, [f"{keyring.current.text()}\n".encode()])
 
 
-def _holds_only_a_key_of(path: Path, fleet: bytes) -> bool:
-    """Whether replacing this file loses nothing. An empty one counts, since `mktemp` makes those."""
-    if path.stat().st_size > KEY_TEXT_BYTES + len("\r\n"):
-        return False
-    content = path.read_text("ascii", errors="replace")
+def _key_in(path: Path) -> FleetKey | None:
+    """Returns the key in this file if that is all that it holds."""
+    if not path.is_file() or path.stat().st_size > KEY_TEXT_BYTES + len("\r\n"):
+        return None
     try:
-        return not content or FleetKey.parse(content).fleet == fleet
+        return FleetKey.parse(path.read_text("ascii", errors="replace"))
     except UsageError:
-        return False
+        return None
 
 
 def _write_private(node: Node, target: Path, lines: Iterable[bytes]) -> None:

@@ -15,15 +15,13 @@ from mnemule.node.notes.showing import id_text
 from mnemule.node.notes.times import iso
 from mnemule.node.parts import Node
 from mnemule.node.results import Retained
-from mnemule.trace.misdated import doubted_months
+from mnemule.trace.misdated import TRANSIT_MAX_MS, doubted_months
 from mnemule.trace.views import Views
 from mnemule.trace.writer import Writer
 from mnemule.transport.peers import Peers
 
 # A longer silence looks like a clock that has leapt ahead, which would make everything seem old.
 SILENCE_MAX_MONTHS = 13
-# A receipt on a stick is as old as the stick's journey. A peer that seems further behind than this has another time.
-TRANSIT_MAX_MS = 35 * hlc.DAY_MS
 _FOR_GOOD = hlc.LATEST_MS
 
 

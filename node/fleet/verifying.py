@@ -131,6 +131,7 @@ class _Repair:
         fleet = node.fleet()
         with node.home.lock("sync"):
             store.write(lambda writer: writeoff.write_off(writer, fleet, chains))
+        store.accept([])  # Runs that were waiting beside a gap have a place now.
         store.note_findings(self._check())
         return lines
 
@@ -142,7 +143,10 @@ def _salvage(home: Home, host: Host, store: Store, problem: str) -> str:
     with home.lock("scrub"):
         store.salvage(default_name(host))
     saved = len(store.chains().everything() - store.wanted())
-    return f"the store was damaged: {problem}. It was built anew from the {saved:,} ops that are left"
+    return (
+        f"the store was damaged: {problem}. It was built anew from the {saved:,} ops that are left; "
+        "any others, edits and erasures among them, are missing until a sync brings them"
+    )
 
 
 def _key_problems(node: Node) -> list[str]:

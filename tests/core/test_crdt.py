@@ -21,7 +21,7 @@ def stamp(ms):
     return ms << hlc.COUNTER_BITS
 
 
-@given(st.lists(st.integers(NOW_MS - 10**8, NOW_MS + 10**8), min_size=1))
+@given(st.lists(st.integers(NOW_MS - hlc.DAY_MS, NOW_MS + hlc.DAY_MS), min_size=1))
 def test_stamps_rise_however_a_plausible_clock_wavers(walls):
     stamps = [clock.last for clock in itertools.accumulate(walls, Clock.tick, initial=Clock())]
     assert stamps == sorted(set(stamps))

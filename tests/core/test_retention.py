@@ -34,6 +34,7 @@ def test_a_dropped_month_leaves_every_store_and_stick(pair, clock, stick, tmp_pa
     a, b = pair
     add(a, "A lasting note.")
     episode(b, "januarial fault on b")
+    a.sync(b)
     three_months(a, clock)
     converge(stick, a, b)
     shutil.copytree(stick, tmp_path / "old stick")

@@ -71,7 +71,8 @@ def test_an_episode_that_had_arrived_outlives_the_mending_too(sites, stick, drop
 def test_a_clock_that_a_peer_has_just_contradicted_removes_nothing(sites, stick):
     """Here it is the first clock that has leapt."""
     a, b, *_ = sites
-    add(b, "It is still January here.")
+    add(a, "It seems to be September here.")
+    a.sync(stick)
     converge(stick, b, a)
     for bounds in ({"max_age_days": 180}, {"max_count": 0}):
         with pytest.raises(RefusedError, match="that of b has just read about 2026-01-10"):
@@ -95,7 +96,35 @@ def test_a_stick_that_took_weeks_only_delays_retention(node, stick):
 def test_one_slow_clock_among_several_does_not_stop_retention(sites, node, stick):
     a, b, true, _ = sites
     others = [b, node("c", clock=true), node("d", clock=true)]
-    for memory in others:
+    for memory in others[1:]:
         add(memory, f"From {memory.status()['name']}.")
     converge(stick, *others, a)
     assert a.retain(max_age_days=180)["episodes"] == 1
+
+
+def test_what_arrives_long_after_its_date_is_kept_for_a_whole_period(sites, stick):
+    a, b, true, slow = sites
+    observe(b, CRACK)
+    add(b, "The spillway is blocked.")
+    slow.set("2026-09-10")
+    converge(stick, b, a)
+    a.retain(max_age_days=180, include_notes=True)
+    assert {CRACK, "The spillway is blocked."} <= set(texts(a))
+    true.set("2027-04-01")
+    a.retain(max_age_days=180, include_notes=True)
+    assert texts(a) == []
+
+
+def test_a_new_node_takes_the_fleets_history_for_as_old_as_it_is(sites, node):
+    a, _, true, _ = sites
+    new = node("new", clock=true)
+    new.sync(a)
+    assert new.retain(max_age_days=180)["months"] == ["2026-01"]
+
+
+def test_a_fast_clock_that_is_mended_dates_and_expires_rightly_at_once(node):
+    clock = Clock("2026-03-31")
+    a = node("a", clock=clock)
+    add(a, "Boil all water.", expiration_date="2026-03-15")
+    clock.set("2026-03-01")
+    assert (a.get(add(a, "A fresh note."))["created_at"][:10], hits(a, "boil")) == ("2026-03-01", ["Boil all water."])

@@ -190,3 +190,29 @@ def test_a_list_is_erased_whole_or_not_at_all_and_a_dry_run_changes_nothing(node
     assert (a.erase([])["erased"], a.digest(), len(hits(a, "visit"))) == (0, digest, 3)
     assert a.erase(tuple(notes[:2])) == {"erased": 2, "rewrite_pending": False}
     assert (texts(a), holds(tmp_path / "a", "visit 1")) == (["Quillfeather, visit 2"], False)
+
+
+def test_a_file_imported_long_after_the_erasure_is_held_too(fleet, clock, stick, tmp_path):
+    a, b, c = fleet
+    clock.set("2026-04-10")
+    (tmp_path / "visit.md").write_text(LATE)
+    b.import_from(tmp_path / "visit.md", user_id="ines")
+    converge(stick, a, b, c)
+    assert held(a) == held(b) == [LATE]
+
+
+@pytest.mark.parametrize("first", [0, 1], ids=["the erasure", "the note"])
+def test_a_projects_erasure_reaches_notes_whose_headers_name_no_project(node, clock, stick, monkeypatch, first):
+    """Release 0.1 wrote such notes."""
+    pair = a, b = node("a", clock=clock), node("b", clock=clock)
+    add(a.in_project("trial"), "The trial starts in May.")
+    with monkeypatch.context() as patch:
+        patch.setattr("mnemule.trace.writer.project_tag", lambda *_: b"")
+        add(b.in_project("trial"), "Quillfeather has enrolled.")
+        add(b.in_project("survey"), "In another project.")
+        clock.set("2026-02-01")
+        add(b.in_project("trial"), LATE)
+    clock.set("2026-01-20")
+    a.delete_project("trial", user_id="u", erase=True)
+    converge(stick, pair[first], pair[1 - first])
+    assert (texts(a), held(a)) == (["In another project."], [LATE])

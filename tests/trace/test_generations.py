@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
-from helpers import add, cli, contents, holds, texts
-from trace_support import generation
+from helpers import MNEMULE, add, cli, contents, holds, texts
+from trace_support import generation, pages_with, zero
 
-from mnemule import DamagedError, Memory
+from mnemule import DamagedError, Memory, StorageError
 from mnemule.node.home import Host
 from mnemule.spool.files import LocalFiles
 
@@ -51,8 +52,8 @@ def erased_since_the_copy(node, tmp_path):
 @pytest.mark.parametrize(("source", "target"), [("a", "old"), ("old", "a")])
 def test_the_newer_state_wins_whichever_was_copied_over_the_other(node, tmp_path, source, target):
     copy_over(tmp_path / source, tmp_path / target)
-    with Memory(tmp_path / target, read_only=True) as reader:
-        assert texts(reader) == ["The generator was serviced."]
+    with pytest.raises(StorageError, match="mixed with another copy"):
+        Memory(tmp_path / target, read_only=True)
     mixed = node(target)
     assert (texts(mixed), mixed.verify()["ok"]) == (["The generator was serviced."], True)
     assert not holds(tmp_path / target, "Quillfeather")
@@ -158,6 +159,33 @@ def test_a_partial_copy_over_an_older_one_does_not_fall_back_on_it(node, tmp_pat
     with pytest.raises(DamagedError, match="partly copied"):
         Memory(tmp_path / "old")
     assert len(list((tmp_path / "old").glob("trace-*"))) == 2
+    subprocess.run([MNEMULE, "--store", tmp_path / "old", "verify", "--repair"], capture_output=True)
+    assert len(texts(node("old"), "sensor")) == 1100
+
+
+def test_a_damaged_generation_beside_the_newest_gives_up_its_notes_before_it_goes(node, tmp_path):
+    node("a").close()
+    copy_over(tmp_path / "a", tmp_path / "twin")
+    with node("a") as a:
+        a.erase(add(a, SECRET))
+    notes = [f"Reading {n}." for n in range(300)]
+    with node("twin") as twin:
+        twin.add(notes, user_id="u", infer=False)
+    zero(tmp_path / "twin", [0, *pages_with(tmp_path / "twin", "Reading 150.")])
+    left = (generation(tmp_path / "twin") / "data.mdb").read_bytes()
+    copy_over(tmp_path / "twin", tmp_path / "a")
+    assert texts(node("a")) == sorted(note for note in notes if note.encode() in left) != sorted(notes)
+
+
+def test_an_erasure_reaches_the_conflict_copies_in_a_store(node, tmp_path):
+    with node("a") as a:
+        secret = add(a, SECRET)
+        a.add([f"Reading {n}" for n in range(1100)], user_id="sensor", infer=False)
+    shutil.copytree(generation(tmp_path / "a"), tmp_path / "a" / "trace-1 (conflicted copy)")
+    for segment in list((tmp_path / "a" / "index").glob("*.seg")):
+        shutil.copy(segment, segment.with_stem(segment.stem + " (1)"))
+    assert node("a").erase(secret)["rewrite_pending"] is False
+    assert not holds(tmp_path / "a", "Quillfeath")
 
 
 def test_a_store_can_be_moved_while_it_is_open(node, tmp_path):
