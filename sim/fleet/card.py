@@ -112,7 +112,8 @@ class Card:
         acknowledged = OpSet.union(peers.acknowledged(name, chains) for name in peers.names())
         with store.read() as views:
             own_nodes = {identity.node for identity in own_identities(views.log.tables)}
-            places = {position: views.log.place_of(position) for position in positions}
+            # An earlier repair may have moved an op, and left its first position blank.
+            places = {at: views.log.place_of(at) for at in positions if views.log.stored_id(at)}
         return [
             position
             for position, place in places.items()

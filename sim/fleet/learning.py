@@ -13,6 +13,7 @@ FIX = {
     "success": "Readings resume {}.",
 }
 CONSOLIDATORS_MAX = 3
+CROSSED_FOLD_CHANCE = 0.2
 
 
 def record_episode(world: World) -> None:
@@ -69,6 +70,10 @@ def write_twice(world: World) -> None:
         for card in (first, second):
             writes.add_texts(world, card, user, [text], {})
         routes.call(world, first, second, faulty=False)
+        # The harder case: one deletes every copy while the other folds them.
+        if world.chance.random() < CROSSED_FOLD_CHANCE and not second.is_damaged():
+            writes.delete_all_on(world, first, user)
+            _consolidate(world, second)
 
 
 def consolidate(world: World) -> None:

@@ -51,7 +51,10 @@ def contest(world: World) -> None:
 
 
 def delete_all(world: World) -> None:
-    card, user = world.any_card(), world.chance.choice(USERS)
+    delete_all_on(world, world.any_card(), world.chance.choice(USERS))
+
+
+def delete_all_on(world: World, card: Card, user: str) -> None:
     notes = () if card.is_damaged() else comparing.notes_in(card.export()).values()
     live = [note["id"] for note in notes if note["user_id"] == user and not note["deleted"]]
     # More would be signed in several runs, which can arrive apart; the model takes a call as a whole.

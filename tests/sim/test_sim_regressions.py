@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from helpers import add, contents, texts
+from helpers import Clock, add, contents, texts
 
 from mnemule import Memory
 from mnemule.node.home import Host
@@ -271,3 +271,18 @@ def test_writes_after_an_op_beyond_repair_still_travel(node, tmp_path):
     add(a, "Written after the repair failed.")
     a.sync(b)
     assert texts(b) == ["Written after the repair failed."]
+
+
+def test_an_episode_that_comes_just_after_its_drop_stays_dropped(node, tmp_path):
+    """Both are in one sync, and so in one transaction."""
+    clock, hub = Clock("2026-05-28"), tmp_path / "hub"
+    a, b, late = (node(name, clock=clock) for name in ("a", "b", "late"))
+    a.record_event("heartbeat", "An old beat.", user_id="u")
+    a.sync(inbox=hub, outbox=hub / "a")
+    b.sync(a)
+    clock.set("2026-08-06")
+    b.retain(max_age_days=0, trust_clock=True)
+    b.sync(tmp_path / "b's share")
+    (tmp_path / "b's share").rename(hub / "b")
+    late.sync(inbox=hub, outbox=hub / "late")
+    assert (texts(late), late.digest()) == ([], b.digest())
