@@ -17,26 +17,28 @@ from mnemule.trace.tables import Tables
 from mnemule.trace.writer import Writer
 
 _FILLED_AT = "first filled at"
-DOUBTED = "doubted months"
+# Two records of the months that a slow clock may have named, each with the latest time that it may really have been.
+OWN_CLOCK = "months of a slow own clock"
+OTHER_CLOCKS = "months of other slow clocks"
 DOUBTED_MAX_MONTHS = 48
 # A stick takes time. What is older than this when it arrives may have been dated by a slow clock.
 TRANSIT_MAX_MS = 35 * hlc.DAY_MS
 
 
 def doubted_months(tables: Tables) -> dict[int, int]:
-    """Returns, for each month that a slow clock may have named, the latest time that it may really have been."""
-    return dict(tables.meta(DOUBTED, ()))
+    """Returns, for each month that any slow clock may have named, the latest time that it may really have been."""
+    return dict(sorted([*tables.meta(OWN_CLOCK, ()), *tables.meta(OTHER_CLOCKS, ())]))
 
 
-def note_disagreement(tables: Tables, slower_ms: int, faster_ms: int) -> None:
+def note_disagreement(tables: Tables, record: str, slower_ms: int, faster_ms: int) -> None:
     """Records that two clocks read these times at one moment, if the slower would have named too early a month."""
     if not hlc.is_plausible(slower_ms) or not hlc.is_plausible(faster_ms) or faster_ms < slower_ms + hlc.DAY_MS:
         return
-    month, doubted = months.month_at(slower_ms), doubted_months(tables)
+    month, doubted = months.month_at(slower_ms), dict(tables.meta(record, ()))
     if month < months.month_at(faster_ms):
         # By whole days, so that a peer whose clock stays fast costs no write at each sync.
         doubted[month] = max(doubted.get(month, 0), faster_ms - faster_ms % hlc.DAY_MS)
-        tables.set_meta(DOUBTED, sorted(doubted.items())[-DOUBTED_MAX_MONTHS:])
+        tables.set_meta(record, sorted(doubted.items())[-DOUBTED_MAX_MONTHS:])
 
 
 def note_late_arrivals(log: Log, runs: list[Run], wall_ms: int) -> None:
@@ -52,7 +54,7 @@ def note_late_arrivals(log: Log, runs: list[Run], wall_ms: int) -> None:
         held = max((branch.last for branch in log.chains.of(run.ops[0].chain)), default=0)
         times = (hlc.milliseconds(op.claims.stamp) for op in run.ops if op.seq > held)
         for day in {ms - ms % hlc.DAY_MS for ms in times if ms < wall_ms - TRANSIT_MAX_MS}:
-            note_disagreement(log.tables, day, wall_ms)
+            note_disagreement(log.tables, OTHER_CLOCKS, day, wall_ms)
 
 
 def keep_fresh_episodes(writer: Writer, drops: list[Op]) -> None:
@@ -73,7 +75,7 @@ def _keep_from(writer: Writer, branch: Branch, drop: Op, going: set[int]) -> Non
     heads = erasure.heads_held_by(drop)
     whole = OpSet([Stretch(branch.number, branch.first, branch.last)])
     unseen = OpSet() if heads is None else whole - log.chains.held_by(heads, branch.chain.node)
-    true_ms = doubted_months(log.tables).get(month)
+    true_ms = dict(log.tables.meta(OWN_CLOCK, ())).get(month)
     for position in log.positions(branch.number):
         note = views.note_of(position)
         if note is None or not note.live or not _goes_with(writer, note, going):

@@ -103,7 +103,7 @@ class Store:
         def take(tables: Tables) -> int:
             views, wall_ms = Views(Log(tables)), self.wall_ms()
             first_new = views.log.end
-            misdated.note_disagreement(tables, wall_ms, latest_ms)
+            misdated.note_disagreement(tables, misdated.OWN_CLOCK, wall_ms, latest_ms)
             misdated.note_late_arrivals(views.log, runs, wall_ms)
             if drops:
                 misdated.keep_fresh_episodes(Writer(views, self._random, wall_ms), drops)
@@ -119,14 +119,16 @@ class Store:
     def compare_clocks(self, readings_ms: list[int], live: bool) -> None:
         """Takes note of what peers' clocks read in their receipts. Only over a `live` link is an early one slow."""
         wall_ms = self.wall_ms()
-        pairs = [(wall_ms, reading) for reading in readings_ms if reading > wall_ms + hlc.DAY_MS]
-        pairs += [(reading, wall_ms) for reading in readings_ms if live and reading < wall_ms - hlc.DAY_MS]
+        ahead = [reading for reading in readings_ms if reading > wall_ms + hlc.DAY_MS]
+        behind = [reading for reading in readings_ms if live and reading < wall_ms - hlc.DAY_MS]
 
         def note(tables: Tables) -> None:
-            for slower_ms, faster_ms in pairs:
-                misdated.note_disagreement(tables, slower_ms, faster_ms)
+            for reading in ahead:
+                misdated.note_disagreement(tables, misdated.OWN_CLOCK, wall_ms, reading)
+            for reading in behind:
+                misdated.note_disagreement(tables, misdated.OTHER_CLOCKS, reading, wall_ms)
 
-        if pairs:
+        if ahead or behind:
             self._database.write(note)
 
     def flush(self) -> None:

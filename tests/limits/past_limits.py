@@ -99,6 +99,11 @@ def with_runaway_rule(memory):
     )
 
 
+def runaway_rules_problem(memory, _):
+    assert len(memory.facts(user_id="u")) == 40
+    print(memory.rules()[-1]["problem"])
+
+
 def with_a_note(memory):
     memory.add("Hi", user_id="u")
 
@@ -123,7 +128,7 @@ CASES = {
     "filter depth": listing(doubled(40, lambda parts: {"OR": parts[:1]}, {})),
     "filter that doubles": listing(doubled(30, lambda parts: {"AND": parts}, {"k": 1})),
     "rule length": lambda memory, _: memory.add_rule("a(X, Y) :- " + "b(X, Y), " * 100_000),
-    "rule evaluation": lambda memory, _: memory.facts(user_id="u"),
+    "rule evaluation": runaway_rules_problem,
     "envelope": syncing(oversized),
     "envelope decompressed": syncing(decompression_bomb),
     "zip": importing("notes.zip", zip_bomb),

@@ -30,7 +30,7 @@ LIMITS = {
     "A node's name": [runs.NAME_MAX_BYTES],
     "Facts in one note": [assertions.FACTS_MAX_PER_OP],
     "A rule": [rules.RULE_MAX_CHARACTERS, rules.RULE_MAX_ATOMS],
-    "Applying the rules, in one call": [deriving.DERIVING_MAX_STEPS],
+    "Applying one rule, in one call": [deriving.DERIVING_MAX_STEPS],
     "A request to the server": [settings.BODY_MAX_BYTES, settings.RATE_MAX_PER_MINUTE],
     "A command's standard input, key file or proof": [options.INPUT_MAX_BYTES],
     "An archive's contents": [sources.UNPACKED_FREE_BYTES, sources.UNPACKED_MAX_RATIO, sources.ARCHIVE_MAX_DEPTH],
