@@ -19,6 +19,7 @@ from mnemule.transport.tcp import Address, Question
 
 async def hold_session(node: Node, link: socket.socket, where: object, opening: bytes | None = None) -> None:
     def talk() -> None:
+        usable_keyring(node)
         with node.exchanging() as endpoint:
             name = tcp.talk(endpoint, link, opening)
         log.say_moved(f"{name} at {where}", endpoint.report)

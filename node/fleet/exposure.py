@@ -20,6 +20,8 @@ SEARCH_MAX_FILES = 500
 KEY_FILE_MAX_BYTES = 4096
 # These often have a file system of their own, which nobody carries about.
 _SYSTEM_MOUNTS = tuple(map(Path, ("/tmp", "/var", "/var/tmp", "/dev/shm", "/run", "/srv", "/opt", "/home")))
+# Syncthing, Dropbox, Resilio and Google Drive keep these at the top of what they carry.
+_CARRIERS_FOLDERS = {".stfolder", ".dropbox.cache", ".sync", ".tmp.drivedownload"}
 _STORE_FILES = {"format", "keys"}
 
 
@@ -32,7 +34,8 @@ def sync_folder_holding(node: Node, path: Path) -> Path | None:
         filled = [spool for spool in spools if spool.is_relative_to(stick) and holds_envelopes(files, spool)]
         spools = [spool for spool in spools if any(other.is_relative_to(spool) for other in filled)]
     for folder in (path, *path.parents):
-        if folder in spools or holds_envelopes(files, folder):
+        is_carried = any(spool.is_relative_to(folder) for spool in spools) and _is_carriers_root(node, folder)
+        if folder in spools or is_carried or holds_envelopes(files, folder):
             return folder
     if stick is None:
         return None
@@ -60,6 +63,13 @@ def stick_of(node: Node, path: Path) -> Path | None:
     if holds_the_store or mount in _SYSTEM_MOUNTS or Path.home().is_relative_to(mount):
         return None
     return mount
+
+
+def _is_carriers_root(node: Node, folder: Path) -> bool:
+    """Whether a cloud drive carries all of this folder. Dropbox keeps its own settings in ~/.dropbox."""
+    listing = glance(node.host.files, folder)
+    has_dropbox_mark = ".dropbox" in listing.files or (".dropbox" in listing.folders and folder != Path.home())
+    return has_dropbox_mark or not _CARRIERS_FOLDERS.isdisjoint(listing.folders)
 
 
 def _refuse_secrets_in(node: Node, folder: Path) -> None:

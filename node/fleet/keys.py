@@ -1,13 +1,17 @@
 """Changing the fleet key."""
 
+from mnemule.crdt.edits import TEXT, read_record
 from mnemule.crdt.errors import UsageError
+from mnemule.crdt.ops import Kind
 from mnemule.node.guards import trail
 from mnemule.node.guards.trail import record_key_change
 from mnemule.node.notes.showing import node_name
 from mnemule.node.parts import Node
+from mnemule.trace.identity import own_identities
+from mnemule.trace.writer import RECORD_EVENT
 from mnemule.transport.keys import FleetKey, Keyring
 from mnemule.transport.peers import Peers
-from mnemule.transport.retirement import notice_about, refuse_if_retired
+from mnemule.transport.retirement import RetiredKeyError, notice_about
 
 PEERS_NAMED_MAX = 5
 
@@ -50,8 +54,28 @@ def rotate(node: Node) -> str:
 def usable_keyring(node: Node) -> Keyring:
     """This node's keys. Raises RetiredKeyError if it has learnt that the current one is retired."""
     keyring = node.home.keyring()
-    refuse_if_retired(node.store, keyring.current)
+    if is_outdated(node, keyring.current):
+        raise RetiredKeyError(keyring.current)
     return keyring
+
+
+def is_outdated(node: Node, key: FleetKey) -> bool:
+    """Whether a notice has retired the key, or this node itself replaced it before an older copy of its keys came back.
+
+    Only its own records count: whoever stole a key could have written another node's.
+    """
+    if notice_about(node.store, key):
+        return True
+    with node.store.read() as views:
+        log = views.log
+        own_nodes = {identity.node for identity in own_identities(log.tables)}
+        for position in sorted(views.of_kind(Kind.RECORD), reverse=True):
+            op = log.sound_op(position)
+            record = read_record(op) if op and op.chain.node in own_nodes else None
+            if record and record.registers.get(RECORD_EVENT) == trail.KEY:
+                detail = str(record.registers.get(TEXT))
+                return detail.startswith(_rotation_of(key)) or detail.endswith(f"in place of {key.id.hex()}")
+    return False
 
 
 def _rotation_of(key: FleetKey) -> str:

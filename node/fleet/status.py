@@ -9,7 +9,7 @@ from mnemule.crdt import hlc
 from mnemule.crdt.chains import Chains
 from mnemule.crdt.ops import Chain, Kind
 from mnemule.crdt.opset import OpSet, Stretch
-from mnemule.node.fleet import troubles
+from mnemule.node.fleet import keys, troubles
 from mnemule.node.knowledge import asking
 from mnemule.node.knowledge.knowing import Knowledge
 from mnemule.node.notes.showing import node_name
@@ -22,7 +22,7 @@ from mnemule.trace.views import Views
 from mnemule.trace.waiting import Gap, Waiting
 from mnemule.transport.aliases import aliases
 from mnemule.transport.peers import Heard, Peers
-from mnemule.transport.retirement import RetiredKeyError, notice_about
+from mnemule.transport.retirement import RetiredKeyError
 
 ClockState = Literal["ok", "ahead", "behind", "unset"]
 
@@ -60,7 +60,7 @@ def status(node: Node) -> Status:
             peers=peers,
             warnings=[],
         )
-    if notice_about(store, key):
+    if keys.is_outdated(node, key):
         report["warnings"].append(str(RetiredKeyError(key)))
     report["warnings"] += _own_clock(store.wall_ms(), store.known_ms()) + _warnings(report) + troubles.warnings(node)
     return report

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mnemule.crdt.errors import DiskFullError, PeerError, UsageError
-from mnemule.node.fleet import exposure, sites, troubles
+from mnemule.node.fleet import exposure, keys, sites, troubles
 from mnemule.node.home import as_path, checked_name
 from mnemule.node.parts import Node
 from mnemule.spool.company import SHARED_SPOOLS, LeftAloneError
@@ -13,7 +13,7 @@ from mnemule.spool.files import Files
 from mnemule.transport import mesh, tcp
 from mnemule.transport.aliases import ALIASES
 from mnemule.transport.endpoint import OWN_RECEIPTS, Endpoint, SyncReport
-from mnemule.transport.retirement import NOTICES_HEARD, OldKeyError, refuse_if_retired
+from mnemule.transport.retirement import NOTICES_HEARD, OldKeyError
 from mnemule.transport.tcp import Address
 
 # What a node must still know after a reset: which files are its own, which key is retired, and where its spools belong.
@@ -56,6 +56,7 @@ def with_spool(
     accept_old_key: bool = False,
     fresh: bool = False,
 ) -> SyncReport:
+    keys.usable_keyring(node)
     # One at a time, or a sync would collect another's unfinished files as its own leftovers.
     with node.exchanging() as endpoint, node.home.lock("sync"):
         with plain_errors(inbox):
@@ -73,7 +74,7 @@ def with_spool(
 
 
 def with_address(node: Node, address: Address) -> SyncReport:
-    refuse_if_retired(node.store, node.home.keyring().current)
+    keys.usable_keyring(node)
     with tcp.connect(address) as link, node.exchanging() as endpoint:
         try:
             tcp.talk(endpoint, link)
@@ -85,6 +86,8 @@ def with_address(node: Node, address: Address) -> SyncReport:
 
 
 def with_node(node: Node, other: Node, wire: mesh.Wire = iter) -> SyncReport:
+    for each in (node, other):
+        keys.usable_keyring(each)
     with node.exchanging() as caller, other.exchanging() as answerer:
         mesh.converse(caller, answerer, wire)
     return caller.report

@@ -156,3 +156,9 @@ def test_which_paths_lie_in_a_sync_folder(a, node, stick, tmp_path):
         a.sync(stick)
     with mounted(stick):  # The stick for keys, in the same socket.
         assert holder(stick / "fleet.key") is None
+
+
+def test_all_of_a_cloud_drives_folder_that_holds_a_spool_is_a_sync_folder(a, tmp_path):
+    (tmp_path / "Sync" / ".stfolder").mkdir(parents=True)
+    a.sync(tmp_path / "Sync" / "mnemule")
+    assert sync_folder_holding(a._node, tmp_path / "Sync" / "fleet.key") == tmp_path / "Sync"

@@ -182,3 +182,17 @@ def test_the_command_asks_on_a_terminal_and_elsewhere_needs_yes(fleet, node, tmp
         done = cli("--store", tmp_path / "ridge", "join", tmp_path / "club.key", *flags, code=code, stdin=stdin)
     assert (fleet[1].fleet_key() == club.fleet_key()) == (code == 0)
     assert ("another fleet" in done.stderr) == (not flags)
+
+
+@pytest.mark.parametrize("change", ["rotate", "join"])
+def test_a_node_whose_old_key_file_came_back_sends_nothing(fleet, stick, tmp_path, change):
+    hq, ridge, _ = fleet
+    old_keys = (tmp_path / "ridge" / "keys").read_bytes()
+    new_key = (ridge if change == "rotate" else hq).rotate_key()
+    ridge.join(new_key)
+    (tmp_path / "ridge" / "keys").write_bytes(old_keys)
+    with pytest.raises(RetiredKeyError):
+        ridge.sync(stick)
+    assert "retired key" in warnings(ridge)
+    ridge.join(new_key)
+    assert (ridge.sync(stick)["skipped"], warnings(ridge)) == ([], "")
