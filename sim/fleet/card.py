@@ -18,6 +18,7 @@ from mnemule.sim.fleet.model import Header, Model
 from mnemule.trace.crossings import held_id
 from mnemule.trace.identity import own_identities
 from mnemule.trace.log import NUMBER
+from mnemule.trace.misdated import doubted_months
 from mnemule.trace.tables import Table
 from mnemule.trace.writer import Writer
 from mnemule.transport.endpoint import SyncReport
@@ -87,6 +88,11 @@ class Card:
 
     def fleet(self) -> str:
         return self.keyring().current.fleet.hex()
+
+    def doubts(self, stream: int) -> bool:
+        """Whether it has had cause to think that this month's episodes are younger than their dates."""
+        with self.memory._node.store.read() as views:
+            return stream % months.MONTHS_MAX in doubted_months(views.log.tables)
 
     def is_damaged(self) -> bool:
         return bool(self.memory._node.store.wanted())

@@ -75,6 +75,7 @@ def _check_ages(world: World, card: Card, before: frozenset[bytes], age_days: in
         days = (now - note.written_seconds) / DAY_SECONDS
         is_young = _month(note.written_seconds) == _month(now) or days < (age_days or 0)
         is_due = age_days is not None and days > age_days + MONTH_MAX_DAYS and not card.machine.clock_error_seconds
+        is_due = is_due and note.month is not None and not card.doubts(note.month)
         if is_young if note.month in dropped else is_due:
             deed = "dropped" if note.month in dropped else "kept"
             raise BrokenPromiseError(RETENTION_IN_BOUNDS, f"{card.label} {deed} {note_id}, {days:.0f} days old")

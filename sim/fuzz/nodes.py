@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mnemule.crdt import months
+from mnemule.crdt.chains import Head
 from mnemule.crdt.errors import NotFoundError, UsageError
+from mnemule.crdt.losses import Loss
+from mnemule.crdt.ops import ID_BYTES, NOTE_STREAM
 from mnemule.crdt.runs import Run
 from mnemule.node.home import Host
 from mnemule.node.memory import Memory
@@ -52,6 +55,7 @@ def history() -> History:
         folder = scratch(stack)
         memory = opened(stack, folder, "honest")
         _live_a_little(memory)
+        _declare_a_loss(memory)
         with Memory(
             folder / "honest", sandbox=True, project="depot", clock=lambda: NOW_S, host=host_for("agent")
         ) as agent:
@@ -86,6 +90,14 @@ def _live_a_little(memory: Memory) -> None:
     memory.erase(add("Soon gone."))
     add("Soon gone too.", "gone")
     memory.erase(user_id="gone")
+
+
+def _declare_a_loss(memory: Memory) -> None:
+    """The first two ops of a node that nobody has heard of."""
+    node, absent = node_of(memory), bytes(range(ID_BYTES))
+    loss = Loss(Head(absent, NOTE_STREAM, 0, bytes(ID_BYTES)), Head(absent, NOTE_STREAM, 2, absent))
+    fleet = node.fleet()
+    node.write(lambda writer: writer.declare_loss(fleet, loss))
 
 
 def _work_a_little(agent: Memory) -> None:
