@@ -113,7 +113,6 @@ def survive(runs: list[Run]) -> None:
             for batch in batches:
                 with nodes.node_of(memory).exchanging() as endpoint:
                     endpoint.take(batch)
-        a.sync(b)  # Each may have written ops of its own in answer, such as a held copy of a late note.
         first, second = (nodes.read_everything(memory, folder) for memory in (a, b))
         assert first == second, [key for key in first if first[key] != second.get(key)]
         nodes.write_everything(a)
