@@ -43,6 +43,8 @@ def write_notes(ridge, delta, scratch):
     ridge.erase(add(ridge, "The gate code is zebrafinch."))
     add(ridge, "I am allergic to penicillin.", "ines")
     ridge.erase(user_id="ines")
+    add(ridge.in_project("trial"), "Quillwort was tried.")
+    ridge.delete_project("trial", user_id=USER, erase=True)
     (scratch / "old.jsonl").write_text(json.dumps({"text": "The jetty light is broken.", "date": "2025-06-09"}))
     ridge.import_from(scratch / "old.jsonl", USER)
     contested = add(ridge, "The key hangs in the shed.")
@@ -82,6 +84,17 @@ def write_experience(ridge, calendar):
     ridge.update_scratchpad(goal="Service the winch.", user_id=USER, run_id="monday")
 
 
+def write_loss(folder, ridge, calendar):
+    """A third node's second note is damaged before it leaves."""
+    with Memory(folder, name="outpost", key=ridge.fleet_key(), clock=calendar) as outpost:
+        outpost.add(["The mast is up.", "This is smudged.", "The mast is guyed."], user_id="outpost", infer=False)
+    (data,) = folder.glob("trace-*/data.mdb")
+    data.write_bytes(data.read_bytes().replace(b"smudged", b"#mudged"))
+    with Memory(folder, clock=calendar) as outpost:
+        outpost.verify(repair=True)
+        outpost.sync(ridge)
+
+
 def write_fleet(folder, scratch):
     calendar = Calendar()
     with (
@@ -93,6 +106,7 @@ def write_fleet(folder, scratch):
         write_facts(ridge)
         write_verdicts(ridge)
         write_experience(ridge, calendar)
+        write_loss(scratch / "outpost", ridge, calendar)
         delta.sync(ridge)
         # By the other node, since a store remembers the paths of its spools.
         delta.sync(folder / "spool")
