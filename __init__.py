@@ -11,10 +11,10 @@ from mnemule.crdt.errors import (
     UsageError,
     ValidationError,
 )
-from mnemule.node.mem0.asynchronous import AsyncMemory
-from mnemule.node.mem0.config import MemoryConfig
-from mnemule.node.memory import Memory
-from mnemule.node.versions.proofs import verify_proof
+from mnemule.node.history.proofs import verify_proof
+from mnemule.node.memory.async_memory import AsyncMemory
+from mnemule.node.memory.mem0_config import MemoryConfig
+from mnemule.node.memory.memory import Memory
 
 __all__ = [
     "AsyncMemory",

@@ -6,19 +6,20 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from mnemule.palace import meaning, segment_file
-from mnemule.palace.chain import Progress, cover, push
-from mnemule.palace.folder import MAINTENANCE_WAIT_SECONDS, WRITE_WAIT_SECONDS, Folder, Publish
 from mnemule.palace.forks import ForkAware
-from mnemule.palace.periods import named_period
-from mnemule.palace.ranking import rank
-from mnemule.palace.segment import Segment, Span, combine, live_rows
-from mnemule.palace.settings import HOLOGRAM, Settings
+from mnemule.palace.query.view import View
+from mnemule.palace.rank import meaning
+from mnemule.palace.rank.fusion import rank
+from mnemule.palace.segments import segment_file
+from mnemule.palace.segments.chain import Progress, cover, push
+from mnemule.palace.segments.folder import MAINTENANCE_WAIT_SECONDS, WRITE_WAIT_SECONDS, Folder, Publish
+from mnemule.palace.segments.segment import Segment, Span, combine, live_rows
 from mnemule.palace.source import Hit, Query, Source
-from mnemule.palace.space import EncoderError
-from mnemule.palace.vector_work import Log
-from mnemule.palace.vectors import Vectors
-from mnemule.palace.view import View
+from mnemule.palace.text.periods import named_period
+from mnemule.palace.vectors.settings import HOLOGRAM, Settings
+from mnemule.palace.vectors.space import EncoderError
+from mnemule.palace.vectors.vector_index import Vectors
+from mnemule.palace.vectors.vector_work import Log
 
 # A shorter tail stays in memory: reading it again costs a new process less than writing it costs the SD card.
 SEAL_MIN_ENTRIES = 1024

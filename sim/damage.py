@@ -16,7 +16,7 @@ from typing import NamedTuple
 import click
 
 from mnemule import Memory, MnemuleError
-from mnemule.trace.pages import DATA_FILE, PageFile
+from mnemule.trace.db.pages import DATA_FILE, PageFile
 
 USER = "u"
 PAGES_MAX = 8

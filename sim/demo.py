@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from mnemule.node.cli.output import counted, show
-from mnemule.node.memory import Memory
+from mnemule.node.base.wording import counted
+from mnemule.node.cli.output import show
+from mnemule.node.memory.memory import Memory
 
 USER = "ops"
 

@@ -11,8 +11,8 @@ from mnemule.spool.files import NO_ROOM, READ_ONLY, Files
 from mnemule.spool.inbox import heed_notices, others_receipts, take_in
 from mnemule.spool.layout import Layout, survey
 from mnemule.spool.outbox import Outbox
-from mnemule.spool.purging import Purge
-from mnemule.spool.receipting import leave_receipt, standing_in
+from mnemule.spool.own_receipt import leave_receipt, standing_in
+from mnemule.spool.purges import Purge
 from mnemule.spool.stock import Stock
 from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.retirement import refuse_if_retired

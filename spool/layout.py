@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mnemule.spool import names
 from mnemule.spool.files import Files, Listing
 from mnemule.spool.folder import Folder
-from mnemule.spool.sighting import glance, holds_fleet_files
+from mnemule.spool.glances import glance, holds_fleet_files
 from mnemule.transport.endpoint import Endpoint
 
 # Only root can read these, and no spool is ever in them.

@@ -12,13 +12,10 @@ from mnemule.crdt.chains import Chains
 from mnemule.crdt.ops import PILL_STREAM, Kind
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.runs import Run
-from mnemule.trace import misdated
-from mnemule.trace.applying import REINDEX_DUE, SALVAGED, SCRUB_DUE, without_erased
-from mnemule.trace.checking import Findings, outline_problem, refile
-from mnemule.trace.crossings import Crossings, may_be_missed
-from mnemule.trace.database import Database
-from mnemule.trace.generations import Disk, renamed_copies
-from mnemule.trace.identity import (
+from mnemule.trace.db.database import Database
+from mnemule.trace.db.generations import Disk, renamed_copies
+from mnemule.trace.db.tables import Table, Tables
+from mnemule.trace.log.identity import (
     CLOCK,
     CURRENT,
     FORMER,
@@ -29,12 +26,15 @@ from mnemule.trace.identity import (
     read_identity,
     renew_identity,
 )
-from mnemule.trace.intake import Intake
-from mnemule.trace.log import BARE, WANTED, Log
-from mnemule.trace.sending import signed_runs
-from mnemule.trace.tables import Table, Tables
-from mnemule.trace.views import Views
-from mnemule.trace.writer import Writer
+from mnemule.trace.log.op_log import BARE, WANTED, Log
+from mnemule.trace.repair.findings import Findings, outline_problem, refile
+from mnemule.trace.views.note_views import Views
+from mnemule.trace.views.runs import signed_runs
+from mnemule.trace.write import misdated
+from mnemule.trace.write.crossings import Crossings, may_be_missed
+from mnemule.trace.write.effects import REINDEX_DUE, SALVAGED, SCRUB_DUE, without_erased
+from mnemule.trace.write.intake import Intake
+from mnemule.trace.write.writer import Writer
 
 T = TypeVar("T")
 
@@ -202,7 +202,7 @@ class Store:
 
     def salvage(self, fallback_name: str) -> None:
         """Builds the store anew from every op in its file that still matches its hash."""
-        from mnemule.trace.salvage import salvage  # Few processes ever need it.
+        from mnemule.trace.repair.salvage import salvage  # Few processes ever need it.
 
         self._database.rebuild(lambda damaged, commit: salvage(damaged, commit, self._random, fallback_name))
 
@@ -287,7 +287,7 @@ class Store:
 
     def _absorb_damaged(self, generation: Path) -> None:
         """Salvages it into a store of its own, inside its own folder, and takes in what that can send."""
-        from mnemule.trace.writeoff import write_off  # Few processes ever need it.
+        from mnemule.trace.repair.write_off import write_off  # Few processes ever need it.
 
         with closing(Store(generation, self._disk, self._clock, self._random, durable=False)) as rescued:
             rescued.salvage(self.identity().name)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import click
 
-from mnemule.node.cli import output
+from mnemule.node.base.wording import harmless
 
 yes_option = click.option("--yes", is_flag=True, help="Don't ask first. Only a terminal is asked.")
 
@@ -19,4 +19,4 @@ def confirm(question: Callable[[], str | None], yes: bool) -> None:
     if yes or not sys.stdin.isatty():
         return
     if text := question():
-        click.confirm(output.harmless(text), abort=True, err=True)
+        click.confirm(harmless(text), abort=True, err=True)

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from mnemule.node.base.arguments import required_scope
+from mnemule.node.base.wording import counted, excerpt, harmless, say, short_id, short_time
 from mnemule.node.cli import output
 from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.options import (
@@ -19,13 +21,11 @@ from mnemule.node.cli.options import (
     text_argument,
     user_option,
 )
-from mnemule.node.cli.output import counted, excerpt, short_id, short_time
-from mnemule.node.experience.detecting import detect_project
-from mnemule.node.experience.folders import project_of_folder
-from mnemule.node.experience.results import Learned, Scratchpad
-from mnemule.node.memory import Memory
-from mnemule.node.notes.arguments import required_scope
-from mnemule.node.notes.reading import count_live
+from mnemule.node.core.lookup import count_live
+from mnemule.node.core.project_folders import project_of_folder
+from mnemule.node.detect.project_names import detect_project
+from mnemule.node.memory.memory import Memory
+from mnemule.node.results.experience import Learned, Scratchpad
 from mnemule.palace.source import Scope
 
 result_option = click.option("--worked/--failed", "success", default=None, help="How it went. One is required.")
@@ -39,7 +39,7 @@ def _required(success: bool | None) -> bool:
 
 def _warn_if_quarantined(result: Mapping[str, Any]) -> None:
     if reason := result.get("quarantined"):
-        output.say(f"Quarantined: {reason}.")
+        say(f"Quarantined: {reason}.")
 
 
 def _show_tally(learned: Learned, as_json: bool) -> None:
@@ -48,7 +48,7 @@ def _show_tally(learned: Learned, as_json: bool) -> None:
     else:
         output.show(learned["id"])
         if not learned.get("quarantined"):
-            output.say(f"It has worked {learned['successes']:,} and failed {counted(learned['failures'], 'time')}.")
+            say(f"It has worked {learned['successes']:,} and failed {counted(learned['failures'], 'time')}.")
     _warn_if_quarantined(learned)
 
 
@@ -170,9 +170,9 @@ def _show_scratchpad(pad: Scratchpad) -> None:
     if rows:
         output.show_table(("", ""), rows, wrap=("",))
     else:
-        output.say("The scratchpad is empty.")
+        say("The scratchpad is empty.")
     if pad["truncated"]:
-        output.say("Older notes are left out; `mnemule list --run RUN` has them all.")
+        say("Older notes are left out; `mnemule list --run RUN` has them all.")
 
 
 @click.group()
@@ -232,7 +232,7 @@ def delete(name: str, user_id: str, erase: bool, yes: bool, as_json: bool) -> No
             notes = counted(count_live(within, required_scope(user_id, None, None)), "note")
             reach = ", with deleted ones and any still on their way, for good" if erase else ""
             question = f"{verb} {notes} of {user_id} in the project {name}{reach}?"
-            click.confirm(output.harmless(question), abort=True, err=True)
+            click.confirm(harmless(question), abort=True, err=True)
         gone = memory.delete_project(name, user_id=user_id, erase=erase)
     output.report(gone, as_json, f"{verb}d {counted(gone['deleted'], 'note')}.")
 
@@ -251,7 +251,7 @@ def consolidate(as_json: bool, **options: Any) -> None:
     ]
     output.show_rows(done, as_json, rows, wrap=("note",), empty="Nothing has changed.")
     output.say_if_more(done.get("has_more", False), "`mnemule log` lists every change")
-    output.say(f"Read {counted(done['episodes'], 'episode')}, and folded {counted(done['folded'], 'duplicate')}.")
+    say(f"Read {counted(done['episodes'], 'episode')}, and folded {counted(done['folded'], 'duplicate')}.")
 
 
 COMMANDS = (record, learn, feedback, advise, scratchpad, project, consolidate)

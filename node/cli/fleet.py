@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
+from mnemule.node.base.wording import counted, harmless, say
 from mnemule.node.cli import output
 from mnemule.node.cli.options import json_option, opened, read_input, store_exists
-from mnemule.node.cli.output import counted
 from mnemule.node.fleet.keys import LeavingFleetError
-from mnemule.node.memory import Memory
+from mnemule.node.memory.memory import Memory
 
 
 def _identity(memory: Memory) -> dict[str, object]:
@@ -42,7 +42,7 @@ def join(keyfile: str, yes: bool, as_json: bool) -> None:
         except LeavingFleetError as error:
             if not sys.stdin.isatty():
                 raise
-            click.confirm(output.harmless(f"{error.stakes} Move it?"), abort=True, err=True)
+            click.confirm(harmless(f"{error.stakes} Move it?"), abort=True, err=True)
             memory.join(new_key, leave_fleet=True)
         node = _identity(memory)
     output.report(node, as_json, f"Node {node['name']} is in fleet {node['fleet']}, with key {node['key_id']}.")
@@ -61,7 +61,7 @@ def export_key(file: str) -> None:
         if file == "-":
             return output.show(memory.fleet_key())
         memory.export_key(file)
-    return output.say(f"Wrote {file}. Whoever has it can read the fleet's notes: keep it off the sync stick.")
+    return say(f"Wrote {file}. Whoever has it can read the fleet's notes: keep it off the sync stick.")
 
 
 @key.command()
@@ -88,7 +88,7 @@ def sync(folder: str | None, as_json: bool, **options: Any) -> None:
     if as_json:
         return output.show_json(report)
     for skipped in report["skipped"]:
-        output.say(f"Skipped {skipped['file']}: {skipped['reason']}")
+        say(f"Skipped {skipped['file']}: {skipped['reason']}")
     return output.show(f"Received {counted(report['received'], 'op')}, sent {report['sent']:,}.")
 
 

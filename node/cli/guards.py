@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
+from mnemule.node.base.arguments import scope_id
+from mnemule.node.base.wording import counted, excerpt, say, short_id, short_time
 from mnemule.node.cli import output
 from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.options import any_user_option, id_argument, json_option, opened
-from mnemule.node.cli.output import counted, excerpt, short_id, short_time
-from mnemule.node.guards.holding import PROMOTION_MIN_CONFIDENCE, held_for_crossing
-from mnemule.node.guards.policy import PII_CHOICES
-from mnemule.node.guards.trail import EVENTS
-from mnemule.node.notes.arguments import scope_id
+from mnemule.node.core.audit_trail import EVENTS
+from mnemule.node.core.policy import PII_CHOICES
+from mnemule.node.notes.held import PROMOTION_MIN_CONFIDENCE, held_for_crossing
 from mnemule.node.results import Held
 
 limit_option = click.option("--limit", default=100, show_default=True, help="At most this many.")
@@ -137,7 +137,7 @@ def show_guards(sandbox: bool | None, pii: str | None, as_json: bool) -> None:
     else:
         output.show_fields({"sandbox": "on" if kept["sandbox"] else "off", "pii": kept["pii"]})
     if is_change:
-        output.say("Programs that have the store open take this up when they restart.")
+        say("Programs that have the store open take this up when they restart.")
 
 
 COMMANDS = (show_guards, quarantine, sandboxed, promote, trail)

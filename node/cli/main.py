@@ -10,19 +10,20 @@ from typing import Any
 import click
 
 from mnemule.crdt.errors import MnemuleError, NotFoundError, UsageError
-from mnemule.node.cli import crashes, experience, fleet, guards, indexing, knowledge, notes, operate, output, versions
-from mnemule.node.guards.policy import PII_CHOICES
+from mnemule.node.base.wording import harmless, say
+from mnemule.node.cli import admin, crashes, experience, facts, fleet, guards, history, index, notes
+from mnemule.node.core.policy import PII_CHOICES
 
 # Loaded only when asked for, so that the everyday commands start quickly.
 _HEAVY_COMMANDS = {
-    "run": "mnemule.node.daemon.command:run",
-    "import": "mnemule.node.importing.command:import_command",
-    "mcp": "mnemule.node.mcp.command:mcp",
-    "setup": "mnemule.node.mcp.command:setup",
-    "hook": "mnemule.node.mcp.command:hook",
-    "serve": "mnemule.node.server.command:serve",
-    "plugin": "mnemule.node.plugins.command:plugin",
-    "api-key": "mnemule.node.server.command:api_key",
+    "run": "mnemule.node.cli.daemon:run",
+    "import": "mnemule.node.cli.imports:import_command",
+    "mcp": "mnemule.node.cli.agents:mcp",
+    "setup": "mnemule.node.cli.agents:setup",
+    "hook": "mnemule.node.cli.agents:hook",
+    "serve": "mnemule.node.cli.server:serve",
+    "plugin": "mnemule.node.cli.plugins:plugin",
+    "api-key": "mnemule.node.cli.server:api_key",
 }
 
 
@@ -56,20 +57,18 @@ class Commands(click.Group):
             raise  # Click ends quietly on this one.
         except click.UsageError as error:
             # Click may quote a file's name from a shell's wildcard.
-            if (shown := output.harmless(error.format_message())) != error.format_message():
+            if (shown := harmless(error.format_message())) != error.format_message():
                 raise click.UsageError(shown, error.ctx) from None
             raise
         except (MnemuleError, OSError) as error:
-            output.say(f"Error: {error}")
+            say(f"Error: {error}")
             ctx.exit(2 if isinstance(error, UsageError) and not isinstance(error, NotFoundError) else 1)
 
 
 @click.group(
     cls=Commands,
     commands=[
-        each
-        for group in (fleet, notes, knowledge, versions, experience, guards, operate, indexing)
-        for each in group.COMMANDS
+        each for group in (fleet, notes, facts, history, experience, guards, admin, index) for each in group.COMMANDS
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -103,7 +102,7 @@ def cli(**_: object) -> None:
 
 class _HarmlessFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return output.harmless(super().format(record))
+        return harmless(super().format(record))
 
 
 def main() -> None:

@@ -7,6 +7,8 @@ import click
 from click.core import ParameterSource
 
 from mnemule.crdt.errors import UsageError
+from mnemule.node.base.arguments import required_scope
+from mnemule.node.base.wording import counted, excerpt, say, short_id, short_time
 from mnemule.node.cli import output
 from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.options import (
@@ -20,11 +22,9 @@ from mnemule.node.cli.options import (
     text_argument,
     where_option,
 )
-from mnemule.node.cli.output import counted, excerpt, short_id, short_time
-from mnemule.node.memory import Memory
-from mnemule.node.notes.arguments import required_scope
-from mnemule.node.notes.reading import check_erasable, count_live, not_found
-from mnemule.node.notes.writing import Unset
+from mnemule.node.core.lookup import check_erasable, count_live, not_found
+from mnemule.node.memory.memory import Memory
+from mnemule.node.notes.changes import Unset
 from mnemule.node.results import Items
 from mnemule.palace.source import Scope
 
@@ -58,9 +58,9 @@ def add(text: str, tags: tuple[str, ...], as_json: bool, **options: Any) -> None
     for added in result["results"]:
         output.show(added["id"])
         if added["event"] == "NOOP":
-            output.say("Already remembered.")
+            say("Already remembered.")
         elif "reason" in added:
-            output.say(f"Quarantined, since {added['reason']}. See `mnemule quarantine --help`.")
+            say(f"Quarantined, since {added['reason']}. See `mnemule quarantine --help`.")
     return None
 
 

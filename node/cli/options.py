@@ -11,14 +11,14 @@ from typing import Any, TypeVar, cast
 import click
 
 from mnemule.crdt.errors import StorageError, UsageError
+from mnemule.node.base.arguments import DEFAULT_USER
+from mnemule.node.base.home import Home, Host, store_folder
 from mnemule.node.cli.output import ProgressBars
-from mnemule.node.home import Home, Host, store_folder
-from mnemule.node.memory import Memory
-from mnemule.node.versions.branches import branch_folder
+from mnemule.node.history.branches import branch_folder
+from mnemule.node.memory.memory import Memory
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-DEFAULT_USER = "default"
 INPUT_MAX_BYTES = 32 * 1024 * 1024
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the Python call's result as JSON.")

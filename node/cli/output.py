@@ -1,7 +1,6 @@
 """Results to stdout; messages and progress to stderr. Text from notes and peers is never markup or control."""
 
 import json
-import re
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,22 +8,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mnemule.node.base.wording import harmless, say
+
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
 PROGRESS_AFTER_S = 0.5
 _PROGRESS_EVERY_S = 0.05
-# Control characters but tab and line feed, and the marks that reorder text.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNBOUNDED_COLUMNS = 1_000_000
-
-
-def harmless(text: object) -> str:
-    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text).replace("\r\n", "\n"))
-
-
-def say(message: object) -> None:
-    click.echo(harmless(message), err=True)
 
 
 def show(text: object) -> None:
@@ -87,23 +78,6 @@ def report(result: object, as_json: bool, message: str) -> None:
 
 def show_fields(fields: dict[str, object]) -> None:
     show_table(("", ""), ((name, value) for name, value in fields.items() if value is not None), wrap=("",))
-
-
-def short_id(memory_id: str) -> str:
-    return memory_id[:8]
-
-
-def short_time(iso: str | None) -> str | None:
-    return iso and iso[:16].replace("T", " ")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def excerpt(text: str | None, limit: int = 300) -> str | None:
-    line = text and " ".join(text[: 2 * limit].split())
-    return f"{line[: limit - 1]}…" if line and text and max(len(line), len(text) // 2) > limit else line
 
 
 class ProgressBars:

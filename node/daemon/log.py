@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from mnemule.node.cli import output
+from mnemule.node.base import wording
 from mnemule.transport.endpoint import SyncReport
 
 LINE_MAX_CHARS = 1000
@@ -13,12 +13,12 @@ REMEMBERED_MAX_LINES = 256
 def say(message: str) -> None:
     """Always one line, so that a peer's name or a stick's label can't forge another."""
     with suppress(OSError):  # Losing the log is no reason to stop syncing.
-        output.say(" ".join(message[:LINE_MAX_CHARS].splitlines()))
+        wording.say(" ".join(message[:LINE_MAX_CHARS].splitlines()))
 
 
 def say_moved(link: object, report: SyncReport) -> None:
     if report["received"] or report["sent"]:
-        say(f"{link}: received {output.counted(report['received'], 'op')}, sent {report['sent']:,}.")
+        say(f"{link}: received {wording.counted(report['received'], 'op')}, sent {report['sent']:,}.")
 
 
 class Once:

@@ -13,18 +13,18 @@ import anyio
 import anyio.to_thread
 
 from mnemule.crdt.errors import MnemuleError
+from mnemule.node.core.node import Node
 from mnemule.node.daemon import log
-from mnemule.node.daemon.calling import Caller
-from mnemule.node.daemon.listening import Listener
-from mnemule.node.daemon.pacing import FINISH_WITHIN_S, LEAVE_WITHIN_S
+from mnemule.node.daemon.caller import Caller
+from mnemule.node.daemon.intervals import FINISH_WITHIN_S, LEAVE_WITHIN_S
+from mnemule.node.daemon.listener import Listener
 from mnemule.node.daemon.pulse import Pulse
 from mnemule.node.daemon.settings import Settings
 from mnemule.node.daemon.spools import SpoolLink
 from mnemule.node.daemon.sticks import Sticks
 from mnemule.node.daemon.upkeep import Upkeep
-from mnemule.node.daemon.waiting import LINK_ERRORS, in_thread
-from mnemule.node.fleet.syncing import peer_name
-from mnemule.node.parts import Node
+from mnemule.node.daemon.waits import LINK_ERRORS, in_thread
+from mnemule.node.fleet.exchanges import peer_name
 from mnemule.transport import tcp
 
 

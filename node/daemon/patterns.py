@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mnemule.node.daemon.settings import is_pattern
 from mnemule.spool.files import Files
-from mnemule.spool.sighting import holds_envelopes
+from mnemule.spool.glances import holds_envelopes
 
 
 def widened(pattern: str) -> list[str]:

@@ -3,10 +3,10 @@
 import anyio
 from blake3 import blake3
 
+from mnemule.node.core.node import Node
+from mnemule.node.daemon.intervals import LOOK_EVERY_S
 from mnemule.node.daemon.log import Once
-from mnemule.node.daemon.pacing import LOOK_EVERY_S
-from mnemule.node.daemon.waiting import LINK_ERRORS, in_thread
-from mnemule.node.parts import Node
+from mnemule.node.daemon.waits import LINK_ERRORS, in_thread
 
 STATE_BYTES = 16
 

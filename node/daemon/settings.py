@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mnemule.crdt.errors import UsageError
-from mnemule.node.fleet.retention import Bounds
-from mnemule.node.home import as_path, checked_name
+from mnemule.node.admin.retention import Bounds
+from mnemule.node.base.home import as_path, checked_name
 from mnemule.transport.tcp import Address
 
 INTERVAL_DEFAULT_S = 60.0

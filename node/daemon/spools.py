@@ -5,15 +5,15 @@ import time
 
 import anyio
 
-from mnemule.node.daemon import log, watching
-from mnemule.node.daemon.pacing import LOOK_EVERY_S, REFRESH_EVERY_S, Backoff
+from mnemule.node.core.node import Node
+from mnemule.node.daemon import log, watcher
+from mnemule.node.daemon.intervals import LOOK_EVERY_S, REFRESH_EVERY_S, Backoff
 from mnemule.node.daemon.pinned import PinnedFiles
 from mnemule.node.daemon.pulse import Pulse, state_of
 from mnemule.node.daemon.settings import Route
-from mnemule.node.daemon.waiting import LINK_ERRORS, in_thread
-from mnemule.node.daemon.watching import Listing, Place
-from mnemule.node.fleet import syncing
-from mnemule.node.parts import Node
+from mnemule.node.daemon.waits import LINK_ERRORS, in_thread
+from mnemule.node.daemon.watcher import Listing, Place
+from mnemule.node.fleet import exchanges
 from mnemule.transport.endpoint import Skipped
 
 # A pass that wrote something is followed by one that should find nothing to do.
@@ -42,15 +42,15 @@ class SpoolLink:
             await self.visit(await self.places())
 
     async def places(self) -> frozenset[Place]:
-        return await in_thread(lambda: watching.places(self._route))
+        return await in_thread(lambda: watcher.places(self._route))
 
     async def visit(self, folders: frozenset[Place]) -> None:
         """Syncs as needed, until one of the folders is made, removed, replaced or mounted over."""
         stop = anyio.Event()
         self._visiting, self._synced, self._retry_at = folders, None, -math.inf
         async with anyio.create_task_group() as tasks:
-            if paths := watching.present(folders):
-                tasks.start_soon(watching.watch, paths, self._stir, stop, self._watch_trouble)
+            if paths := watcher.present(folders):
+                tasks.start_soon(watcher.watch, paths, self._stir, stop, self._watch_trouble)
             try:
                 while folders == await self.places():
                     if self._is_due():
@@ -85,7 +85,7 @@ class SpoolLink:
             self._trouble.clear(f"{self._route} works again.")
 
     def _sight(self) -> tuple[Listing, bytes]:
-        return watching.listing(self._route), state_of(self._node)
+        return watcher.listing(self._route), state_of(self._node)
 
     def _has_news(self) -> bool:
         return time.monotonic() >= self._refresh_at or self._sight() != self._synced
@@ -98,7 +98,7 @@ class SpoolLink:
             files = PinnedFiles(self._route.inbox, self._route.outbox)
             self._check_ground()
             sight = self._sight()
-            report = syncing.with_spool(self._node, files, *self._route)
+            report = exchanges.with_spool(self._node, files, *self._route)
             self._synced = sight
             log.say_moved(self._route, report)
             self._say_skipped(report["skipped"])

@@ -8,17 +8,17 @@ from pathlib import Path
 import anyio
 
 from mnemule.crdt.errors import StorageError
+from mnemule.node.core.node import Node
 from mnemule.node.daemon import log, patterns
-from mnemule.node.daemon.pacing import LOOK_EVERY_S, REFRESH_EVERY_S
+from mnemule.node.daemon.intervals import LOOK_EVERY_S, REFRESH_EVERY_S
 from mnemule.node.daemon.pulse import Pulse
 from mnemule.node.daemon.settings import Route, Settings
 from mnemule.node.daemon.spools import SpoolLink
-from mnemule.node.daemon.waiting import in_thread
-from mnemule.node.daemon.watching import present
-from mnemule.node.parts import Node
+from mnemule.node.daemon.waits import in_thread
+from mnemule.node.daemon.watcher import present
 from mnemule.spool.exchange import READ_ONLY_REASON
+from mnemule.spool.glances import glance, holds_fleet_files
 from mnemule.spool.mounts import mount_of
-from mnemule.spool.sighting import glance, holds_fleet_files
 
 ON_SAFE_TIMEOUT_S = 60.0
 

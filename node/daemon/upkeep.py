@@ -2,15 +2,15 @@
 
 import anyio
 
-from mnemule.node.cli.output import counted
+from mnemule.node.admin.retention import retain
+from mnemule.node.base.wording import counted
+from mnemule.node.core.node import Node
 from mnemule.node.daemon import log
-from mnemule.node.daemon.pacing import REFRESH_EVERY_S
+from mnemule.node.daemon.intervals import REFRESH_EVERY_S
 from mnemule.node.daemon.pulse import Pulse
 from mnemule.node.daemon.settings import Settings
-from mnemule.node.daemon.waiting import LINK_ERRORS, in_thread
-from mnemule.node.experience.consolidating import consolidate
-from mnemule.node.fleet.retention import retain
-from mnemule.node.parts import Node
+from mnemule.node.daemon.waits import LINK_ERRORS, in_thread
+from mnemule.node.experience.consolidation import consolidate
 
 
 class Upkeep:

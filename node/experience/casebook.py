@@ -10,13 +10,13 @@ from typing import NamedTuple
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import CREATING_KINDS, Kind
 from mnemule.crdt.sight import Sight
+from mnemule.node.core.items import id_text, node_name
+from mnemule.node.core.links import EVERY_LINK, SITUATION, WORD, Lesson, labelled, lesson_of, words_of
+from mnemule.node.detect.signatures import action_key
 from mnemule.node.experience.chains import Step
-from mnemule.node.experience.links import EVERY_LINK, SITUATION, WORD, Lesson, labelled, lesson_of, words_of
-from mnemule.node.experience.signatures import action_key
-from mnemule.node.notes.showing import id_text, node_name
-from mnemule.trace.filing import topic_key
-from mnemule.trace.tables import Table
-from mnemule.trace.views import Views
+from mnemule.trace.db.tables import Table
+from mnemule.trace.views.entries import topic_key
+from mnemule.trace.views.note_views import Views
 
 ASKED_MAX_WORDS = 200
 CANDIDATES_MAX_LINKS = 300

@@ -4,14 +4,15 @@ import re
 
 from mnemule.crdt.edits import METADATA_PREFIX, TEXT, Edit, Origin
 from mnemule.crdt.errors import UsageError
-from mnemule.node.experience import advising
-from mnemule.node.experience.links import without_secrets
-from mnemule.node.experience.results import Recorded
-from mnemule.node.experience.signatures import ERROR, digest, signature
-from mnemule.node.guards.screening import screened
-from mnemule.node.notes.arguments import LABEL_MAX_BYTES, filled_text
-from mnemule.node.notes.showing import id_text
-from mnemule.node.parts import Node
+from mnemule.node.base.arguments import LABEL_MAX_BYTES, filled_text
+from mnemule.node.core.episode_topics import EVENT_TOPIC
+from mnemule.node.core.items import id_text
+from mnemule.node.core.links import without_secrets
+from mnemule.node.core.node import Node
+from mnemule.node.core.screen import screened
+from mnemule.node.detect.signatures import ERROR, digest, signature
+from mnemule.node.experience import advice
+from mnemule.node.results.experience import Recorded
 from mnemule.palace.source import Scope
 
 SUCCESS = "success"
@@ -19,7 +20,6 @@ OBSERVATION = "observation"
 ACTIONS = ("tool_call", "diff", "action")
 ROLE = "tool"
 KIND = METADATA_PREFIX + "kind"
-_EVENT = "event:"
 _KIND_NAME = re.compile(r"\w{1,40}")
 
 
@@ -27,7 +27,7 @@ def record(node: Node, kind: object, text: object, scope: Scope) -> Recorded:
     name, said = _kind_name(kind), without_secrets(text, "the text")
     signed, project = signature(name, said), node.policy.writes_to
     # A reader with no project counts those of every project.
-    everywhere = _EVENT + signed
+    everywhere = EVENT_TOPIC + signed
     here = everywhere if project is None else f"{everywhere}:{digest(project)}"
     in_run = None if scope.run is None else f"{everywhere}:{digest(project or '', scope.run)}"
     topics = tuple(dict.fromkeys(filter(None, (everywhere, here, in_run))))
@@ -41,16 +41,11 @@ def record(node: Node, kind: object, text: object, scope: Scope) -> Recorded:
             count=count,
             run_count=views.count_topic(scope.user, in_run) if in_run else None,
             loop=count > 1 and name != SUCCESS,
-            fix=advising.known_fix(node, views, scope, signed) if name == ERROR else None,
+            fix=advice.known_fix(node, views, scope, signed) if name == ERROR else None,
         )
     if edit.flags:
         recorded["quarantined"] = next(iter(edit.flags.values()))
     return recorded
-
-
-def signature_of(origin: Origin) -> str | None:
-    """None for a note that is no episode."""
-    return next((topic.removeprefix(_EVENT) for topic in origin.topics[:1] if topic.startswith(_EVENT)), None)
 
 
 def _kind_name(kind: object) -> str:

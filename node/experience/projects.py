@@ -5,16 +5,17 @@ from collections import defaultdict
 
 from mnemule.crdt.errors import NotFoundError, UsageError
 from mnemule.crdt.ops import Kind
-from mnemule.node.experience.results import Deleted, Project, Route
-from mnemule.node.fleet import erasing
-from mnemule.node.notes import arguments, reading, writing
-from mnemule.node.notes.filters import select
-from mnemule.node.notes.times import created_at
-from mnemule.node.parts import Node
-from mnemule.node.recall import searching
-from mnemule.palace.analysis import terms
+from mnemule.node.base import arguments
+from mnemule.node.base.filters import select
+from mnemule.node.base.times import created_at
+from mnemule.node.core import lookup
+from mnemule.node.core.node import Node
+from mnemule.node.notes import changes, erasure
+from mnemule.node.results.experience import Deleted, Project, Route
+from mnemule.node.search import hits as search_hits
 from mnemule.palace.source import Scope
-from mnemule.trace.writer import Writer
+from mnemule.palace.text.analysis import terms
+from mnemule.trace.write.writer import Writer
 
 ROUTING_MAX_HITS = 200
 # Each further hit of a project counts for this much of the one before, so that size alone wins nothing.
@@ -23,7 +24,7 @@ NAMED_WEIGHT = 1.0
 
 
 def listing(node: Node, scope: Scope) -> list[Project]:
-    sight, found = node.sight(scope.agent, reading.today(node.store.now_ms(), show_expired=False)), []
+    sight, found = node.sight(scope.agent, lookup.today(node.store.now_ms(), show_expired=False)), []
     with node.store.read() as views:
         for name in views.projects(scope.user):
             notes = filter(sight.admits, views.newest_notes(*scope, name))
@@ -40,7 +41,7 @@ def delete(node: Node, name: object, scope: Scope, erase: bool) -> Deleted:
             raise NotFoundError(f"the user {scope.user!r:.80} has no project {project!r:.200}")
         live = sum(1 for _ in views.newest_notes(*scope, project))
     if not erase:
-        writing.delete_all(node.in_project(project), scope)
+        changes.delete_all(node.in_project(project), scope)
         return Deleted(deleted=live)
 
     def write_pills(writer: Writer) -> None:
@@ -49,7 +50,7 @@ def delete(node: Node, name: object, scope: Scope, erase: bool) -> Deleted:
             writer.finish()
         _erase_one_by_one(writer, scope, project)
 
-    return Deleted(deleted=erasing.carry_out(node, write_pills, dry_run=False))
+    return Deleted(deleted=erasure.carry_out(node, write_pills, dry_run=False))
 
 
 def _erase_one_by_one(writer: Writer, scope: Scope, project: str) -> None:
@@ -67,8 +68,8 @@ def _erase_one_by_one(writer: Writer, scope: Scope, project: str) -> None:
 
 def route(node: Node, query: object, scope: Scope) -> list[Route]:
     """One search over all projects, so that their scores can be compared."""
-    asked, hits = searching.query_of(node, query, scope), defaultdict[str, list[float]](list)
-    with searching.search(node, asked) as search:
+    asked, hits = search_hits.query_of(node, query, scope), defaultdict[str, list[float]](list)
+    with search_hits.search(node, asked) as search:
         for item in itertools.islice(search.items(select(*scope, None)), ROUTING_MAX_HITS):
             if project := item.get("project"):
                 hits[project].append(item["score"] or 0.0)

@@ -8,18 +8,18 @@ from mnemule.crdt.errors import UsageError
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
 from mnemule.crdt.sight import Sight
-from mnemule.node.experience.results import Deleted, ScratchNote, Scratchpad
-from mnemule.node.experience.signatures import digest
-from mnemule.node.guards.personal import without_secrets
-from mnemule.node.guards.screening import screened
-from mnemule.node.notes import reading
-from mnemule.node.notes.arguments import NOTE_MAX_BYTES, checked_text, filled_text
-from mnemule.node.notes.showing import id_text, node_name
-from mnemule.node.parts import Node
-from mnemule.node.recall.context import as_data, count_tokens
+from mnemule.node.base.arguments import NOTE_MAX_BYTES, checked_text, filled_text
+from mnemule.node.core import lookup
+from mnemule.node.core.items import id_text, node_name
+from mnemule.node.core.node import Node
+from mnemule.node.core.screen import screened
+from mnemule.node.detect.personal import without_secrets
+from mnemule.node.detect.signatures import digest
+from mnemule.node.results.experience import Deleted, ScratchNote, Scratchpad
+from mnemule.node.search.context import as_data, count_tokens
 from mnemule.palace.source import Scope
-from mnemule.trace.views import Views
-from mnemule.trace.writer import Writer
+from mnemule.trace.views.note_views import Views
+from mnemule.trace.write.writer import Writer
 
 GOAL, HYPOTHESIS, NOTE = "goal", "hypothesis", "note"
 SCRATCHPAD_MAX_TOKENS = 4000
@@ -48,7 +48,7 @@ def scratchpad_lines(views: Views, scope: Scope, sight: Sight, max_tokens: int) 
 
 
 def read(node: Node, scope: Scope) -> Scratchpad:
-    sight = node.sight(scope.agent, reading.today(node.store.now_ms(), show_expired=False))
+    sight = node.sight(scope.agent, lookup.today(node.store.now_ms(), show_expired=False))
     with node.store.read() as views:
         entries, truncated = _fitting(views, scope, sight, SCRATCHPAD_MAX_TOKENS)
         heads = {entry.label: entry.note.text for entry in entries}

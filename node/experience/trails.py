@@ -6,9 +6,9 @@ Each finding rests only on episodes up to the one that decides it, so a node tha
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from mnemule.node.detect.signatures import ERROR
 from mnemule.node.experience.chains import CHAIN_MAX_STEPS
 from mnemule.node.experience.episodes import ACTIONS, SUCCESS
-from mnemule.node.experience.signatures import ERROR
 
 CREDITED_MAX_ACTIONS = 3
 CREDITED_MAX_ERRORS = 4

@@ -4,11 +4,11 @@ from collections import deque
 from pathlib import Path
 
 from mnemule.crdt.errors import UsageError
+from mnemule.node.core.node import Node
 from mnemule.node.fleet import sites
-from mnemule.node.parts import Node
 from mnemule.spool import names
+from mnemule.spool.glances import glance, holds_envelopes
 from mnemule.spool.mounts import MOUNT_PLACES
-from mnemule.spool.sighting import glance, holds_envelopes
 from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.keys import KEY_TEXT_BYTES, FleetKey
 

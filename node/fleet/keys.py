@@ -3,12 +3,12 @@
 from mnemule.crdt.edits import TEXT, read_record
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.ops import Kind
-from mnemule.node.guards import trail
-from mnemule.node.guards.trail import record_key_change
-from mnemule.node.notes.showing import node_name
-from mnemule.node.parts import Node
-from mnemule.trace.identity import own_identities
-from mnemule.trace.writer import RECORD_EVENT
+from mnemule.node.core import audit_trail
+from mnemule.node.core.audit_trail import record_key_change
+from mnemule.node.core.items import node_name
+from mnemule.node.core.node import Node
+from mnemule.trace.log.identity import own_identities
+from mnemule.trace.write.writer import RECORD_EVENT
 from mnemule.transport.keys import FleetKey, Keyring
 from mnemule.transport.peers import Peers
 from mnemule.transport.retirement import RetiredKeyError, notice_about
@@ -72,7 +72,7 @@ def is_outdated(node: Node, key: FleetKey) -> bool:
         for position in sorted(views.of_kind(Kind.RECORD), reverse=True):
             op = log.sound_op(position)
             record = read_record(op) if op and op.chain.node in own_nodes else None
-            if record and record.registers.get(RECORD_EVENT) == trail.KEY:
+            if record and record.registers.get(RECORD_EVENT) == audit_trail.KEY:
                 detail = str(record.registers.get(TEXT))
                 return detail.startswith(_rotation_of(key)) or detail.endswith(f"in place of {key.id.hex()}")
     return False
@@ -85,7 +85,7 @@ def _rotation_of(key: FleetKey) -> str:
 def _is_retired(node: Node, keyring: Keyring, key: FleetKey) -> bool:
     """The audit trail knows of keys that were retired before this node joined."""
     with node.store.read() as views:
-        changes = trail.listing(views, trail.KEY, None, None)
+        changes = audit_trail.listing(views, audit_trail.KEY, None, None)
     if any(str(change["detail"]).startswith(_rotation_of(key)) for change in changes):
         return True
     # A node that was given an old key by mistake must be able to take back the one that it had.

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from mnemule.crdt.errors import StorageError
-from mnemule.node.parts import Node
+from mnemule.node.core.node import Node
+from mnemule.spool.glances import holds_fleet_files
 from mnemule.spool.mounts import Site, expected_mounts
-from mnemule.spool.sighting import holds_fleet_files
 
 SPOOLS = "spools"
 SITES = "spool sites"

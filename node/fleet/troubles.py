@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from mnemule.node.parts import Node
+from mnemule.node.core.node import Node
 from mnemule.transport.endpoint import Trouble
 
 TROUBLES = "spool troubles"

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from mnemule.node.mcp.access import EVERY_PROJECT, Caller, Scope
-from mnemule.node.mcp.preferences import is_personal
+from mnemule.node.access.preferences import is_personal
+from mnemule.node.access.rights import EVERY_PROJECT, Caller, Scope
 from mnemule.node.mcp.tool import Answer, NoteId, ProjectTool, Time, Tool, brief_fact, brief_note, listed, with_verdict
 from mnemule.node.results import Item, Items
 

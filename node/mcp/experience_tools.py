@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from mnemule.node.experience.results import Advice
-from mnemule.node.mcp.access import Caller
+from mnemule.node.access.rights import Caller
 from mnemule.node.mcp.tool import NOTE_SHOWN_MAX_CHARS, Answer, ProjectTool, Tool, UserTool, listed, with_verdict
+from mnemule.node.results.experience import Advice
 
 ADVICE_MAX_COUNT = 20
 RunId = Annotated[str, Field(description="A name for the task or session at hand. Keep it the same throughout.")]

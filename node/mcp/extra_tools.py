@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import Field
 
 from mnemule import UsageError
+from mnemule.node.access.rights import Caller
 from mnemule.node.mcp import experience_tools
-from mnemule.node.mcp.access import Caller
 from mnemule.node.mcp.core_tools import Limit
 from mnemule.node.mcp.tool import Answer, NoteId, ProjectTool, Time, Tool, brief_fact, listed
 

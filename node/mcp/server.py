@@ -13,9 +13,9 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from mnemule import MnemuleError
-from mnemule.node.guards import personal
+from mnemule.node.access.rights import Caller, ForbiddenError
+from mnemule.node.detect import personal
 from mnemule.node.mcp import core_tools, extra_tools
-from mnemule.node.mcp.access import Caller, ForbiddenError
 from mnemule.node.mcp.tool import Answer, Tool
 
 Request = ServerRequestContext[Any]

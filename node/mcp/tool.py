@@ -9,9 +9,9 @@ from mcp import types
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from mnemule import Memory
-from mnemule.node.cli.options import DEFAULT_USER
-from mnemule.node.guards import personal
-from mnemule.node.mcp.access import Caller, Role, Scope
+from mnemule.node.access.rights import Caller, Role, Scope
+from mnemule.node.base.arguments import DEFAULT_USER
+from mnemule.node.detect import personal
 from mnemule.node.results import Fact, Item
 
 # A note may be megabytes, and all that a tool returns lands in the model's context.

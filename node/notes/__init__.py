@@ -1,1 +1,4 @@
-"""Writing and reading notes: arguments in, ops out, results back."""
+"""Changes to notes: adding, updating, deleting, erasing, importing and holding them.
+
+It imports `facts` and what lies below. Start with `changes.py`.
+"""

@@ -5,9 +5,9 @@ from typing import Literal, TypedDict
 
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import CREATING_KINDS
-from mnemule.node.notes import showing
-from mnemule.node.parts import Node
-from mnemule.trace.views import Views
+from mnemule.node.core import items
+from mnemule.node.core.node import Node
+from mnemule.trace.views.note_views import Views
 
 EntityType = Literal["user", "agent", "run"]
 SCOPE_FIELD_OF: dict[EntityType, str] = {"user": "user_id", "agent": "agent_id", "run": "run_id"}
@@ -27,7 +27,7 @@ def entities(node: Node, user_id: str | None) -> list[Entity]:
     with node.store.read() as views:
         notes = _every_note(views) if user_id is None else views.newest_notes(user_id, None, None)
         for note in filter(node.sight().admits, notes):
-            item = showing.item(views.log, note)
+            item = items.item(views.log, note)
             created, updated = item["created_at"], item["updated_at"]
             for kind, field in SCOPE_FIELD_OF.items():
                 if (name := getattr(note.origin, field)) is None:

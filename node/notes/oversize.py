@@ -4,8 +4,8 @@ import msgpack
 
 from mnemule.crdt.edits import METADATA_PREFIX, WHOLE, Edit, SourceMark
 from mnemule.crdt.ops import Kind, Op
-from mnemule.node.notes.arguments import METADATA_MAX_BYTES
-from mnemule.trace.writer import Writer
+from mnemule.node.base.arguments import METADATA_MAX_BYTES
+from mnemule.trace.write.writer import Writer
 
 PART_MAX_BYTES = 1024 * 1024
 

@@ -3,7 +3,7 @@
 from mnemule.crdt.edits import TEXT, SourceMark
 from mnemule.crdt.notes import Note, Write
 from mnemule.crdt.ops import Kind
-from mnemule.trace.views import Views
+from mnemule.trace.views.note_views import Views
 
 
 def source_writes(note: Note) -> list[Write]:

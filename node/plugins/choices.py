@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mnemule.crdt.errors import DamagedError, StorageError
-from mnemule.node.home import Home, Host
+from mnemule.node.base.home import Home, Host
 from mnemule.node.plugins.grants import Grant
 from mnemule.spool.files import publish
-from mnemule.trace.environment import plain_errors
+from mnemule.trace.db.environment import plain_errors
 
 FILE_NAME = "plugins.json"
 _FORMAT = 1

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mnemule.crdt.errors import StorageError, UsageError
-from mnemule.node.home import PathLike
+from mnemule.node.base.home import PathLike
 from mnemule.node.plugins import grants
 from mnemule.node.plugins.choices import ChoicesFile
 from mnemule.node.plugins.grants import Grant

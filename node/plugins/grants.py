@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mnemule.crdt.errors import UsageError
-from mnemule.node.home import as_path
+from mnemule.node.base.home import as_path
 
 _SYSTEM_FOLDERS = ("/boot", "/dev", "/etc", "/private/etc", "/proc", "/run/secrets", "/sys")
 _SECRET_NAME = re.compile(

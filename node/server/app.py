@@ -11,12 +11,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from mnemule import Memory
-from mnemule.node.extras import has_extra
+from mnemule.node.base.extras import has_extra
 from mnemule.node.server import errors, fact_routes, held_routes, mem0_routes, node_routes
 from mnemule.node.server.guard import Guard
 from mnemule.node.server.keys import KeyFile
-from mnemule.node.server.observing import Metrics, Observer
-from mnemule.node.server.routing import HAS_MORE_HEADER
+from mnemule.node.server.replies import Metrics, Observer
+from mnemule.node.server.requests import HAS_MORE_HEADER
 from mnemule.node.server.settings import Settings
 
 HAS_MCP = has_extra("mcp")

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from mnemule import DiskFullError, MnemuleError, NotFoundError, UsageError
-from mnemule.node.mcp.access import ForbiddenError
+from mnemule.node.access.rights import ForbiddenError
 
 HANDLED = (HTTPException, RequestValidationError, MnemuleError)
 _CALLER_MISTAKES = ((ForbiddenError, 403), (NotFoundError, 404), (UsageError, 400))

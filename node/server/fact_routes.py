@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from mnemule.node.results import Audit, Dossier, Fact, Message, Moment
-from mnemule.node.server.routing import ERRORS, Body, Reader, SandboxAgent, ScopeFields, Writer, gives
+from mnemule.node.server.requests import ERRORS, Body, Reader, SandboxAgent, ScopeFields, Writer, gives
 
 router = APIRouter(tags=["Facts"], responses=ERRORS)
 

@@ -8,10 +8,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from mnemule.node.guards.holding import PROMOTION_MIN_CONFIDENCE
-from mnemule.node.guards.trail import EVENTS
+from mnemule.node.core.audit_trail import EVENTS
+from mnemule.node.notes.held import PROMOTION_MIN_CONFIDENCE
 from mnemule.node.results import Held, Message, TrailEntry
-from mnemule.node.server.routing import ERRORS, HAS_MORE_HEADER, Admin, Body, gives, paged
+from mnemule.node.server.requests import ERRORS, HAS_MORE_HEADER, Admin, Body, gives, paged
 
 router = APIRouter(tags=["Guards"], responses=ERRORS)
 

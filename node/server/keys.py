@@ -13,8 +13,8 @@ from typing import Self
 from filelock import FileLock
 
 from mnemule import DamagedError, NotFoundError, StorageError, UsageError
-from mnemule.node.mcp.access import ROLES, Role
-from mnemule.node.mcp.files import replace_file
+from mnemule.node.access.rights import ROLES, Role
+from mnemule.node.base.private_files import replace_file
 
 FILE_NAME = "api-keys.json"
 NAME_MAX_CHARS = 64

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from starlette.routing import Route
 
-from mnemule.node.mcp.access import Caller
+from mnemule.node.access.rights import Caller
 from mnemule.node.mcp.server import Request, build_server
 from mnemule.node.server.settings import Settings
 

@@ -6,12 +6,12 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from mnemule import Memory, UsageError
-from mnemule.node.mcp.access import Scope
+from mnemule.node.access.confinement import changeable, editor
+from mnemule.node.access.rights import Scope
+from mnemule.node.core.lookup import up_to
 from mnemule.node.notes.entities import SCOPE_FIELD_OF, Entity, EntityType, entities
-from mnemule.node.notes.reading import up_to
 from mnemule.node.results import AddResult, Event, Item, Items, Message, Updated
-from mnemule.node.server.confining import changeable, editor
-from mnemule.node.server.routing import (
+from mnemule.node.server.requests import (
     ERRORS,
     RESULTS_MAX_COUNT,
     Admin,

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
-from mnemule.node.mcp.access import Role
+from mnemule.node.access.confinement import is_confined
+from mnemule.node.access.rights import Role
 from mnemule.node.results import Conflict, Erased, Message, ScopeCount, Status
-from mnemule.node.server.confining import is_confined
-from mnemule.node.server.routing import ERRORS, Admin, Body, OpenBody, Reader, StoreReader, Writer, gives
+from mnemule.node.server.requests import ERRORS, Admin, Body, OpenBody, Reader, StoreReader, Writer, gives
 
 router = APIRouter(tags=["Node"], responses=ERRORS)
 

@@ -7,7 +7,7 @@ that has its own name, and those to which it was the first to write.
 from functools import partial
 
 from mnemule import Memory
-from mnemule.node.mcp.access import Caller, ForbiddenError
+from mnemule.node.access.rights import Caller, ForbiddenError
 from mnemule.node.server.keys import ApiKey, KeyFile
 
 

@@ -28,4 +28,4 @@ ln -sfn "$repository" "$work/packages/mnemule"
 cd "$repository"
 PYTHONPATH="$work/packages" PYTHONPYCACHEPREFIX="$work/bytecode" NUMBA_CPU_NAME=cortex-a72 NUMBA_CPU_FEATURES=+neon \
     qemu-aarch64 -cpu cortex-a72 -L "$work/root" "$work/root/usr/bin/python3.11" \
-    -m pytest -v -p no:cacheprovider --noconftest tests/palace/test_palace_kernels.py
+    -m pytest -v -p no:cacheprovider --noconftest tests/palace/kernels/test_twins.py

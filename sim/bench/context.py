@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mnemule import Memory
-from mnemule.node.recall.context import count_tokens
+from mnemule.node.search.context import count_tokens
 from mnemule.sim.bench import corpus
 from mnemule.sim.bench.corpus import Case, Question, Turn
 from mnemule.sim.bench.measuring import Report

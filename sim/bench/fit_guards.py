@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mnemule.node.guards.disguises import plain
-from mnemule.node.guards.injection_signs import WEIGHTS_PATH, Weights, guilt, is_guilty, signs
+from mnemule.node.detect.disguises import plain
+from mnemule.node.detect.injection_signs import WEIGHTS_PATH, Weights, guilt, is_guilty, signs
 from mnemule.sim.bench.guards import Case, read_cases
 
 # A wrong verdict hides a note, so an innocent case counts for more.

@@ -12,8 +12,8 @@ import timeit
 from dataclasses import dataclass
 from pathlib import Path
 
-from mnemule.node.guards.echoes import Echoes
-from mnemule.node.guards.injection import injection_in
+from mnemule.node.detect.echoes import Echoes
+from mnemule.node.detect.injection import injection_in
 from mnemule.sim.bench import corpus
 
 TIMED_SENTENCES = 10_000

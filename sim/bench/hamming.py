@@ -13,7 +13,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mnemule.palace import hamming_top_k
-from mnemule.palace.arrays import CODE_BITS, CODE_BYTES, Codes
+from mnemule.palace.kernels.arrays import CODE_BITS, CODE_BYTES, Codes
 
 QUERIES = 100
 ROUNDS = 9

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from mnemule import Memory
 from mnemule.crdt.edits import TEXT, Edit, Origin
-from mnemule.node.knowledge.extracting import with_facts
+from mnemule.node.facts.extraction import with_facts
 from mnemule.sim.bench import corpus
 from mnemule.sim.bench.measuring import QUERIES, Report, batches, process_figure, seconds, side_by_side
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from subprocess import check_output
 
 from mnemule import Memory
-from mnemule.palace.analysis import terms
+from mnemule.palace.text.analysis import terms
 from mnemule.sim.bench import corpus
 from mnemule.sim.bench.measuring import QUERIES, Report, batches, median_ms, process_figure, seconds, side_by_side
 

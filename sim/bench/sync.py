@@ -21,7 +21,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from mnemule.node.memory import Memory
+from mnemule.node.memory.memory import Memory
 from mnemule.sim.bench import corpus
 
 USER = "u"

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from mnemule.node.recall.encoders import ALIASES
-from mnemule.palace import models
-from mnemule.palace.arrays import Floats, Rows
-from mnemule.palace.coding import CODECS, Among, Block, Codec
-from mnemule.palace.space import Space
+from mnemule.node.core.encoders import ALIASES
+from mnemule.palace.kernels.arrays import Floats, Rows
+from mnemule.palace.vectors import models
+from mnemule.palace.vectors.codecs import CODECS, Among, Block, Codec
+from mnemule.palace.vectors.space import Space
 from mnemule.sim.bench import corpus
 from mnemule.sim.bench.measuring import Report, side_by_side
 

@@ -9,18 +9,18 @@ from uuid import UUID
 from mnemule.crdt import hlc, months
 from mnemule.crdt.ops import Kind, Op
 from mnemule.crdt.opset import OpSet
-from mnemule.node.fleet import syncing
-from mnemule.node.home import Host
-from mnemule.node.memory import Memory
+from mnemule.node.base.home import Host
+from mnemule.node.fleet import exchanges
+from mnemule.node.memory.memory import Memory
 from mnemule.sim.fleet.disks import Volume, flip_bit
 from mnemule.sim.fleet.machine import Machine, Surroundings
 from mnemule.sim.fleet.model import Header, Model
-from mnemule.trace.crossings import held_id
-from mnemule.trace.identity import own_identities
-from mnemule.trace.log import NUMBER
-from mnemule.trace.misdated import doubted_months
-from mnemule.trace.tables import Table
-from mnemule.trace.writer import Writer
+from mnemule.trace.db.tables import Table
+from mnemule.trace.log.identity import own_identities
+from mnemule.trace.log.op_log import NUMBER
+from mnemule.trace.write.crossings import held_id
+from mnemule.trace.write.misdated import doubted_months
+from mnemule.trace.write.writer import Writer
 from mnemule.transport.endpoint import SyncReport
 from mnemule.transport.keys import Keyring
 from mnemule.transport.mesh import Wire
@@ -103,13 +103,13 @@ class Card:
 
     def read(self, folder: Path) -> None:
         """Takes in a spool, and leaves it as it is."""
-        syncing.fetch(self.memory._node, folder)
+        exchanges.fetch(self.memory._node, folder)
 
     def warnings(self) -> str:
         return "\n".join(self.memory.status()["warnings"])
 
     def call(self, other: "Card", wire: Wire) -> SyncReport:
-        return syncing.with_node(self.memory._node, other.memory._node, wire)
+        return exchanges.with_node(self.memory._node, other.memory._node, wire)
 
     def awaits_return_of(self, positions: list[int]) -> list[int]:
         """Those ops that a repair would wait for. It gives up its own, unless it has heard that a peer has them."""

@@ -60,7 +60,7 @@ def _instrumented() -> ModuleType:
         raise click.ClickException("this needs atheris: run `uv sync --group fuzz`") from None
     # The package is imported before this module, so an import hook would come too late. Numba can't read the result.
     importlib.import_module("mnemule.trace.extract.extractor")
-    importlib.import_module("mnemule.node.importing.importer")
+    importlib.import_module("mnemule.node.importers.importer")
     for name, module in list(sys.modules.items()):
         if name.startswith("mnemule.") and not name.startswith("mnemule.palace"):
             for function in _functions(module, name):

@@ -11,7 +11,7 @@ import msgpack
 
 from mnemule.crdt.errors import PeerError
 from mnemule.crdt.packing import pack_runs
-from mnemule.node.memory import Memory
+from mnemule.node.memory.memory import Memory
 from mnemule.sim.fuzz import nodes
 from mnemule.sim.fuzz.draws import Draws, packed
 from mnemule.sim.fuzz.nodes import KEY

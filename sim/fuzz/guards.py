@@ -1,8 +1,8 @@
 """The target for the detectors, which read every note that is written."""
 
-from mnemule.node.guards.echoes import Echoes
-from mnemule.node.guards.injection import REASONS, injection_in
-from mnemule.node.guards.personal import kinds_in, redact
+from mnemule.node.detect.echoes import Echoes
+from mnemule.node.detect.injection import REASONS, injection_in
+from mnemule.node.detect.personal import kinds_in, redact
 from mnemule.sim.fuzz.draws import text_of
 
 NOTES = (

@@ -14,10 +14,10 @@ from mnemule.crdt.errors import NotFoundError, UsageError
 from mnemule.crdt.losses import Loss
 from mnemule.crdt.ops import ID_BYTES, NOTE_STREAM
 from mnemule.crdt.runs import Run
-from mnemule.node.home import Host
-from mnemule.node.memory import Memory
-from mnemule.node.parts import Node
-from mnemule.node.versions.proofs import verify_proof
+from mnemule.node.base.home import Host
+from mnemule.node.core.node import Node
+from mnemule.node.history.proofs import verify_proof
+from mnemule.node.memory.memory import Memory
 from mnemule.transport.keys import FleetKey
 
 KEY = FleetKey.generate(random.Random(0).randbytes)

@@ -13,7 +13,7 @@ from mnemule.crdt.packing import OP_MAX_BYTES, STREAM_MAX, pack_runs, unpack_run
 from mnemule.crdt.runs import SEED_BYTES, Run, Signer
 from mnemule.sim.fuzz import nodes
 from mnemule.sim.fuzz.draws import NUMBERS, Draws, packed
-from mnemule.trace.filing import body_entries, header_entries
+from mnemule.trace.views.entries import body_entries, header_entries
 
 CASE_MAX_OPS = 40
 _SIGNERS = [Signer(bytes([at]) * SEED_BYTES, name) for at, name in enumerate(("buggy", "", "\x1b[2J\0\n", "a"))]

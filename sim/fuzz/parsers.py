@@ -11,14 +11,14 @@ from typing import Any
 
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.hlc import to_ms
-from mnemule.node.importing.dates import DATE_ORDERS, read_time, settle_order
-from mnemule.node.notes.filters import select
-from mnemule.node.notes.times import parse_time
+from mnemule.node.base.filters import select
+from mnemule.node.base.times import parse_time
+from mnemule.node.importers.dates import DATE_ORDERS, read_time, settle_order
 from mnemule.sim.fuzz import nodes
 from mnemule.sim.fuzz.draws import Draws, text_of
-from mnemule.trace import rules
 from mnemule.trace.extract.extractor import Extractor
 from mnemule.trace.extract.statements import Setting
+from mnemule.trace.facts import rules
 
 DATES = (
     *("2024-03-15", "2024-03-15T10:30:00.25+05:30", "15.03.2024 10:30", "01/02/24", "Fri, 15 Mar 2024 10:30:00 GMT"),

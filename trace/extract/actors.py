@@ -2,8 +2,8 @@
 
 from mnemule.trace.extract.clauses import Clause, Sentence
 from mnemule.trace.extract.discourse import Discourse
-from mnemule.trace.extract.matching import SUBJECT_MAX_WORDS, Match
-from mnemule.trace.extract.shelf import Pack
+from mnemule.trace.extract.frame_fit import SUBJECT_MAX_WORDS, Match
+from mnemule.trace.extract.pack_files import Pack
 from mnemule.trace.extract.subjects import Subject
 
 _PERSONAL = frozenset({"<speaker>", "<my>"})

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from mnemule.trace.extract.dates import Calendar, When
-from mnemule.trace.extract.shelf import Pack
+from mnemule.trace.extract.pack_files import Pack
 from mnemule.trace.extract.shorthand import QUANTITIES, stamp_length, superseded
 from mnemule.trace.extract.words import BREAK, Word, is_boundary
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from mnemule.trace.extract.lexicon import TOKEN
-from mnemule.trace.extract.parsing import Heard
-from mnemule.trace.extract.shelf import Pack, Relation
+from mnemule.trace.extract.pack_files import Pack, Relation
+from mnemule.trace.extract.parser import Heard
 from mnemule.trace.extract.statements import Setting, Statement
 from mnemule.trace.extract.subjects import Cast, Subject
 from mnemule.trace.extract.targets import REACH_MAX_SENTENCES, Targets

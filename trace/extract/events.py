@@ -3,8 +3,8 @@
 from mnemule.trace.extract.actors import Actors, only_third
 from mnemule.trace.extract.clauses import Clause, Sentence
 from mnemule.trace.extract.discourse import Discourse
-from mnemule.trace.extract.shelf import Pack
-from mnemule.trace.extract.stating import Stater
+from mnemule.trace.extract.pack_files import Pack
+from mnemule.trace.extract.relations import Stater
 from mnemule.trace.extract.subjects import Subject
 from mnemule.trace.extract.words import BREAK, Word, is_boundary, spell
 

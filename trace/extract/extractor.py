@@ -10,13 +10,13 @@ from pathlib import Path
 from mnemule.trace.extract.discourse import Discourse
 from mnemule.trace.extract.language import Languages
 from mnemule.trace.extract.lexicon import TOKEN
-from mnemule.trace.extract.parsing import Heard, Message, Parsed, parse
-from mnemule.trace.extract.pasting import Stretch
+from mnemule.trace.extract.pack_files import BUILT_IN
+from mnemule.trace.extract.parser import Heard, Message, Parsed, parse
+from mnemule.trace.extract.pasted import Stretch
 from mnemule.trace.extract.questions import read_question
-from mnemule.trace.extract.reading import Reading
-from mnemule.trace.extract.recording import Place
+from mnemule.trace.extract.recorder import Place
+from mnemule.trace.extract.sentence_reader import Reading
 from mnemule.trace.extract.sentences import QUOTATION_MARK, SENTENCE_MAX_CHARS
-from mnemule.trace.extract.shelf import BUILT_IN
 from mnemule.trace.extract.statements import Question, Setting, Statement
 
 MESSAGE_MAX_STATEMENTS = 1_000

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from mnemule.trace.extract.shelf import Pack, Relation, Source, bad_pack
+from mnemule.trace.extract.pack_files import Pack, Relation, Source, bad_pack
 from mnemule.trace.extract.words import NOW, OWNER_TAGS
 
 SUBJECT_SLOTS = ("WHO", "WHO!", "WHOSE", "NEXT", "THING", "GEAR", "ITEM", "ATTRIBUTE", "OCCASION")

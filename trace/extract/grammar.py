@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from mnemule.trace.extract.frames import BLANK, Frame, compile_frames, compile_tails
 from mnemule.trace.extract.lexicon import CACHE_MAX_WORDS
 from mnemule.trace.extract.memo import Memo
-from mnemule.trace.extract.shelf import Pack, Relation
+from mnemule.trace.extract.pack_files import Pack, Relation
 from mnemule.trace.extract.words import BREAK, Word
 
 

@@ -8,9 +8,9 @@ from mnemule.trace.extract.frames import literals
 from mnemule.trace.extract.grammar import Grammar
 from mnemule.trace.extract.lexicon import CACHE_MAX_WORDS, Lexicon, forms_of, lower, unaccented
 from mnemule.trace.extract.memo import Memo
-from mnemule.trace.extract.pasting import Pasting
-from mnemule.trace.extract.screening import Screen
-from mnemule.trace.extract.shelf import Pack, Relation, load
+from mnemule.trace.extract.pack_files import Pack, Relation, load
+from mnemule.trace.extract.pasted import Pasting
+from mnemule.trace.extract.prefilter import Screen
 from mnemule.trace.extract.suffixes import Suffixes
 
 VOTE_BITS = 12  # Holds a vote from every token of the longest sentence.

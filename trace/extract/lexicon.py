@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain, compress, count, filterfalse, pairwise
 
 from mnemule.trace.extract.memo import Memo
-from mnemule.trace.extract.shelf import Pack
+from mnemule.trace.extract.pack_files import Pack
 from mnemule.trace.extract.suffixes import Suffixes
 from mnemule.trace.extract.words import FUNCTION_TAGS, Word
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mnemule.trace.extract.clauses import Sentence
-from mnemule.trace.extract.shelf import Pack
+from mnemule.trace.extract.pack_files import Pack
 from mnemule.trace.extract.words import Word, is_boundary, spell
 
 AGE_MAX_YEARS = 115

@@ -6,7 +6,7 @@ from typing import Literal
 
 from mnemule.trace.extract.dates import Calendar, When
 from mnemule.trace.extract.lexicon import CACHE_MAX_WORDS
-from mnemule.trace.extract.shelf import Pack
+from mnemule.trace.extract.pack_files import Pack
 from mnemule.trace.extract.statements import Question
 from mnemule.trace.extract.subjects import THING_MAX_WORDS, Cast, Subject, link_of, whole_name
 from mnemule.trace.extract.words import BREAK, OWNER_TAGS, Word, spell, standard

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mnemule.trace.extract.shelf import Pack
+from mnemule.trace.extract.pack_files import Pack
 from mnemule.trace.extract.values import IDENTIFIERS
 from mnemule.trace.extract.words import OWNER_TAGS, Word, spell, standard
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mnemule.trace.extract.shelf import Pack
+from mnemule.trace.extract.pack_files import Pack
 
 HEAD_LETTERS = 3
 

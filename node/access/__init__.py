@@ -1,0 +1,4 @@
+"""What a caller of the REST routes or the MCP tools may see and do.
+
+It imports `memory` and what lies below. Start with `rights.py`.
+"""

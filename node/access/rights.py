@@ -1,0 +1,168 @@
+"""What a caller may do, and to whose notes. The MCP tools and the REST routes both go through here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypedDict, get_args
+
+from mnemule import Memory, NotFoundError, UsageError
+from mnemule.node.base import arguments
+from mnemule.node.core.lookup import check_erasable
+from mnemule.node.notes import duplicates
+from mnemule.node.results import Conflict, Erased, ScopeCount
+
+Role = Literal["read", "write", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+# Only an agent's notes are sandboxed, so under a sandbox every MCP caller is one.
+DEFAULT_AGENT = "mcp"
+EVERY_PROJECT = "*"
+
+
+class ForbiddenError(UsageError):
+    """The caller's role, or its tie to one user, rules this out."""
+
+
+class Scope(TypedDict):
+    user_id: str | None
+    agent_id: str | None
+    run_id: str | None
+
+
+@dataclass(frozen=True)
+class Caller:
+    memory: Memory
+    role: Role
+    tied_to: str | None = None  # The one user whose notes it can reach.
+    agent_id: str | None = None
+    home_project: str | None = None  # Where it works unless a call names another project.
+    # Makes an agent's sandbox this caller's, or raises ForbiddenError. None for a caller that may write to any.
+    claim_sandbox: Callable[[str], None] | None = None
+
+    @property
+    def sandboxed(self) -> bool:
+        return self.memory._node.policy.sandbox
+
+    @property
+    def agent(self) -> str | None:
+        """Who an MCP caller writes as, and whose sandbox it sees."""
+        return self.agent_id or (DEFAULT_AGENT if self.sandboxed else None)
+
+    def as_model(self) -> "Caller":
+        """Returns this caller on the terms for a model: it stores no secret, and can't read what was deleted."""
+        return replace(self, memory=self.memory._with_policy(redacts_secrets=True, sees_deleted=False))
+
+    def writing_as(self, agent_id: str | None) -> "Caller":
+        """Returns this caller with that agent's sandbox open to it. Raises ForbiddenError if it may not write there."""
+        owned = self.memory._node.policy.sandboxes
+        if not self.sandboxed or owned is None or self.claim_sandbox is None:
+            return self
+        if (agent := arguments.scope_id(agent_id, "agent_id")) is None:
+            raise ForbiddenError("this server sandboxes what a write key writes: give an agent_id")
+        if agent in owned:
+            return self
+        self.claim_sandbox(agent)
+        return replace(self, memory=self.memory._with_policy(sandboxes=owned | {agent}))
+
+    def in_project(self, name: str | None) -> Memory:
+        """Returns the memory as a call that names this project sees it. A caller that is tied to one can't leave it."""
+        if self.home_project is not None and name in (None, self.home_project):
+            return self.memory._with_policy(home_project=self.home_project)
+        if name in (None, EVERY_PROJECT):
+            return self.memory
+        narrowed = self.memory.in_project(name)
+        if (given := self.memory._node.policy.project) not in (None, narrowed._node.policy.project):
+            raise ForbiddenError(f"you are tied to the project {given!r}")
+        return narrowed
+
+    def may(self, role: Role, whole_store: bool = False) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role) and not (whole_store and self.tied_to is not None)
+
+    def require(self, role: Role, whole_store: bool = False) -> None:
+        if not self.may(role):
+            raise ForbiddenError(f"this needs the {role} role, and yours is {self.role}")
+        if not self.may(role, whole_store):
+            raise ForbiddenError(f"this concerns every user, and you are tied to {self.tied_to!r}")
+
+    def scope(self, user_id: str | None, agent_id: str | None = None, run_id: str | None = None) -> Scope:
+        """A tied caller's scope always names its user, so an agent, a run or a filter can only narrow it."""
+        if self.tied_to is not None and user_id is not None and user_id.strip() != self.tied_to:
+            raise ForbiddenError(f"you are tied to the user {self.tied_to!r}")
+        return Scope(user_id=self.tied_to or user_id, agent_id=agent_id, run_id=run_id)
+
+    def reaches(self, item_id: str) -> bool:
+        try:
+            return self.tied_to is None or self.memory.owner(item_id).get("user_id") == self.tied_to
+        except NotFoundError:
+            return False
+
+    def own(self, item_id: str) -> str:
+        """Another user's note or fact looks just like one that doesn't exist."""
+        if not self.reaches(item_id):
+            raise _not_found(item_id)
+        return item_id
+
+    def complete(self, prefix: str) -> str:
+        """As `own`, for the short ids that a context shows."""
+        if self.tied_to is None:
+            return self.memory.complete_id(prefix)
+        try:
+            return self.own(self.memory.complete_id(prefix))
+        except UsageError:
+            # Neither the full id nor the number of ids that start alike is this caller's to know.
+            raise _not_found(prefix) from None
+
+    def changeable(self, prefix: str) -> str:
+        """As `complete`, for a note that an agent wants to change. What it can't read, it can't rewrite into view."""
+        note = self.memory.get(self.complete(prefix), agent_id=self.agent)
+        if note is None:
+            raise _not_found(prefix)
+        if self.sandboxed and not note.get("sandboxed"):
+            raise ForbiddenError("you are in a sandbox, and can change only your own notes in it")
+        return note["id"]
+
+    def forget(self, prefix: str) -> int:
+        """Deletes a note with its copies and what derives from it, and returns how many notes went."""
+        return duplicates.delete_with_copies(self.memory._node, self.changeable(prefix), self.agent)
+
+    def users(self) -> list[ScopeCount]:
+        counts = self.memory.users()
+        if self.tied_to is None:
+            return counts
+        return [ScopeCount(user_id=self.tied_to, notes=sum(c["notes"] for c in counts if c["user_id"] == self.tied_to))]
+
+    def erase(self, prefixes: Sequence[str] | None, user_id: str | None, dry_run: bool) -> Erased:
+        if user_id is not None:
+            user_id = self.scope(user_id)["user_id"]
+        for prefix in prefixes or ():
+            check_erasable(prefix)
+        ids = None if prefixes is None else [self.complete(prefix) for prefix in prefixes]
+        return self.memory.erase(ids, user_id=user_id, dry_run=dry_run)
+
+    def conflicts(self, project: str | None = None) -> list[Conflict]:
+        return [conflict for conflict in self.in_project(project).conflicts() if self.reaches(conflict["id"])]
+
+    def settle(self, item_id: str, field: str, value: Any) -> None:
+        """Writes `value` over all the values of a conflict."""
+        conflict = next((c for c in self.conflicts(EVERY_PROJECT) if (c["id"], c["field"]) == (item_id, field)), None)
+        if conflict is None:
+            raise NotFoundError(f"no conflict over {field!r:.80} of {item_id!r:.80}; it may have been settled")
+        if "subject" in conflict:
+            self._settle_fact(conflict, value)
+        elif field == "memory":
+            self.memory.update(item_id, text=value)
+        elif field == "expiration_date":
+            self.memory.update(item_id, expiration_date=value)
+        else:
+            self.memory.update(item_id, metadata={field.removeprefix("metadata."): value})
+
+    def _settle_fact(self, conflict: Conflict, value: Any) -> None:
+        scope = Scope(user_id=conflict.get("user_id"), agent_id=conflict.get("agent_id"), run_id=conflict.get("run_id"))
+        subject, relation = conflict["subject"], conflict["field"]
+        # A conflict shows a denial as "not VALUE". Picking that one denies it again.
+        memory = self.memory.in_project(conflict.get("project"))
+        versions = memory.facts(**scope, subject=subject, relation=relation, history=True)
+        denied = [fact["value"] for fact in versions if fact["negated"] and f"not {fact['value']}".strip() == value]
+        memory.assert_fact(subject, relation, denied[0] if denied else value, **scope, negated=bool(denied))
+
+
+def _not_found(item_id: str) -> NotFoundError:
+    return NotFoundError(f"memory with id {item_id!r:.80} not found")

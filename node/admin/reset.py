@@ -1,0 +1,15 @@
+"""Empties a node, which stays in its fleet."""
+
+from mnemule.crdt.errors import UsageError
+from mnemule.node.core.node import BRANCH, ENDED, Node
+from mnemule.node.fleet import exchanges
+
+
+def reset(node: Node) -> None:
+    if node.policy.project is not None:
+        raise UsageError("a reset empties every project: do it outside any, or delete this project")
+    with node.home.lock("sync"), node.home.lock("scrub"):
+        node.host.files.remove_tree(node.home.branches)
+        # The trail of receipts goes on, so that peers believe the next one: that we now have nothing.
+        node.store.reset(keep=[*exchanges.KEPT_THROUGH_RESET, BRANCH, ENDED])
+        node.reindex()

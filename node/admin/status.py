@@ -1,0 +1,207 @@
+"""An operator's questions: what is here, who has it, who is behind, whose clock is wrong, what is waiting."""
+
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from mnemule.crdt import hlc
+from mnemule.crdt.chains import Chains
+from mnemule.crdt.ops import Chain, Kind
+from mnemule.crdt.opset import OpSet, Stretch
+from mnemule.node.base.times import iso
+from mnemule.node.core.items import node_name
+from mnemule.node.core.node import Node
+from mnemule.node.facts import listings
+from mnemule.node.facts.knowledge import Knowledge
+from mnemule.node.fleet import keys, troubles
+from mnemule.node.results import PeerStatus, Status, WaitingOps
+from mnemule.trace.log.identity import own_identities
+from mnemule.trace.log.op_log import BARE, WANTED
+from mnemule.trace.log.waiting_runs import Gap, Waiting
+from mnemule.trace.views.note_views import Views
+from mnemule.transport.aliases import aliases
+from mnemule.transport.peers import Heard, Peers
+from mnemule.transport.retirement import RetiredKeyError
+
+ClockState = Literal["ok", "ahead", "behind", "unset"]
+
+
+def status(node: Node) -> Status:
+    store, key = node.store, node.home.keyring().current
+    identity, peers, index_bytes = store.identity(), _peers(node), _bytes_in(node.home.index)
+    rewrite_pending, index = store.scrub_due(), node.palace.stats()
+    with store.read() as views:
+        deleted = sum(not note.live for note in views.notes_touched_by(Kind.DELETE))
+        held = {
+            note.id: note for note in filter(None, map(views.note_of, views.flagged() + views.written_in_sandbox()))
+        }
+        report = Status(
+            name=identity.name,
+            node_id=identity.node.hex(),
+            fleet=key.fleet.hex(),
+            key_id=key.id.hex(),
+            path=str(node.home.folder),
+            digest=views.log.chains.digest(),
+            notes=views.count_notes() - deleted,
+            deleted=deleted,
+            quarantined=sum(note.live and bool(note.quarantine) for note in held.values()),
+            sandboxed=sum(note.live and note.sandboxed and not note.quarantine for note in held.values()),
+            conflicts=len(listings.conflicts(Knowledge(node, views))),
+            ops=len(views.log.chains.everything()),
+            erased_ops=len(views.log.marked(BARE)),
+            damaged_ops=len(views.log.marked(WANTED) - views.declared_lost()),
+            lost_ops=len(views.log.marked(WANTED) & views.declared_lost()),
+            store_bytes=_bytes_in(node.home.folder) - index_bytes,
+            index_bytes=index_bytes,
+            index=index,
+            rewrite_pending=rewrite_pending,
+            waiting=_waiting(views),
+            peers=peers,
+            warnings=[],
+        )
+    if keys.is_outdated(node, key):
+        report["warnings"].append(str(RetiredKeyError(key)))
+    report["warnings"] += _own_clock(store.wall_ms(), store.known_ms()) + _warnings(report) + troubles.warnings(node)
+    return report
+
+
+def _bytes_in(folder: Path) -> int:
+    total = 0
+    with suppress(FileNotFoundError):
+        for path in folder.rglob("*"):
+            with suppress(FileNotFoundError):
+                total += path.stat().st_size if path.is_file() else 0
+    return total
+
+
+def _peers(node: Node) -> list[PeerStatus]:
+    store, peers = node.store, Peers(node.store)
+    own_node, chains, wall_ms = store.identity().node, store.chains(), store.wall_ms()
+    with store.read() as views:
+        names = {number: node_name(views.log, branch.chain.node) for number, branch in chains.branches.items()}
+        last_wrote = _last_wrote_ms(views, names)
+        selves = {identity.node: identity.name for identity in own_identities(views.log.tables)}
+    selves |= {alias.node: alias.name for alias in aliases(store)}
+    held = chains.everything() - store.wanted()
+    # A backup has an id of its own. What its original wrote is ours too, unless another card answers to that name.
+    own_names = {name for name in selves.values() if not peers.heard(name)}
+    mine = OpSet(
+        stretch
+        for stretch in held
+        if chains.branches[stretch.branch].chain.node in selves or names[stretch.branch] in own_names
+    )
+    renamed = peers.renames()
+    rows = []
+    for name in sorted({*peers.names(), *names.values()} - own_names):
+        cards = peers.heard(name)
+        if name in renamed and not cards:
+            continue
+        lacking = held - peers.acknowledged(name, chains)
+        clock, reads_ms = _clock_by_receipt(cards[0]) if cards else _clock_by_ops(last_wrote.get(name), wall_ms)
+        rows.append(
+            PeerStatus(
+                name=name,
+                node_ids=[heard.receipt.standing.node.hex() for heard in cards],
+                last_heard=iso(max(heard.at_ms for heard in cards)) if cards else None,
+                behind=len(lacking) if cards else None,
+                lacks_mine=len(lacking & mine) if cards else None,
+                ahead=max(_ahead(heard, chains) for heard in cards) if cards else None,
+                cards=len(cards),
+                behind_by_card=[len(held - card.receipt.standing.holds(chains, own_node)) for card in cards],
+                clock=clock,
+                clock_reads=None if reads_ms is None else iso(reads_ms),
+            )
+        )
+    return rows
+
+
+def _last_wrote_ms(views: Views, names: dict[int, str]) -> dict[str, int]:
+    """By name, the time on the op that arrived last."""
+    log = views.log
+    tips = sorted((log.position(number, log.chains.branches[number].last) or 0, name) for number, name in names.items())
+    return {name: hlc.milliseconds(op.claims.stamp) for position, name in tips if (op := log.sound_op(position))}
+
+
+def _ahead(heard: Heard, chains: Chains) -> int:
+    """At least this many: an unknown head may be on a fork of any length."""
+    unknown = chains.unknown(heard.receipt.standing.heads)
+    return sum(max(head.seq - max((branch.last for branch in chains.of(head.chain)), default=0), 1) for head in unknown)
+
+
+def _clock_by_receipt(heard: Heard) -> tuple[ClockState, int]:
+    """A stick takes time, so an early clock shows only against times that its owner had already heard of."""
+    reads_ms = heard.receipt.wall_ms
+    if not hlc.is_plausible(heard.at_ms) or not hlc.is_plausible(reads_ms):
+        return _plausibility(reads_ms), reads_ms
+    if reads_ms > heard.at_ms + hlc.TOLERANCE_MS:
+        return "ahead", reads_ms
+    at_least_ms = heard.at_ms if heard.live else min(heard.receipt.known_ms, heard.at_ms)
+    return "behind" if reads_ms < at_least_ms - hlc.TOLERANCE_MS else "ok", reads_ms
+
+
+def _clock_by_ops(wrote_ms: int | None, wall_ms: int) -> tuple[ClockState, int | None]:
+    if wrote_ms is None:
+        return "ok", None
+    return "ahead" if wrote_ms > hlc.horizon_ms(wall_ms) else _plausibility(wrote_ms), wrote_ms
+
+
+def _plausibility(reads_ms: int) -> ClockState:
+    return "ok" if hlc.is_plausible(reads_ms) else "unset" if reads_ms < hlc.PLAUSIBLE_FROM_MS else "ahead"
+
+
+def _waiting(views: Views) -> list[WaitingOps]:
+    waiting, chains, rows = Waiting(views.log.tables), views.log.chains, []
+    by_chain: defaultdict[Chain, list[Gap]] = defaultdict(list)
+    for gap in waiting.gaps():
+        by_chain[gap.tip.chain].append(gap)
+    for chain, gaps in by_chain.items():
+        name = run.author.name if (run := waiting.run(gaps[0])) else chain.node.hex()
+        held = max((branch.last for branch in chains.of(chain)), default=0)
+        for _, first, last in OpSet(Stretch(0, gap.follows.seq + 1, gap.tip.seq) for gap in gaps):
+            if first == 1 or any(gap.follows.seq == first - 1 and chains.find(gap.follows) for gap in gaps):
+                waits_for = "the erasure that took their text"
+            else:
+                start = min(held + 1, first - 1)
+                waits_for = f"op {start}" if start == first - 1 else f"ops {start} to {first - 1}"
+            rows.append(WaitingOps(node=name, first=first, last=last, waits_for=waits_for))
+            held = last
+    return rows
+
+
+def _own_clock(wall_ms: int, known_ms: int) -> list[str]:
+    if not hlc.is_plausible(wall_ms):
+        return [f"this node's clock is wrong: it reads {iso(wall_ms)[:16]}"]
+    if known_ms > wall_ms + hlc.TOLERANCE_MS:
+        reads, heard = iso(wall_ms)[:16], iso(known_ms)[:16]
+        return [f"this node's clock reads {reads}, but it has heard of {heard}: it is slow, or a peer's is fast"]
+    return []
+
+
+def _warnings(report: Status) -> list[str]:
+    warnings = []
+    for peer in report["peers"]:
+        if peer["clock"] != "ok":
+            warnings.append(f"the clock of {peer['name']} is {peer['clock']}: it read {str(peer['clock_reads'])[:16]}")
+        if peer["name"] == report["name"]:
+            warnings.append(
+                f"another card goes by this node's name, {peer['name']}. Unless that was this card before a restore, "
+                "rename one of the two with `mnemule init --name NEW`"
+            )
+        elif peer["cards"] > 1:
+            warnings.append(
+                f"{peer['cards']} cards go by the name {peer['name']}: it was cloned or restored, or two nodes share it"
+            )
+    for row in report["waiting"]:
+        warnings.append(f"ops {row['first']} to {row['last']} of {row['node']} wait for {row['waits_for']}")
+    if report["quarantined"]:
+        warnings.append(f"{report['quarantined']} notes are quarantined; see `mnemule quarantine list`")
+    if report["damaged_ops"]:
+        warnings.append(f"{report['damaged_ops']} damaged ops will be taken back from the next spool or peer with them")
+    if report["index"]["problem"]:
+        warnings.append(f"the encoder is failing, so search goes by keywords: {report['index']['problem']}")
+    if report["index"]["pending"]:
+        warnings.append(f"{report['index']['pending']} notes await their vectors; keywords find them meanwhile")
+    if report["rewrite_pending"]:
+        warnings.append("erased text is hidden but still on the disk; the next sync with room to spare removes it")
+    return warnings

@@ -1,0 +1,138 @@
+"""Where each MCP client keeps its configuration, and what goes into it."""
+
+import os
+import re
+import shlex
+import stat
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import platformdirs
+
+from mnemule import StorageError, UsageError
+from mnemule.node.agents import jsonc
+from mnemule.node.agents.hooks import END_EVENTS, START_EVENT
+from mnemule.node.base.private_files import replace_file
+
+NAMES = ("claude-code", "claude-desktop", "cursor", "vscode")
+HOOK_TIMEOUT_S = 10
+_OUR_HOOK = re.compile(r"""(?:^|[/\\'"])mnemule(?:\.exe)?['"]? (?:--store .+ )?hook(?: --user .+)?$""")
+
+
+class Launch(NamedTuple):
+    """Paths are absolute: a desktop app has neither the shell's PATH nor its MNEMULE_HOME."""
+
+    program: Path
+    store: Path
+    user_id: str | None
+    tool_sets: Sequence[str]
+    read_only: bool
+    agent_id: str | None
+    policy: Mapping[str, Any]  # The options that come before a command.
+    no_project: bool = False
+
+    def arguments(self, command: str) -> list[str]:
+        before = [f"--{name}" if value is True else f"--{name}={value}" for name, value in self.policy.items() if value]
+        return ["--store", str(self.store), *before, command, *(["--user", self.user_id] if self.user_id else [])]
+
+
+class Change(NamedTuple):
+    path: Path
+    edit: Callable[[str], str]
+
+
+def program() -> Path:
+    started = Path(sys.argv[0]).absolute()
+    return started.with_suffix(".exe") if os.name == "nt" else started
+
+
+def _usual_file(client: str) -> Path:
+    applications = Path(platformdirs.user_config_dir(roaming=True))
+    return {
+        "claude-code": Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json",
+        "claude-desktop": applications / "Claude" / "claude_desktop_config.json",
+        "cursor": Path.home() / ".cursor" / "mcp.json",
+        "vscode": applications / "Code" / "User" / "mcp.json",
+    }[client]
+
+
+def server_change(client: str, launch: Launch, path: Path | None) -> Change:
+    path = path or _usual_file(client)
+    # VS Code's own files are called mcp.json. Those that it shares with other clients use their spelling.
+    entry = ("servers" if client == "vscode" and path.name == "mcp.json" else "mcpServers", "mnemule")
+    arguments = launch.arguments("mcp") + [word for name in launch.tool_sets for word in ("--tools", name)]
+    arguments += ["--agent", launch.agent_id] if launch.agent_id else []
+    arguments += ["--no-project"] if launch.no_project else []
+    fields: dict[str, Any] = {} if client == "claude-desktop" else {"type": "stdio"}
+    fields |= {"command": str(launch.program), "args": arguments + ["--read-only"] * launch.read_only}
+
+    def edit(text: str) -> str:
+        if _at(jsonc.load(text), *entry, "url"):
+            raise UsageError("it already has a server called mnemule, reached by URL; rename or remove that one")
+        # Field by field, so that what the user added to the entry stays.
+        for name, value in fields.items():
+            text = jsonc.put(text, (*entry, name), value)
+        return text
+
+    return Change(path, edit)
+
+
+def hooks_change(launch: Launch, path: Path | None) -> Change:
+    command = shlex.join([launch.program.as_posix(), *launch.arguments("hook")])
+
+    def edit(text: str) -> str:
+        for event in (START_EVENT, *END_EVENTS[: 0 if launch.read_only else None]):
+            text = _with_hook(text, event, command)
+        return text
+
+    folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    return Change(path or folder / "settings.json", edit)
+
+
+def _with_hook(text: str, event: str, command: str) -> str:
+    groups = _items(_at(jsonc.load(text), "hooks", event))
+    for group_number, group in enumerate(groups):
+        for number, hook in enumerate(_items(_at(group, "hooks"))):
+            if _at(hook, "command") == command or _OUR_HOOK.search(str(_at(hook, "command"))):
+                return jsonc.put(text, ("hooks", event, group_number, "hooks", number, "command"), command)
+    hook = {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_S}
+    # Stop comes after every reply: the session should not even wait for Python to start.
+    background = {"async": True} if event == "Stop" else {}
+    return jsonc.put(text, ("hooks", event, len(groups)), {"hooks": [hook | background]})
+
+
+def _at(value: Any, *names: str) -> Any:
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def apply(changes: Sequence[Change]) -> Iterator[tuple[Path, bool]]:
+    """Says of each file whether it changed. If any of them can't be understood, none is written."""
+    for change in changes:
+        _edited(change)
+    for change in changes:
+        old, new = _edited(change)
+        if new != old:
+            target = change.path.resolve()  # A link into a dotfiles repository stays a link.
+            target.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(target, new, stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600)
+        yield change.path, new != old
+
+
+def _edited(change: Change) -> tuple[bytes, bytes]:
+    old = change.path.read_bytes() if change.path.exists() else b""
+    try:
+        return old, change.edit(old.decode()).encode()
+    except (UnicodeDecodeError, UsageError) as error:
+        reason = error if isinstance(error, UsageError) else "it is not UTF-8 text"
+        raise StorageError(
+            f"nothing was changed. Can't merge into {change.path}: {reason}. "
+            "Mend it, or leave out --write and paste the configuration in"
+        ) from None

@@ -1,0 +1,128 @@
+"""Mem0's filters, and the scope that they name."""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from mnemule.crdt.edits import METADATA_MAX_DEPTH
+from mnemule.crdt.errors import UsageError, quoted
+from mnemule.node.base import arguments
+from mnemule.node.base.arguments import SCOPE_FIELDS
+from mnemule.node.base.extent import check_extent
+from mnemule.node.base.times import parse_time
+from mnemule.node.results import Item
+from mnemule.palace.source import Scope
+
+Fields = Mapping[str, Any]
+Test = Callable[[Any], bool]
+
+FILTER_MAX_DEPTH = 32
+FILTER_MAX_BYTES = 1024 * 1024
+_ANY = "*"
+_ORDERS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
+_OPERATORS = ("eq", "ne", "in", "nin", "contains", "icontains", *_ORDERS)
+_GROUPS: dict[str, Callable[[Any], bool]] = {"AND": all, "OR": any, "NOT": lambda results: not any(results)}
+
+
+class Selection(NamedTuple):
+    scope: Scope
+    test: Callable[[Fields], bool]
+    scope_in_filters: bool  # Mem0 2.x's way to call, which has a smaller default limit.
+
+    def admits(self, item: Item) -> bool:
+        return self.test({**(item["metadata"] or {}), **item})
+
+
+def select(user_id: object, agent_id: object, run_id: object, filters: object) -> Selection:
+    given = arguments.scope_of(user_id, agent_id, run_id)
+    # Each level of a filter is a dict and a list, and a value in it may be as deep as metadata.
+    check_extent(filters, "the filter", FILTER_MAX_BYTES, 2 * FILTER_MAX_DEPTH + METADATA_MAX_DEPTH)
+    test = _compile({} if filters is None else filters, FILTER_MAX_DEPTH)
+    conditions = _binding_scope(filters) if isinstance(filters, Mapping) else {}
+    if not conditions:
+        arguments.required(given)
+    exact = {field: value for field, value in conditions.items() if _is_exact(value)}
+    named = arguments.scope_of(*map(exact.get, SCOPE_FIELDS))
+    return Selection(Scope(*(own or other for own, other in zip(given, named, strict=True))), test, not any(given))
+
+
+def _is_exact(condition: object) -> bool:
+    return not isinstance(condition, Mapping | list | tuple) and condition != _ANY
+
+
+def _binding_scope(filters: Fields) -> dict[str, Any]:
+    """The conditions on scope ids that every match has to meet."""
+    found = {field: filters[field] for field in SCOPE_FIELDS if filters.get(field) is not None}
+    for part in filters.get("AND", ()):
+        found = _binding_scope(part) | found
+    return found
+
+
+def _compile(filters: object, depth: int) -> Callable[[Fields], bool]:
+    if not isinstance(filters, Mapping):
+        raise UsageError(f"a filter must be a dict, not {type(filters).__name__}")
+    if not depth:
+        raise UsageError(f"filters are nested beyond the limit of {FILTER_MAX_DEPTH} levels")
+    given = {key: value for key, value in filters.items() if value is not None or key not in SCOPE_FIELDS}
+    tests = [_group(key, value, depth) if key in _GROUPS else _field(key, value) for key, value in given.items()]
+    return lambda fields: all(test(fields) for test in tests)
+
+
+def _group(name: str, parts: object, depth: int) -> Callable[[Fields], bool]:
+    if not isinstance(parts, list | tuple):
+        raise UsageError(f"{name} takes a list of filters")
+    tests = [_compile(part, depth - 1) for part in parts]
+    return lambda fields: _GROUPS[name](test(fields) for test in tests)
+
+
+def _field(key: str, condition: Any) -> Callable[[Fields], bool]:
+    if _is_exact(condition):
+        condition = {"eq": arguments.scope_id(condition, key) if key in SCOPE_FIELDS else condition}
+    elif not isinstance(condition, Mapping):
+        condition = {} if condition == _ANY else {"in": condition}
+    tests = [_operator(name, operand) for name, operand in condition.items()]
+    return lambda fields: key in fields and all(test(fields[key]) for test in tests)
+
+
+def _operator(name: str, operand: Any) -> Test:
+    if name in ("eq", "ne"):
+        return lambda value: _matches(value, operand) == (name == "eq")
+    if name in ("in", "nin"):
+        if not isinstance(operand, list | tuple | set):
+            raise UsageError(f"the filter operator {name!r} takes a list")
+        return lambda value: any(_matches(value, choice) for choice in operand) == (name == "in")
+    if name in ("contains", "icontains"):
+        if not isinstance(operand, str):
+            raise UsageError(f"the filter operator {name!r} takes text")
+        fold = str.casefold if name == "icontains" else str
+        return lambda value: any(isinstance(part, str) and fold(operand) in fold(part) for part in _parts(value))
+    if name in _ORDERS:
+        return _order(name, operand)
+    raise UsageError(f"unknown filter operator {quoted(name)}; use one of {', '.join(_OPERATORS)}")
+
+
+def _parts(value: Any) -> list[Any]:
+    """A list matches if any of its items does."""
+    return value if isinstance(value, list) else [value]
+
+
+def _matches(value: Any, wanted: Any) -> bool:
+    return any(
+        part == wanted and isinstance(part, bool) == isinstance(wanted, bool) for part in (value, *_parts(value))
+    )
+
+
+def _order(name: str, operand: Any) -> Test:
+    compare = _ORDERS[name]
+    if isinstance(operand, int | float):
+        return lambda value: any(type(part) in (int, float) and compare(part, operand) for part in _parts(value))
+    # A bare date stands for its whole day.
+    bound = parse_time(operand, f"a bound for {name!r} that is not a number", end_of_day=name in ("gt", "lte"))
+
+    def test(value: Any) -> bool:
+        try:
+            return isinstance(value, str) and compare(parse_time(value, "a value"), bound)
+        except UsageError:
+            return False
+
+    return lambda value: any(map(test, _parts(value)))

@@ -1,0 +1,193 @@
+"""A store's folder: its format version, its keys and its locks. See docs/format-store.md."""
+
+import os
+import re
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, UsageError, quoted
+from mnemule.crdt.runs import NAME_MAX_BYTES
+from mnemule.spool.files import Files, LocalFiles, publish
+from mnemule.trace.db.environment import plain_errors
+from mnemule.trace.db.generations import generations
+from mnemule.trace.db.ownership import give_to_owner
+from mnemule.trace.store import Store
+from mnemule.transport.keys import FleetKey, Keyring
+
+FORMAT = 1
+PATH_MAX_BYTES, FILE_NAME_MAX_BYTES = 4095, 255
+_FORMAT_LINE = re.compile(rb"mnemule store (\d+)\s*")
+# It lies in the folder while a new store is being made, which tells that from a copy that was cut short.
+_CREATING = "creating"
+_PARTS_OF_A_STORE = ("keys", "trace-*", "index/*.seg")
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Host:
+    """What a node takes from its machine, besides the time. The simulator passes its own."""
+
+    random: Callable[[int], bytes] = os.urandom
+    files: Files = field(default_factory=LocalFiles)
+
+
+def as_path(path: object, what: str) -> Path:
+    if not isinstance(path, str | os.PathLike) or not (text := os.fsdecode(path)) or "\0" in text:
+        raise UsageError(f"{what} must be a path, not {quoted(path)}")
+    try:
+        encoded = os.fsencode(text)
+    except UnicodeEncodeError:
+        raise UsageError(f"{what} is not a name that a file can have: {quoted(path)}") from None
+    if len(encoded) > PATH_MAX_BYTES or len(max(encoded.split(b"/"), key=len)) > FILE_NAME_MAX_BYTES:
+        raise UsageError(f"{what} is over the system's limit on the length of a path: {quoted(path)}")
+    return Path(os.path.realpath(os.path.expanduser(text)))  # noqa: PTH111 - Path's raises on a name like ~x
+
+
+def _default_folder() -> str:
+    import platformdirs
+
+    return platformdirs.user_data_dir("mnemule", appauthor=False)
+
+
+def store_folder(path: PathLike | None) -> Path:
+    if path is None:
+        path = os.environ.get("MNEMULE_HOME") or _default_folder()
+    return as_path(path, "the store")
+
+
+def checked_name(name: object) -> str:
+    if not isinstance(name, str) or not name.strip() or not name.isprintable() or len(name.encode()) > NAME_MAX_BYTES:
+        raise UsageError(f"a node's name must be printable, within the limit of {NAME_MAX_BYTES} bytes: {quoted(name)}")
+    return name.strip()
+
+
+def default_name(host: Host) -> str:
+    """Fresh images share a host name, so a random ending tells their nodes apart."""
+    return f"{socket.gethostname()[:24]}-{host.random(2).hex()}"
+
+
+class Home:
+    def __init__(self, folder: Path, host: Host, read_only: bool = False) -> None:
+        self.read_only = read_only
+        self.folder = folder
+        self.index = folder / "index"
+        self.branches = folder / "branches"
+        self._host = host
+
+    def trunk(self) -> "Home":
+        """Returns the store that this one is a scratch branch of, or else this one. It goes by the folders alone."""
+        above = Home(self.folder.parent.parent, self._host, self.read_only)
+        return above if self.folder.parent == above.branches and (above.folder / "format").exists() else self
+
+    def branch_names(self) -> list[str]:
+        return sorted(path.parent.name for path in self.branches.glob("*/format"))
+
+    def packs(self) -> list[Path]:
+        """The user's own language packs."""
+        return sorted(path for path in (self.folder / "packs").glob("*.toml") if not path.name.startswith("."))
+
+    def exists(self) -> bool:
+        """Whether there is a store here. It raises if there is only part of one, or one of a newer format."""
+        line = self._format_line()
+        if line is None and self._has_parts() and not (self.folder / _CREATING).exists():
+            line = self._format_line()  # Another process may have just finished making it.
+            if line is None:
+                raise PartialCopyError(self.folder, "it has no format file")
+        if line is None:
+            return False
+        match = _FORMAT_LINE.fullmatch(line)
+        if not match:
+            raise PartialCopyError(self.folder, "its format file is not a mnemule store's")
+        if int(match[1]) > FORMAT:
+            raise StorageError(
+                f"{self.folder} has store format {int(match[1])}, newer than this release's {FORMAT}; upgrade mnemule"
+            )
+        return True
+
+    def create(self, name: str | None, key: FleetKey | None) -> None:
+        """Safe to race and to cut short: the format file comes last, and what is there already is kept."""
+        if self.read_only:
+            raise StorageError(f"there is no store in {self.folder} to read")
+        random = self._host.random
+        with plain_errors(self.folder):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.lock("keys"), plain_errors(self.folder):
+            if self.exists():
+                return
+            (self.folder / _CREATING).touch(0o600)
+            with suppress(OSError):  # It may have been there already, made with wider rights. FAT has none.
+                self.folder.chmod(0o700)
+            if not (self.folder / "keys").exists():
+                self.save(Keyring(key or FleetKey.generate(random)))
+            if not generations(self.folder):
+                Store.create(self.folder, self._host.files, random, name or default_name(self._host))
+            self.stamp()
+            (self.folder / _CREATING).unlink()
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise UsageError(f"the store in {self.folder} was opened read-only")
+
+    def require_keys(self) -> None:
+        """Raises if the key file is not there, as in a copy that was cut short."""
+        if not (self.folder / "keys").exists():
+            self.keyring()
+
+    def give_back(self) -> None:
+        """Gives whatever root has made here to the store's owner, who would otherwise be locked out."""
+        if not self.read_only:
+            give_to_owner(self.folder, self.folder)
+
+    def stamp(self) -> None:
+        publish(self._host.files, self.folder / "format", [f"mnemule store {FORMAT}\n".encode()])
+        self._host.files.sync_folder(self.folder.parent)
+
+    def keyring(self) -> Keyring:
+        """Read each time, so that a rotation by another process takes effect at once."""
+        path = self.folder / "keys"
+        try:
+            current, *retired = map(FleetKey.parse, path.read_text("utf-8").split())
+        except (FileNotFoundError, ValueError) as error:
+            raise DamagedError(
+                f"the key file {path} is missing or damaged; "
+                "copy a file from `mnemule key export`, or another node's keys file, over it"
+            ) from error
+        except OSError as error:
+            raise StorageError(f"can't read {path}: {error.strerror}") from error
+        return Keyring(current, tuple(retired))
+
+    def save(self, keyring: Keyring) -> None:
+        self.require_writable()
+        with plain_errors(self.folder):
+            publish(self._host.files, self.folder / "keys", [f"{key.text()}\n".encode() for key in keyring.keys])
+
+    @contextmanager
+    def lock(self, purpose: str) -> Iterator[None]:
+        """Excludes other threads and processes, and is released if its holder is killed."""
+        from filelock import FileLock  # Slow to import, and a read takes no lock.
+
+        self.require_writable()
+        lock = FileLock(self.folder / f"{purpose}.lock", mode=0o600)
+        with plain_errors(self.folder):
+            lock.acquire()
+        try:
+            self.give_back()
+            yield
+        finally:
+            lock.release()
+            self.give_back()
+
+    def _format_line(self) -> bytes | None:
+        try:
+            return (self.folder / "format").read_bytes()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise StorageError(f"can't use {self.folder} as a store: {error.strerror}") from error
+
+    def _has_parts(self) -> bool:
+        return any(any(self.folder.glob(pattern)) for pattern in _PARTS_OF_A_STORE)

@@ -1,0 +1,130 @@
+"""Commands that look after a store."""
+
+from typing import Any
+
+import click
+
+from mnemule.node.admin import repair as admin_repair
+from mnemule.node.base.wording import counted, say, short_time
+from mnemule.node.cli import output
+from mnemule.node.cli.confirmation import confirm, yes_option
+from mnemule.node.cli.options import json_option, opened, store_path
+from mnemule.node.results import PeerStatus, Retained
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show what is here, who has it, who is behind and what is wrong."""
+    with opened() as memory:
+        report = memory.status()
+    if as_json:
+        return output.show_json(report)
+    sizes = f"{report['store_bytes'] / 1e6:.1f} MB and {report['index_bytes'] / 1e6:.1f} MB of index"
+    conflicts = counted(report["conflicts"], "conflict")
+    output.show_fields(
+        {
+            "node": f"{report['name']} ({report['node_id']})",
+            "fleet": f"{report['fleet']}, key {report['key_id']}",
+            "store": f"{report['path']}, {sizes}",
+            "notes": f"{report['notes']:,} live, {report['deleted']:,} deleted, {conflicts}",
+            "held": f"{report['quarantined']:,} quarantined, {report['sandboxed']:,} in a sandbox"
+            if report["quarantined"] or report["sandboxed"]
+            else None,
+            "ops": f"{report['ops']:,}, of which {report['erased_ops']:,} erased",
+            "digest": report["digest"],
+        }
+    )
+    output.show("")
+    output.show_rows(None, False, list(map(_peer_row, report["peers"])), empty="No other node has been heard from.")
+    if report["warnings"]:
+        output.show("".join(f"\nWarning: {warning}" for warning in report["warnings"]))
+    return None
+
+
+def _peer_row(peer: PeerStatus) -> dict[str, object]:
+    lacks = peer["lacks_mine"]
+    return {
+        "peer": peer["name"],
+        "last heard": short_time(peer["last_heard"]) or "only through others",
+        "has my notes": "unknown" if lacks is None else f"lacks {counted(lacks, 'op')}" if lacks else "yes",
+        "behind": " / ".join(map(str, peer["behind_by_card"])),
+        "ahead": peer["ahead"],
+        "clock": peer["clock"],
+    }
+
+
+@click.command()
+@click.argument("source", required=False)
+@click.option("--repair", is_flag=True, help="Mend what is found, with ops from SOURCE or the spools last used.")
+@json_option
+def verify(source: str | None, repair: bool, as_json: bool) -> None:
+    """Check the key file, every page and op, and the index. SOURCE is a spool or tcp://HOST:PORT."""
+    completed = admin_repair.complete_partial_copy(store_path()) if repair else []
+    with opened() as memory:
+        verdict = memory.verify(repair, source=source)
+    verdict["repaired"][:0] = completed
+    if as_json:
+        output.show_json(verdict)
+    else:
+        lines = [f"Repaired: {problem}" for problem in verdict["repaired"]]
+        output.show(
+            "\n".join(lines + ([f"Problem: {problem}" for problem in verdict["problems"]] or ["All is sound."]))
+        )
+    if not verdict["ok"]:
+        say("A sync brings back any op that a spool or peer has." if repair else "Run `verify --repair`.")
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("folder")
+def backup(folder: str) -> None:
+    """Copy the store, keys included, to a new FOLDER, even while it is in use."""
+    with opened() as memory:
+        memory.backup(folder)
+    say(f"Backed up. To restore, use {folder} as the store.")
+
+
+@click.command()
+@click.argument("file")
+@click.option("--format", type=click.Choice(["jsonl", "md", "csv"]), help="Default: by FILE's suffix, else jsonl.")
+def export(file: str, format: str | None) -> None:
+    """Write the notes to FILE: all of them with their history as JSON Lines, or the live ones as Markdown or CSV."""
+    with opened() as memory:
+        memory.export(file, format)
+    say(f"Wrote {file}.")
+
+
+@click.command()
+@click.option("--max-age-days", type=click.IntRange(0), help="Keep this many days.")
+@click.option("--max-count", type=click.IntRange(0), help="Keep this many.")
+@click.option("--max-bytes", type=click.IntRange(0), help="Keep this many bytes of ops.")
+@click.option("--include-notes", is_flag=True, help="Count and erase ordinary notes too, unless they are pinned.")
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+@click.option(
+    "--trust-clock", is_flag=True, help="Act although a long silence or a peer's clock casts doubt on this one."
+)
+@yes_option
+@json_option
+def retain(yes: bool, as_json: bool, **options: Any) -> None:
+    """Free disk space on every node, by dropping the oldest months of episodes for good."""
+    with opened() as memory:
+        if not options["dry_run"]:
+            confirm(lambda: _retention_question(memory.retain(**options | {"dry_run": True})), yes)
+        report = memory.retain(**options)
+    left = f"{report['count_left']:,} are left, in {counted(report['bytes_left'], 'byte')}"
+    output.report(
+        report, as_json, f"{'Would remove' if report['dry_run'] else 'Removed'} {_what_goes(report)}; {left}."
+    )
+
+
+def _retention_question(plan: Retained) -> str | None:
+    return f"Remove {_what_goes(plan)} from every node, for good?" if plan["episodes"] or plan["notes"] else None
+
+
+def _what_goes(report: Retained) -> str:
+    of_months = f" of {', '.join(report['months'])}" if report["months"] else ""
+    return f"{counted(report['episodes'], 'episode')}{of_months} and {counted(len(report['notes']), 'note')}"
+
+
+COMMANDS = (status, verify, backup, export, retain)

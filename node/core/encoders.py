@@ -1,0 +1,147 @@
+"""From what a caller gives as `encoder` to a name that the store can remember, and from that name to an encoder."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from blake3 import blake3
+from numpy.typing import ArrayLike
+
+from mnemule.crdt.errors import MnemuleError, UsageError
+from mnemule.node.base.home import Home, Host, as_path
+from mnemule.node.plugins.enabled import Plugins
+from mnemule.palace.vectors import models
+from mnemule.palace.vectors.backlog import SEARCH_WAIT_SECONDS
+from mnemule.palace.vectors.settings import HOLOGRAM
+from mnemule.palace.vectors.space import Encoder, EncoderError, FunctionEncoder
+from mnemule.spool.files import publish
+
+Function = Callable[[list[str]], ArrayLike]
+EncoderChoice = str | os.PathLike[str] | Function | None
+
+ALIASES = {"minilm": "Xenova/all-MiniLM-L6-v2"}
+HUB, FOLDER, FUNCTION, PLUGIN = "hf:", "model-", "function:", "plugin:"
+COPY_BLOCK_BYTES = 2**20
+
+
+def install(home: Home, host: Host, choice: EncoderChoice, name: str, source: str, opener: "Opener") -> tuple[str, str]:
+    """Makes the choice usable without a network or a stick. Takes and gives a name, and the folder it came from."""
+    if callable(choice):
+        return _function_name(choice), ""
+    if choice == HOLOGRAM:
+        return HOLOGRAM, ""
+    if isinstance(choice, str) and choice.startswith(PLUGIN):
+        if choice != name and (encoder := opener(choice)):
+            _try(encoder)
+        return choice, ""
+    if isinstance(choice, str) and (choice in ALIASES or choice.startswith(HUB)):
+        repository = ALIASES.get(choice, choice.removeprefix(HUB))
+        chosen = next((alias for alias, known in ALIASES.items() if known == repository), HUB + repository)
+        models.require_extra()
+        models.download(repository)
+        if chosen != name:
+            _try(_model_in(models.cached_folder(repository)))
+        return chosen, ""
+    if isinstance(choice, str | os.PathLike) and choice:
+        folder = as_path(choice, "the encoder")
+        if folder.is_dir():
+            return _copy_model(folder, home, host), str(folder)
+        if str(folder) == source or choice == name:
+            return name, source
+    raise UsageError(
+        "encoder can be 'hologram', 'minilm', 'hf:OWNER/MODEL', 'plugin:NAME', a model's folder or a function, "
+        f"not {repr(choice) if isinstance(choice, str | os.PathLike) else type(choice).__name__:.300}"
+    )
+
+
+def remove_other_models(home: Home, host: Host, name: str) -> None:
+    for folder in home.folder.glob(f"{FOLDER}*"):
+        if folder.name != name:
+            host.files.remove_tree(folder)
+
+
+class Opener:
+    """Gives the same encoder for the same name, so that a model is loaded once."""
+
+    def __init__(self, home: Home, function: Function | None, plugins: Plugins | None) -> None:
+        self._home = home
+        self._plugins = plugins
+        self._function = function
+        self._last: Encoder | None = None
+
+    def __call__(self, name: str) -> Encoder | None:
+        if self._last is None or self._last.name != name:
+            self._last = self._open(name)
+        return self._last
+
+    def _open(self, name: str) -> Encoder | None:
+        if name == HOLOGRAM:
+            return None
+        if name.startswith(FUNCTION):
+            is_given = self._function is not None and _function_name(self._function) == name
+            return FunctionEncoder(name, self._function if is_given else None, SEARCH_WAIT_SECONDS)
+        if name.startswith(PLUGIN):
+            return _PluginEncoder(name, self._plugins)
+        if name.startswith(FOLDER):
+            return models.OnnxEncoder(name, lambda: self._home.folder / name)
+        return models.OnnxEncoder(name, partial(models.cached_folder, ALIASES.get(name, name.removeprefix(HUB))))
+
+
+class _PluginEncoder(FunctionEncoder):
+    def __init__(self, name: str, plugins: Plugins | None) -> None:
+        super().__init__(name, None, SEARCH_WAIT_SECONDS)
+        self._plugins = plugins
+
+    def after_fork(self) -> None:
+        super().after_fork()
+        self._loading = threading.Lock()
+
+    def load(self) -> None:
+        with self._loading:
+            if self._function is None and self._plugins:
+                try:
+                    self._function = self._plugins.encoder(self.name.removeprefix(PLUGIN))
+                except MnemuleError as error:
+                    raise EncoderError(str(error)) from error
+        super().load()
+
+
+def _function_name(function: Function) -> str:
+    return FUNCTION + getattr(function, "__qualname__", type(function).__qualname__)
+
+
+def _model_in(folder: Path) -> Encoder:
+    return models.OnnxEncoder(str(folder), lambda: folder)
+
+
+def _try(encoder: Encoder) -> None:
+    """A model that can't run is refused before the store gives up its vectors for it."""
+    encoder.load()
+    encoder.encode(["A test."], as_queries=False)
+
+
+def _copy_model(folder: Path, home: Home, host: Host) -> str:
+    """The copy is named by its content, so the same model from another folder changes nothing."""
+    models.require_extra()
+    names, digest = models.model_files(folder), blake3()
+    for name in names:
+        for block in _blocks(folder / name):
+            digest.update(block)
+    copy = home.folder / f"{FOLDER}{digest.hexdigest(8)}"
+    if missing := [name for name in names if not (copy / name).is_file()]:
+        _try(_model_in(folder))
+        for name in missing:
+            for parent in (copy, (copy / name).parent):
+                host.files.make_folder(parent)
+            publish(host.files, copy / name, _blocks(folder / name))
+    return copy.name
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            yield from iter(partial(file.read, COPY_BLOCK_BYTES), b"")
+    except OSError as error:
+        raise EncoderError(f"can't read {path}: {error.strerror}") from error

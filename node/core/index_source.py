@@ -1,0 +1,131 @@
+"""The trace as a source of documents for the palace. A note's key is the position where it was created."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, TEXT, Edit, Origin, read_edit
+from mnemule.crdt.notes import Note, last_day, said_ms
+from mnemule.crdt.ops import Kind, Op
+from mnemule.palace.index import SEAL_MIN_ENTRIES
+from mnemule.palace.source import NEUTRAL_IMPORTANCE, Document, Scope
+from mnemule.trace.log.op_log import Log
+from mnemule.trace.views.note_views import Views
+
+FRESH_MAX_CHARS = 8192  # Bounds what is held. Beside the analysis of a longer note, reading it costs nothing.
+
+_FINGERPRINT_BYTES = 8
+_IMPORTANCE = METADATA_PREFIX + "importance"
+_scope = functools.lru_cache(maxsize=16)(Scope._make)
+
+
+class _Tail(NamedTuple):
+    documents: list[Document | None]
+    stop: int
+    last_id: bytes  # It hashes the ops before it too.
+
+    def ends(self, log: Log, end: int) -> bool:
+        return bool(self.documents) and self.stop == end and log.stored_id(end - 1) == self.last_id
+
+
+_NO_TAIL = _Tail([], 0, b"")
+
+
+class FreshNotes:
+    """The adds with which this process ended the log. Reading them back would be a fifth of the cost of adding them."""
+
+    def __init__(self) -> None:
+        self._tail = _NO_TAIL  # Replaced, never changed in place, so that threads need no lock.
+
+    def note(self, log: Log, start: int, adds: list[Op], edits: list[Edit]) -> None:
+        """Call it in the transaction that appends them at `start`. If that fails, they never match a log."""
+        if adds and max(len(edit.registers[TEXT]) for edit in edits) <= FRESH_MAX_CHARS:
+            known = self._tail.documents if self._tail.ends(log, start) else []
+            new = [
+                None if e.flags else _document(op, op.id, e.origin, e.registers, e.sandboxed)
+                for op, e in zip(adds, edits, strict=True)
+            ]
+            self._tail = _Tail(known + new, start + len(adds), adds[-1].id)
+
+    def take(self, log: Log) -> list[Document | None]:
+        """Those of the log's last entries. Once any other op follows them, they are forgotten: it may erase one."""
+        tail = self._tail if self._tail.ends(log, log.end) else _NO_TAIL
+        self._tail = tail._replace(documents=tail.documents[-SEAL_MIN_ENTRIES:])
+        return tail.documents
+
+
+class TraceSource:
+    def __init__(self, views: Views, fresh: Sequence[Document | None] = ()) -> None:
+        self._views = views
+        self._fresh = fresh
+
+    def end(self) -> int:
+        return self._views.log.end
+
+    def size_bytes(self) -> int:
+        return self._views.log.size_bytes()
+
+    def bytes_from(self, position: int) -> int:
+        return sum(map(self._views.log.size_at, range(position, self.end())))
+
+    def removals(self) -> int:
+        return self._views.count(Kind.DROP)
+
+    def fingerprint(self, position: int) -> bytes:
+        return self._views.log.stored_id(position)[:_FINGERPRINT_BYTES].ljust(_FINGERPRINT_BYTES, b"\0")
+
+    def changes(self, start: int, stop: int) -> Iterator[tuple[int, Document | None]]:
+        given, first_fresh = set[int](), self.end() - len(self._fresh)
+        for position in range(start, min(stop, first_fresh)):
+            for key, note in self._notes_touched_at(position):
+                if key not in given:
+                    given.add(key)
+                    yield key, _of_note(note) if note and note.live and not note.quarantine else None
+        for position in range(max(start, first_fresh), stop):
+            yield position, self._fresh[position - first_fresh]
+
+    def _notes_touched_at(self, position: int) -> Iterator[tuple[int, Note | None]]:
+        views = self._views
+        op = views.log.sound_op(position)
+        if op and op.is_pill:
+            for reached in views.in_range_of(op.claims):
+                other = views.log.sound_op(reached)
+                if other is None:
+                    yield reached, None
+                elif other.creates and other.body is None and (keyed := views.keyed_note(reached, other)):
+                    yield keyed
+        elif op and op.claims.kind == Kind.DROP:
+            if position == max(views.of_kind(Kind.DROP), default=None):
+                yield from self._kept_episodes()
+        elif op and (keyed := views.keyed_note(position, op)):
+            yield keyed
+
+    def _kept_episodes(self) -> Iterator[tuple[int, Note | None]]:
+        """With its month, an episode that was kept loses its key, and takes that of its copy."""
+        views = self._views
+        for position in views.of_kind(Kind.IMPORT):
+            op = views.log.sound_op(position)
+            if op and (edit := read_edit(op)) and edit.saw and (keyed := views.keyed_note(position, op)):
+                yield keyed
+
+
+def _of_note(note: Note) -> Document:
+    registers = {name: note.value(name) for name in (TEXT, EXPIRY, _IMPORTANCE) if name in note.versions}
+    return _document(note.add, note.id, note.origin, registers, note.sandboxed)
+
+
+def _document(add: Op, note_id: bytes, origin: Origin, registers: Mapping[str, Any], sandboxed: bool) -> Document:
+    importance = registers.get(_IMPORTANCE)
+    return Document(
+        registers[TEXT],
+        _scope(origin[:3]),
+        origin.role or DEFAULT_ROLE,
+        origin.actor_id,
+        said_ms(add, origin),
+        add.claims.stamp,
+        int.from_bytes(note_id[:8]),
+        last_day(registers.get(EXPIRY)),
+        importance if type(importance) is int else NEUTRAL_IMPORTANCE,
+        origin.project,
+        sandboxed,
+    )

@@ -1,0 +1,152 @@
+"""Notes in the shapes that callers get."""
+
+import hashlib
+from typing import Any
+
+from mnemule.crdt.assertions import Assertion
+from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, TEXT, read_edit
+from mnemule.crdt.notes import Note, Write
+from mnemule.crdt.ops import Kind, Op
+from mnemule.crdt.sight import Sight
+from mnemule.node.base.times import created_at, iso, stamp_iso
+from mnemule.node.results import Conflict, Event, Item, OpRecord
+from mnemule.trace.log.op_log import Log
+from mnemule.trace.views.note_views import Views
+
+WITHHELD = "(quarantined)"
+_KIND_NAMES = {kind.value: kind.name for kind in Kind}
+_FIELD_NAMES = {TEXT: "memory", EXPIRY: "expiration_date"}
+
+
+def id_text(op_id: bytes) -> str:
+    digits = op_id.hex()
+    return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+
+
+def node_name(log: Log, node: bytes) -> str:
+    author = log.author(node)
+    return author.name if author else node.hex()
+
+
+def item(log: Log, note: Note) -> Item:
+    source, origin, created, text = note.versions[TEXT][0].op, note.origin, created_at(note), note.text
+    updates = note.writes[1:] and [write for write in note.writes if write.op.claims.kind == Kind.UPDATE]
+    node = source.chain.node
+    shown: Item = {
+        "id": id_text(note.id),
+        "memory": text,
+        "hash": hashlib.md5(text.encode(), usedforsecurity=False).hexdigest(),
+        "metadata": (len(note.versions) > 1 and note.metadata) or None,
+        "created_at": created,
+        "updated_at": stamp_iso(updates[-1].op.claims.stamp) if updates else created,
+        "role": origin.role or DEFAULT_ROLE,
+        # A Note is made only of ops that matched their hashes as they were read.
+        "provenance": {"node": node_name(log, node), "node_id": node.hex(), "op": source.hash.hex(), "verified": True},
+    }
+    if origin.user_id is not None:
+        shown["user_id"] = origin.user_id
+    if origin.agent_id is not None:
+        shown["agent_id"] = origin.agent_id
+    if origin.run_id is not None:
+        shown["run_id"] = origin.run_id
+    if origin.actor_id is not None:
+        shown["actor_id"] = origin.actor_id
+    if origin.project is not None:
+        shown["project"] = origin.project
+    if note.sandboxed:
+        shown["sandboxed"] = True
+    if note.expiry:
+        shown["expiration_date"] = note.expiry
+    return shown
+
+
+def text_of(note: Note, write: Write) -> str:
+    """A poisoned text stays hidden after an update has mended its note."""
+    return WITHHELD if TEXT in write.edit.flags and note.is_flagged(write.op.id) else str(write.edit.registers[TEXT])
+
+
+def history(log: Log, note: Note) -> list[Event]:
+    events, created = [], created_at(note)
+    # For each write, the last write of the text that its author knew of, with its place in the history.
+    texts: dict[bytes, tuple[int, str]] = {}
+    for place, write in enumerate(note.writes):
+        before = max((texts[seen] for seen in (note.add.id, *write.edit.saw) if seen in texts), default=None)
+        texts[write.op.id] = (place, text_of(note, write)) if TEXT in write.edit.registers or not before else before
+        if write.op.claims.kind != Kind.REPEAT:
+            events.append(_event(log, note, write, created, before[1] if before else None, texts[write.op.id][1]))
+    return events
+
+
+def _event(log: Log, note: Note, write: Write, created: str, old: str | None, new: str) -> Event:
+    kind = Kind.ADD if write.op.creates else Kind(write.op.claims.kind)
+    return Event(
+        id=id_text(write.op.id),
+        memory_id=id_text(note.id),
+        old_memory=old,
+        new_memory=None if kind == Kind.DELETE else new,
+        event=kind.name,
+        created_at=created,
+        updated_at=created if kind == Kind.ADD else stamp_iso(write.op.claims.stamp),
+        is_deleted=kind == Kind.DELETE,
+        actor_id=note.origin.actor_id,
+        role=note.origin.role or DEFAULT_ROLE,
+        node=node_name(log, write.op.chain.node),
+    )
+
+
+def assertion(fact: Assertion) -> dict[str, Any]:
+    """A fact as its op states it, whatever other notes have said since."""
+    return {
+        "subject": fact.subject,
+        "relation": fact.relation,
+        "value": fact.value,
+        "negated": fact.negated,
+        "single": fact.single,
+        "tense": fact.tense.name.lower(),
+        "valid_from": None if fact.from_ms is None else iso(fact.from_ms),
+        "valid_to": None if fact.to_ms is None else iso(fact.to_ms),
+        "confidence": fact.percent / 100,
+        "source": fact.source.name.lower(),
+        "span": [fact.start, fact.end],
+    }
+
+
+def op_record(views: Views, op: Op, sight: Sight) -> OpRecord:
+    log, edit, kind = views.log, read_edit(op), op.claims.kind
+    text = edit.registers.get(TEXT) if edit else None
+    withheld = text is not None and not _is_in_sight(views, op, sight)
+    notes = op.claims.notes if op.is_pill else [op.note]
+    return OpRecord(
+        id=id_text(op.id),
+        kind=_KIND_NAMES.get(kind, f"UNKNOWN_{kind}"),
+        at=stamp_iso(op.claims.stamp),
+        node=node_name(log, op.chain.node),
+        node_id=op.chain.node.hex(),
+        stream=op.chain.stream,
+        seq=op.seq,
+        hash=op.hash.hex(),
+        previous=op.previous.hex(),
+        body_hash=op.body_hash.hex(),
+        note_id=next(map(id_text, filter(None, notes)), None),
+        text=None if withheld else text,
+        erased=op.body is None,
+        withheld=withheld,
+    )
+
+
+def _is_in_sight(views: Views, op: Op, sight: Sight) -> bool:
+    note = views.sound_note(op.note or b"")
+    is_own = note is not None and any(write.op.id == op.id for write in note.writes)
+    return note is not None and is_own and sight.allows(note) and not note.is_flagged(op.id)
+
+
+def field_name(register: str) -> str:
+    return _FIELD_NAMES.get(register) or f"metadata.{register.removeprefix(METADATA_PREFIX)}"
+
+
+def conflicts(note: Note) -> list[Conflict]:
+    return [
+        Conflict(id=id_text(note.id), field=field_name(register), winner=note.value(register), losers=losers)
+        for register in sorted(note.versions, key=field_name)
+        if note.live and (losers := note.losers(register))
+    ]

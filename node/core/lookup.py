@@ -1,0 +1,121 @@
+"""Finding notes by id and by scope."""
+
+import re
+from collections.abc import Iterator
+from uuid import UUID
+
+from mnemule.crdt.errors import NotFoundError, UsageError
+from mnemule.crdt.notes import Note
+from mnemule.crdt.ops import CREATING_KINDS, ID_BYTES
+from mnemule.crdt.sight import Sight
+from mnemule.node.base import arguments
+from mnemule.node.base.filters import Selection
+from mnemule.node.base.times import from_ms
+from mnemule.node.core import items as core_items
+from mnemule.node.core.node import Node
+from mnemule.node.results import Item, Items
+from mnemule.node.results.pages import first_page
+from mnemule.palace.source import Scope
+from mnemule.trace.views.entries import fact_ids
+from mnemule.trace.views.note_views import Views
+
+# Mem0's defaults, in its two ways to call.
+LIMIT_1X = 100
+LIMIT_2X = 20
+ERASE_ID_MIN_CHARACTERS = 8
+_HEX = re.compile(r"[0-9a-f]{1,32}")
+
+
+def _digits(memory_id: object) -> str | None:
+    if not isinstance(memory_id, str | UUID):
+        raise UsageError(f"a memory id is text, not {type(memory_id).__name__}")
+    digits = str(memory_id).strip().lower().replace("-", "")
+    return digits if _HEX.fullmatch(digits) else None
+
+
+def note_id(memory_id: object) -> bytes | None:
+    digits = _digits(memory_id)
+    return bytes.fromhex(digits) if digits and len(digits) == 2 * ID_BYTES else None
+
+
+def _by_id(views: Views, memory_id: object) -> Note | None:
+    return views.note(wanted) if (wanted := note_id(memory_id)) else None
+
+
+def find(views: Views, memory_id: object, sight: Sight) -> Note | None:
+    """For a reader. Live or deleted."""
+    note = _by_id(views, memory_id)
+    return note if note and sight.allows(note) else None
+
+
+def not_found(memory_id: object) -> NotFoundError:
+    return NotFoundError(f"memory with id {str(memory_id)!r:.80} not found")
+
+
+def in_reach(node: Node, views: Views, memory_id: object) -> Note:
+    """For a writer, who may mend, delete or release a note that no reader gets."""
+    note = _by_id(views, memory_id)
+    if note and node.policy.project in (None, note.origin.project):
+        return note
+    raise not_found(memory_id)
+
+
+def live(node: Node, views: Views, memory_id: object) -> Note:
+    if (note := in_reach(node, views, memory_id)).live:
+        return note
+    raise not_found(memory_id)
+
+
+def complete_id(views: Views, prefix: str) -> str:
+    digits = _digits(prefix) or ""
+    positions = views.naming(bytes.fromhex(digits[: len(digits) // 2 * 2])) if digits else []
+    named = ([op.note, *fact_ids(op)] for op in map(views.log.sound_op, positions) if op)
+    ids = {found for names in named for found in names if found and found.hex().startswith(digits)}
+    if len(ids) > 1:
+        raise UsageError(f"{len(ids)} ids start with {prefix!r}; give more of it")
+    if found := ids.pop() if ids else note_id(prefix):
+        return core_items.id_text(found)
+    raise not_found(prefix)
+
+
+def check_erasable(prefix: str) -> None:
+    """Raises UsageError for an id so short that a slip of the hand could name some other note."""
+    if len(prefix.strip().replace("-", "")) < ERASE_ID_MIN_CHARACTERS:
+        raise UsageError(f"to erase a note, give at least {ERASE_ID_MIN_CHARACTERS} characters of its id")
+
+
+def limit_of(selection: Selection, limit: object, top_k: object) -> int:
+    if limit is not None and top_k is not None and limit != top_k:
+        raise UsageError("limit and top_k are the same thing; give one")
+    if limit is None and top_k is None:
+        return LIMIT_2X if selection.scope_in_filters else LIMIT_1X
+    return arguments.count(top_k, "top_k") if limit is None else arguments.count(limit, "limit")
+
+
+def today(now_ms: int, show_expired: bool) -> int | None:
+    return None if show_expired else from_ms(now_ms).toordinal()
+
+
+def listing(views: Views, selection: Selection, sight: Sight) -> Iterator[Item]:
+    """Yields the selected notes, the last written first."""
+    notes = filter(sight.admits, _in_scope(views, selection, sight.project))
+    return filter(selection.admits, (core_items.item(views.log, note) for note in notes))
+
+
+def count_live(node: Node, scope: Scope) -> int:
+    """Returns how many notes deleting this scope would take, expired and held ones included."""
+    with node.store.read() as views:
+        return sum(1 for _ in views.newest_notes(*scope, node.policy.project))
+
+
+def up_to(items: Iterator[Item], limit: int) -> Items:
+    """Returns the first `limit` items in Mem0's shape, with `has_more` if that leaves some out."""
+    page = first_page(items, limit)
+    return Items(results=list(page), has_more=True) if page.has_more else Items(results=list(page))
+
+
+def _in_scope(views: Views, selection: Selection, project: str | None) -> Iterator[Note]:
+    if any(selection.scope) or project is not None:
+        return views.newest_notes(*selection.scope, project)
+    notes = (note for note in views.notes_touched_by(*CREATING_KINDS) if note.live)
+    return iter(sorted(notes, key=lambda note: -note.add.claims.stamp))

@@ -1,0 +1,128 @@
+"""The gate of every write: personal data, sandbox, project and quarantine. It comes before the transaction."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from mnemule.crdt.edits import NO_FLAGS, TEXT, WHOLE, Edit, Origin
+from mnemule.crdt.erasure import CROSSED_AN_ERASURE
+from mnemule.crdt.errors import RefusedError
+from mnemule.crdt.notes import Flag, Note
+from mnemule.crdt.ops import Kind
+from mnemule.node.core import audit_trail
+from mnemule.node.core.contagion import new_echoes
+from mnemule.node.core.items import id_text
+from mnemule.node.core.node import Node
+from mnemule.node.detect import privacy
+from mnemule.node.detect.injection import injection_in
+from mnemule.node.detect.passages import labels, passages
+from mnemule.trace.views.note_views import Views
+
+if TYPE_CHECKING:
+    from mnemule.node.detect.echoes import Echoes
+
+
+def screened(node: Node, edits: list[Edit]) -> list[Edit]:
+    """New notes as they are to be written. Any facts on them are the caller's, not yet the extractor's."""
+    edits, judged = [_placed(node, private(node, edit)) for edit in edits], []
+    for user_id, group in itertools.groupby(edits, lambda edit: edit.origin.user_id):
+        with judging(node, user_id) as judge:
+            judged += [
+                edit._replace(flags={**edit.flags, **flags}) if (flags := judge.flags(edit)) else edit for edit in group
+            ]
+    return judged
+
+
+def screened_update(node: Node, note: Note, edit: Edit) -> Edit:
+    edit = private(node, edit, note.origin.user_id)
+    with judging(node, note.origin.user_id) as judge:
+        flags = judge.flags(edit)
+    return edit._replace(flags=flags, sandboxed=node.policy.sandbox and note.origin.agent_id is not None)
+
+
+def private(node: Node, edit: Edit, user_id: str | None = None) -> Edit:
+    """Returns the edit without what the policy redacts. Raises RefusedError for what `pii="block"` keeps out."""
+    if node.policy.pii == "redact":
+        return privacy.redacted(edit)
+    if node.policy.pii == "block" and (kinds := privacy.kinds_in(edit)):
+        refusal = f"it holds personal data or a secret ({', '.join(kinds)}), which pii='block' refuses"
+        audit_trail.record_denial(node, f"a write: {refusal}", user_id or edit.origin.user_id)
+        raise RefusedError(f"nothing was stored: {refusal}")
+    return privacy.without_secrets(edit) if node.policy.redacts_secrets else edit
+
+
+def _placed(node: Node, edit: Edit) -> Edit:
+    if (project := node.policy.writes_to) is not None:
+        edit = edit._replace(origin=edit.origin._replace(project=project))
+    return edit._replace(sandboxed=True) if node.policy.sandbox and edit.origin.agent_id is not None else edit
+
+
+@contextmanager
+def judging(node: Node, user_id: str | None) -> Iterator["Judge"]:
+    with node.store.read() as views, node.contagion.sources(views, user_id) as sources:
+        yield Judge(views, user_id, sources)
+
+
+def _is_by_hand(flag: Flag) -> bool:
+    """Whether an operator took the note for poison. One that crossed an erasure is held, but is harmless."""
+    return not flag.write.edit.registers and not flag.reason.startswith(CROSSED_AN_ERASURE)
+
+
+class Judge:
+    """Judges one user's edits in order, so that a message can catch it from an earlier one of its batch."""
+
+    def __init__(self, views: Views, user_id: str | None, sources: "Echoes | None") -> None:
+        self._views = views
+        self._user_id = user_id
+        self._sources = sources
+        self._batch: Echoes | None = None
+        # A batch shares its metadata and its labels.
+        self._reasons: dict[str, str | None] = {}
+        self._origin_reasons: dict[tuple[object, ...], str | None] = {}
+
+    def flags(self, edit: Edit) -> Mapping[str, str]:
+        flags = NO_FLAGS
+        for register, words in passages(edit):
+            if reason := self._reason(words) if register == TEXT else self._shared_reason(words):
+                flags = {register: reason, **flags}
+        if reason := self._origin_reason(edit.origin):
+            flags = {**flags, WHOLE: reason}
+        return flags
+
+    def _origin_reason(self, origin: Origin) -> str | None:
+        if (key := origin[:5]) not in self._origin_reasons:
+            self._origin_reasons[key] = injection_in(labels(origin))
+        return self._origin_reasons[key]
+
+    def _shared_reason(self, words: str) -> str | None:
+        if words not in self._reasons:
+            self._reasons[words] = self._reason(words)
+        return self._reasons[words]
+
+    def _reason(self, words: str) -> str | None:
+        if not (reason := (injected := injection_in(words)) or self._echoed(words)) or words in self._released:
+            return None
+        if injected:
+            self._batch = self._batch or new_echoes()
+            self._batch.add(b"batch", words)
+        return reason
+
+    def _echoed(self, words: str) -> str | None:
+        if self._sources and (source := self._sources.source_of(words) or self._same_as(words)):
+            return f"it repeats the quarantined note {id_text(source)[:8]}"
+        return "it repeats a quarantined message" if self._batch and self._batch.source_of(words) else None
+
+    def _same_as(self, text: str) -> bytes | None:
+        """A text that an operator quarantined may be too short to have echoes."""
+        views = self._views
+        notes = (n for tag in views.user_tags(self._user_id) for n in views.notes_with_text(tag, text))
+        return next((note.id for note in notes if any(map(_is_by_hand, note.flags))), None)
+
+    @cached_property
+    def _released(self) -> set[str]:
+        """The very words that an operator has passed."""
+        notes = (note for note in self._views.notes_touched_by(Kind.RELEASE) if note.origin.user_id == self._user_id)
+        passed = (w for note in notes if not note.flags for w in note.writes if w.op.id in note.named_by(Kind.RELEASE))
+        return {words for write in passed for _, words in passages(write.edit)}

@@ -1,0 +1,175 @@
+"""From messages to the assertions that travel with them. This happens once, outside the transaction."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Assertion, Source, Tense
+from mnemule.crdt.edits import DEFAULT_ROLE, TEXT, Edit, Origin
+from mnemule.crdt.hlc import to_ms
+from mnemule.crdt.notes import Note
+from mnemule.node.base.times import from_ms
+from mnemule.node.core.node import Node
+from mnemule.node.facts import antecedents, dates, loans
+from mnemule.node.facts.antecedents import TENSES, Antecedent, speaker_of
+from mnemule.node.facts.loans import Lender, Loan
+from mnemule.trace.extract.parser import Parsed
+from mnemule.trace.extract.statements import Setting, Statement
+from mnemule.trace.facts.registers import Owner
+from mnemule.trace.facts.versions import text_facts
+
+
+class Stated(NamedTuple):
+    """A write with the facts in its own words, and those that borrow an earlier note's."""
+
+    edit: Edit
+    loan: Loan | None = None
+
+    @property
+    def facts(self) -> tuple[Assertion, ...]:
+        return (*self.edit.facts, *self.loan.facts) if self.loan else self.edit.facts
+
+
+def with_facts(node: Node, edits: list[Edit], follow_last_note: bool = True) -> list[Stated]:
+    """New notes of one scope, in the order in which they were said."""
+    if not edits:
+        return []
+    now, origins = from_ms(node.store.now_ms()), dict.fromkeys(edit.origin for edit in edits)
+    speakers, extractor = list(dict.fromkeys(map(speaker_of, origins))), node.extractor
+    settings = {origin: _setting(origin, now, speakers) for origin in origins}
+    last = antecedents.last_said(node, edits[0].origin, to_ms(now)) if follow_last_note else None
+    earlier = {last.speaker: last} if last else {}
+    stating, batch = list[Stated](), list[Edit]()
+    messages = extractor.parse((edit.registers[TEXT], settings[edit.origin]) for edit in edits)
+    for place, (edit, message) in enumerate(zip(edits, messages, strict=True)):
+        alone = settings[edit.origin]
+        before = earlier.pop(alone.speaker, None)
+        if earlier:
+            earlier = {speaker: each._replace(reply=message.text) for speaker, each in earlier.items()}
+        setting = before.given_to(alone, to_ms(alone.said_at)) if before else alone
+        if not (found := extractor.stated(message, setting)):
+            stating.append(Stated(edit))
+            continue
+        stated, lenders = _stated(node, edit, message, setting, before, found, batch)
+        stating.append(stated)
+        batch.append(stated.edit._replace(facts=stated.facts) if stated.loan else stated.edit)
+        # A quarantined note's facts wait for its release, and no later "she" or "that" may pick them up.
+        if not edit.flags:
+            lenders = [Lender(place, stated.edit.facts), *lenders]
+            earlier[alone.speaker] = Antecedent(alone.speaker, message.text, found, to_ms(alone.said_at), lenders)
+    return stating
+
+
+def was_left_unread(node: Node, note: Note) -> bool:
+    """Whether its text states facts that it doesn't carry, as that of a note added with `infer=False` may."""
+    if any(write.edit.facts for write in (*note.writes, *note.remarks)):
+        return False
+    setting = _setting(note.origin, from_ms(note.said_ms), [])
+    return any(node.extractor.statements(text, setting) for text in {note.writes[0].edit.registers[TEXT], note.text})
+
+
+def with_facts_of_update(node: Node, note: Note, edit: Edit, said_at: datetime | None = None) -> Stated:
+    """A note's new text is read after the same message as the note was, so that a "she" means the same."""
+    origin = note.origin._replace(said_at=said_at.isoformat()) if said_at else note.origin
+    setting = _setting(origin, from_ms(node.store.now_ms()), [])
+    if before := antecedents.said_before(node, note):
+        setting = before.given_to(setting, note.said_ms)
+    message = next(node.extractor.parse([(edit.registers[TEXT], setting)]))
+    found = node.extractor.stated(message, setting)
+    stated, _ = _stated(node, edit._replace(origin=origin), message, setting, before, found, [])
+    return stated._replace(edit=stated.edit._replace(origin=edit.origin))
+
+
+def keeping_dates(note: Note, stated: Stated, since_ms: int | None = None) -> Stated:
+    """A "yesterday" that an update leaves alone is still the same day. What it changes holds from `since_ms`."""
+    text = stated.edit.registers.get(TEXT, "")
+    olds = {(old.gist, note.text[old.start : old.end]): old for old in text_facts(note)}
+    gists = {gist for gist, _ in olds}
+
+    def dated(fact: Assertion) -> Assertion:
+        if old := olds.get((fact.gist, text[fact.start : fact.end])):
+            return fact._replace(dated=old.dated, from_ms=old.from_ms, to_ms=old.to_ms)
+        is_news = since_ms and fact.from_ms is None and fact.gist not in gists and fact.tense == Tense.CURRENT
+        return fact._replace(dated=True, from_ms=since_ms) if is_news else fact
+
+    edit, loan = stated
+    return Stated(
+        edit._replace(facts=tuple(map(dated, edit.facts))), loan and loan._replace(facts=tuple(map(dated, loan.facts)))
+    )
+
+
+def _stated(
+    node: Node,
+    edit: Edit,
+    message: Parsed,
+    setting: Setting,
+    before: Antecedent | None,
+    found: list[Statement],
+    batch: list[Edit],
+) -> tuple[Stated, list[Lender]]:
+    """The edit with these statements as its facts, and the notes from which they borrow."""
+    found = found[: FACTS_MAX_PER_OP - len(edit.facts)]
+    facts = [_assertion(dates.placed(node, edit.origin, said, batch), edit.origin, setting.said_at) for said in found]
+    borrowed = _borrowed_words(node, message, setting, found) if before else []
+    if not before or not any(borrowed):
+        return Stated(edit._replace(facts=(*edit.facts, *facts))), []
+    own, lent = loans.divided(facts, list(map(bool, borrowed)))
+    lenders = loans.lenders_of(set[str]().union(*borrowed), before.lenders)
+    loan = Loan(tuple(lent), tuple(lender.note for lender in lenders))
+    return Stated(edit._replace(facts=(*edit.facts, *own)), loan), lenders
+
+
+def _borrowed_words(node: Node, message: Parsed, setting: Setting, found: Sequence[Statement]) -> list[set[str]]:
+    """For each statement, the words that it has from the message before. It may be empty if none has any."""
+    extractor, borrowed = node.extractor, []
+    if all(_is_spelled_out(said, message.text, setting.speaker, extractor.is_declared) for said in found):
+        return []  # As with most messages.
+    lendable = loans.words_of(setting.earlier) - loans.words_in(f"{setting.speaker} {setting.listener or ''}")
+    for said in found:
+        attribute = "" if extractor.is_declared(said.relation) else said.relation
+        borrowed.append(lendable & loans.words_in(f"{said.subject} {attribute} {said.value}"))
+    if any(borrowed):
+        own = loans.words_in(message.text)
+        borrowed = [words - own for words in borrowed]
+    if not any(borrowed):
+        return []
+    # "My mum" is "sam's mother" in both messages, and neither has the word from the other.
+    unaided = {said[:4] for said in extractor.stated(message, setting._replace(earlier=()))}
+    return [set() if said[:4] in unaided else words for said, words in zip(found, borrowed, strict=True)]
+
+
+def _is_spelled_out(said: Statement, text: str, speaker: str, is_declared: Callable[[str], bool]) -> bool:
+    """A quick look at whether all of a statement's words are in the text. It may say no where they are."""
+    spaced = f" {text[slice(*said.span)].lower()} "
+    has_subject = said.subject == speaker or f" {said.subject.lower()} " in spaced
+    return has_subject and f" {said.value.lower()} " in spaced and is_declared(said.relation)
+
+
+def _setting(origin: Origin, now: datetime, speakers: list[str]) -> Setting:
+    speaker = speaker_of(origin)
+    others = [other for other in speakers if other != speaker]
+    listener = others[0] if len(others) == 1 else Owner.of(origin).name if origin.role and not others else None
+    said_at = datetime.fromisoformat(origin.said_at) if origin.said_at else now
+    return Setting(speaker, origin.role or DEFAULT_ROLE, said_at, listener)
+
+
+def _assertion(said: Statement, origin: Origin, said_at: datetime) -> Assertion:
+    since = said.valid_from
+    # "Today" is no earlier than this morning's note.
+    if since and said.tense == "current" and since.date() == said_at.date():
+        since = None
+    return Assertion(
+        said.subject,
+        said.relation,
+        said.value,
+        *said.span,
+        percent=round(said.confidence * 100),
+        single=said.single,
+        negated=said.negated,
+        dated=since is not None or origin.said_at is not None,
+        tense=TENSES[said.tense],
+        source=Source.TEXT,
+        from_ms=to_ms(since) if since else None,
+        to_ms=to_ms(said.valid_to) if said.valid_to else None,
+        restates=said.restates,
+    )

@@ -1,0 +1,63 @@
+"""Adding, listing and removing the fleet's own rules."""
+
+from mnemule.crdt.edits import TEXT, Edit, Origin
+from mnemule.crdt.errors import RefusedError, UsageError
+from mnemule.crdt.ops import Kind
+from mnemule.node.base.arguments import NOTE_MAX_BYTES, filled_text
+from mnemule.node.core import audit_trail, lookup
+from mnemule.node.core.items import id_text
+from mnemule.node.core.node import Node
+from mnemule.node.core.screen import private
+from mnemule.node.detect.injection import injection_in
+from mnemule.node.facts.knowledge import RULES_AGENT, Knowledge, rule_notes
+from mnemule.node.results import RuleEntry
+from mnemule.trace.facts import rules
+from mnemule.trace.facts.derivation import over_the_limit
+from mnemule.trace.facts.fact_index import stating_positions
+from mnemule.trace.facts.registers import Owner
+from mnemule.trace.write.writer import Writer
+
+
+def add(node: Node, text: object) -> RuleEntry:
+    given = private(node, Edit({TEXT: filled_text(text, "the rule", NOTE_MAX_BYTES)}))
+    rule, head, _, _ = rules.parse(given.registers[TEXT])
+    # The names in its head end up in every user's facts.
+    if reason := injection_in("\n".join((head.subject.text, head.relation.replace("_", " "), head.value.text))):
+        audit_trail.record_denial(node, f"a rule: {reason}")
+        raise RefusedError(f"the rule was not stored: {reason}")
+
+    def write(writer: Writer) -> bytes:
+        if note := next((note for note in rule_notes(writer.views) if note.text == rule), None):
+            writer.edit(note, Kind.REPEAT)
+            return note.id
+        return writer.add(node.fleet(), Edit({TEXT: rule}, origin=Origin(agent_id=RULES_AGENT))).id
+
+    return RuleEntry(id=id_text(node.write(write)), rule=rule, problem=None)
+
+
+def remove(node: Node, rule_id: object) -> None:
+    def write(writer: Writer) -> None:
+        note = lookup.live(node.in_project(None), writer.views, rule_id)
+        if note.id not in {rule.id for rule in rule_notes(writer.views)}:
+            raise UsageError(f"{rule_id} is a note, not a rule")
+        writer.edit(note, Kind.DELETE)
+
+    node.write(write)
+
+
+def listing(node: Node) -> list[RuleEntry]:
+    """Every rule, with why it is skipped if it is. To know that, it applies them to everyone's facts."""
+    with node.store.read() as views:
+        knowledge, notes = Knowledge(node, views), rule_notes(views)[::-1]
+        owners = {Owner.of(note.origin) for note in map(views.note_of, stating_positions(views)) if note}
+        in_reach = (owner for owner in owners if node.policy.project in (None, owner.project))
+        skipped = {rule for owner in in_reach for rule in knowledge.derivation(owner).skipped}
+    entries = [*((None, text) for text in rules.BUILT_IN), *((id_text(note.id), note.text) for note in notes)]
+    return [RuleEntry(id=rule_id, rule=text, problem=_problem(text, skipped)) for rule_id, text in entries]
+
+
+def _problem(text: str, skipped: set[rules.Rule]) -> str | None:
+    try:
+        return over_the_limit() if rules.parse(text) in skipped else None
+    except UsageError as error:
+        return str(error)

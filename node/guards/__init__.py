@@ -1,1 +1,0 @@
-"""Guards: what keeps poison, secrets and unvetted agents out of a prompt."""

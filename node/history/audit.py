@@ -1,0 +1,116 @@
+"""From a fact to its span, note, op, node and hashes."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mnemule.crdt.edits import Origin
+from mnemule.crdt.errors import UsageError
+from mnemule.crdt.notes import Note
+from mnemule.crdt.ops import Op
+from mnemule.crdt.registers import Belief
+from mnemule.node.core import items, lookup
+from mnemule.node.core.items import id_text
+from mnemule.node.facts.knowledge import Knowledge
+from mnemule.node.results import Audit, Edge
+from mnemule.trace.facts.derivation import LOCATOR_BYTES, Known
+from mnemule.trace.facts.registers import Owner
+from mnemule.trace.repair.findings import is_signed
+from mnemule.trace.views.entries import fact_ids
+
+_DERIVED_ID_START = re.compile(r"[0-9a-f]{8,32}")
+
+
+class Target(NamedTuple):
+    """What an id names: a note, or a fact with the note and op that state it (or state its first premise)."""
+
+    note: Note
+    op: Op
+    known: Known | None = None
+    span: tuple[int, int] | None = None
+
+
+def locate(knowledge: Knowledge, any_id: object) -> Target:
+    views, wanted = knowledge.views, lookup.note_id(any_id)
+    if wanted and (note := knowledge.horizon.note(views, wanted)) and knowledge.sight.allows(note):
+        return Target(note, note.stating[0].op)
+    if target := (wanted and next(_stated(knowledge, wanted), None)) or _derived(knowledge, str(any_id)):
+        return target
+    raise lookup.not_found(any_id)
+
+
+def origin_of(knowledge: Knowledge, any_id: object) -> Origin:
+    """Also of a note or a fact that is held back: a front has to know whose it is before it lets anyone at it."""
+    views, wanted = knowledge.views, lookup.note_id(any_id)
+    for position in views.naming(wanted) if wanted else ():
+        op = views.log.op(position)
+        if wanted in (op.note, *fact_ids(op)) and (note := views.note(op.note or b"")):
+            return note.origin
+    return locate(knowledge, any_id).note.origin
+
+
+def locate_fact(knowledge: Knowledge, fact_id: object) -> tuple[Note, Known]:
+    target = locate(knowledge, fact_id)
+    if target.known is None:
+        raise UsageError(f"{fact_id} is a note's id, not a fact's")
+    return target.note, target.known
+
+
+def _stated(knowledge: Knowledge, id_prefix: bytes) -> Iterator[Target]:
+    views = knowledge.views
+    for position in views.naming(id_prefix):
+        op = views.log.op(position)
+        states_it = any(found.startswith(id_prefix) for found in fact_ids(op))
+        note = knowledge.horizon.note(views, op.note) if states_it and op.note else None
+        for version, belief in knowledge.of_note(note) if note and knowledge.sight.allows(note) else ():
+            if note and version.id.startswith(id_prefix):
+                yield Target(note, op, Known.stated(belief), (version.says.start, version.says.end))
+
+
+def _derived(knowledge: Knowledge, id_start: str) -> Target | None:
+    """No index holds a derived fact's id, so this is also where a shortened one is completed."""
+    digits = id_start.strip().lower().replace("-", "")
+    if not _DERIVED_ID_START.fullmatch(digits):
+        return None
+    found = [
+        ground._replace(known=known)
+        for ground in _stated(knowledge, bytes.fromhex(digits[: 2 * LOCATOR_BYTES]))
+        for known in knowledge.derived(Owner.of(ground.note.origin))
+        if known.id.hex().startswith(digits) and known.grounds[0].versions[0].note == ground.note.id
+    ]
+    if len(ids := {target.known.id for target in found if target.known}) > 1:
+        raise UsageError(f"{len(ids)} ids start with {id_start!r}; give more of it")
+    return found[0] if found else None
+
+
+def audit(knowledge: Knowledge, any_id: object) -> Audit:
+    log, (note, op, known, span) = knowledge.views.log, locate(knowledge, any_id)
+    if known is None:
+        edges = [edge for _, belief in knowledge.of_note(note) for edge in _edges(knowledge, note, belief)]
+    elif known.rule:
+        edges = [Edge(kind="derived_from", source=id_text(known.id), target=id_text(p)) for p in known.premises]
+    else:
+        edges = _edges(knowledge, note, known.grounds[0])
+    return Audit(
+        id=id_text(known.id if known else note.id),
+        fact=knowledge.show_known(known) if known else None,
+        quote=note.text[slice(*span or (None,))],
+        note=items.item(log, note),
+        deleted=not note.live,
+        op=items.op_record(knowledge.views, op, knowledge.sight),
+        signed=is_signed(log, op),
+        edges=list({tuple(edge.values()): edge for edge in edges}.values()),
+    )
+
+
+def _edges(knowledge: Knowledge, note: Note, belief: Belief) -> list[Edge]:
+    facts, own = knowledge.of(Owner.of(note.origin)), id_text(belief.id)
+    losers = {loser for lost in facts.rivals(*belief.says[:2]).values() for loser in lost}
+    notes = dict.fromkeys(version.note for version in belief.versions)
+    edges = [Edge(kind="extracted_from", source=own, target=id_text(note_id)) for note_id in notes]
+    for old in facts.register(*belief.says[:2]).beliefs:
+        if (new := old.retired_by) and belief in (old, new):
+            edges.append(Edge(kind="contradicts", source=id_text(new.id), target=id_text(old.id)))
+            if old not in losers:  # Between concurrent values, neither came first.
+                edges.append(Edge(kind="preceded_by", source=id_text(new.id), target=id_text(old.id)))
+    return edges

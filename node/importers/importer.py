@@ -1,0 +1,217 @@
+"""An import: from a path, through its files' readers, into the store in batches."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from mnemule.crdt.edits import SourceMark
+from mnemule.crdt.errors import RefusedError, StorageError, UsageError, ValidationError
+from mnemule.node.base import arguments
+from mnemule.node.base.home import PathLike, as_path
+from mnemule.node.core.node import Node
+from mnemule.node.detect import privacy
+from mnemule.node.importers import formats, plugin_files
+from mnemule.node.importers.drafts import Draft, Found, Repeats, Skip, UnreadableError, is_unique_slot
+from mnemule.node.importers.files import READ_ERRORS, Source, Unpacker, cannot_read, walk
+from mnemule.node.importers.job import NO_OWNER, Job
+from mnemule.node.importers.revisions import Revisions
+from mnemule.node.importers.text import UNDECODED
+from mnemule.node.importers.vector_stores import JOURNAL_SUFFIXES
+from mnemule.node.notes import imports
+from mnemule.node.notes.records import Record, derived_id
+from mnemule.node.results.imports import ImportReport, Skipped
+
+BATCH_MAX_RECORDS = 1000
+BATCH_MAX_CHARS = 2 * 1024 * 1024
+_TASK = "Importing"
+# Parts of exports and stores that hold no notes. They are tried, since a name proves nothing, but not reported.
+_COMPANION = re.compile(
+    r"(meta|users?|user_settings|sessions-index)\.json"
+    r"|.*manifest.*\.json|chat\.html|history\.db|.*(-wal|-shm|-journal)"
+)
+
+
+def import_from(
+    node: Node,
+    path: PathLike,
+    user_id: str | None = None,
+    *,
+    agent_id: str | None = None,
+    encoding: str | None = None,
+    date_order: str | None = None,
+    text_column: str | None = None,
+    default_user: str | None = None,
+    rewrite: Callable[[str], str] | None = None,
+    collection: str | None = None,
+) -> ImportReport:
+    users = arguments.scope_id(user_id, "user_id"), arguments.scope_id(default_user, "default_user")
+    job, root = Job(*users, encoding, date_order, text_column, rewrite), as_path(path, "what to import")
+    job.agent_id, job.importers = arguments.scope_id(agent_id, "agent_id"), node.plugins.of_kind("importers")
+    job.collection = collection
+    try:
+        root.stat()
+    except OSError as error:
+        raise StorageError(f"can't read {root}: {error.strerror}") from error
+    if root.is_relative_to(node.home.folder):
+        raise UsageError(f"{root} is part of this store; import an export, or sync with another node")
+    with ExitStack() as stack:
+        sources = [file for source in _files(root, node) for file in Unpacker(source, stack).files()]
+        job.sources = {source.name: source for source in sources}
+        return _Import(node, job, sources).run(root)
+
+
+def _files(root: Path, node: Node) -> Iterator[Source]:
+    """With a database, even one that is named alone, come its journals."""
+    journals = [] if root.is_dir() else [root.with_name(root.name + suffix) for suffix in JOURNAL_SUFFIXES]
+    for path in (root, *filter(Path.is_file, journals)):
+        yield from walk(path, node.home.folder)
+
+
+class _Import:
+    def __init__(self, node: Node, job: Job, sources: list[Source]) -> None:
+        self._node, self._job, self._sources = node, job, sources
+        self._report = ImportReport(added=0, known=0, skipped=[], quarantined=0, blocked=0)
+        self._batch: list[Record] = []
+        self._batch_chars = 0
+        self._refused: list[Skipped] = []  # Whole files.
+        self._outcomes: Counter[str] = Counter()
+        self._revisions = Revisions(node)
+
+    def run(self, root: Path) -> ImportReport:
+        total, finished, shown = sum(source.size for source in self._sources), 0, 0
+        for source in self._sources:
+            repeats = Repeats()
+            for found in self._read(source):
+                self._take(found, source, repeats)
+                if (done := finished + min(source.done, source.size - 1)) > shown:
+                    self._node.progress(_TASK, shown := done, total)
+            for record in self._revisions.rest_of_file():
+                self._queue(record)
+            finished += source.size
+        self._flush()
+        self._outcomes["removed"] = self._revisions.withdraw()
+        self._count()
+        self._node.progress(_TASK, total, total)
+        if not self._outcomes.total():
+            self._explain_nothing(root)
+        return self._report
+
+    def _read(self, source: Source) -> Iterator[Found]:
+        """Only the reader's errors are caught here: one from the store ends the import."""
+        began = False
+        try:
+            for found in plugin_files.read(source, self._job, otherwise=formats.read):
+                began = True
+                yield found
+        except (UnreadableError, *READ_ERRORS) as error:
+            reason = str(error) if isinstance(error, UsageError) else cannot_read(error)
+            if not began:
+                self._refused.append(Skipped(file=source.name, line=None, reason=_printable(reason)))
+            if began or not _COMPANION.fullmatch(source.base_name):
+                yield Skip(reason)
+
+    def _take(self, found: Found, source: Source, repeats: Repeats) -> None:
+        if isinstance(found, Draft):
+            try:
+                record = self._record(found, source, repeats)
+            except RefusedError as error:
+                self._report["blocked"] += 1
+                found = Skip(str(error).removeprefix("nothing was stored: "), found.line)
+            except UsageError as error:
+                found = Skip(_reason(error, found), found.line)
+            else:
+                if ready := self._revisions.take(record):
+                    self._queue(ready)
+                return
+        self._revisions.note_a_gap()
+        self._report["skipped"].append(Skipped(file=source.name, line=found.line, reason=_printable(found.reason)))
+
+    def _record(self, draft: Draft, source: Source, repeats: Repeats) -> Record:
+        """Raises UsageError for one that can't be stored."""
+        job, record = self._job, self._identified(draft, repeats)
+        record = record._replace(agent_id=record.agent_id or job.agent_id)
+        if self._node.policy.writes_to and not record.is_chat:
+            record = imports.for_this_project(self._node, record)
+        if job.rewrite:
+            record = record._replace(text=job.rewrite(record.text))
+        if draft.known_by != "content":
+            record = self._with_its_source(record, draft, source)
+        return imports.check_record(self._node, record)
+
+    def _with_its_source(self, record: Record, draft: Draft, source: Source) -> Record:
+        """The record with what it takes to know a later version of it."""
+        is_placed = draft.known_by == "page" or (draft.known_by == "slot" and not is_unique_slot(draft.slot))
+        path = privacy.remark(source.place, self._node.policy.pii) if is_placed else ""
+        mark = SourceMark(draft.changed_ms, source.saved_ms, path, draft.slot, self._job.rewrite is not None)
+        return record._replace(
+            source=mark,
+            corrects=record.id if draft.known_by == "id" else None,
+            slot_tag=derived_id(record.user_id, "slot", path, draft.slot) if draft.slot else None,
+            trusts_its_slot=not draft.slot.isdecimal(),
+        )
+
+    def _queue(self, record: Record) -> None:
+        self._batch.append(record)
+        self._batch_chars += len(record.text) + len(str(record.metadata))
+        if len(self._batch) >= BATCH_MAX_RECORDS or self._batch_chars >= BATCH_MAX_CHARS:
+            self._flush()
+
+    def _identified(self, draft: Draft, repeats: Repeats) -> Record:
+        """The source's own id is kept only with its own scope: the same file may be imported for another user."""
+        record, job = draft.record, self._job
+        scoped = record.agent_id or (record.id and record.run_id)
+        user_id = record.user_id or job.user_id or draft.group or (None if scoped else job.default_user)
+        if not (user_id or record.agent_id or record.run_id or job.agent_id):
+            raise UsageError(NO_OWNER)
+        if record.id and user_id == record.user_id:
+            # A row that was copied and then reworded still has the id of the first.
+            if not repeats.before(record.id):
+                return record
+            draft = draft._replace(key=(*draft.key, record.text))
+        note_id = derived_id(user_id, *draft.key)
+        if draft.may_repeat and (earlier := repeats.before(note_id)):
+            note_id = derived_id(user_id, *draft.key, earlier)
+        # Its lenders get new ids as well, so that their erasure would miss what it borrowed.
+        return record._replace(id=note_id, user_id=user_id, loan=None)
+
+    def _flush(self) -> None:
+        self._outcomes.update(imports.import_records(self._node, self._batch) if self._batch else [])
+        self._batch, self._batch_chars = [], 0
+
+    def _count(self) -> None:
+        report, outcomes = self._report, self._outcomes
+        report["added"] = outcomes["added"] + outcomes["quarantined"]
+        report["known"] = outcomes["known"] + outcomes["kept"]
+        report["quarantined"] = outcomes["quarantined"] + outcomes["corrected and quarantined"]
+        if corrected := outcomes["corrected"] + outcomes["corrected and quarantined"]:
+            report["corrected"] = corrected
+        if outcomes["removed"]:
+            report["removed"] = outcomes["removed"]
+        if outcomes["kept"]:
+            report["kept"] = outcomes["kept"]
+
+    def _explain_nothing(self, root: Path) -> None:
+        """An import that could read no file, or found no owner for any record, must not look like success."""
+        skipped = self._report["skipped"]
+        if any(skip["reason"] == NO_OWNER for skip in skipped):
+            raise ValidationError(f"can't import {root}: {NO_OWNER}")
+        if not self._sources:
+            raise UsageError(f"can't import {root}: it holds no files with notes")
+        if len(self._refused) == len(self._sources):
+            first = (skipped or self._refused)[0]
+            place = "" if first["file"] == root.name else f"{first['file']}: "
+            more = f" (and {len(skipped) - 1:,} more files)" if len(skipped) > 1 else ""
+            raise UsageError(f"can't import {root}: {place}{first['reason']}{more}")
+
+
+def _reason(error: UsageError, draft: Draft) -> str:
+    record = draft.record
+    if "surrogate" in str(error) and UNDECODED.search(f"{record.text}{record.user_id}{record.actor_id}"):
+        return "it has bytes that are not in the file's encoding; mend them, or name the encoding (--encoding)"
+    return str(error) if draft.line else f"a record of {len(record.text):,} characters: {error}"
+
+
+def _printable(reason: str) -> str:
+    return reason.encode(errors="backslashreplace").decode()

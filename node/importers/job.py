@@ -1,0 +1,51 @@
+"""What every reader of one import may ask: the caller's choices, and the other files."""
+
+import codecs
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mnemule.crdt.errors import UsageError, quoted
+from mnemule.node.importers.dates import DATE_ORDERS
+from mnemule.node.importers.drafts import Repeats, UnreadableError
+from mnemule.node.importers.files import Source
+
+NO_OWNER = "it names no user; say whose notes these are with user_id"
+
+
+@dataclass
+class Job:
+    user_id: str | None  # For records that name no user.
+    default_user: str | None  # For those that name no user or agent, if there is no `user_id`.
+    encoding: str | None
+    date_order: str | None
+    text_column: str | None
+    rewrite: Callable[[str], str] | None  # Applied to each text before it is stored. Ids don't depend on it.
+    agent_id: str | None = None  # For records that name no agent. Ids don't depend on it.
+    collection: str | None = None  # The only one to take from a Chroma database, which may hold several.
+    importers: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # The plugins', by name.
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    passages: Repeats = field(default_factory=Repeats)  # Across files: a passage's id leaves out its file's name.
+    node_names: Mapping[str, str] | None = None  # Of a graph, once an edge has needed them.
+
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise UsageError(f"the date order can be {', '.join(DATE_ORDERS)}, not {quoted(self.date_order)}")
+        if self.text_column is not None and not (isinstance(self.text_column, str) and self.text_column.strip()):
+            raise UsageError(f"the text column must be a name, not {quoted(self.text_column)}")
+        if not (self.rewrite is None or callable(self.rewrite)):
+            raise UsageError(f"rewrite must be a function, not {quoted(self.rewrite)}")
+        if self.encoding is not None:
+            try:
+                "text".encode(self.encoding).decode(self.encoding, "replace")
+            except (LookupError, TypeError, ValueError):
+                raise UsageError(f"unknown encoding {quoted(self.encoding)}; try cp1252 or shift_jis") from None
+            # Python's plain utf-16 and utf-32 refuse a file with no mark, and a mark needs no option.
+            name = codecs.lookup(self.encoding).name
+            self.encoding = f"{name}-le" if name in ("utf-16", "utf-32") else name
+
+    def owner(self) -> str:
+        """For a format that never names a user."""
+        if not (owner := self.user_id or self.default_user):
+            raise UnreadableError(NO_OWNER)
+        return owner

@@ -1,1 +1,0 @@
-"""Reading other systems' stores and exports."""

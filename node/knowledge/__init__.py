@@ -1,1 +1,0 @@
-"""Facts: what is true now, what was true when, and why it is believed."""

@@ -1,1 +1,0 @@
-"""What Mem0 code needs beyond `Memory`'s own calls."""

@@ -1,0 +1,169 @@
+"""Turning calls into ops. Each function here is one transaction."""
+
+from enum import Enum
+from typing import Literal
+
+from mnemule.crdt.assertions import Assertion, Tense, fold
+from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, TEXT, Edit, Origin
+from mnemule.crdt.errors import UsageError
+from mnemule.crdt.hlc import DAY_MS
+from mnemule.crdt.notes import Note
+from mnemule.crdt.ops import Kind, Op, user_tag
+from mnemule.crdt.registers import Belief, Version
+from mnemule.node.base import arguments
+from mnemule.node.base.arguments import NOTE_MAX_BYTES, Said
+from mnemule.node.base.collector import collector_paused
+from mnemule.node.core import lookup
+from mnemule.node.core.items import id_text
+from mnemule.node.core.node import Node
+from mnemule.node.core.screen import screened, screened_update
+from mnemule.node.detect.personal import without_secrets
+from mnemule.node.facts import extraction
+from mnemule.node.facts.extraction import Stated
+from mnemule.node.facts.knowledge import Knowledge
+from mnemule.node.facts.loans import write_loan
+from mnemule.node.results import Added, Updated
+from mnemule.palace.source import Scope
+from mnemule.trace.facts.registers import Owner
+from mnemule.trace.write.writer import Writer
+
+
+class Unset(Enum):
+    UNSET = "unset"
+
+
+def add(
+    node: Node,
+    messages: object,
+    scope: Scope,
+    metadata: object,
+    timestamp: object,
+    expiration_date: object,
+    infer: bool,
+) -> list[Added]:
+    said = list(map(_without_echoed_secrets, arguments.messages_of(messages)))
+    shared = arguments.metadata_registers(metadata)
+    backdated = arguments.said_at(shared.pop(METADATA_PREFIX + "created_at", None), "created_at in the metadata")
+    given = arguments.said_at(timestamp, "timestamp") or backdated
+    if expiration_date is not None:
+        shared[EXPIRY] = arguments.expiry(expiration_date)
+    arguments.check_batch(said, shared)
+    origins = {
+        (role, name, at): Origin(*scope, None if role == DEFAULT_ROLE else role, name, at or given)
+        for role, name, at in {message[1:] for message in said}
+    }
+    with collector_paused(len(said)):
+        return _add(node, [Edit({**shared, TEXT: each.text}, (), origins[each[1:]]) for each in said], scope, infer)
+
+
+def _without_echoed_secrets(message: Said) -> Said:
+    """No person typed an assistant's or a tool's message for keeping."""
+    return message if message.role == DEFAULT_ROLE else message._replace(text=without_secrets(message.text))
+
+
+def _add(node: Node, edits: list[Edit], scope: Scope, infer: bool) -> list[Added]:
+    edits = screened(node, edits)
+    may_repeat = infer and len(edits) == 1 and edits[0].origin.said_at is None
+    stating = extraction.with_facts(node, edits) if infer else list(map(Stated, edits))
+    edits = [stated.edit for stated in stating]
+
+    def write(writer: Writer) -> list[Added]:
+        fleet = node.fleet()
+        if may_repeat and (note := _repeated(Knowledge(node, writer.views, agent_id=scope.agent), fleet, stating[0])):
+            # Still an op: the caller was told that the note is there, so it has to outlive a concurrent delete.
+            writer.edit(note, Kind.REPEAT)
+            return [_added(note.id, edits[0]._replace(sandboxed=note.sandboxed), "NOOP")]
+        start, adds, note_ids = writer.views.log.end, list[Op](), list[bytes]()
+        for edit, loan in stating:
+            adds.append(op := writer.add(fleet, edit))
+            note_ids.append(op.id)
+            if loan:
+                write_loan(writer, op, scope.user, op, loan.by_id(note_ids))
+        if not any(loan for _, loan in stating):  # Otherwise the adds are not next to each other in the log.
+            node.fresh.note(writer.views.log, start, adds, edits)
+        return [_added(op.id, edit, "ADD") for op, edit in zip(adds, edits, strict=True)]
+
+    return node.write(write)
+
+
+def _repeated(knowledge: Knowledge, fleet: bytes, stated: Stated) -> Note | None:
+    edit = stated.edit
+    for note in knowledge.views.notes_with_text(user_tag(fleet, edit.origin.user_id), edit.registers[TEXT]):
+        same = note.live and note.origin._replace(said_at=None) == edit.origin and note.holds(edit.registers)
+        # A repeat of poison is that note again, so that a loop can't flood the quarantine.
+        same = same and bool(note.quarantine) == bool(edit.flags) and note.sandboxed <= edit.sandboxed
+        if same and (edit.flags or all(_stands(knowledge, note, fact) for fact in stated.facts)):
+            return note
+    return None
+
+
+def _stands(knowledge: Knowledge, note: Note, fact: Assertion) -> bool:
+    """Whether the note says this, and saying it again would not bring it back, date it anew or settle a conflict."""
+    return any(
+        version.says.gist == fact.gist
+        and (not fact.dated or abs(version.from_ms - (fact.from_ms or 0)) < DAY_MS)
+        and _is_settled(knowledge, version, belief)
+        for version, belief in knowledge.of_note(note)
+    )
+
+
+def _is_settled(knowledge: Knowledge, version: Version, belief: Belief) -> bool:
+    facts, says = knowledge.of(Owner.of(version.origin)), version.says
+    if says.tense == Tense.CURRENT:
+        return knowledge.holds(belief) and belief not in facts.rivals(says.subject, says.relation)
+    # "I used to live in Ghent" is news again after a move back there.
+    held = (other for other in facts.beliefs(says.subject, says.relation) if knowledge.affirms(other))
+    return says.tense == Tense.PLANNED or not any(fold(other.says.value) == fold(says.value) for other in held)
+
+
+def _added(note_id: bytes, edit: Edit, event: Literal["ADD", "NOOP"]) -> Added:
+    text, role, actor_id = edit.registers[TEXT], edit.origin.role or DEFAULT_ROLE, edit.origin.actor_id
+    added: Added = {"id": id_text(note_id), "memory": text, "event": event, "actor_id": actor_id, "role": role}
+    if edit.flags:
+        added["event"], added["reason"] = "QUARANTINE", next(iter(edit.flags.values()))
+    if edit.sandboxed:
+        added["sandboxed"] = True
+    return added
+
+
+def update(node: Node, memory_id: object, text: object, metadata: object, expiration_date: object) -> Updated:
+    if text is None and metadata is None and expiration_date is Unset.UNSET:
+        raise UsageError("nothing to update: give text, metadata or expiration_date")
+    registers = arguments.metadata_registers(metadata)
+    if text is not None:
+        registers[TEXT] = arguments.filled_text(text, "the text", NOTE_MAX_BYTES)
+    if expiration_date is not Unset.UNSET:
+        registers[EXPIRY] = arguments.expiry(expiration_date)
+    with node.store.read() as views:
+        before = lookup.live(node, views, memory_id)
+    edit = screened_update(node, before, Edit(registers))
+    is_read = text is not None and not extraction.was_left_unread(node, before)
+    stated = extraction.with_facts_of_update(node, before, edit) if is_read else Stated(edit)
+
+    def write(writer: Writer) -> str | None:
+        note = lookup.live(node, writer.views, memory_id)
+        dated, loan = extraction.keeping_dates(note, stated)
+        op = writer.edit(note, Kind.UPDATE, dated)
+        if loan:
+            write_loan(writer, note.add, note.origin.user_id, op, loan)
+        writer.finish()
+        flag = lookup.live(node, writer.views, memory_id).quarantine if edit.flags or note.flags else None
+        return flag and flag.reason
+
+    if reason := node.write(write):
+        return Updated(message="Memory updated, and quarantined.", event="QUARANTINE", reason=reason)
+    return Updated(message="Memory updated successfully!")
+
+
+def delete(node: Node, memory_id: object) -> None:
+    node.write(lambda writer: writer.edit(lookup.live(node, writer.views, memory_id), Kind.DELETE))
+
+
+def delete_all(node: Node, scope: Scope) -> None:
+    def write(writer: Writer) -> None:
+        # By id first: writing moves the cursors, and whole notes would not fit in memory.
+        for note_id in [note.id for note in writer.views.newest_notes(*scope, node.policy.project)]:
+            if note := writer.views.note(note_id):
+                writer.edit(note, Kind.DELETE)
+
+    node.write(write)

@@ -1,0 +1,83 @@
+"""Erasing for good, and starting over."""
+
+from collections.abc import Callable
+
+from mnemule.crdt.errors import UsageError
+from mnemule.node.base import arguments
+from mnemule.node.core import lookup
+from mnemule.node.core.node import Node
+from mnemule.node.results import Erased
+from mnemule.trace.facts.registers import Owner
+from mnemule.trace.views.note_views import Views
+from mnemule.trace.write.writer import Writer
+
+
+class _DryRunError(Exception):
+    """Ends the transaction of a dry run, so that nothing of it is stored."""
+
+    def __init__(self, erased: int) -> None:
+        self.erased = erased
+
+
+def erase(node: Node, memory_ids: object, user_id: object, dry_run: bool) -> Erased:
+    user = arguments.scope_id(user_id, "user_id")
+    if (memory_ids is None) == (user is None):
+        raise UsageError("erase takes either memory ids or a user_id")
+    if user is not None and node.policy.project is not None:
+        raise UsageError("erasing a user reaches all their projects: do it outside any, or delete this project")
+    listed = list(memory_ids) if isinstance(memory_ids, list | tuple | set | frozenset) else [memory_ids]
+
+    def write_pills(writer: Writer) -> None:
+        if user is not None:
+            writer.erase_user(node.fleet(), user)
+            return
+        note_ids = {each for memory_id in listed for each in _to_erase(node, writer.views, memory_id)}
+        for note_id in sorted(note_ids):
+            writer.erase_note(note_id)
+
+    erased = carry_out(node, write_pills, dry_run)
+    return Erased(erased=erased, rewrite_pending=node.store.scrub_due())
+
+
+def carry_out(node: Node, write_pills: Callable[[Writer], None], dry_run: bool) -> int:
+    """Writes pills, removes what they erase from the files, and returns how many notes that was.
+
+    A dry run writes the same pills and takes them back, so its count is exact.
+    """
+
+    def write(writer: Writer) -> int:
+        before = writer.views.count_notes()
+        write_pills(writer)
+        writer.finish()
+        erased = before - writer.views.count_notes()
+        if dry_run:
+            raise _DryRunError(erased)
+        return erased
+
+    try:
+        erased = node.write(write)
+    except _DryRunError as outcome:
+        return outcome.erased
+    node.settle()
+    return erased
+
+
+def _to_erase(node: Node, views: Views, memory_id: object) -> list[bytes]:
+    note_id = lookup.note_id(memory_id)
+    if not note_id or not _is_in_reach(node, views, note_id):
+        raise lookup.not_found(memory_id)
+    return _with_deleted_copies(views, note_id)
+
+
+def _is_in_reach(node: Node, views: Views, note_id: bytes) -> bool:
+    if node.policy.project is None:
+        return bool(views.creations(note_id))
+    return (note := views.sound_note(note_id)) is not None and note.origin.project == node.policy.project
+
+
+def _with_deleted_copies(views: Views, note_id: bytes) -> list[bytes]:
+    """The history of a duplicate that was folded into it would keep the text."""
+    note = views.sound_note(note_id)
+    same = views.notes_with_text(note.add.claims.user, note.text) if note else ()
+    copies = {each.id for each in same if note and not each.live and Owner.of(each.origin) == Owner.of(note.origin)}
+    return sorted({note_id, *copies})

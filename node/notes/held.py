@@ -1,0 +1,140 @@
+"""The notes that a guard holds back, and an operator's say on them."""
+
+from collections.abc import Iterator
+
+from mnemule.crdt.edits import WHOLE
+from mnemule.crdt.erasure import CROSSED_AN_ERASURE
+from mnemule.crdt.errors import RefusedError, UsageError
+from mnemule.crdt.notes import Note
+from mnemule.crdt.ops import Kind
+from mnemule.node.core import audit_trail, items, lookup
+from mnemule.node.core.node import Node
+from mnemule.node.core.screen import Judge, judging
+from mnemule.node.detect import privacy
+from mnemule.node.results import Held
+from mnemule.node.results.pages import Page, first_page
+from mnemule.trace.views.note_views import Views
+from mnemule.trace.write.writer import Writer
+
+PROMOTION_MIN_CONFIDENCE = 0.5
+
+
+def quarantined(node: Node, user_id: str | None, limit: int | None) -> Page[Held]:
+    with node.store.read() as views:
+        notes = (note for note in _newest(node, views, views.flagged(), user_id) if note.quarantine)
+        return first_page((_held(views, note) for note in notes), limit)
+
+
+def sandboxed(node: Node, user_id: str | None, agent_id: str | None, limit: int | None) -> Page[Held]:
+    with node.store.read() as views:
+        notes = _newest(node, views, views.written_in_sandbox(), user_id)
+        waiting = (n for n in notes if n.sandboxed and not n.quarantine and agent_id in (None, n.origin.agent_id))
+        return first_page((_held(views, note) for note in waiting), limit)
+
+
+def _newest(node: Node, views: Views, positions: list[int], user_id: str | None) -> Iterator[Note]:
+    given: set[bytes] = set()
+    for note in filter(None, map(views.note_of, reversed(positions))):
+        is_wanted = user_id in (None, note.origin.user_id) and node.policy.project in (None, note.origin.project)
+        if is_wanted and note.live and note.id not in given:
+            given.add(note.id)
+            yield note
+
+
+def _held(views: Views, note: Note) -> Held:
+    flag = note.quarantine
+    field = None if flag is None or flag.register == WHOLE else items.field_name(flag.register)
+    return Held(**items.item(views.log, note), reason=flag and flag.reason, field=field, confidence=_confidence(note))
+
+
+def quarantine(node: Node, memory_id: object, reason: str) -> None:
+    """What derives from it repeats its words, and so goes along."""
+
+    def write(writer: Writer) -> None:
+        note = lookup.live(node, writer.views, memory_id)
+        writer.quarantine(note, privacy.remark(reason, node.policy.pii))
+        for derived in writer.views.derived_from(note.id):
+            writer.quarantine(derived, _inherited_from(note))
+
+    node.write(write)
+
+
+def release(node: Node, memory_ids: object) -> None:
+    """Releases one note or a list of them, all or none. A deleted note too, since it is still contagious."""
+    listed = memory_ids if isinstance(memory_ids, list | tuple) else [memory_ids]
+
+    def write(writer: Writer) -> None:
+        named = (lookup.in_reach(node, writer.views, memory_id) for memory_id in listed)
+        notes = {note.id: note for note in named}
+        for note in list(notes.values()):
+            if not note.flags:
+                raise UsageError(f"note {items.id_text(note.id)[:8]} is not quarantined")
+            for derived in writer.views.derived_from(note.id):
+                if {flag.reason for flag in derived.flags} == {_inherited_from(note)}:
+                    notes[derived.id] = derived
+        for note in notes.values():
+            writer.vouch(note, Kind.RELEASE)
+
+    node.write(write)
+
+
+def held_for_crossing(node: Node, user_id: str | None) -> list[str]:
+    """Returns the ids of the notes that are held for no other reason than that they crossed an erasure."""
+    with node.store.read() as views:
+        held = (note for note in _newest(node, views, views.flagged(), user_id) if note.quarantine)
+        crossed = (note for note in held if all(flag.reason.startswith(CROSSED_AN_ERASURE) for flag in note.flags))
+        return [items.id_text(note.id) for note in crossed]
+
+
+def _inherited_from(source: Note) -> str:
+    return f"it derives from the quarantined note {items.id_text(source.id)[:8]}"
+
+
+def promote(node: Node, memory_id: object, min_confidence: object) -> bool:
+    """False if the note was not in a sandbox."""
+    if not isinstance(min_confidence, int | float) or not 0 <= min_confidence <= 1:
+        raise UsageError("min_confidence must be a number from 0 to 1")
+    with node.store.read() as views:
+        note = lookup.live(node, views, memory_id)
+    if not note.sandboxed:
+        return False
+    with judging(node, note.origin.user_id) as judge:
+        poison = None if note.quarantine else _poison(judge, note)
+    if poison:
+        quarantine(node, memory_id, poison)
+    if objection := f"it is now quarantined: {poison}" if poison else _objection(node, note, min_confidence):
+        refusal = f"note {items.id_text(note.id)[:8]} is not promoted: {objection}"
+        audit_trail.record_denial(node, refusal, note.origin.user_id)
+        raise RefusedError(refusal)
+
+    def write(writer: Writer) -> None:
+        # It vouches for the note as it was screened, not for any edit that has come since.
+        lookup.live(node, writer.views, memory_id)
+        writer.vouch(note, Kind.PROMOTE)
+
+    node.write(write)
+    return True
+
+
+def _poison(judge: Judge, note: Note) -> str | None:
+    """Its history comes along, so every version is judged, but for those that have a verdict already."""
+    released = note.named_by(Kind.RELEASE)
+    unjudged = (w for w in note.writes if w.op.id not in released and not w.edit.flags)
+    return next((reason for write in unjudged for reason in judge.flags(write.edit).values()), None)
+
+
+def _objection(node: Node, note: Note, min_confidence: float) -> str | None:
+    if flag := note.quarantine:
+        return f"it is quarantined: {flag.reason}"
+    if (confidence := _confidence(note)) < min_confidence:
+        return f"its confidence of {confidence:g} is under the floor of {min_confidence:g}"
+    if node.policy.pii != "keep" and (kinds := sorted({k for w in note.writes for k in privacy.kinds_in(w.edit)})):
+        return f"it holds personal data or a secret ({', '.join(kinds)})"
+    return None
+
+
+def _confidence(note: Note) -> float:
+    """The least of its facts', and of its metadata's `confidence`."""
+    given = note.metadata.get("confidence")
+    stated = [fact.percent / 100 for write in note.stating for fact in write.edit.facts]
+    return float(min([1.0, *stated, given if isinstance(given, int | float) else 1.0]))

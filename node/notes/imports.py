@@ -1,0 +1,185 @@
+"""Writing notes whose ids come from their source, so that importing twice, or on two nodes, gives one copy."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Assertion, Source
+from mnemule.crdt.edits import (
+    DEFAULT_ROLE,
+    EXPIRY,
+    NO_FLAGS,
+    TEXT,
+    TOPICS_MAX_PER_NOTE,
+    TRIALS_MAX,
+    WHOLE,
+    Edit,
+    Origin,
+)
+from mnemule.crdt.erasure import note_target
+from mnemule.crdt.errors import UsageError
+from mnemule.crdt.notes import Note
+from mnemule.crdt.ops import ID_BYTES
+from mnemule.crdt.packing import OP_MAX_BYTES
+from mnemule.node.base import arguments
+from mnemule.node.base.arguments import LABEL_MAX_BYTES, NOTE_MAX_BYTES
+from mnemule.node.core.node import Node
+from mnemule.node.core.screen import private, screened
+from mnemule.node.detect import privacy
+from mnemule.node.facts import assertions, extraction
+from mnemule.node.facts.extraction import Stated
+from mnemule.node.facts.loans import Loan, write_loan
+from mnemule.node.notes import corrections as note_corrections
+from mnemule.node.notes import oversize, sourced
+from mnemule.node.notes.corrections import Correction
+from mnemule.node.notes.records import GivenFact, Record, derived_id
+from mnemule.trace.write.writer import Writer
+
+Outcome = Literal["added", "quarantined", "known", "kept", "corrected", "corrected and quarantined"]
+# Redacting can make a text longer than any that a caller may give.
+EXPORTED_MAX_BYTES = OP_MAX_BYTES - 16 * 1024
+
+
+def check_record(node: Node, record: Record) -> Record:
+    """Raises UsageError for one that can't be stored, so that an importer can skip just that one."""
+    edit = _edit_of(node, record)
+    if node.policy.pii == "block":
+        private(node, edit)
+    return record
+
+
+def for_this_project(node: Node, record: Record) -> Record:
+    """The record under an id of this project's own, if another project has taken the one that it comes with."""
+    project = node.policy.writes_to
+    own = record._replace(id=derived_id(record.id.hex(), project), loan=None)
+    with node.store.read() as views:
+        taken = views.sound_note(record.id)
+        is_anothers = taken is not None and taken.origin.project not in (None, project)
+        return own if is_anothers or sourced.is_known(views, own.id) else record
+
+
+def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
+    """Adds those that are new, and brings the corrections of the others. It undoes no edit, deletion or erasure."""
+    first = {record.corrects or record.id: place for place, record in reversed(list(enumerate(records)))}
+    outcomes: list[Outcome] = ["known"] * len(records)
+    fresh, held = list[int](), list[tuple[int, Note]]()
+    with node.store.read() as views:
+        for place in sorted(first.values()):
+            record = records[place]
+            if note := record.corrects and views.sound_note(record.corrects):
+                held.append((place, note))
+            elif record.corrects not in (None, record.id) or sourced.is_known(views, record.id):
+                continue
+            elif record.slot_tag and record.trusts_its_slot and sourced.is_erased_in_slot(views, record.slot_tag):
+                outcomes[place] = "kept"
+            else:
+                fresh.append(place)
+    corrections = {}
+    for place, note in held:
+        found = note_corrections.correction(node, note, records[place], _edit_of(node, records[place]))
+        if isinstance(found, Correction):
+            corrections[place] = found
+        else:
+            outcomes[place] = found
+    stating = _stated(node, [records[place] for place in fresh])
+
+    def write(writer: Writer) -> dict[int, Outcome]:
+        written, fleet = dict[int, Outcome](), node.fleet()
+        for place, stated in zip(fresh, stating, strict=True):
+            if _add(writer, fleet, records[place], stated):
+                written[place] = "quarantined" if stated.edit.flags else "added"
+        for place, correction in corrections.items():
+            if note_corrections.write_correction(writer, correction):
+                written[place] = "corrected and quarantined" if correction.stated.edit.flags else "corrected"
+        return written
+
+    written = node.write(write) if fresh or corrections else {}
+    return [written.get(place, outcome) for place, outcome in enumerate(outcomes)]
+
+
+def _add(writer: Writer, fleet: bytes, record: Record, stated: Stated) -> bool:
+    """Returns False if another process has imported it in the meantime, or a pill has come without its note."""
+    if writer.views.creations(record.id) or writer.views.pills_aimed_at(note_target(fleet, record.id)):
+        return False
+    user_id, (first, *others) = stated.edit.origin.user_id, oversize.in_parts(stated.edit)
+    op = writer.add(fleet, first, record.id, (record.slot_tag,) if record.slot_tag else (), record.episodic)
+    oversize.write_parts(writer, op, user_id, op, others)
+    if stated.loan:
+        write_loan(writer, op, user_id, op, stated.loan)
+    return True
+
+
+def _stated(node: Node, records: list[Record]) -> list[Stated]:
+    """The records as they are to be written: screened, and with their facts."""
+    edits = [_edit_of(node, record) for record in records]
+    edits = [privacy.without_secrets(edit) if each.is_chat else edit for each, edit in zip(records, edits, strict=True)]
+    stating = list[Stated]()
+
+    def conversation(pair: tuple[Record, Edit]) -> object:
+        record, edit = pair
+        return record.infer, edit.origin[:3], record.project, record.is_in_order or record.id
+
+    for _, group in itertools.groupby(zip(records, screened(node, edits), strict=True), conversation):
+        pairs = list(group)
+        said, plain = [record for record, _ in pairs], [edit for _, edit in pairs]
+        if said[0].loan:
+            stating.append(_with_its_loan(node, said[0].loan, plain[0]))
+        elif said[0].infer:
+            read = extraction.with_facts(node, plain, follow_last_note=False)
+            stating += [Stated(edit, loan and loan.by_id([each.id for each in said])) for edit, loan in read]
+        else:
+            stating += map(Stated, plain)
+    return stating
+
+
+def _with_its_loan(node: Node, loan: Loan, edit: Edit) -> Stated:
+    """The borrowed facts have passed the guards as the last of the edit's."""
+    given, borrowed = edit.facts[: -len(loan.facts)], edit.facts[-len(loan.facts) :]
+    (stated,) = extraction.with_facts(node, [edit._replace(facts=given)], follow_last_note=False)
+    return Stated(stated.edit, loan._replace(facts=borrowed))
+
+
+def _edit_of(node: Node, record: Record) -> Edit:
+    assert len(record.id) == ID_BYTES
+    registers = _exported_metadata(record) if record.is_exported else arguments.metadata_registers(record.metadata)
+    max_bytes = EXPORTED_MAX_BYTES if record.is_exported else NOTE_MAX_BYTES
+    registers[TEXT] = arguments.filled_text(record.text, "the text", max_bytes)
+    if record.expiration_date is not None:
+        registers[EXPIRY] = arguments.expiry(record.expiration_date)
+    origin = _origin_of(record)
+    given = (_assertion(node, fact) for fact in record.facts[:FACTS_MAX_PER_OP])
+    facts = tuple(fact._replace(end=len(record.text), dated=fact.dated or origin.said_at is not None) for fact in given)
+    facts += record.loan.facts if record.loan else ()
+    if not all(type(count) is int and 0 <= count < TRIALS_MAX for count in record.trials):
+        raise UsageError("its counts of trials are out of range")
+    # A file can hold a note back, but never vouch for one.
+    reason = record.quarantined and arguments.checked_text(record.quarantined, "the reason", LABEL_MAX_BYTES)
+    flags = {WHOLE: reason} if reason else NO_FLAGS
+    return Edit(registers, (), origin, facts, flags, record.sandboxed, record.trials, source=record.source)
+
+
+def _assertion(node: Node, fact: GivenFact) -> Assertion:
+    """In a graph, a relation that no pack knows may have many values: that Ada knows Bo ends no other edge."""
+    assertion = assertions.given(node, source=Source.IMPORTED, **fact._asdict())
+    is_unknown = fact.single is None and not node.extractor.is_declared(assertion.relation)
+    return assertion._replace(single=False) if is_unknown else assertion
+
+
+def _exported_metadata(record: Record) -> dict[str, Any]:
+    """The limit on metadata is one write's, and a note may have had many. So it is applied to each key."""
+    registers: dict[str, Any] = {}
+    for key, value in (record.metadata or {}).items():
+        registers |= arguments.metadata_registers({key: value}, EXPORTED_MAX_BYTES)
+    return registers
+
+
+def _origin_of(record: Record) -> Origin:
+    role = arguments.checked_text(record.role or DEFAULT_ROLE, "the role", LABEL_MAX_BYTES)
+    return Origin(
+        *arguments.required_scope(record.user_id, record.agent_id, record.run_id),
+        None if role == DEFAULT_ROLE else role,
+        arguments.checked_text(record.actor_id, "the name", LABEL_MAX_BYTES) if record.actor_id else None,
+        arguments.said_at(record.created_at, "the date"),
+        arguments.scope_id(record.project, "the project"),
+        tuple(arguments.checked_text(t, "a topic", LABEL_MAX_BYTES) for t in record.topics[:TOPICS_MAX_PER_NOTE]),
+    )

@@ -1,1 +1,0 @@
-"""Search: the trace as the palace sees it, and hits as callers see them."""

@@ -1,0 +1,180 @@
+"""Search: the palace ranks, facts add their say, and each hit is read from the log and checked against its hash."""
+
+import heapq
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mnemule.crdt.assertions import Tense
+from mnemule.crdt.errors import UsageError, quoted
+from mnemule.crdt.notes import Note
+from mnemule.crdt.registers import Belief, Version
+from mnemule.node.base import arguments
+from mnemule.node.base.filters import Selection
+from mnemule.node.base.times import parse_ms
+from mnemule.node.core import items, lookup
+from mnemule.node.core.index_source import TraceSource
+from mnemule.node.core.node import Node
+from mnemule.node.facts.knowledge import Knowledge, scope_holds
+from mnemule.node.results import Item, ScoreDetails
+from mnemule.node.search import planner
+from mnemule.palace.source import Hit, Query, Scope
+from mnemule.palace.text.analysis import terms
+from mnemule.trace.views.note_views import Views
+
+Stated = list[tuple[Version, Belief]]
+
+# Facts are weighed against this many of the palace's best hits. A note further down counts as unmatched.
+FUSED_HITS = 50
+ANSWER_WEIGHT = 1.0
+LIST_WEIGHT = 0.15  # One of many values says less than the only one.
+STEP_SHARE = 0.6
+NEARBY_WEIGHT = 0.1
+NOTES_MAX_PER_FACT = 3
+
+
+def query_of(
+    node: Node, text: object, scope: Scope, as_of: object = None, reference_date: object = None, expired: bool = False
+) -> Query:
+    reference_ms, now_ms = parse_ms(reference_date, "reference_date"), node.store.now_ms()
+    return Query(
+        arguments.filled_text(text, "the query", arguments.QUERY_MAX_BYTES),
+        scope,
+        now_ms if reference_ms is None else reference_ms,
+        lookup.today(now_ms, expired),
+        parse_ms(as_of, "as_of", end_of_day=True),
+        node.policy.writes_to,
+        or_no_project=node.policy.project is None and node.policy.home_project is not None,
+    )
+
+
+def checked_threshold(threshold: object) -> float:
+    floor = 0 if threshold is None else threshold
+    if not isinstance(floor, int | float) or not 0 <= floor <= 1:
+        raise UsageError(f"threshold must be a number from 0 to 1, not {quoted(threshold)}")
+    return floor
+
+
+@contextmanager
+def search(node: Node, query: Query) -> Iterator["Search"]:
+    node.palace.await_recent_vectors()
+    with node.store.read() as views:
+        yield Search(node, views, query)
+
+
+class Search:
+    def __init__(self, node: Node, views: Views, query: Query) -> None:
+        self.knowledge = Knowledge(
+            node, views, query.until_ms, show_expired=query.today is None, agent_id=query.scope.agent
+        )
+        self._views = views
+        self._followed: set[Belief] = set()
+        self.query = query
+        self.plan = planner.plan(self.knowledge, query)
+        self._hits = node.palace.search(TraceSource(views), query)
+
+    def items(self, selection: Selection, floor: float = 0.0, explain: bool = False) -> Iterator[Item]:
+        """Best first, read as they are asked for. It can be called once."""
+        for hit, note, stated in self._current_first(
+            itertools.takewhile(lambda hit: hit.score >= floor, self._fused())
+        ):
+            if selection.admits(item := items.item(self._views.log, note)):
+                item["score"] = hit.score
+                item["facts"], item["superseded"] = [], False
+                if stated:
+                    item["facts"] = list(map(self.knowledge.show, dict.fromkeys(belief for _, belief in stated)))
+                    item["superseded"] = any(self._is_retired(*pair) for pair in stated)
+                if explain:
+                    item["score_details"] = _details(hit, floor)
+                yield item
+
+    def _fused(self) -> Iterator[Hit]:
+        if not (support := self._support()):
+            return self._hits
+        scale = 1 / (1 + max(support.values()))
+        best = {hit.key: hit for hit in itertools.islice(self._hits, FUSED_HITS)}
+        hits = [*best.values(), *(Hit(key, 0.0, {}) for key in support if key not in best)]
+        hits.sort(key=lambda hit: -min((hit.score + support.get(hit.key, 0.0)) * scale, 1.0))
+        fused = (_fuse(hit, support.get(hit.key, 0.0), scale) for hit in hits)
+        rest = (_fuse(hit, 0.0, scale) for hit in self._hits if hit.key not in support)
+        return heapq.merge(fused, rest, key=_falling)
+
+    def _support(self) -> dict[int, float]:
+        """By note key, how strongly the facts speak for it."""
+        plan, weights = self.plan, defaultdict[bytes, float](float)
+        if not plan.answers and not plan.nearby:
+            return {}
+        direct = all(ground.says.single for known in plan.answers for ground in known.grounds)
+        weight = ANSWER_WEIGHT if direct else LIST_WEIGHT
+        backed = [(ground, weight) for known in plan.answers[-FUSED_HITS:] for ground in known.grounds]
+        backed += [(ground, weight * STEP_SHARE) for known in plan.steps for ground in known.grounds]
+        backed += [(belief, NEARBY_WEIGHT * rank) for belief, rank in plan.nearby]
+        for belief, share in backed:
+            for version in belief.versions[-NOTES_MAX_PER_FACT:]:
+                weights[version.note] = max(weights[version.note], share)
+        return {made[0][0]: share for note, share in sorted(weights.items()) if (made := self._views.creations(note))}
+
+    def _current_first(self, hits: Iterator[Hit]) -> Iterator[tuple[Hit, Note, Stated]]:
+        """Ahead of a note whose fact is retired comes the note with the current value, if that matches too."""
+        given: set[bytes] = set()
+        for hit in hits:
+            note = self._views.note_of(hit.key)
+            if note and note.id not in given and self._is_wanted(note):
+                given.add(note.id)
+                stated = self.knowledge.of_note(note)
+                for successor in self._successors(stated) if stated and not self.plan.looks_back else ():
+                    if successor.id not in given and not set(terms(self.query.text)).isdisjoint(terms(successor.text)):
+                        given.add(successor.id)
+                        yield (
+                            Hit(hit.key, hit.score, {"facts": hit.score}),
+                            successor,
+                            self.knowledge.of_note(successor),
+                        )
+                yield hit, note, stated
+
+    def _is_wanted(self, note: Note) -> bool:
+        """The index is only a view: the log has the last word on whose a note is and whether it lives."""
+        return self.knowledge.sight.admits(note) and scope_holds(self.query.scope, note.origin[:3])
+
+    def _successors(self, stated: Stated) -> Iterator[Note]:
+        for version, belief in stated:
+            if self._is_retired(version, belief) and (heir := self._heir(belief)):
+                successor = self._views.note(heir.versions[-1].note)
+                if successor and self._is_wanted(successor):
+                    yield successor
+
+    def _heir(self, belief: Belief) -> Belief | None:
+        """What holds in its place. Each is given once: the hits of one register all lead along the same chain."""
+        while belief not in self._followed:
+            self._followed.add(belief)
+            if self.knowledge.holds(belief):
+                return belief
+            belief = belief.retired_by or belief
+        return None
+
+    def _is_retired(self, version: Version, belief: Belief) -> bool:
+        return version.says.tense == Tense.CURRENT and not self.knowledge.holds(belief)
+
+
+def _details(hit: Hit, threshold: float) -> ScoreDetails:
+    return ScoreDetails(
+        signals=dict(hit.signals),
+        semantic_score=hit.signals.get("hologram", 0.0) + hit.signals.get("meaning", 0.0),
+        bm25_score=hit.signals.get("keywords", 0.0),
+        entity_boost=hit.signals.get("facts", 0.0),
+        raw_score=hit.score,
+        max_possible_score=1.0,
+        final_score=hit.score,
+        threshold=threshold,
+    )
+
+
+def _falling(hit: Hit) -> float:
+    return -hit.score
+
+
+def _fuse(hit: Hit, support: float, scale: float) -> Hit:
+    signals = {**hit.signals, "facts": support} if support else hit.signals
+    score = min((hit.score + support) * scale, 1.0)
+    return Hit(hit.key, score, {name: share * scale for name, share in signals.items()})

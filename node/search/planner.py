@@ -1,0 +1,164 @@
+"""The query planner: which facts answer a question, and which lie near it in the graph."""
+
+import math
+import re
+from typing import NamedTuple
+
+from mnemule.crdt.assertions import EVENT, Tense, fold
+from mnemule.crdt.hlc import to_ms
+from mnemule.crdt.registers import Belief
+from mnemule.node.base.times import from_ms
+from mnemule.node.facts.knowledge import Knowledge, in_scope
+from mnemule.palace.source import Query
+from mnemule.palace.text.analysis import is_stop_word, terms
+from mnemule.trace.extract.statements import Question
+from mnemule.trace.facts import graph
+from mnemule.trace.facts.derivation import Known
+from mnemule.trace.facts.registers import Facts
+
+QUESTION_MAX_CHARACTERS = 1000
+NAME_MAX_WORDS = 4
+# An entity with more edges than this is next to everything, and so says nothing about a query.
+HUB_MIN_EDGES = 48
+FOLLOWED_MAX_ENTITIES = 16
+_WORD = re.compile(r"\w+(?:[-./\\]\w+)*")
+
+
+class Plan(NamedTuple):
+    question: Question
+    answers: list[Known]  # In order of time.
+    steps: list[Known]  # The links that led to them.
+    nearby: list[tuple[Belief, float]]
+
+    @property
+    def looks_back(self) -> bool:
+        return self.question.asks not in ("current", "count") or bool(self.question.since or self.question.until)
+
+
+def plan(knowledge: Knowledge, query: Query) -> Plan:
+    """A reader outside any project asks the facts of each, since it sees the notes of all."""
+    owner, text = knowledge.owner(query.scope), query.text[:QUESTION_MAX_CHARACTERS]
+    if not owner.name or (facts := knowledge.of(owner)).index.is_empty():
+        return Plan(Question(), [], [], [])
+    question = knowledge.node.extractor.question(text, owner.name, from_ms(query.now_ms))
+    found, named = Plan(question, [], [], []), _named_entities(facts, text)
+    if not named and not question.relations:
+        return found
+    projects = knowledge.views.projects(owner.user_id) if owner.project is None else []
+    for each in (owner, *(owner._replace(project=project) for project in projects)):
+        planner = _Planner(knowledge, knowledge.of(each), question, query)
+        answers, steps = planner.follow(named)
+        found.answers.extend(answers)
+        found.steps.extend(steps)
+        found.nearby.extend(planner.nearby(named))
+    if projects:
+        found.answers.sort(key=lambda known: known.from_ms)
+    return found
+
+
+def _named_entities(facts: Facts, text: str) -> list[str]:
+    """The longest runs of the query's words that are a known subject or value."""
+    words, named, start = _WORD.findall(text), [], 0
+    # A name neither starts nor ends with a word like "the", unless it is a capital, as in "pump A".
+    telling = [not is_stop_word(word) or (word.isupper() and word != "I") for word in words]
+    while start < len(words):
+        ends = range(min(start + NAME_MAX_WORDS, len(words)), start, -1) if telling[start] else ()
+        end = next((end for end in ends if telling[end - 1] and facts.index.degree(" ".join(words[start:end]), 1)), 0)
+        if end:
+            named.append(" ".join(words[start:end]))
+        start = end or start + 1
+    return named
+
+
+class _Planner:
+    def __init__(self, knowledge: Knowledge, facts: Facts, question: Question, query: Query) -> None:
+        self._knowledge = knowledge
+        self._facts = facts
+        self._question = question
+        self._scope = query.scope
+        self._text = query.text[:QUESTION_MAX_CHARACTERS]
+
+    def follow(self, named: list[str]) -> tuple[list[Known], list[Known]]:
+        """The answers, and the links that led to them."""
+        question, steps = self._question, []
+        entities = list(question.subjects)
+        for relation in question.relations[:-1]:
+            links = [known for entity in entities for known in self._current(entity, relation)]
+            steps += links
+            # Someone who was never named is known only as "sam's sister".
+            unnamed = [each for each in entities if any(each.startswith(f"{other}'s ") for other in entities)]
+            entities = [*(known.value for known in links[:FOLLOWED_MAX_ENTITIES]), *unnamed]
+        answers = []
+        for relation in question.relations[-1:]:
+            answers = [known for entity in entities for known in self._asked(entity, relation)]
+            if not question.subjects:  # "Who works at Bexmoor?" names the value.
+                beliefs = [b for name in named for b in self._facts.with_value(name) if b.says.relation == relation]
+                answers = list(map(Known.stated, self._in_time(self._usable(beliefs))))
+        return (answers, steps) if answers else (self._by_attribute(named), [])
+
+    def _by_attribute(self, named: list[str]) -> list[Known]:
+        """Attributes are named as the writer pleases, so "firmware version" has to find `firmware`."""
+        asked, answers = set(terms(self._text)) - {term for name in named for term in terms(name)}, []
+        for entity in (name for name in named if not self._is_hub(name)):
+            attributes = {belief.says.relation for belief in self._facts.beliefs(entity) if belief.says.single}
+            shared = {name: len(asked.intersection(terms(name.replace("_", " ")))) for name in sorted(attributes)}
+            best = max(shared.values(), default=0)
+            answers += [known for name in shared if shared[name] == best > 0 for known in self._asked(entity, name)]
+        return answers
+
+    def _is_hub(self, entity: str) -> bool:
+        return self._facts.index.degree(entity, HUB_MIN_EDGES) == HUB_MIN_EDGES
+
+    def nearby(self, named: list[str]) -> list[tuple[Belief, float]]:
+        if not (seeds := set(map(fold, named))):
+            return []
+
+        def edges_of(entity: str) -> list[Belief]:
+            # Every first-person fact meets at the owner, which links nothing in particular.
+            if (entity == fold(self._facts.owner.name) and entity not in seeds) or self._is_hub(entity):
+                return []
+            beliefs = self._usable([*self._facts.beliefs(entity), *self._facts.with_value(entity)])
+            return [belief for belief in beliefs if belief.says.relation != EVENT and self._knowledge.holds(belief)]
+
+        # A note that names a seed is found by its words. The owner's say "I", and the others lie a hop away.
+        spelled_out = seeds - {fold(self._facts.owner.name)}
+        ranks = graph.edge_ranks(named, graph.edges_near(named, edges_of))
+        return [(belief, rank) for belief, rank in ranks if spelled_out.isdisjoint(graph.ends(belief))]
+
+    def _usable(self, beliefs: list[Belief]) -> list[Belief]:
+        return [belief for belief in beliefs if not belief.says.negated and in_scope(belief, self._scope)]
+
+    def _current(self, entity: str, relation: str) -> list[Known]:
+        if stated := [b for b in self._usable(self._facts.beliefs(entity, relation)) if self._knowledge.holds(b)]:
+            return list(map(Known.stated, stated))
+        derived = self._knowledge.derived(self._facts.owner, relation, entity)
+        return [known for known in derived if all(in_scope(ground, self._scope) for ground in known.grounds)]
+
+    def _asked(self, entity: str, relation: str) -> list[Known]:
+        question, beliefs = self._question, self._facts.beliefs(entity, relation)
+        if question.asks not in ("current", "count") or question.since or question.until:
+            return list(map(Known.stated, self._in_time(self._usable(beliefs))))
+        denials = [b for b in beliefs if b.says.negated and self._knowledge.holds(b) and in_scope(b, self._scope)]
+        # With no value left, the note that ended the last one is the answer.
+        return self._current(entity, relation) or list(map(Known.stated, denials[-1:]))
+
+    def _in_time(self, beliefs: list[Belief]) -> list[Belief]:
+        question, as_of_ms = self._question, self._knowledge.as_of_ms
+        beliefs = [
+            b for b in beliefs if b.says.tense != Tense.PLANNED and (as_of_ms is None or (b.from_ms or 0) <= as_of_ms)
+        ]
+        beliefs.sort(key=lambda belief: -math.inf if belief.from_ms is None else belief.from_ms)
+        if question.since or question.until:
+            since_ms = to_ms(question.since) if question.since else -math.inf
+            until_ms = to_ms(question.until) if question.until else math.inf
+            held = [belief for belief in beliefs if belief.held_during(since_ms, until_ms)]
+            return held[-1:] if question.asks == "before" and held and held[-1].says.single else held
+        if question.pivot and question.asks in ("before", "after"):
+            places = [
+                at for at, belief in enumerate(beliefs) if f" {fold(question.pivot)} " in f" {fold(belief.says.value)} "
+            ]
+            if places:
+                return beliefs[: places[-1]][-1:] if question.asks == "before" else beliefs[places[0] + 1 :][:1]
+        if question.asks in ("past", "before"):
+            return [belief for belief in beliefs if not self._knowledge.holds(belief)] or beliefs
+        return list(filter(self._knowledge.holds, beliefs)) if question.asks in ("current", "count") else beliefs

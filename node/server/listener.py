@@ -1,0 +1,61 @@
+"""Listening until told to stop."""
+
+import socket
+import ssl
+from contextlib import suppress
+
+import uvicorn
+
+from mnemule import Memory, MnemuleError, UsageError
+from mnemule.node.base.extras import how_to_install
+from mnemule.node.base.wording import say
+from mnemule.node.server.app import HAS_MCP, create_app
+from mnemule.node.server.guard import is_loopback
+from mnemule.node.server.keys import KeyFile
+from mnemule.node.server.settings import Settings
+
+SHUTDOWN_MAX_S = 10
+
+
+def run(memory: Memory, keys: KeyFile, settings: Settings) -> None:
+    config = uvicorn.Config(
+        create_app(memory, keys, settings),
+        # An access log would hold user ids and entity names, beyond the reach of an erasure.
+        access_log=False,
+        log_level="warning",
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=SHUTDOWN_MAX_S,
+        ssl_certfile=settings.tls_cert,
+        ssl_keyfile=settings.tls_key,
+    )
+    try:
+        config.load()
+    except ssl.SSLError as error:
+        raise UsageError(f"--tls-cert and --tls-key must be a PEM certificate and its key: {error}") from None
+    with _listen(settings) as listener, suppress(KeyboardInterrupt):
+        _announce(keys, settings, listener.getsockname()[1])
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family)
+    except OSError as error:
+        raise MnemuleError(f"can't listen on {settings.host}, port {settings.port}: {error.strerror}") from error
+    # asyncio leaves Nagle's algorithm on for a socket made like this, and each reply would then wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _announce(keys: KeyFile, settings: Settings, port: int) -> None:
+    has_key = any(not key.revoked_at for key in keys.read())
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    url = f"{'https' if settings.tls_cert else 'http'}://{host}:{port}"
+    say(f"Serving the console and REST at {url}")
+    say(f"MCP is at {url}/mcp" if HAS_MCP else f"MCP is off. {how_to_install('mcp')}")
+    if not has_key:
+        say("There is no API key yet. Make one, with no restart: mnemule api-key create NAME --role admin")
+    if not is_loopback(settings.host) and not settings.tls_cert:
+        say("Warning: keys and notes cross the network in clear. Use --tls-cert, or a proxy that has TLS.")

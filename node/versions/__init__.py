@@ -1,1 +1,0 @@
-"""Memory as git: log, diff, blame, checkpoints, branches and proofs."""

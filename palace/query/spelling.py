@@ -1,0 +1,86 @@
+"""Finds the indexed terms that an unknown one may stand for: it may be misspelt, or have another ending."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mnemule.palace.kernels.arrays import Terms
+from mnemule.palace.segments.segment import TERM_BYTES, TERM_DTYPE
+
+ONE_EDIT_MIN_LETTERS = 5
+CHANGE_MIN_LETTERS = 6  # A shorter word with one letter changed is mostly another word: train, trail.
+TWO_EDITS_MIN_LETTERS = 8
+ROOT_MIN_LETTERS = 5
+ENDING_MAX_LETTERS = 4
+
+_NO_TERMS = np.empty(0, TERM_DTYPE)
+_LETTER_BITS = np.array([0, *(1 << byte % 64 for byte in range(1, 256))], np.uint64)
+
+
+class Alike(NamedTuple):
+    """The terms with one first letter, and what rules most of them out as near spellings without comparing them."""
+
+    terms: Terms  # Sorted.
+    lengths: NDArray[np.int8]  # In bytes.
+    letters: NDArray[np.uint64]  # A bit for each byte that the term has, modulo 64.
+
+    @classmethod
+    def of(cls, initial: str, vocabularies: Sequence[Terms]) -> "Alike":
+        bounds = np.array([initial.encode(), initial.encode() + b"\xff"], TERM_DTYPE)
+        terms = np.concatenate([_NO_TERMS, *(terms[slice(*terms.searchsorted(bounds))] for terms in vocabularies)])
+        terms.sort(kind="stable")
+        letters = np.bitwise_or.reduce(_LETTER_BITS.take(terms.view(np.uint8).reshape(-1, TERM_BYTES).T))
+        return cls(terms, np.strings.str_len(terms).astype(np.int8), letters)
+
+
+def near_terms(term: str, with_initial: Callable[[str], list[Alike]]) -> list[str]:
+    """Indexed terms with the same first letter. Codes and numbers have no near misses."""
+    if len(term) < ONE_EDIT_MIN_LETTERS or len(term.encode()) > TERM_BYTES or not term.isalpha():
+        return []
+    found: set[str] = set()
+    for alike in with_initial(term[0]):
+        found |= _misspellings(term, alike) | _other_endings(term, alike.terms)
+    return sorted(found)
+
+
+def _other_endings(term: str, terms: Terms) -> set[str]:
+    """The term with an ending more or less, as Turkish sunucuda is to sunucu."""
+    root = term[: max(ROOT_MIN_LETTERS, len(term) - ENDING_MAX_LETTERS)].encode()
+    words = _decoded(terms[terms.searchsorted(root) : terms.searchsorted(root + b"\xff")])
+    related = {word for word in words if term.startswith(word) or word.startswith(term)}
+    return {word for word in related if word.isalpha() and len(word) <= len(term) + ENDING_MAX_LETTERS}
+
+
+def _misspellings(term: str, alike: Alike) -> set[str]:
+    encoded, letters = term.encode(), set(term)
+    allowed = 1 if len(term) < TWO_EDITS_MIN_LETTERS else 2
+
+    # An edit adds at most one letter that the term lacks, and takes away at most one that it has.
+    slack, own = allowed * len(term[0].encode()), np.uint64(sum({1 << byte % 64 for byte in encoded}))
+    differences = np.maximum(np.bitwise_count(alike.letters & ~own), np.bitwise_count(own & ~alike.letters))
+    words = _decoded(alike.terms[(differences <= slack) & (np.abs(alike.lengths - len(encoded)) <= slack)])
+    if len(term) < CHANGE_MIN_LETTERS:
+        words = {word for word in words if len(word) != len(term) or set(word) == letters}
+    return {word for word in words if word.isalpha() and _within(term, word, allowed)}
+
+
+def _decoded(terms: Terms) -> set[str]:
+    return {stored.decode(errors="replace") for stored in terms.tolist()}
+
+
+def _within(one: str, other: str, edits: int) -> bool:
+    """An edit inserts, removes or changes a letter, or swaps two neighbours."""
+    if not edits or abs(len(one) - len(other)) > edits:
+        return one == other
+    while one and other and one[0] == other[0]:
+        one, other = one[1:], other[1:]
+    if not one or not other:
+        return True
+    return (
+        _within(one[1:], other[1:], edits - 1)
+        or _within(one[1:], other, edits - 1)
+        or _within(one, other[1:], edits - 1)
+        or (one[:2] == other[1::-1] and _within(one[2:], other[2:], edits - 1))
+    )

@@ -1,0 +1,73 @@
+"""A chain of segments that covers one snapshot, and the corpus in it for each query."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mnemule.palace.kernels.arrays import Mask
+from mnemule.palace.query.cache import QueryCache
+from mnemule.palace.query.corpus import Corpus
+from mnemule.palace.query.visible_rows import Limits, visible_part
+from mnemule.palace.segments.segment import Segment, live_rows, note_versions, scope_hashes, unmasked
+from mnemule.palace.source import Query
+
+CACHE_MAX_CORPORA = 4
+SETTLED_MIN_ENTRIES = 1024
+
+_NO_KEYS = np.empty(0, np.uint32)
+
+
+class _Layer:
+    """Adjacent segments, less the rows of the `overridden` keys, on top of another layer."""
+
+    def __init__(self, segments: Sequence[Segment], overridden: NDArray[np.uint32], below: "_Layer | None") -> None:
+        self.segments = segments
+        self.overridden = overridden
+        self._below = below
+        self._corpora: dict[Limits, Corpus] = {}
+
+    @functools.cached_property
+    def _live(self) -> list[Mask | None]:
+        masks = unmasked([*((s.columns.key, s.gone) for s in self.segments), (_NO_KEYS, self.overridden)])
+        return [None if mask.all() else mask for mask in masks[:-1]]
+
+    def corpus(self, limits: Limits) -> Corpus:
+        corpus = self._corpora.get(limits)
+        if corpus is None:
+            found = (visible_part(s, live, limits) for s, live in zip(self.segments, self._live, strict=True))
+            parts, base = [part for part in found if part], self._below and self._below.corpus(limits)
+            corpus = base if base and not parts else Corpus(parts, base if base and base.notes else None)
+            # Replaced, never changed in place, so that threads need no lock.
+            self._corpora = dict([*self._corpora.items(), (limits, corpus)][-CACHE_MAX_CORPORA:])
+        return corpus
+
+
+class View:
+    """The large segments at the start seldom change, so a view takes over what the one before knew of them."""
+
+    def __init__(self, segments: Sequence[Segment], before: "View | None" = None) -> None:
+        self.segments = segments
+        self.end = segments[-1].span.stop if segments else 0
+        self.answers = QueryCache()
+
+        large = [n for n, s in enumerate(segments, 1) if s.span.stop - s.span.start >= SETTLED_MIN_ENTRIES]
+        settled, recent = segments[: max(large, default=0)], segments[max(large, default=0) :]
+        keys = np.concatenate([_NO_KEYS, *(keys for s in recent for keys in (s.columns.key, s.gone))])
+        overridden = np.sort(keys[keys <= max((segment.last_key for segment in settled), default=-1)])
+        known = before._settled if before else None
+        if not (known and known.segments == settled and np.array_equal(known.overridden, overridden)):
+            known = _Layer(settled, overridden, None) if settled else None
+        self._settled: _Layer | None = known
+        self._recent = _Layer(recent, _NO_KEYS, known)
+
+    def corpus(self, query: Query) -> Corpus:
+        scope = tuple(scope_hashes(query.scope, query.project))
+        return self._recent.corpus(Limits(scope, query.today, query.until_ms, query.or_no_project))
+
+    def versions(self) -> NDArray[np.uint64]:
+        """Of every live note, sorted."""
+        columns = zip((segment.columns for segment in self.segments), live_rows(self.segments), strict=True)
+        found = [note_versions(of.key[live], of.digest[live]) for of, live in columns]
+        return np.unique(np.concatenate([np.empty(0, np.uint64), *found]))

@@ -1,0 +1,169 @@
+"""The rows of each segment that a query may see, and the ways into them: by term and by hologram."""
+
+import bisect
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mnemule.palace.kernels.arrays import Codes, Distances, Mask, Rows, Terms
+from mnemule.palace.kernels.hamming import hamming_top_k
+from mnemule.palace.segments.segment import AGENT, NO_ID, PROJECT, SANDBOXED, USER, Directory, Segment
+
+DIRECTORY_MAX_ROWS = 256  # A user with more in one segment is quicker to search through its own postings.
+IN_PLACE_MIN_ROWS = 1024  # The holograms of fewer, or of a small share of a segment, are copied into one block.
+IN_PLACE_MIN_SHARE = 0.25
+HIDDEN = -1
+
+
+class Limits(NamedTuple):
+    scope: tuple[int, ...]  # Hashes of user, agent, run and project, with NO_ID for any.
+    today: int | None
+    until_ms: int | None
+    or_no_project: bool = False
+
+
+class Part(NamedTuple):
+    segment: Segment
+    rows: Rows | slice
+    size: int
+    listed: tuple[Directory, slice, Mask | None] | None = (
+        None  # A user's postings, and which of their rows are visible.
+    )
+
+
+def visible_part(segment: Segment, live: Mask | None, limits: Limits) -> Part | None:
+    """`live` is None if all rows are."""
+    rows: Rows | slice = slice(None)
+    user, directory, listed = limits.scope[USER], segment.directory, None
+    if directory and user != NO_ID:
+        users = directory.users.data
+        slot = bisect.bisect_left(users, user)
+        if slot == len(users) or users[slot] != user:
+            return None
+        (first, start), (last, stop) = directory.user_starts[slot : slot + 2].tolist()
+        rows = directory.user_rows[first:last].astype(np.intp)
+        limits = limits._replace(scope=(NO_ID, *limits.scope[1:]))
+        listed = (directory, slice(start, stop)) if len(rows) <= DIRECTORY_MAX_ROWS else None
+
+    visible = _visible(segment, rows, live, limits)
+    if visible is not None:
+        rows = np.flatnonzero(visible) if isinstance(rows, slice) else rows[visible]
+    size = len(segment) if isinstance(rows, slice) else len(rows)
+    return Part(segment, rows, size, listed and (*listed, visible)) if size else None
+
+
+def _visible(segment: Segment, rows: Rows | slice, live: Mask | None, limits: Limits) -> Mask | None:
+    """None if all of these rows are."""
+    tests = [] if live is None else [live[rows]]
+    for field, id_hash in enumerate(limits.scope):
+        if id_hash == NO_ID:
+            continue
+        in_scope = segment.scopes[:, field] == np.uint64(id_hash)
+        if field == PROJECT and limits.or_no_project:
+            in_scope |= segment.scopes[:, field] == np.uint64(NO_ID)
+        if not in_scope.all():
+            tests.append(in_scope[segment.columns.scope[rows]])
+    if limits.scope[AGENT] == NO_ID and segment.has_sandbox:
+        tests.append(segment.scopes[segment.columns.scope[rows], SANDBOXED] == 0)
+    if limits.today is not None and segment.first_expiry < limits.today:
+        tests.append(segment.columns.last_day[rows] >= limits.today)
+    if limits.until_ms is not None:
+        tests.append(segment.columns.time_ms[rows] <= limits.until_ms)
+    if not tests:
+        return None
+    visible: Mask = np.logical_and.reduce(tests)
+    return None if visible.all() else visible
+
+
+class Numbering(NamedTuple):
+    """From the rows of an array to a corpus's passages."""
+
+    first: int
+    table: NDArray[np.int32] | None = None  # With HIDDEN rows. None if the rows are the passages from `first` on.
+
+    @classmethod
+    def of(cls, part: Part, first: int) -> "Numbering":
+        if isinstance(part.rows, slice):
+            return cls(first)
+        table = np.full(len(part.segment), HIDDEN, np.int32)
+        table[part.rows] = np.arange(first, first + part.size)
+        return cls(first, table)
+
+    def passages(self, rows: NDArray[np.integer]) -> Rows:
+        found: Rows = np.add(rows, self.first, dtype=np.intp) if self.table is None else self.table[rows]
+        return found.astype(np.intp, copy=False)
+
+
+class Lexicon(NamedTuple):
+    """Postings by sorted term. Without `starts`, each term is repeated for each of its postings."""
+
+    terms: Terms
+    starts: NDArray[np.uint32] | None
+    rows: NDArray[np.integer]
+    counts: NDArray[np.uint8]
+    numbering: Numbering
+
+    @classmethod
+    def of_listed(cls, parts: Sequence[Part], first: int) -> "Lexicon":
+        """Only one user's terms, from the directories of these adjacent parts."""
+        terms, places, counts, sizes = [], [], [], []
+        for part in parts:
+            assert part.listed
+            directory, postings, visible = part.listed
+            ids, rows = directory.user_terms[postings], directory.user_places[postings]
+            repeats = directory.user_counts[postings]
+            if visible is not None:
+                shown = visible[rows]
+                ids, rows, repeats = ids[shown], (np.cumsum(visible) - 1)[rows[shown]], repeats[shown]
+            terms.append(part.segment.postings.terms.take(ids))
+            places.append(rows)
+            counts.append(repeats)
+            sizes.append(part.size)
+        passages = np.concatenate(places) + np.repeat(np.cumsum(sizes) - sizes, list(map(len, places)))
+        order = np.argsort(all_terms := np.concatenate(terms), kind="stable")
+        return cls(all_terms[order], None, passages[order], np.concatenate(counts)[order], Numbering(first))
+
+    def edges(self, bounds: Terms) -> list[int]:
+        """For each bound, where the postings of the terms from there on start."""
+        slots = self.terms.searchsorted(bounds)
+        found: list[int] = (slots if self.starts is None else self.starts.take(slots)).tolist()
+        return found
+
+    def postings(self, stretch: slice) -> tuple[NDArray[Any], NDArray[Any], int]:
+        """The visible ones: their rows, their counts, and what to add to a row to get its passage."""
+        rows, counts, (first, table) = self.rows[stretch], self.counts[stretch], self.numbering
+        if table is None:
+            return rows, counts, first
+        shown = (passages := table.take(rows)) != HIDDEN
+        return passages[shown], counts[shown], 0
+
+
+class CodeBlock(NamedTuple):
+    codes: Codes
+    rows: Rows | slice  # Those that are visible, ...
+    size: int  # ... and how many they are.
+    numbering: Numbering
+
+    def at(self, passages: Rows) -> Codes:
+        places = passages - self.numbering.first
+        return self.codes.take(places if isinstance(self.rows, slice) else self.rows[places], axis=0)
+
+    def nearest(self, code: Codes, count: int, max_distance: int) -> tuple[Distances, Rows]:
+        """The `count` nearest visible passages within that distance, or all."""
+        count = min(count, self.size)
+        reach = count if self.size == len(self.codes) else 2 * count * len(self.codes) // self.size
+        while True:
+            distances, rows = hamming_top_k(self.codes, code, reach, max_distance)
+            passages = self.numbering.passages(rows)
+            if self.numbering.table is None:
+                return distances, passages
+            shown = np.flatnonzero(passages != HIDDEN)[:count]
+            if len(shown) == count or len(rows) < reach:
+                return distances[shown], passages[shown]
+            reach *= 8
+
+
+def is_scanned_in_place(part: Part) -> bool:
+    return part.size >= max(IN_PLACE_MIN_ROWS, IN_PLACE_MIN_SHARE * len(part.segment))

@@ -1,0 +1,197 @@
+"""Fuses the signals into one score, and yields the hits in order."""
+
+from collections.abc import Collection, Iterator
+from types import MappingProxyType
+
+import numpy as np
+
+from mnemule.palace.kernels.arrays import Floats, Rows
+from mnemule.palace.query.conversations import NOBODY, Conversations
+from mnemule.palace.query.corpus import Corpus, Matches
+from mnemule.palace.query.question import Question, understand
+from mnemule.palace.rank import bm25, likeness
+from mnemule.palace.rank.likeness import Likeness
+from mnemule.palace.rank.priors import by_importance, priors
+from mnemule.palace.source import Hit
+from mnemule.palace.text import traits
+from mnemule.palace.text.periods import DAY_MS, Period
+
+# Each signal is in 0..1. The score is their weighted mean, times the note's prior.
+WEIGHTS = {
+    "keywords": 1.1,
+    "hologram": 3.0,
+    "meaning": 2.1,
+    "neighbours": 3.6,
+    "conversation": 2.0,
+    "answer": 1.2,
+    "meaning_of_conversation": 1.7,
+    "meaning_of_question": 1.2,
+    "speaker": 2.5,
+    "date": 4.7,
+}
+# With an encoder, its view of a conversation and of a question takes over part of these.
+WEIGHTS_WITH_MEANING = WEIGHTS | {"keywords": 0.7, "hologram": 2.1, "conversation": 1.2, "answer": 0.3}
+# A stand-alone note is its own context, so that it competes with turns on equal terms.
+CONTEXT_OF = {
+    "keywords": ("neighbours", "conversation", "answer"),
+    "meaning": ("meaning_of_conversation", "meaning_of_question"),
+}
+# A note must not lose its place for still awaiting its vector.
+STAND_IN_FOR = {"meaning": "keywords", "meaning_of_conversation": "conversation", "meaning_of_question": "answer"}
+
+LATER_NAME_SHARE = 0.5  # In "What did Ann tell Bob?", the answer is more often Ann's.
+ASSISTANT_WINDOW_SHARE = 0.3  # An assistant's long turns have a little of everything.
+TOLD_WITHIN_DAYS = 7  # Things are often told some days after they happen.
+NEARBY_DAYS = 14
+FIRST_BATCH_HITS = 64
+
+
+def rank(corpus: Corpus, text: str, period: Period | None, meaning: Likeness | None) -> Iterator[Hit]:
+    question = understand(text, corpus) if corpus.notes else None
+    if question is None:
+        return
+    about_assistant = traits.is_about_listener(text) and bool((corpus.column("traits") & traits.FROM_ASSISTANT).any())
+    by_keywords = bm25.of_passages(question.keywords, corpus)
+    alike = {"hologram": likeness.of_holograms(corpus, question.code, by_keywords)}
+    alike |= {"meaning": meaning} if meaning else {}
+    notes, signals = _signals(question, corpus, corpus.in_notes(by_keywords, np.maximum), alike, about_assistant)
+    if period:
+        signals["date"] = _date(corpus.at("time_ms", notes) // DAY_MS, period)
+
+    weights = _weights(signals)
+    prior, lowest = priors(corpus, notes, traits.wanted_by(text), about_assistant), 1.0
+    for hit in _hits(corpus, notes, signals, weights, prior):
+        lowest = hit.score
+        yield hit
+    for name, found in reversed(alike.items()):
+        if found.has_more_hits:
+            more, values = _stragglers(found, notes)
+            for hit in _hits(corpus, more, {name: values}, {name: min(lowest, weights[name])}, np.ones_like(values)):
+                lowest = hit.score
+                yield hit
+            notes = np.union1d(notes, more)
+
+
+def _weights(names: Collection[str]) -> dict[str, float]:
+    """They sum to 1. Where there is no conversation, a signal has the weights of its context too."""
+    table = WEIGHTS_WITH_MEANING if "meaning" in names else WEIGHTS
+    found = {n: table[n] + sum(table[other] for other in CONTEXT_OF.get(n, ()) if other not in names) for n in names}
+    return {name: weight / sum(found.values()) for name, weight in found.items()}
+
+
+def _signals(
+    question: Question, corpus: Corpus, by_keywords: Matches, alike: dict[str, Likeness], about_assistant: bool
+) -> tuple[Rows, dict[str, Floats]]:
+    """The notes that match, and each signal for those."""
+    others, talks = [found.hits() for found in alike.values()], corpus.conversations
+    if question.names_only:
+        others += question.by_named_speakers
+    if talks:
+        windows = bm25.of_windows(question.keywords, corpus, talks, 1 if about_assistant else ASSISTANT_WINDOW_SHARE)
+        others.append((windows > 0).nonzero()[0])
+
+    notes, own = _including(by_keywords, np.concatenate(others), corpus.notes)
+    best = _best(own)
+    own = np.sqrt(own / best)
+    signals = {"keywords": own, "hologram": alike["hologram"].signal(notes, 1.0)}
+    if talks:
+        alone, whole = talks.of_note[notes] == NOBODY, bm25.of_conversations(question.keywords, talks)
+        signals["neighbours"] = np.where(alone, own, windows[notes] / _best(windows))
+        signals["conversation"] = np.where(alone, own, whole[talks.of_note[notes]] / _best(whole))
+        keywords = _for_all(by_keywords, corpus.notes)
+        signals["answer"] = np.where(alone, own, np.sqrt(_of_question(keywords, notes, corpus, talks) / best))
+    if meaning := alike.get("meaning"):
+        signals |= _meaning(meaning, notes, corpus)
+        if meaning.uncoded is not None:
+            for name in STAND_IN_FOR.keys() & signals.keys():
+                signals[name] = np.where(meaning.uncoded[notes], signals[STAND_IN_FOR[name]], signals[name])
+    if question.by_named_speakers:
+        named = np.zeros(corpus.notes, np.float32)
+        named[np.concatenate(question.by_named_speakers)] = LATER_NAME_SHARE
+        named[question.by_named_speakers[0]] = 1
+        signals["speaker"] = named[notes]
+    return notes, signals
+
+
+def _including(scored: Matches, others: Rows, total: int) -> Matches:
+    """With the other notes too, at a score of 0. Unless there are many, they are mostly there already."""
+    notes = scored.places
+    if len(others) < len(notes) and (notes.take(notes.searchsorted(others), mode="clip") == others).all():
+        return scored
+    matching = np.zeros(total, np.bool_)
+    matching[notes] = matching[others] = True
+    notes = matching.nonzero()[0]
+    return Matches(notes, _for_all(scored, total)[notes])
+
+
+def _for_all(scored: Matches, total: int) -> Floats:
+    scores = np.zeros(total, np.float32)
+    scores[scored.places] = scored.counts
+    return scores
+
+
+def _meaning(meaning: Likeness, notes: Rows, corpus: Corpus) -> dict[str, Floats]:
+    everyone = meaning.signal(np.arange(corpus.notes), float(meaning.values.max(initial=meaning.match)))
+    own = everyone[notes]
+    signals = {"meaning": own}
+    if talks := corpus.conversations:
+        alone, whole = talks.of_note[notes] == NOBODY, np.zeros(len(talks.ids) + 1, np.float32)
+        np.maximum.at(whole, talks.of_note[meaning.notes], everyone[meaning.notes])
+        signals["meaning_of_conversation"] = np.where(alone, own, whole[talks.of_note[notes]])
+        signals["meaning_of_question"] = np.where(alone, own, _of_question(everyone, notes, corpus, talks))
+    return signals
+
+
+def _of_question(scores: Floats, notes: Rows, corpus: Corpus, talks: Conversations) -> Floats:
+    """For each note, the score of the turn before, if that asked a question."""
+    previous = talks.previous[notes]
+    asked = (previous != NOBODY) & (corpus.column("traits")[previous] & traits.ASKS != 0)
+    return np.where(asked, scores[previous], np.float32(0))
+
+
+def _best(scores: Floats) -> np.float32:
+    return np.float32(scores.max(initial=0) or 1)
+
+
+def _date(days: Rows, period: Period) -> Floats:
+    """Half for being said in the period or just after, and half for being near it on either side."""
+    told = (days >= period.first) * (1 - np.clip((days - period.last) / (TOLD_WITHIN_DAYS + 1), 0, 1))
+    away = np.maximum(np.maximum(period.first - days, days - period.last), 0) / NEARBY_DAYS
+    signal: Floats = ((told + 1 / (1 + away + away * away)) / 2).astype(np.float32)
+    return signal
+
+
+def _hits(
+    corpus: Corpus, notes: Rows, signals: dict[str, Floats], weights: dict[str, float], prior: Floats
+) -> Iterator[Hit]:
+    """Sorts only as far as the caller reads, in batches that grow."""
+    scores = np.zeros(len(notes), np.float32)
+    for name, values in signals.items():
+        scores += weights[name] * values
+    scores *= prior
+    if importance := by_importance(corpus, notes):
+        factors, unearned = importance
+        signals, weights = (
+            signals | {"importance": scores / prior * (factors / unearned - 1)},
+            weights | {"importance": 1},
+        )
+        scores, prior = scores * factors, prior * unearned
+    done, wanted = 0, FIRST_BATCH_HITS
+    while done < len(notes):
+        wanted = min(wanted, len(notes))
+        best = np.flatnonzero(scores >= np.partition(scores, -wanted)[-wanted])
+        batch = best[np.lexsort([corpus.at("tiebreak", notes[best]), -scores[best]])[done:wanted]]
+        shares = np.array([weights[name] * values[batch] for name, values in signals.items()]) * prior[batch]
+        found = corpus.at("key", notes[batch]).tolist(), scores[batch].tolist(), *shares.tolist()
+        for key, score, *own in zip(*found, strict=True):
+            yield Hit(key, min(score, 1.0), MappingProxyType(dict(zip(signals, own, strict=False))))
+        done, wanted = wanted, wanted * 8
+
+
+def _stragglers(alike: Likeness, given: Rows) -> tuple[Rows, Floats]:
+    """Notes that only this signal speaks for, each once, except those already given."""
+    notes, values = alike.all_hits()
+    order = np.argsort(-values)
+    order = order[np.unique(notes[order], return_index=True)[1]]
+    order = order[~np.isin(notes[order], given)]
+    return notes[order], values[order].clip(max=1)

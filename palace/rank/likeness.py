@@ -1,0 +1,94 @@
+"""Signals that come from a scan for the nearest codes: the holograms', and an encoder's vectors'."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemule.palace.kernels.arrays import CODE_BITS, Codes, Floats, Mask, Rows
+from mnemule.palace.kernels.hamming import hamming_top_k
+from mnemule.palace.query.corpus import Corpus, Matches
+
+HOLOGRAM_REACH_ROWS = 64
+# The share of bits by which a hologram beats chance, doubled. Unrelated codes have 0, give or take 0.036.
+HOLOGRAM_NOISE = 0.05
+HOLOGRAM_MATCH = 0.45
+SCAN_MAX_ROWS = 32_768
+SHORTLIST_MIN_ROWS = 256
+SHORTLIST_ROWS = 1024
+EVERY_ROW = 2**31
+NO_NOTE = -1  # A code that takes a place among the nearest, but speaks for no note.
+
+_MAX_DISTANCE = int(CODE_BITS // 2 * (1 - HOLOGRAM_NOISE))
+
+# Given a count, the notes of at least that many nearest codes, or of all, and each code's likeness.
+Scan = Callable[[int], tuple[Rows, Floats]]
+
+
+class Likeness(NamedTuple):
+    """Only the nearest codes give a signal, and by how much they beat the last of them, so no tie decides anything."""
+
+    notes: Rows  # One may come more than once.
+    values: Floats
+    floor: float
+    match: float  # From here on a note is a hit even if it has none of the query's terms.
+    scan: Scan
+    uncoded: Mask | None = None  # The notes that have no code yet, if there are any.
+    shortlisted: bool = False  # Whether some codes were not compared.
+
+    @classmethod
+    def of(cls, scan: Scan, reach: int, noise: float, match: float) -> "Likeness":
+        notes, values = scan(reach)
+        floor = max(noise, float(np.partition(values, -reach)[-reach])) if len(values) >= reach else noise
+        above = (values > floor) & (notes != NO_NOTE)
+        return cls(notes[above], values[above], floor, match, scan)
+
+    @property
+    def has_more_hits(self) -> bool:
+        return self.shortlisted or self.floor >= self.match
+
+    def hits(self) -> Rows:
+        return self.notes[self.values >= self.match]
+
+    def signal(self, notes: Rows, top: float) -> Floats:
+        """For each of these ascending notes: 0 at the floor, 1 at `top`."""
+        signal = np.zeros(len(notes), np.float32)
+        if len(notes) and len(self.notes):
+            slots = notes.searchsorted(self.notes)
+            among = notes.take(slots, mode="clip") == self.notes
+            np.maximum.at(signal, slots[among], (self.values[among] - self.floor) / np.float32(top - self.floor))
+        return signal
+
+    def all_hits(self) -> tuple[Rows, Floats]:
+        """With those at or below the floor. A caller with a narrow filter may read that far."""
+        notes, values = self.scan(EVERY_ROW)
+        matching = (values >= self.match) & (notes != NO_NOTE)
+        return notes[matching], values[matching]
+
+
+def of_holograms(corpus: Corpus, code: Codes, by_keywords: Matches) -> Likeness:
+    """Where the keywords find plenty in a large corpus, only the holograms of their best passages are compared."""
+    shortlist = _shortlist(by_keywords) if corpus.passages > SCAN_MAX_ROWS else None
+
+    def scan(count: int) -> tuple[Rows, Floats]:
+        if shortlist is None or count == EVERY_ROW:
+            distances, passages = corpus.nearest(code, count, _MAX_DISTANCE)
+        else:
+            distances, rows = hamming_top_k(corpus.codes(shortlist), code, count, _MAX_DISTANCE)
+            passages = shortlist[rows]
+        values = np.divide(CODE_BITS // 2 - distances, CODE_BITS // 2, dtype=np.float32)
+        # A note without terms has the tie-breaking code, which shows through in every very short query.
+        return np.where(corpus.passage_length[passages] == 0, NO_NOTE, corpus.notes_of(passages)), values
+
+    return Likeness.of(scan, HOLOGRAM_REACH_ROWS, HOLOGRAM_NOISE, HOLOGRAM_MATCH)._replace(
+        shortlisted=shortlist is not None
+    )
+
+
+def _shortlist(scored: Matches) -> Rows | None:
+    passages, scores = scored
+    if len(passages) < SHORTLIST_MIN_ROWS:
+        return None
+    cut = max(len(scores) - SHORTLIST_ROWS, 0)
+    # With all ties, which no order of arrival may settle.
+    return passages.compress(scores >= np.partition(scores, cut)[cut])

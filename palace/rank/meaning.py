@@ -1,0 +1,79 @@
+"""Search by an encoder's vectors, among the notes of a corpus."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mnemule.palace.kernels.arrays import Floats, Rows, spread
+from mnemule.palace.query.corpus import Corpus
+from mnemule.palace.rank.likeness import Likeness
+from mnemule.palace.segments.segment import note_versions
+from mnemule.palace.vectors.codecs import Among
+from mnemule.palace.vectors.space import Space
+from mnemule.palace.vectors.vector_segment import VectorSegment
+
+MEANING_REACH_ROWS = 256
+
+
+class _Placement(NamedTuple):
+    among: Among
+    notes: Rows  # For each of `among.rows`.
+
+
+class _Layer:
+    """The notes that a corpus adds to its base, and where their vectors are. Those of other texts never match."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        versions = note_versions(corpus.own_column("key"), corpus.own_column("digest"))
+        order = np.argsort(versions)
+        self._versions, self._notes = versions[order], order + (corpus.base.notes if corpus.base else 0)
+        self._placements: WeakKeyDictionary[VectorSegment, _Placement] = WeakKeyDictionary()
+
+    def placement(self, segment: VectorSegment) -> _Placement:
+        if segment not in self._placements:
+            versions, rows = segment.by_version
+            if len(versions) < len(self._versions):
+                theirs, ours = _pairs(versions, self._versions)
+            else:
+                ours, theirs = _pairs(self._versions, versions)
+            order = np.argsort(rows[theirs])
+            self._placements[segment] = _Placement(
+                Among.of(rows[theirs][order], len(segment)), self._notes[ours][order]
+            )
+        return self._placements[segment]
+
+
+def _pairs(few: NDArray[np.uint64], many: NDArray[np.uint64]) -> tuple[Rows, Rows]:
+    """The places in each of two sorted arrays at which they are equal."""
+    starts, stops = many.searchsorted(few, "left"), many.searchsorted(few, "right")
+    return np.repeat(np.arange(len(few)), stops - starts), spread(starts, stops)
+
+
+_layers: WeakKeyDictionary[Corpus, _Layer] = WeakKeyDictionary()
+
+
+def of_vectors(corpus: Corpus, space: Space, segments: Sequence[VectorSegment], text: str) -> Likeness | None:
+    """None if no note of the corpus has a vector yet."""
+    layers = [_layers.get(part) or _layers.setdefault(part, _Layer(part)) for part in (corpus.base, corpus) if part]
+    placed = [(segment.block, layer.placement(segment)) for layer in layers for segment in segments]
+    placed = [(block, placement) for block, placement in placed if len(placement.notes)]
+    if not placed:
+        return None
+    nearest = space.codec.searcher(space.query_vector(text))
+
+    def scan(count: int) -> tuple[Rows, Floats]:
+        notes, estimates = [], []
+        for block, (among, note_of_row) in placed:
+            rows, found = nearest(block, among, count)
+            notes.append(note_of_row[among.rows.searchsorted(rows)])
+            estimates.append(found)
+        return np.concatenate(notes), np.concatenate(estimates)
+
+    uncoded = np.ones(corpus.notes, np.bool_)
+    for _, placement in placed:
+        uncoded[placement.notes] = False
+    found = Likeness.of(scan, MEANING_REACH_ROWS, space.noise, space.match)
+    return found._replace(uncoded=uncoded) if uncoded.any() else found

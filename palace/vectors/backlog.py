@@ -1,0 +1,171 @@
+"""The thread that encodes notes, and how long a search waits for it. It lives only while there is work."""
+
+import atexit
+import functools
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+
+from mnemule.palace.segments.chain import Progress
+from mnemule.palace.vectors.space import Encoder, EncoderError, Space
+from mnemule.palace.vectors.vector_work import StoppedError, VectorWork
+
+PAUSE_SECONDS = 1.0  # Before dear work. It gathers a burst of writes, and lets a one-shot command leave first.
+RETRY_SECONDS = 30.0
+EXIT_WAIT_SECONDS = 3.0
+POLL_SECONDS = 0.05
+
+# A search waits this long, and on a short backlog earns more by what gets encoded. A slow encoder soon runs out.
+SEARCH_WAIT_SECONDS = 1.5
+SEARCH_WAIT_MAX_SECONDS = 60.0
+EARNS_A_SECOND_BYTES = 4000
+SHORT_BACKLOG_MAX_ENTRIES = 4096
+
+logger = logging.getLogger("mnemule")
+
+
+class Backlog:
+    def __init__(self, work: VectorWork, encoder: Encoder, codec: str) -> None:
+        self._work = work
+        self._encoder = encoder
+        self._codec = codec
+        self._changed = threading.Condition()
+        self._thread: threading.Thread | None = None
+        self._asked = self._served = 0  # Counts of calls to `wake`.
+        self._awaited: list[float] = []  # For each waiting caller, the count that it waits for.
+        self._stopped = False
+        self._too_slow = False
+        self._retry_at = 0.0
+        self._warning = ""
+        self.space: Space | None = None
+        self.failure: EncoderError | OSError | None = None
+
+    def wake(self) -> int:
+        """Never waits. Returns what `_served` will have reached when all that is in the log now has its vectors."""
+        with self._changed:
+            self._asked += 1
+            if self._thread is None and not self._stopped and time.monotonic() >= self._retry_at:
+                self._thread = threading.Thread(target=self._run, name="mnemule-encoder", daemon=True)
+                self._thread.start()
+            self._changed.notify_all()
+            return self._asked
+
+    def wait_a_little(self) -> None:
+        """After one search has given up, the next ones don't wait until the backlog is gone."""
+        if self._too_slow or not self._loaded():
+            self.wake()
+            return
+        work, start, bytes_before = self._work, time.monotonic(), self._work.bytes_done
+
+        space_before = self.space
+
+        def is_patient() -> bool:
+            is_short = work.entries - work.entries_done <= SHORT_BACKLOG_MAX_ENTRIES
+            earned = (work.bytes_done - bytes_before) / EARNS_A_SECOND_BYTES * is_short
+            earned += SEARCH_WAIT_SECONDS * (self.space is not space_before)  # For the probes.
+            self._too_slow = time.monotonic() - start > min(SEARCH_WAIT_SECONDS + earned, SEARCH_WAIT_MAX_SECONDS)
+            return not self._too_slow
+
+        self._wait(is_patient)
+
+    def wait_for_all(self, progress: Progress | None) -> None:
+        """Also for merges. Raises what the thread failed with."""
+        self._retry_at = 0
+
+        def report() -> bool:
+            if progress and self._work.entries:
+                progress(self._work.entries_done, self._work.entries)
+            return True
+
+        self._wait(report, until_idle=True)
+        if self.failure:
+            raise self.failure
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
+        self._work.stop()
+
+    def warn(self, error: Exception) -> None:
+        if str(error) != self._warning:
+            logger.warning("Search goes on by keywords: %s", error)
+        self._warning = str(error)
+
+    def _fail(self, error: EncoderError | OSError) -> None:
+        self.warn(error)
+        self.failure, self._retry_at = error, time.monotonic() + RETRY_SECONDS
+
+    def _loaded(self) -> bool:
+        """Loading a model is no sign of a slow encoder, so a search does it outside its wait."""
+        try:
+            self._encoder.load()
+        except EncoderError as error:
+            self._fail(error)
+            return False
+        return True
+
+    def _wait(self, goes_on: Callable[[], bool], until_idle: bool = False) -> None:
+        with self._changed:
+            awaited = self.wake() + (math.inf if until_idle else 0)
+            self._awaited.append(awaited)
+            try:
+                while self._thread and self._served < awaited and goes_on():
+                    self._changed.wait(POLL_SECONDS)
+            finally:
+                self._awaited.remove(awaited)
+
+    def _run(self) -> None:
+        leave = atexit.register(functools.partial(self._leave, threading.current_thread()))
+        try:
+            self._pause()
+            self._encoder.load()
+            self.space = self.space or Space(self._encoder, self._codec)
+            while self._round(self.space):
+                pass
+        except StoppedError:
+            pass
+        except (EncoderError, OSError) as error:
+            self._fail(error)
+        finally:
+            atexit.unregister(leave)
+            self._retire()
+
+    def _round(self, space: Space) -> bool:
+        """Whether to go on."""
+        asked = self._asked
+        while self._work.urgent_step(space):
+            pass
+        with self._changed:
+            self._served, self._too_slow, self.failure = asked, False, None
+            self._changed.notify_all()
+        self._pause()
+        # A search that waits goes before a long merge.
+        if not any(asked < awaited < math.inf for awaited in self._awaited) and self._work.idle_step(space):
+            return True
+        with self._changed:
+            if self._asked == asked:
+                self._retire()
+            return self._asked != asked
+
+    def _pause(self) -> None:
+        with self._changed:
+            self._changed.wait_for(self._is_hurried, PAUSE_SECONDS)
+        if self._stopped:
+            raise StoppedError
+
+    def _is_hurried(self) -> bool:
+        return self._stopped or any(awaited > self._served for awaited in self._awaited)
+
+    def _retire(self) -> None:
+        with self._changed:
+            if self._thread is threading.current_thread():
+                self._thread = None
+            self._changed.notify_all()
+
+    def _leave(self, thread: threading.Thread) -> None:
+        """A thread that is inside ONNX Runtime when the interpreter ends aborts the process."""
+        self.stop()
+        thread.join(EXIT_WAIT_SECONDS)

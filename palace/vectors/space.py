@@ -1,0 +1,122 @@
+"""An encoder and a codec together. Vectors of two spaces are never compared."""
+
+import functools
+import threading
+from collections.abc import Callable, Sequence
+from importlib import resources
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mnemule.palace.forks import ForkAware
+from mnemule.palace.kernels.arrays import Floats
+from mnemule.palace.query.cache import CACHE_MAX_QUERIES
+from mnemule.palace.vectors.codecs import CODECS
+from mnemule.palace.vectors.kmeans import unit
+
+WITNESS_PROBES = 2
+WITNESS_MAX_DISTANCE = 0.3  # A quantised model differs a little from one processor to another.
+NOISE_MAX_COSINE = 0.9
+MATCH_SHARE = 0.3  # Of the way from the noise to a cosine of 1.
+
+
+class EncoderError(Exception):
+    """The encoder can't be loaded, has failed, or gave something other than vectors."""
+
+
+class Encoder(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def load(self) -> None:
+        """Does what is slow only once. May be repeated."""
+
+    def encode(self, texts: Sequence[str], as_queries: bool) -> ArrayLike: ...
+
+
+class FunctionEncoder(ForkAware):
+    """A caller's function from a list of texts to as many vectors. It is never called from two threads at once."""
+
+    def __init__(self, name: str, function: Callable[[list[str]], ArrayLike] | None, wait_seconds: float) -> None:
+        self.name = name
+        self._function = function
+        self._wait_seconds = wait_seconds
+        self.after_fork()
+        self.watch_forks()
+
+    def after_fork(self) -> None:
+        self._busy = threading.Lock()
+        self._next_in_line = threading.Lock()  # Without it, a long backlog would starve the queries.
+
+    def load(self) -> None:
+        if self._function is None:
+            raise EncoderError(f"the store's encoder is {self.name}; pass it as `encoder=` to search by meaning")
+
+    def encode(self, texts: Sequence[str], as_queries: bool) -> ArrayLike:
+        assert self._function
+        with self._next_in_line:
+            if not self._busy.acquire(timeout=self._wait_seconds if as_queries else -1):
+                raise TimeoutError(f"{self.name} is busy")
+        try:
+            return self._function(list(texts))
+        except Exception as error:  # It is the caller's code, which may raise anything.
+            raise EncoderError(f"{self.name} failed: {error!r}") from error
+        finally:
+            self._busy.release()
+
+
+class Origin(NamedTuple):
+    """What made a segment's vectors."""
+
+    encoder: str
+    codec: str
+    witness: Floats  # The centre, then the vectors of the first probes. It tells apart two functions of one name.
+
+
+class Space:
+    def __init__(self, encoder: Encoder, codec: str) -> None:
+        self._encoder = encoder
+        probes = _vectors(encoder, _probe_texts(), False)
+        mean = probes.mean(axis=0)
+        # The mean cosine of two different probes is the squared length that the mean of all texts would have.
+        common = max(
+            0.0, (len(probes) * float(mean @ mean) - float((probes**2).sum(axis=1).mean())) / (len(probes) - 1)
+        )
+        centre = mean * np.float32(common / (float(mean @ mean) or 1))
+        self.noise = min(common, NOISE_MAX_COSINE)
+        self.match = self.noise + MATCH_SHARE * (1 - self.noise)
+        self.codec = CODECS[codec](centre)
+        # A cached search that is read further must rank by the same vector, whatever the encoder would say now.
+        self.query_vector = functools.lru_cache(2 * CACHE_MAX_QUERIES)(lambda text: self.vectors([text], True)[0])
+        self.origin = Origin(encoder.name, codec, np.vstack([centre, probes[:WITNESS_PROBES]]))
+
+    def made(self, origin: Origin) -> bool:
+        ours, theirs = self.origin.witness, origin.witness
+        same_kind = origin[:2] == self.origin[:2] and ours.shape == theirs.shape
+        return same_kind and bool(np.linalg.norm(ours - theirs, axis=1).max() <= WITNESS_MAX_DISTANCE)
+
+    def vectors(self, texts: Sequence[str], as_queries: bool = False) -> Floats:
+        found, expected = _vectors(self._encoder, texts, as_queries), self.origin.witness.shape[1]
+        if found.shape[1] != expected:
+            raise EncoderError(f"{self._encoder.name} gave {found.shape[1]} dimensions, after {expected} before")
+        return found
+
+
+def _vectors(encoder: Encoder, texts: Sequence[str], as_queries: bool) -> Floats:
+    """Of length 1."""
+    given = encoder.encode(texts, as_queries)
+    try:
+        found = np.asarray(given, np.float32)
+    except (TypeError, ValueError) as error:
+        raise EncoderError(f"{encoder.name} must return one vector of numbers for each text: {error}") from error
+    if found.ndim != 2 or len(found) != len(texts) or not found.size:
+        raise EncoderError(f"{encoder.name} must return one vector for each of {len(texts)} texts, not {found.shape}")
+    if not np.isfinite(found).all():
+        raise EncoderError(f"{encoder.name} returned a value that is not a finite number")
+    return unit(found)
+
+
+def _probe_texts() -> list[str]:
+    lines = resources.files("mnemule.palace.vectors").joinpath("probes.txt").read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if not line.startswith("#")]

@@ -1,0 +1,101 @@
+"""The part of a palace that an encoder adds. Without one it does nothing, except to purge what another left."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mnemule.palace.segments.chain import Progress
+from mnemule.palace.segments.folder import Publish
+from mnemule.palace.source import Source
+from mnemule.palace.vectors.backlog import Backlog
+from mnemule.palace.vectors.settings import Settings
+from mnemule.palace.vectors.space import EncoderError, Space
+from mnemule.palace.vectors.vector_segment import VectorSegment
+from mnemule.palace.vectors.vector_store import VectorStore
+from mnemule.palace.vectors.vector_work import Log, VectorWork
+
+
+class Searchable(NamedTuple):
+    space: Space
+    segments: tuple[VectorSegment, ...]
+
+
+class Vectors:
+    def __init__(self, path: Path, publish: Publish | None, settings: Callable[[], Settings], log: Log | None) -> None:
+        self.store = VectorStore(path, publish)
+        self._settings = settings
+        self._log = log
+        self._lock = threading.Lock()
+        self._running: tuple[Settings, Backlog] | None = None
+        self._doubts = False
+
+    def backlog(self) -> Backlog | None:
+        """That of the encoder which the store has now: another process may have changed it."""
+        settings = self._settings()
+        with self._lock:
+            if self._running and self._running[0] != settings:
+                self._stop()
+            if self._running is None and settings.encoder and self._log:
+                work = VectorWork(
+                    self.store, self._log, settings.redundancy, lambda: self._settings() == settings, self._doubts
+                )
+                self._running, self._doubts = (settings, Backlog(work, settings.encoder, settings.codec)), False
+            return self._running[1] if self._running else None
+
+    def wake(self) -> None:
+        if backlog := self.backlog():
+            backlog.wake()
+
+    def report(self, error: EncoderError | TimeoutError) -> None:
+        if backlog := self.backlog():
+            backlog.warn(error)
+
+    def searchable(self, source: Source) -> Searchable | None:
+        backlog = self.backlog()
+        if not backlog or not (space := backlog.space):
+            return None
+        return Searchable(space, tuple(s for s in self.store.segments(source) if space.made(s.origin)))
+
+    def await_recent(self) -> None:
+        if not (backlog := self.backlog()) or not self._log:
+            return
+        with self._log.snapshot() as source:
+            found, end = self.searchable(source), source.end()
+        if end and not (found and _covers(found.segments, end)):
+            backlog.wait_a_little()
+
+    def await_all(self, progress: Progress | None) -> None:
+        if backlog := self.backlog():
+            backlog.wait_for_all(progress)
+
+    def pending(self, source: Source, live: NDArray[np.uint64]) -> int:
+        """How many of these versions have no vector. It does not load the encoder."""
+        settings, found = self._settings(), self.searchable(source)
+        kind = (settings.encoder.name if settings.encoder else None, settings.codec)
+        segments = found.segments if found else [s for s in self.store.segments(source) if s.origin[:2] == kind]
+        held = np.concatenate([live[:0], *(segment.by_version[0] for segment in segments)])
+        return int(np.count_nonzero(np.isin(live, held, invert=True)))
+
+    def close(self, doubts: bool = False) -> None:
+        """With `doubts`, the next work starts by checking every segment against the log."""
+        with self._lock:
+            self._stop()
+            self._doubts |= doubts
+        self.store.forget()
+
+    def _stop(self) -> None:
+        if self._running:
+            self._running[1].stop()
+        self._running = None
+
+
+def _covers(segments: tuple[VectorSegment, ...], end: int) -> bool:
+    reached = 0
+    for segment in segments:
+        if segment.is_whole and segment.span.start <= reached:
+            reached = max(reached, segment.span.stop)
+    return reached >= end

@@ -1,0 +1,63 @@
+"""The manual's examples run, its links lead somewhere, and it leaves nothing public out."""
+
+import inspect
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import ROOT
+
+from mnemule import Memory
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+
+
+def run(command, folder):
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    return subprocess.run(command, cwd=folder, env=os.environ | path, check=True, capture_output=True, text=True).stdout
+
+
+def test_the_readmes_walk_through(tmp_path):
+    assert "Pump 3 is in bay 2." in run(["sh", "-ec", blocks("README.md", "sh")[1]], tmp_path)
+    context = run([sys.executable, "-c", blocks("README.md", "python")[0]], tmp_path)
+    assert "pump 3 located_in bay 7" in context.lower().splitlines()[2]
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = re.findall(r"^(uv run pytest.*?) +#", blocks("README.md", "sh")[0], re.MULTILINE)
+    assert command in (ROOT / ".ci" / "run").read_text().splitlines()
+
+
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/facts.md", "docs/provenance.md"])
+def test_the_python_examples_run(node, tmp_path, monkeypatch, page):
+    monkeypatch.chdir(tmp_path)
+    examples = blocks(page, "python")
+    exec("\n".join(examples), {"memory": node("a")})
+    assert examples
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or anchor in anchors(linked), anchor
+    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
+
+
+def test_every_call_is_in_the_manual():
+    manual = "".join(page.read_text() for page in PAGES)
+    calls = [name for name, _ in inspect.getmembers(Memory, callable) if not name.startswith("_")]
+    assert [name for name in calls if not re.search(rf"[`.]{name}[`(]", manual)] == []

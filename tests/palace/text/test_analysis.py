@@ -1,0 +1,93 @@
+from datetime import date
+
+import numpy as np
+import pytest
+from palace_support import NOW_MS
+
+from mnemule.palace.query.spelling import Alike, near_terms
+from mnemule.palace.text import hologram
+from mnemule.palace.text.analysis import terms
+from mnemule.palace.text.periods import named_period
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The pumps weren't leaking, Bob's were!", "pump leak bob"),
+        ("She bought it; I’m buying", "buy buy"),
+        ("İZMİR ızmır Straße ＡＢＣ l'hôpital", "izmir izmir strass abc hopit"),
+        ("где НАСОСЫ, синий", "насос син"),
+        ("NV-88213", "nv88213 nv 88213"),
+        ("(nv88213)", "nv88213 nv 88213"),
+        ("E042 3.5 1,200 10.0.0.7", "e042 042 3.5 1200 10.0.0.7"),
+        (r"D:\apps\kiln/site.toml", "d app kiln site toml"),
+        ("wi-fi", "wifi wi fi"),
+        ("学书法ok", "学书 书法 学 书 法 ok"),
+        ("ﾎﾟﾝﾌﾟ", "ポン ンプ"),
+        ("पानी।", "पान"),
+        ("To be or not", "to be or not"),
+        ("👍 … \ud800 \0", ""),
+    ],
+)
+def test_terms(text, expected):
+    assert terms(text) == expected.split()
+
+
+def distance(one, other):
+    return int(np.unpackbits(hologram.encode_terms(one) ^ hologram.encode_terms(other)).sum())
+
+
+def test_holograms_follow_spelling_order_and_role():
+    assert distance(["chlorinator"], ["clorinator"]) < 200
+    for unrelated in (["wheelbarrow"], ["rotanirolhc"], ["@chlorinator"]):
+        assert 330 < distance(["chlorinator"], unrelated) < 440
+
+
+def test_a_batch_gets_the_codes_that_queries_get():
+    vocabulary = ["pump", "@ann", "насос", "x", "y" * 200]
+    groups = [[0], [], [0, 1, 2, 3, 4], [4, 2]] * 100
+    members = np.array([member for group in groups for member in group])
+    codes = hologram.encode(vocabulary, members, np.array([len(group) for group in groups]))
+    assert codes.tolist() == [hologram.encode_terms([vocabulary[m] for m in group]).tolist() for group in groups]
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [
+        ("gaskt", ["gasket"]),
+        ("gakset", ["gasket"]),
+        ("diafragm", ["diaphragm"]),
+        ("train", []),
+        ("pmup", []),
+        ("e0421", []),
+    ],
+)
+def test_near_spellings(term, expected):
+    vocabulary = np.array(sorted(["basket", "diaphragm", "e0422", "gasket", "pump", "trail"]), "S16")
+    assert near_terms(term, lambda initial: [Alike.of(initial, [vocabulary])]) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("in March 2024", "2024-03-01 2024-03-31"),
+        ("on the 7th of May, 2023", "2023-05-07 2023-05-07"),
+        ("May 7, 2023", "2023-05-07 2023-05-07"),
+        ("since 2024-02", "2024-02-01 2024-02-29"),
+        ("in October", "2024-10-01 2024-10-31"),
+        ("during 1969", "1969-01-01 1969-12-31"),
+        ("a couple of days ago", "2025-06-12 2025-06-13"),
+        ("a few weeks ago", "2025-05-08 2025-06-04"),
+        ("a week ago", "2025-06-05 2025-06-11"),
+        ("two weeks ago", "2025-05-29 2025-06-04"),
+        ("last Friday", "2025-06-13 2025-06-13"),
+        ("last Sunday", "2025-06-08 2025-06-08"),
+        ("last week", "2025-06-02 2025-06-15"),
+        ("yesterday", "2025-06-14 2025-06-14"),
+        ("you may march", ""),
+        ("31 February 2024", ""),
+    ],
+)
+def test_periods(text, expected):
+    days = [(date.fromisoformat(day) - date(1970, 1, 1)).days for day in expected.split()]
+    assert list(named_period(text, NOW_MS) or []) == days

@@ -1,0 +1,87 @@
+"""From messages to clauses: all that does not depend on what was said before.
+
+Each step goes through a block of messages before the next begins. That keeps its code and tables in the processor's
+caches, and is a quarter quicker than taking one message through every step.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mnemule.trace.extract import clauses
+from mnemule.trace.extract.clauses import Sentence
+from mnemule.trace.extract.language import Language, Languages
+from mnemule.trace.extract.lexicon import TOKEN
+from mnemule.trace.extract.prefilter import FOREIGN
+from mnemule.trace.extract.sentences import sentences
+from mnemule.trace.extract.statements import Setting
+
+BLOCK_MAX_CHARS = 32_768
+
+Message = tuple[str, Setting]
+
+
+@dataclass(slots=True)
+class Heard:
+    """One sentence of a message."""
+
+    offset: int
+    written: str
+    language: Language
+    parsed: Sentence | None = None  # None if the screen passed over it.
+
+
+class Parsed(NamedTuple):
+    text: str
+    sentences: list[Heard]
+
+
+def parse(languages: Languages, messages: Iterable[Message]) -> Iterator[Parsed]:
+    """The sentences of each message."""
+    block, chars = [], 0
+    for message in messages:
+        block.append(message)
+        if (chars := chars + len(message[0])) >= BLOCK_MAX_CHARS:
+            yield from _parse_block(languages, block)
+            block, chars = [], 0
+    yield from _parse_block(languages, block)
+
+
+def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[Parsed]:
+    usual, abbreviations = languages.all[0], languages.abbreviations
+    found = [[Heard(at, written, usual) for at, written in sentences(text, abbreviations)] for text, _ in messages]
+    promising = []
+    for message, (_, setting) in zip(found, messages, strict=True):
+        language = usual
+        for heard in message:
+            letters = language.screen.letters(heard.written)
+            if FOREIGN in letters:
+                language = languages.detect(TOKEN.findall(heard.written), language)
+                letters = language.screen.letters(heard.written).replace(FOREIGN, "")
+            heard.language = language
+            if language.screen.passes(heard.written, letters, setting.listener is not None):
+                promising.append((heard, setting.said_at))
+
+    tokens = [TOKEN.findall(heard.written) for heard, _ in promising]
+    read = [heard.language.lexicon.read(own) for (heard, _), own in zip(promising, tokens, strict=True)]
+    for (heard, said_at), (words, origins) in zip(promising, read, strict=True):
+        heard.parsed = sentence = clauses.split(
+            words, origins, heard.language.pack, said_at, heard.written[0].islower()
+        )
+        # In chat, "im allergic to kiwi??" is astonishment.
+        astonished = sentence.casual and heard.written.endswith("??") and sentence.words[0].role == "speaker"
+        _doubt_questions(sentence, "?" in heard.written[-3:] and not astonished)
+    return [Parsed(text, heard) for (text, _), heard in zip(messages, found, strict=True)]
+
+
+def _doubt_questions(sentence: Sentence, marked: bool) -> None:
+    """A question runs from the clause that opens it. What comes before may be a statement: "I'm vegan, any tips?"."""
+    asking = False
+    for clause in sentence.clauses:
+        opening = sentence.words[clause.start].tags
+        asking |= clause.inverted or (clause.start == 0 and "<asker>" in opening)
+        if marked:
+            asking |= not opening.isdisjoint(("<auxiliary>", "<modal>", "<asker>"))
+            personal = sentence.casual or not opening.isdisjoint(("<speaker>", "<my>", "<first>"))
+            clause.doubted |= clause is sentence.clauses[-1] or not personal
+        clause.doubted |= asking

@@ -1,0 +1,271 @@
+"""From a matched frame to statements: naming the relation, polarity and opposites."""
+
+from itertools import takewhile
+
+from mnemule.trace.extract.clauses import Clause
+from mnemule.trace.extract.dates import Window
+from mnemule.trace.extract.frame_fit import Match
+from mnemule.trace.extract.frames import Element
+from mnemule.trace.extract.measures import Value
+from mnemule.trace.extract.pack_files import Relation
+from mnemule.trace.extract.recorder import ATTRIBUTE, INFERRED_CONFIDENCE, Recorder, ending
+from mnemule.trace.extract.statements import Statement
+from mnemule.trace.extract.subjects import Subject, link_of, whole_name
+from mnemule.trace.extract.validity import Timing
+from mnemule.trace.extract.words import Word, spell, standard
+
+SETTLED_MIN_DAYS = 150
+STATED_CONFIDENCE = 0.9
+
+_ONE_AT_A_TIME = frozenset({"status", "stock", "age", "due"})
+_WHEREABOUTS = frozenset({"lives_in", "located_in"})
+_SUCCEEDED = ("works_at", "studies_at", "uses", "member_of", "owns")
+
+
+class Stater(Recorder):
+    """Writes the statements of one sentence."""
+
+    def state(self, subject: Subject | None, match: Match, clause: Clause, when: Timing) -> bool:
+        """Whether the match made sense. It may still have stated nothing."""
+        span = self._place.span(self._sentence.clause_at(match.start), self._sentence.clause_at(match.end - 1))
+        confidence = STATED_CONFIDENCE if match.subject else INFERRED_CONFIDENCE
+        understood = False
+        is_relative = bool(clause.when and not clause.when.has_year)
+        restates = not (when.changes or clause.turned or clause.repairs or clause.excludes)
+        manner = when.tense, when.valid_from, when.valid_to, confidence, when.begun_by, when.or_from
+        for slot, value in match.values:
+            draft = Statement("", slot.relation, value.text, span, True, slot.ends, *manner, is_relative, restates)
+            if slot.relation in ("correction", "retraction"):
+                understood |= self._correct(draft, clause)
+            elif subject and (named := self._name(draft, subject, value, match)):
+                understood = True
+                named = named._replace(single=False) if self._joins_others(named, clause, match, when) else named
+                self._polarise(named, slot, value, clause)
+        if understood and subject and subject.kind == "thing":
+            self._discourse.note_thing(subject)
+        return understood
+
+    def _joins_others(self, draft: Statement, clause: Clause, match: Match, when: Timing) -> bool:
+        """Whether the value comes beside those that hold, though its relation has only one as a rule."""
+        joint = self._sentence.words[clause.start - 1]
+        follows_an_and = clause.start > 0 and joint.role == "join" and joint.key != ","
+        if not clause.adds and not follows_an_and:
+            return False
+        # Nothing has two states or two readings at once, and what has moved has left its old place.
+        is_reading = draft.relation not in self._discourse.relations and any(map(str.isdigit, draft.value))
+        moves = when.changes and all("<placing>" not in word.tags for word in match.words)
+        if is_reading or draft.relation in _ONE_AT_A_TIME or (moves and draft.relation in _WHEREABOUTS):
+            return False
+        last = next(iter(self._discourse.recent()), None)
+        if last is None or last.relation != draft.relation:
+            return clause.adds
+        if last.subject != draft.subject:
+            # In "pump 3 is in bay 2, and pump 4 is also in bay 2" there are two pumps, not two bays.
+            return clause.adds and last.value != draft.value
+        # "The fuses are in bin C4 and in the van."
+        in_sentence = not self._discourse.is_from_before(last) and self._place.holds(last)
+        return clause.adds or (draft.restates and in_sentence and last.tense == "current")
+
+    def event(self, subject: Subject, phrase: str, clause: Clause, window: Window) -> None:
+        span = self._place.span(clause, clause)
+        happened = Statement(whole_name(subject), "event", phrase, span, False, False, "past", *window)
+        self._add(happened._replace(begun_by=window.end))
+
+    def _name(self, draft: Statement, subject: Subject, value: Value, match: Match) -> Statement | None:
+        """Fill in the subject, and the relation or value where the frame leaves those open."""
+        draft, relation = draft._replace(subject=whole_name(subject)), draft.relation
+        if relation == "setting":
+            attribute = subject.attribute or tuple(
+                word
+                for word in match.words
+                if word.content and "<attribute>" in word.tags and "<verb>" not in word.tags
+            )
+            return self._setting(draft, subject._replace(attribute=attribute), value)
+        if relation == "located_in" and _is_quality(subject):
+            return None  # "Tyre pressure on van 2" says whose it is.
+        if relation == "link":
+            return draft._replace(relation=next(filter(None, map(link_of, match.words)), "knows"))
+        if relation in ("place", "post"):
+            return self._whereabouts(draft, self._sentence.clause_at(match.start))
+        if relation == "successor":
+            return self._successor(draft, value, match)
+        if relation == "called":
+            pet = next((old for old in self._discourse.recent()[:2] if old.relation == "has_pet"), None)
+            return pet and draft._replace(subject=f"{pet.subject}'s {pet.value.lower()}", relation="name")
+        if relation == "favourite":
+            before = self._sentence.words[match.start : value.start]
+            kinds = [
+                word for word in before if word.content and word not in match.words and "<praise>" not in word.tags
+            ]
+            sort = kinds[0].key if len(kinds) == 1 and "<vague>" not in kinds[0].tags else ""
+            if sort and not self._sentence.clause_at(match.start).negated and draft.tense == "current":
+                self._add(draft._replace(relation=f"favourite_{sort.replace(' ', '_')}"))
+            return draft._replace(relation="likes")
+        if value.kind == "when":
+            tense = "current" if draft.tense == "planned" else draft.tense
+            draft = draft._replace(tense=tense, valid_from=None, begun_by=None)
+        if subject.kind == "thing":
+            draft = draft._replace(subject=self._known_as(draft.subject))
+        if relation == "runs" and " " in value.text and value.text[-1].isdigit():  # "Postgres 15.4"
+            program, _, version = value.text.rpartition(" ")
+            self._add(draft._replace(relation=f"{program.lower().replace(' ', '_')}_version", value=version))
+            return draft._replace(value=program)
+        if relation == "has_pet" and value.kind == "name":
+            return self._pet_named(draft)
+        return self._refer_back(draft, match) if value.kind == "back" else draft
+
+    def _whereabouts(self, draft: Statement, clause: Clause) -> Statement | None:
+        """ "I'm in Turin" or "I'm at Acme" tells of a home or a job only if it has lasted, or replaces one."""
+        discourse = self._discourse
+        if draft.relation == "place":
+            discourse.place = draft.value
+        candidates = ("lives_in",) if draft.relation == "place" else ("works_at", "studies_at", "partner")
+        if clause.turned or clause.ceased:
+            for old in (*discourse.found[-2:], *discourse.setting.earlier[-2:]):
+                if old.relation in candidates and old.subject == draft.subject:
+                    return draft._replace(relation=old.relation)
+                if (old.relation, old.subject, draft.relation) == ("from", draft.subject, "place"):
+                    return draft._replace(relation="lives_in")  # "from Cork but in Galway now"
+        when = clause.when
+        lasted = (
+            when
+            and when.edge in ("since", "for")
+            and (discourse.setting.said_at - when.back.start).days > SETTLED_MIN_DAYS
+        )
+        stayed = clause.auxiliary == "perfect" or (not clause.auxiliary and when and when.edge == "since")
+        return draft._replace(relation=candidates[0]) if lasted and stayed else None
+
+    def _successor(self, draft: Statement, value: Value, match: Match) -> Statement | None:
+        """ "I switched to Keele" or "so 34 now" replaces what the subject was last said to have."""
+        clause = self._sentence.clause_at(match.start)
+        said = [*self._discourse.setting.earlier[-2:], *self._discourse.found[-2:]]
+        olds = [old for old in said if old.subject == draft.subject and old.tense == "current"]
+        wanted = ("age",) if value.kind == "number" else _SUCCEEDED
+        old = next((old for old in reversed(olds) if old.relation in wanted), None)
+        if not old or clause.negated:
+            return None
+        if not old.single and not old.negated and draft.tense == "current":
+            self._add(ending(old, draft.span))
+        return draft._replace(relation=old.relation)
+
+    def _pet_named(self, draft: Statement) -> Statement | None:
+        for old in self._discourse.recent():
+            owner, _, pet = old.subject.rpartition("'s ")
+            if old.relation == "name" and old.value.lower() == draft.value.lower() and owner:
+                return draft._replace(subject=owner, value=pet)
+        return None
+
+    def _refer_back(self, draft: Statement, match: Match) -> Statement | None:
+        """The value of "I sold it", "I don't work there" or "cilantro, can't stand it"."""
+        relation = self._discourse.relations[draft.relation]
+        clause = self._sentence.clause_at(match.start)
+        if draft.negated or (clause.negated and clause.ceased):
+            old = next((old for old in self._discourse.recent() if old.relation == draft.relation), None)
+            if old or relation.single:
+                return draft._replace(value=old.value if old else "")
+        if draft.relation == "lives_in":
+            return draft._replace(value=self._discourse.place) if self._discourse.place else None
+        old = next(iter(self._discourse.recent()), None)
+        if old and old.relation == relation.opposite and old.subject == draft.subject:
+            return draft._replace(value=old.value)
+        at = self._sentence.clauses.index(clause)
+        before = self._sentence.clauses[at - 1]
+        topic = self._sentence.words[before.start : before.end]
+        tried = next((place for place, word in enumerate(topic) if "<sample>" in word.tags), None)
+        if tried is not None and not before.negated and not before.modal:  # "tried padel and I love it"
+            topic = list(takewhile(lambda word: word.content, topic[tried + 1 :]))
+        if (
+            at
+            and topic
+            and relation.opposite
+            and (self._sentence.casual or tried is not None)
+            and len(topic) <= 2
+            and all(map(_is_topic, topic))
+        ):
+            return draft._replace(value=spell(topic))
+        return None
+
+    def _setting(self, draft: Statement, subject: Subject, value: Value) -> Statement | None:
+        """An attribute is named by the text, else by the message before, else by what its value measures."""
+        measured = value.kind if value.kind not in ("number", "word", "class", "label", "name") else ""
+        parts = [word for word in subject.attribute if "<time>" not in word.tags or "<noun>" in word.tags]
+        named = any("<attribute>" in word.tags for word in parts)
+        if measured == "status" and not named:
+            return draft._replace(subject=self._known_as(whole_name(subject)), relation="status")
+        name = self._known_as(subject.name)
+        keys = [standard(word).replace(" ", "_").replace("-", "_") for word in parts]
+        if (
+            value.kind == "word"
+            and value.text.islower()
+            and not any("<attribute>" in word.tags for word in parts[-1:] + parts[:1])
+            and parts
+        ):
+            return None
+        for old in self._discourse.recent():
+            if old.subject.lower() == name.lower() and old.relation not in ("located_in", "status", "date"):
+                same_attribute = set(keys) <= set(old.relation.split("_")) or old.relation in (measured, "value")
+                comparable = (named and keys[-1] in old.relation) or _unit(old.value) == _unit(value.text)
+                if same_attribute and comparable and old.relation not in ("works_at", "role", "lives_in"):
+                    unit = _unit(old.value) if value.kind == "number" and " " in old.value else ""
+                    return draft._replace(subject=name, relation=old.relation, value=f"{value.text} {unit}".strip())
+        if not named and (measured or not keys):
+            keys.append(measured or "value")
+        return draft._replace(subject=name, relation="_".join(keys))
+
+    def _known_as(self, name: str) -> str:
+        """ "The fridge" is the "vaccine fridge" of a moment ago."""
+        ending = " " + name.lower()
+        return next((old.subject for old in self._discourse.recent() if old.subject.lower().endswith(ending)), name)
+
+    def _polarise(self, draft: Statement, slot: Element, value: Value, clause: Clause) -> None:
+        relation = self._discourse.relations.get(draft.relation, ATTRIBUTE)
+        item = self._sentence.clause_at(value.start) if value.end > value.start else clause
+        denied = clause.negated or (item.negated and item.start != clause.start)
+        if slot.ends:
+            if not denied and (draft.tense == "current" or draft.valid_from) and draft.tense != "past":
+                # "I left Nice" ends whatever Nice was to me.
+                old = next((old for old in self._discourse.recent() if _is_short_for(draft, old)), draft)
+                self._add(draft._replace(relation=old.relation, value=old.value))
+        elif denied:
+            if draft.tense == "current" or (draft.tense == "past" and relation.single and not clause.when):
+                self._add(draft._replace(negated=True, tense="current"))
+                if relation.denial and not clause.ceased and draft.value:
+                    self._add(draft._replace(relation=relation.denial))
+        elif draft.value:
+            if value.former and not relation.single:
+                return  # "My old dog" may be aged or gone.
+            ended = value.former or (draft.tense == "past" and clause.ceased)
+            if not ended and draft.tense != "current" and (relation.opposite or draft.relation in ("age", "name")):
+                return  # "I loved it", "you'll love it" and "I was ten" are about an occasion.
+            if ended or (draft.tense == "past" and clause.when and clause.when.edge == "until"):
+                self._add(ending(draft, draft.span)._replace(tense="current", valid_from=draft.valid_to))
+                draft = draft._replace(tense="past")
+            elif relation.opposite and draft.tense == "current" and self._may_reverse(draft, relation, clause):
+                self._add(draft._replace(relation=relation.opposite, negated=True))
+            self._add(draft)
+
+    def _may_reverse(self, draft: Statement, relation: Relation, clause: Clause) -> bool:
+        """A dislike always ends a like. The reverse needs a sign of change, or every like would bring a denial."""
+        recent = self._discourse.recent()
+        reverses = any(old.relation == relation.opposite and old.value == draft.value for old in recent)
+        return not relation.denial or clause.turned or reverses
+
+
+def _is_quality(subject: Subject) -> bool:
+    head = subject.attribute[-1].tags if subject.attribute else frozenset()
+    measured = not head.isdisjoint(("<attribute>", "<unit>", "<measure>"))
+    return measured and head.isdisjoint(("<thing>", "<letter>", "<same:located_in>"))
+
+
+def _is_short_for(draft: Statement, old: Statement) -> bool:
+    """ "Calder" is the "Calder Ltd" of a moment ago."""
+    shortened = old.relation == draft.relation and f" {draft.value.lower()} " in f" {old.value.lower()} "
+    return old.subject == draft.subject and (old.value == draft.value or shortened)
+
+
+def _is_topic(word: Word) -> bool:
+    return word.content and word.tags.isdisjoint(("<vague>", "<praise>", "<adjective>"))
+
+
+def _unit(value: str) -> str:
+    return value.lstrip("0123456789.,-+~ ").lower() if any(map(str.isdigit, value[:2])) else value.partition(" ")[0][:1]

@@ -1,0 +1,280 @@
+"""The log: every op, at the position where it arrived, and the branches that the ops form."""
+
+import struct
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from mnemule.crdt.chains import Branch, Chains
+from mnemule.crdt.errors import DamagedError
+from mnemule.crdt.ops import HASH_BYTES, ID_BYTES, Chain, Claims, Op, id_of, link, unpack_claims
+from mnemule.crdt.opset import OpSet, Stretch
+from mnemule.crdt.runs import PUBLIC_KEY_BYTES, Author, Run
+from mnemule.trace.db.tables import Table, Tables
+
+NUMBER = struct.Struct(">I")
+PAIR = struct.Struct(">II")
+_RECORD = struct.Struct(">16sII32s?H")
+_BRANCH = struct.Struct(">16sIII32sI")
+BRANCH_BYTES = _BRANCH.size
+
+BARE = "bare"
+WANTED = "wanted"
+# The key of the dropped streams in the table of pills.
+DROPPED = b"dropped"
+_LAST_BRANCH = "last branch"
+
+
+def position_in(member: bytes) -> int:
+    """Every member of a set that points into the log ends in a position."""
+    return int.from_bytes(member[-NUMBER.size :])
+
+
+class Record(NamedTuple):
+    """An op as the log stores it, not yet checked."""
+
+    id: bytes
+    branch: int
+    seq: int
+    previous: bytes
+    is_bare: bool
+    packed_claims: bytes
+    content: bytes
+
+    @classmethod
+    def parse(cls, stored: bytes) -> "Record | None":
+        if len(stored) < _RECORD.size:
+            return None
+        op_id, branch, seq, previous, is_bare, claims_size = _RECORD.unpack_from(stored)
+        split = _RECORD.size + claims_size
+        return tuple.__new__(cls, (op_id, branch, seq, previous, is_bare, stored[_RECORD.size : split], stored[split:]))
+
+    @property
+    def claims(self) -> Claims:
+        return unpack_claims(self.packed_claims)
+
+    def as_op(self, chain: Chain) -> Op | None:
+        """Returns the op if, on this chain, it matches its hash."""
+        op_id, _, seq, previous, is_bare, packed_claims, content = self
+        op = link(chain, seq, previous, packed_claims, content, is_bare)
+        # In a bare op, a wrong split between claims and body hash leaves the hashed bytes the same.
+        return op if op.id == op_id and len(op.body_hash) == HASH_BYTES else None
+
+
+class Log:
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
+        self._chain_of: dict[int, Chain] = {}
+        self._authors: dict[bytes, Author] = {}
+
+    @cached_property
+    def end(self) -> int:
+        last = self.tables.last_key(Table.LOG)
+        return 0 if last is None else position_in(last) + 1
+
+    @cached_property
+    def chains(self) -> Chains:
+        branches = (parse_branch(position_in(key), value) for key, value in self.tables.items(Table.BRANCHES))
+        return Chains(branches, self.id_at, frozenset(map(int.from_bytes, self.tables.members(Table.PILLS, DROPPED))))
+
+    def positions(self, branch: int) -> list[int]:
+        return list(map(position_in, self.tables.members(Table.PLACES, NUMBER.pack(branch))))
+
+    def op(self, position: int) -> Op:
+        """Checked against its hash, since LMDB has no checksums."""
+        record = Record.parse(self.tables.get(Table.LOG, NUMBER.pack(position)) or b"")
+        if record and (chain := self._chain(record.branch)) and (op := record.as_op(chain)):
+            return op
+        raise DamagedError(f"the op at position {position} of the log is damaged; run `mnemule verify --repair`")
+
+    def sound_op(self, position: int | None) -> Op | None:
+        try:
+            return None if position is None else self.op(position)
+        except DamagedError:
+            return None
+
+    def has_record(self, position: int) -> bool:
+        return self.tables.get(Table.LOG, NUMBER.pack(position)) is not None
+
+    def is_blank(self, position: int) -> bool:
+        """Whether the op here is missing altogether, and not merely damaged."""
+        return self.tables.get(Table.LOG, NUMBER.pack(position)) == b""
+
+    def stored_id(self, position: int) -> bytes:
+        return (self.tables.get(Table.LOG, NUMBER.pack(position)) or b"")[:ID_BYTES]
+
+    def size_at(self, position: int) -> int:
+        """As `Op.size`, without the cost of checking it."""
+        return max(len(self.tables.get(Table.LOG, NUMBER.pack(position)) or b"") - _RECORD.size, 0)
+
+    def size_bytes(self) -> int:
+        """The room that the ops take in the file."""
+        return self.tables.bytes_used(Table.LOG)
+
+    def place_of(self, position: int) -> Stretch:
+        record = self.tables.get(Table.LOG, NUMBER.pack(position)) or b""
+        _, branch, seq, *_ = _RECORD.unpack(record[: _RECORD.size].ljust(_RECORD.size, b"\0"))
+        return Stretch(branch, seq, seq)
+
+    def position(self, branch: int, seq: int) -> int | None:
+        member = next(self.tables.members(Table.PLACES, NUMBER.pack(branch), NUMBER.pack(seq)), None)
+        return None if member is None else position_in(member)
+
+    def id_at(self, branch: int, seq: int) -> bytes | None:
+        """A damaged op is still known by the hash of it in its successor."""
+        if op := self.sound_op(self.position(branch, seq)):
+            return op.id
+        successor = self.sound_op(self.position(branch, seq + 1))
+        return id_of(successor.previous) if successor else None
+
+    def author(self, node: bytes) -> Author | None:
+        """None if it is unknown or damaged."""
+        if node not in self._authors:
+            packed = self.tables.get(Table.AUTHORS, node) or b""
+            author = Author(packed[:PUBLIC_KEY_BYTES], packed[PUBLIC_KEY_BYTES:].decode(errors="replace"))
+            if author.node == node:
+                self._authors[node] = author
+        return self._authors.get(node)
+
+    def signatures(self, branch: int, first: int) -> Iterator[tuple[int, bytes]]:
+        for key, signature in self.tables.items(Table.SIGNATURES, PAIR.pack(branch, first)):
+            number, seq = PAIR.unpack(key)
+            if number != branch:
+                return
+            yield seq, signature
+
+    def marked(self, mark: str) -> OpSet:
+        """The ops that are BARE, or damaged and WANTED back."""
+        return OpSet(Stretch(*stretch) for stretch in self.tables.meta(mark, ()))
+
+    def mark(self, mark: str, ops: OpSet) -> None:
+        self.tables.set_meta(mark, list(ops))
+
+    def append(self, run: Run, after: Branch | None) -> tuple[Branch, int]:
+        """Adds a run whose predecessor is on the branch `after`. Returns its branch and its first position."""
+        first, last, start = run.ops[0], run.ops[-1], self.end
+        branch = self._grow(first.chain, after, first.seq, last.seq, last.hash)
+        self.vouch(run, branch.number)
+        placed = list(enumerate(run.ops, start))
+        self.tables.extend(Table.LOG, [(NUMBER.pack(at), _record(op, branch.number)) for at, op in placed])
+        key = NUMBER.pack(branch.number)
+        self.tables.include([(Table.PLACES, key, PAIR.pack(op.seq, at)) for at, op in placed])
+        self.end += len(placed)
+        return branch, start
+
+    def append_gap(self, after: Branch | None, first: int, successor: Op) -> Branch:
+        """Adds blank records for the lost ops from `first` up to this one, and asks for them at each sync."""
+        branch = self._grow(successor.chain, after, first, successor.seq - 1, successor.previous)
+        for seq in range(first, successor.seq):
+            self.place(self.end, branch.number, seq, None)
+        self.mark(WANTED, self.marked(WANTED) | OpSet([Stretch(branch.number, first, branch.last)]))
+        return branch
+
+    def cut_back(self, branch: Branch, tip: Op | None) -> None:
+        """Ends a branch at this op, or removes it for None. Blank records keep the positions from being used again."""
+        cut = Stretch(branch.number, tip.seq + 1 if tip else branch.first, branch.last)
+        for seq in range(cut.first, cut.last + 1):
+            if (position := self.position(branch.number, seq)) is not None:
+                self.unplace(position, branch.number, seq)
+                self.blank(position)
+            self.tables.delete(Table.SIGNATURES, PAIR.pack(branch.number, seq))
+        self.mark(WANTED, self.marked(WANTED) - OpSet([cut]))
+        if tip:
+            self.put_branch(branch._replace(last=tip.seq, tip=tip.hash))
+        else:
+            self.forget_branch(branch.number)
+
+    def put_branch(self, branch: Branch) -> None:
+        self.chains.put(branch)
+        packed = _BRANCH.pack(*branch.chain, branch.first, branch.last, branch.tip, branch.parent)
+        self.tables.put(Table.BRANCHES, NUMBER.pack(branch.number), packed)
+
+    def forget_branch(self, number: int) -> None:
+        """Removes the record of a branch. Its number is not used again."""
+        self.tables.set_meta(_LAST_BRANCH, self._last_branch())
+        self.tables.delete(Table.BRANCHES, NUMBER.pack(number))
+        del self.chains
+
+    def place(self, position: int, branch: int, seq: int, op: Op | None) -> None:
+        """Puts one op, or a blank record for None, at a free position."""
+        self.end = max(self.end, position + 1)
+        self.tables.put(Table.LOG, NUMBER.pack(position), _record(op, branch) if op else b"")
+        self.tables.put(Table.PLACES, NUMBER.pack(branch), PAIR.pack(seq, position))
+
+    def unplace(self, position: int, branch: int, seq: int) -> None:
+        self.tables.delete(Table.LOG, NUMBER.pack(position))
+        self.tables.delete(Table.PLACES, NUMBER.pack(branch), PAIR.pack(seq, position))
+
+    def vouch(self, run: Run, branch: int) -> None:
+        """Keeps what a relay needs to pass this run on: its author and its signature."""
+        node = run.ops[-1].chain.node
+        if self.author(node) is None:
+            self.tables.put(Table.AUTHORS, node, run.author.public_key + run.author.name.encode())
+        self.tables.put(Table.SIGNATURES, PAIR.pack(branch, run.ops[-1].seq), run.signature)
+
+    def overwrite(self, position: int, op: Op, branch: int) -> None:
+        self.tables.put(Table.LOG, NUMBER.pack(position), _record(op, branch))
+
+    def blank(self, position: int) -> None:
+        self.tables.put(Table.LOG, NUMBER.pack(position), b"")
+
+    def mend_places(self) -> None:
+        """Each sound record says where it belongs. A damaged one keeps the place that it had, if that is free."""
+        stored = {(position_in(key), *PAIR.unpack(member)) for key, member in self.tables.items(Table.PLACES)}
+        sound = {at: self.place_of(at)[:2] for at in map(position_in, self.tables.keys(Table.LOG)) if self.sound_op(at)}
+        taken = set(sound.values())
+        right = {(*place, at) for at, place in sound.items()}
+        right |= {(branch, seq, at) for branch, seq, at in stored if at not in sound and (branch, seq) not in taken}
+        for branch, seq, at in stored - right:
+            self.tables.delete(Table.PLACES, NUMBER.pack(branch), PAIR.pack(seq, at))
+        self.tables.include(
+            [(Table.PLACES, NUMBER.pack(b), PAIR.pack(seq, at)) for b, seq, at in sorted(right - stored)]
+        )
+
+    def remove(self, branches: list[Branch]) -> set[int]:
+        """Returns the positions that they had. Neither those nor their numbers are used again."""
+        tables, freed = self.tables, set[int]()
+        for branch in branches:
+            freed.update(self.positions(branch.number))
+            for seq, _ in list(self.signatures(branch.number, 0)):
+                tables.delete(Table.SIGNATURES, PAIR.pack(branch.number, seq))
+            tables.delete(Table.PLACES, NUMBER.pack(branch.number))
+            self.forget_branch(branch.number)
+        for position in freed:
+            tables.delete(Table.LOG, NUMBER.pack(position))
+        for mark in (BARE, WANTED):
+            self.mark(mark, self.marked(mark) - OpSet(Stretch(b.number, b.first, b.last) for b in branches))
+        self.__dict__.pop("chains", None)  # Also with no branch to remove, the set of dropped streams has grown.
+        return freed
+
+    def _grow(self, chain: Chain, after: Branch | None, first: int, last: int, tip: bytes) -> Branch:
+        """Extends `after` by these ops or, if they don't follow its tip, starts a branch that forks from it."""
+        if after and after.last + 1 == first:
+            branch = after._replace(last=last, tip=tip)
+        else:
+            branch = Branch(self._last_branch() + 1, chain, first, last, tip, after.number if after else 0)
+        self.put_branch(branch)
+        return branch
+
+    def _last_branch(self) -> int:
+        return max(int(self.tables.meta(_LAST_BRANCH, 0)), *self.chains.branches, 0)
+
+    def _chain(self, branch: int) -> Chain | None:
+        if branch not in self._chain_of:
+            packed = self.tables.get(Table.BRANCHES, NUMBER.pack(branch))
+            if packed is None:
+                return None
+            self._chain_of[branch] = parse_branch(branch, packed).chain
+        return self._chain_of[branch]
+
+
+def _record(op: Op, branch: int) -> bytes:
+    fixed = _RECORD.pack(op.id, branch, op.seq, op.previous, op.body is None, len(op.packed_claims))
+    return fixed + op.packed_claims + (op.body_hash if op.body is None else op.body)
+
+
+def parse_branch(number: int, packed: bytes) -> Branch:
+    if len(packed) != _BRANCH.size:
+        raise DamagedError(f"the record of branch {number} is damaged; run `mnemule verify --repair`")
+    node, stream, first, last, tip, parent = _BRANCH.unpack(packed)
+    return Branch(number, Chain(node, stream), first, last, tip, parent)

@@ -1,0 +1,252 @@
+"""Writing this node's own ops."""
+
+from collections.abc import Iterable, Sequence, Set
+from datetime import timedelta
+
+from mnemule.crdt import erasure, hlc, months
+from mnemule.crdt.assertions import EVENT, Assertion
+from mnemule.crdt.edits import METADATA_PREFIX, PINNED, TEXT, WHOLE, Edit
+from mnemule.crdt.errors import UsageError
+from mnemule.crdt.losses import Loss
+from mnemule.crdt.notes import Note
+from mnemule.crdt.ops import (
+    ADD_CLAIMS_MAX_BYTES,
+    CLAIMS_MAX_BYTES,
+    CREATING_KINDS,
+    NO_PREVIOUS,
+    NOTE_STREAM,
+    PILL_STREAM,
+    SALT_BYTES,
+    Chain,
+    Claims,
+    Kind,
+    Op,
+    id_of,
+    link,
+    project_tag,
+    user_tag,
+)
+from mnemule.crdt.packing import OP_MAX_BYTES
+from mnemule.crdt.runs import RUN_MAX_OPS, RUN_TARGET_BYTES, Run, Signer
+from mnemule.trace.facts.fact_index import FactIndex
+from mnemule.trace.log.identity import Random, read_clock, read_identity, renew_identity, write_clock
+from mnemule.trace.views.note_views import Views
+from mnemule.trace.write.effects import apply
+
+RECORD_EVENT = METADATA_PREFIX + "event"
+PILL_MAX_NOTES = 1024
+_NOTHING = Edit({})
+
+
+def with_own_date(edit: Edit, add: Op) -> Edit:
+    """Returns the body of an add with its time written out, so that a later copy keeps that time."""
+    if edit.origin.said_at:
+        return edit
+    said_at = hlc.EPOCH + timedelta(milliseconds=hlc.milliseconds(add.claims.stamp))
+    return edit._replace(origin=edit.origin._replace(said_at=said_at.isoformat("T", "microseconds")))
+
+
+class Writer:
+    """Lives for one transaction. An op shows in `views` only after `finish`, or once its run is full."""
+
+    def __init__(self, views: Views, random: Random, wall_ms: int) -> None:
+        self.views = views
+        self._random = random
+        self._wall_ms = wall_ms
+        self._identity = read_identity(views.log.tables)
+        self._clock = read_clock(views.log.tables)
+        self._signer: Signer | None = None
+        self._run: list[Op] = []
+        self._run_bytes = 0
+        self._claims: dict[tuple[bytes, str | None, str | None], Claims] = {}
+        self._last_stated: dict[tuple[str | None, tuple[str, str]], bytes] = {}  # By ops that are not filed yet.
+
+    def add(
+        self,
+        fleet: bytes,
+        edit: Edit,
+        imported_id: bytes | None = None,
+        sources: tuple[bytes, ...] = (),
+        episodic: bool = False,
+    ) -> Op:
+        """`sources` are notes of this fleet id that it derives from: erasing one erases it."""
+        claims = self._claims_for(fleet, edit.origin.user_id, edit.origin.project)
+        if imported_id:
+            claims = claims._replace(kind=Kind.IMPORT, notes=(imported_id, *sources))
+        elif sources:
+            claims = claims._replace(notes=sources)
+        is_fleeting = episodic and edit.registers.get(PINNED) is not True
+        stream = self._open_month(fleet, self.month()) if is_fleeting else NOTE_STREAM
+        return self._write(stream, claims, edit, edit.origin.user_id)
+
+    def edit(self, note: Note, kind: Kind, edit: Edit = _NOTHING, sources: tuple[bytes, ...] = ()) -> Op:
+        if kind == Kind.UPDATE:
+            self.keep(note)
+        if kind == Kind.ENRICH:
+            saw: tuple[bytes, ...] = (note.stating[0].op.id,)
+        else:
+            saw = note.seen_by_next(note.versions if kind == Kind.DELETE else edit.registers)
+        return self.follow(note.add, note.origin.user_id, kind, edit._replace(saw=saw), sources)
+
+    def keep(self, note: Note) -> None:
+        """Makes an episode outlive its month: a copy of its add, as an import, takes over once that is dropped."""
+        if self.views.is_fleeting(note):
+            self._copy_add(note, NOTE_STREAM)
+
+    def move(self, note: Note, month: int, going: Set[int]) -> None:
+        """Copies an episode into this month, or into the next whose stream is neither dropped nor `going`."""
+        self._copy_add(note, self._open_month(note.add.claims.fleet, month, going))
+
+    def month(self) -> int:
+        """The month that an op written now would be dated in."""
+        return months.month_at(hlc.milliseconds(self._clock.tick(self._wall_ms).last))
+
+    def quarantine(self, note: Note, reason: str) -> Op:
+        return self.follow(note.add, note.origin.user_id, Kind.QUARANTINE, Edit({}, flags={WHOLE: reason}))
+
+    def vouch(self, note: Note, kind: Kind) -> Op:
+        """A release or a promotion, of all that this node has seen of the note."""
+        marked = [w.op.id for w in (*note.writes, *note.remarks) if w.edit.flags or w.edit.sandboxed]
+        saw = tuple(sorted({*marked, *(op.id for _, op in self.views.creations(note.id))}))
+        return self.follow(note.add, note.origin.user_id, kind, Edit({}, saw))
+
+    def trial(self, note: Note, success: bool) -> Op:
+        return self.follow(note.add, note.origin.user_id, Kind.TRIAL, Edit({}, trials=(1, 0) if success else (0, 1)))
+
+    def record(self, fleet: bytes, event: str, detail: str, user_id: str | None = None) -> Op:
+        """An entry of the audit trail. Erasing the user takes its detail."""
+        claims = self._claims_for(fleet, user_id)._replace(kind=Kind.RECORD)
+        return self._write(NOTE_STREAM, claims, Edit({TEXT: detail, RECORD_EVENT: event}))
+
+    def repeat_header(self, op: Op, edit: Edit) -> Op:
+        """A record or a drop of a scratch branch, as this node's own."""
+        return self._write(op.chain.stream, op.claims, edit)
+
+    def follow(self, add: Op, user_id: str | None, kind: Kind, edit: Edit, sources: tuple[bytes, ...] = ()) -> Op:
+        """An op on the note of this add, whose `saw` the caller has chosen. Erasing any of `sources` erases it too."""
+        # Claims are copied from the add, so that a pill reaches all of a note's ops or none:
+        # one that took a delete and spared the add would bring the note back.
+        notes = tuple(dict.fromkeys((add.note or b"", *add.claims.notes, *sources)))
+        return self._write(NOTE_STREAM, add.claims._replace(kind=kind, notes=notes), edit, user_id)
+
+    def erase_note(self, note_id: bytes, fleets: Iterable[bytes] = ()) -> None:
+        """In each fleet id that it has here, and in any others given."""
+        for fleet in sorted({*fleets, *(op.claims.fleet for _, op in self.views.creations(note_id))}):
+            if not self.views.pills_aimed_at(erasure.note_target(fleet, note_id)):
+                self._write(PILL_STREAM, Claims(0, Kind.ERASE, fleet, notes=(note_id,)), _NOTHING)
+
+    def erase_user(self, fleet: bytes, user_id: str) -> None:
+        """A pill reaches one fleet id, and notes from before a join keep theirs: so there is one for each."""
+        for known in sorted({fleet, *self.views.fleets()}):
+            self.erase_tag(known, user_tag(known, user_id))
+
+    def erase_project(self, fleet: bytes, user_id: str | None, project: str) -> None:
+        for known in sorted({fleet, *self.views.fleets()}):
+            self.erase_tag(known, user_tag(known, user_id), project_tag(known, user_id, project))
+
+    def erase_tag(self, fleet: bytes, user: bytes, project: bytes = b"") -> None:
+        """Erases a user, or just that user's project if its tag is given."""
+        log = self.views.log
+        claims = Claims(0, Kind.ERASE, fleet, user, project=project)
+        reached = {log.place_of(position).branch for position in self.views.in_range_of(claims)}
+        heads = [branch.head for number, branch in log.chains.branches.items() if number in reached]
+        self._write(PILL_STREAM, claims, Edit({erasure.HEADS: heads}))
+
+    def erase_notes(self, fleet: bytes, note_ids: Sequence[bytes]) -> None:
+        for start in range(0, len(note_ids), PILL_MAX_NOTES):
+            notes = tuple(note_ids[start : start + PILL_MAX_NOTES])
+            self._write(PILL_STREAM, Claims(0, Kind.ERASE, fleet, notes=notes), _NOTHING)
+
+    def drop(self, stream: int) -> None:
+        """Removes a monthly stream from every node."""
+        heads = [head for head in self.views.log.chains.heads() if head.stream == stream]
+        for fleet in self.views.fleets():
+            if stream == months.stream_of(fleet, stream % months.MONTHS_MAX):
+                claims = Claims(0, Kind.DROP, fleet, notes=(months.as_target(stream),))
+                self._write(PILL_STREAM, claims, Edit({erasure.HEADS: heads}))
+
+    def declare_loss(self, fleet: bytes, loss: Loss) -> None:
+        self._write(PILL_STREAM, Claims(0, Kind.LOSS, fleet, notes=loss.as_ids()), _NOTHING)
+
+    def finish(self) -> None:
+        if not self._run:
+            return
+        branches = self.views.log.chains.of(self._run[0].chain)
+        if self._signer is None or self._signer.author.node != self._identity.node:
+            self._signer = self._identity.signer()
+        run = Run(self._signer.author, self._run, self._signer.sign(self._run[-1]))
+        apply(self.views, run, branches[0] if branches else None)
+        write_clock(self.views.log.tables, self._clock)
+        self._run, self._run_bytes, self._claims, self._last_stated = [], 0, {}, {}
+
+    def _claims_for(self, fleet: bytes, user_id: str | None, project: str | None = None) -> Claims:
+        """Returns the claims of an add, which list the erasures of its user and its project that it has seen."""
+        if (fleet, user_id, project) not in self._claims:
+            user = user_tag(fleet, user_id)
+            tag = b"" if project is None else project_tag(fleet, user_id, project)
+            erasures = self.views.pills_aimed_at(erasure.user_target(fleet, user))
+            if tag:
+                erasures += self.views.pills_aimed_at(erasure.note_target(fleet, tag))
+            self._claims[fleet, user_id, project] = Claims(0, Kind.ADD, fleet, user, (), erasures, tag)
+        return self._claims[fleet, user_id, project]
+
+    def _copy_add(self, note: Note, stream: int) -> None:
+        add, edit = note.writes[0]
+        claims = add.claims._replace(kind=Kind.IMPORT, notes=tuple(dict.fromkeys((note.id, *add.claims.notes))))
+        copy = with_own_date(edit, add)._replace(saw=(add.id, *edit.saw))
+        self._write(stream, claims, copy, note.origin.user_id)
+
+    def _open_month(self, fleet: bytes, month: int, going: Set[int] = frozenset()) -> int:
+        """Returns the stream of this month or of the next that is not dropped, so that a slow clock loses nothing."""
+        closed = self.views.log.chains.dropped | going
+        streams = (months.stream_of(fleet, later) for later in range(month, months.MONTHS_MAX))
+        return next((stream for stream in streams if stream not in closed), NOTE_STREAM)
+
+    def _write(self, stream: int, claims: Claims, edit: Edit, user_id: str | None = None) -> Op:
+        if self._run and self._run[0].chain.stream != stream:
+            self.finish()
+        chain = self._run[0].chain if self._run else self._own_chain(stream)
+        if edit.facts:
+            edit = edit._replace(facts=tuple(self._placed(fact, user_id) for fact in edit.facts))
+        self._clock = self._clock.tick(self._wall_ms)
+        packed, body = claims.pack_at(self._clock.last), edit.pack(self._random(SALT_BYTES))
+        if len(body) > OP_MAX_BYTES:
+            raise UsageError(f"this write is over the limit of {OP_MAX_BYTES:,} bytes")
+        if len(packed) > (ADD_CLAIMS_MAX_BYTES if claims.kind in CREATING_KINDS else CLAIMS_MAX_BYTES):
+            raise UsageError("this user has been erased more often than the limit allows; use another user id")
+        seq, previous = self._tip(chain)
+        op = link(chain, seq + 1, previous, packed, body)
+        self._run.append(op)
+        for fact in edit.facts:
+            self._last_stated[user_id, fact.register] = op.id
+        self._run_bytes += op.size
+        if len(self._run) == RUN_MAX_OPS or self._run_bytes >= RUN_TARGET_BYTES:
+            self.finish()
+        return op
+
+    def _placed(self, fact: Assertion, user_id: str | None) -> Assertion:
+        """The fact with what it has seen. An event retires nothing, so it needs none."""
+        if fact.relation == EVENT and not fact.negated:
+            return fact
+        last = FactIndex(self.views, user_id).last_writes(fact.subject, fact.relation)
+        if own := self._last_stated.get((user_id, fact.register)):
+            own_branches = self.views.log.chains.of(self._run[0].chain)
+            last[own_branches[0].number if own_branches else 0] = own
+        return fact._replace(saw=tuple(sorted(last.values())))
+
+    def _own_chain(self, stream: int) -> Chain:
+        """Returns the chain to extend, which is a new one if our tip is damaged: no peer could place what followed."""
+        log = self.views.log
+        for branch in log.chains.of(Chain(self._identity.node, stream))[:1]:
+            position = log.position(branch.number, branch.last)
+            if position is None or log.stored_id(position) != id_of(branch.tip):
+                renew_identity(log.tables, self._random)
+                self._identity = read_identity(log.tables)
+        return Chain(self._identity.node, stream)
+
+    def _tip(self, chain: Chain) -> tuple[int, bytes]:
+        if self._run:
+            return self._run[-1].seq, self._run[-1].hash
+        # Our chain has at most one branch here: on meeting another, we take a new id.
+        branches = self.views.log.chains.of(chain)
+        return (branches[0].last, branches[0].tip) if branches else (0, NO_PREVIOUS)
