@@ -14,7 +14,6 @@ from mnemule.node.core.node import BRANCH, Node
 from mnemule.node.fleet import exchanges
 from mnemule.node.results import Verdict
 from mnemule.trace.db.environment import plain_errors
-from mnemule.trace.log.identity import own_identities
 from mnemule.trace.log.op_log import WANTED
 from mnemule.trace.repair import write_off
 from mnemule.trace.repair.findings import Findings, check, describe
@@ -112,7 +111,7 @@ class _Repair:
         """Returns the chains with ops of ours that no peer is known to have, or with any that didn't come back."""
         chains, peers = self._store.chains(), Peers(self._store)
         with self._store.read() as views:
-            own_nodes = {identity.node for identity in own_identities(views.log.tables)}
+            own_nodes = set(views.local.own_names())
         elsewhere = OpSet.union(peers.acknowledged(name, chains) for name in peers.names())
         only_here = OpSet(each for each in damaged - elsewhere if chains.branches[each.branch].chain.node in own_nodes)
         return {chains.branches[stretch.branch].chain for stretch in only_here | (damaged & asked_before)}

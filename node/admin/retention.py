@@ -121,7 +121,7 @@ def _notes(views: Views) -> list[Piece]:
 
 def _redated(views: Views, pieces: list[Piece], now_ms: int) -> Iterator[Piece]:
     """Counts the age of what a slow clock may have dated from the time that it may really have been."""
-    doubted = doubted_months(views.log.tables)
+    doubted = doubted_months(views.local)
     for piece in pieces:
         true_ms = doubted.get(months.month_at(piece.dated_ms), 0)
         # A time that has still not come was a fast clock's, or ours is as slow as it was and so gives true ages.

@@ -16,9 +16,8 @@ from mnemule.node.facts import listings
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.fleet import keys, troubles
 from mnemule.node.results import PeerStatus, Status, WaitingOps
-from mnemule.trace.log.identity import own_identities
 from mnemule.trace.log.op_log import BARE, WANTED
-from mnemule.trace.log.waiting_runs import Gap, Waiting
+from mnemule.trace.log.waiting_runs import Gap
 from mnemule.trace.views.note_views import Views
 from mnemule.transport.aliases import aliases
 from mnemule.transport.peers import Heard, Peers
@@ -81,7 +80,7 @@ def _peers(node: Node) -> list[PeerStatus]:
     with store.read() as views:
         names = {number: node_name(views.log, branch.chain.node) for number, branch in chains.branches.items()}
         last_wrote = _last_wrote_ms(views, names)
-        selves = {identity.node: identity.name for identity in own_identities(views.log.tables)}
+        selves = views.local.own_names()
     selves |= {alias.node: alias.name for alias in aliases(store)}
     held = chains.everything() - store.wanted()
     # A backup has an id of its own. What its original wrote is ours too, unless another card answers to that name.
@@ -151,7 +150,7 @@ def _plausibility(reads_ms: int) -> ClockState:
 
 
 def _waiting(views: Views) -> list[WaitingOps]:
-    waiting, chains, rows = Waiting(views.log.tables), views.log.chains, []
+    waiting, chains, rows = views.waiting, views.log.chains, []
     by_chain: defaultdict[Chain, list[Gap]] = defaultdict(list)
     for gap in waiting.gaps():
         by_chain[gap.tip.chain].append(gap)

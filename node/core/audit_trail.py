@@ -54,13 +54,13 @@ def record_denial(node: "Node", what: str, user_id: str | None = None) -> None:
 
     def earlier(views: Views) -> list[bytes] | None:
         """Today's marks; None if this one is not due."""
-        known_day, marks = views.log.tables.meta(_DENIED_TODAY, (day, []))
+        known_day, marks = views.local.value(_DENIED_TODAY, (day, []))
         marks = marks if known_day == day else []
         return None if mark in marks or len(marks) >= DENIALS_MAX_PER_DAY else marks
 
     def write(writer: Writer) -> None:
         if (marks := earlier(writer.views)) is not None:
-            writer.views.log.tables.set_meta(_DENIED_TODAY, (day, [*marks, mark]))
+            writer.views.local.set_value(_DENIED_TODAY, (day, [*marks, mark]))
             last = " (the last that this node records today)" if len(marks) + 1 == DENIALS_MAX_PER_DAY else ""
             writer.record(node.fleet(), DENIAL, detail + last, user_id)
 

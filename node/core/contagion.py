@@ -11,7 +11,6 @@ from mnemule.crdt.erasure import CROSSED_AN_ERASURE
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
 from mnemule.node.detect.passages import flagged_words
-from mnemule.trace.log.identity import read_identity
 from mnemule.trace.views.note_views import Views
 
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ class Contagion:
             yield self._caught_up(views, user_id, positions[max((len(positions) - 1) // step - 1, 0) * step :])
 
     def _caught_up(self, views: Views, user_id: str | None, positions: list[int]) -> "Echoes":
-        epoch = read_identity(views.log.tables).node, views.count(Kind.RELEASE)
+        epoch = views.local.identity().node, views.count(Kind.RELEASE)
         known = self._known.pop(user_id, None)
         if known is None or known.epoch != epoch or known.positions != positions[: len(known.positions)]:
             known = _Known(epoch, [], new_echoes())

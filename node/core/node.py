@@ -144,7 +144,7 @@ class Node:
 
     def write(self, work: Callable[[Writer], T]) -> T:
         def unless_ended(writer: Writer) -> T:
-            if writer.views.log.tables.meta(ENDED):
+            if writer.views.local.value(ENDED):
                 raise UsageError("this branch is being merged or dropped, and takes no more writes")
             return work(writer)
 

@@ -4,19 +4,17 @@ import copy
 from collections.abc import Hashable, Sequence
 from weakref import WeakKeyDictionary
 
-from mnemule.crdt import hlc
 from mnemule.crdt.ops import Kind
 from mnemule.crdt.sight import Sight
 from mnemule.node.core import lookup
 from mnemule.node.core.links import EVERY_LINK, SITUATION, without_secrets
 from mnemule.node.core.node import Node
 from mnemule.node.detect.signatures import ERROR, action_key, clipped, signature
-from mnemule.node.experience.casebook import Casebook, topic_size
+from mnemule.node.experience.casebook import Casebook
 from mnemule.node.experience.chains import Chain, Step, likeliest_chain
 from mnemule.node.results.experience import Advice, ChainStep
 from mnemule.node.results.pages import Page, first_page
 from mnemule.palace.source import Scope
-from mnemule.trace.log.identity import read_clock, read_identity
 from mnemule.trace.store import Store
 from mnemule.trace.views.note_views import Views
 
@@ -38,13 +36,13 @@ def advise(node: Node, situation: object, scope: Scope, limit: int) -> Page[Advi
 
 def known_fix(node: Node, views: Views, scope: Scope, fault: str) -> Advice | None:
     """The best of what has worked for this very fault."""
-    if not topic_size(views, scope.user, SITUATION + fault):
+    if not views.count_topic_ops(scope.user, SITUATION + fault):
         return None
     sight, epoch = sight_of(node, views, scope.agent), _epoch(views)
     cached_at, fixes = _fixes.get(node.store, (None, {}))
     if cached_at != epoch or len(fixes) >= CACHED_MAX_FIXES:
         _, fixes = _fixes[node.store] = epoch, {}
-    if (key := (scope.user, sight, fault, topic_size(views, scope.user, EVERY_LINK))) not in fixes:
+    if (key := (scope.user, sight, fault, views.count_topic_ops(scope.user, EVERY_LINK))) not in fixes:
         book = Casebook(views, scope.user, sight)
         worked = [(step, 1.0) for step in book.steps(fault).values() if step.successes]
         fixes[key] = next(iter(_best(book, worked, 1)), None)
@@ -52,13 +50,13 @@ def known_fix(node: Node, views: Views, scope: Scope, fault: str) -> Advice | No
 
 
 def sight_of(node: Node, views: Views, agent_id: str | None) -> Sight:
-    now_ms = hlc.milliseconds(read_clock(views.log.tables).tick(node.store.wall_ms()).last)
+    now_ms = views.local.now_ms(node.store.wall_ms())
     return node.sight(agent_id, lookup.today(now_ms, show_expired=False))
 
 
 def _epoch(views: Views) -> Hashable:
     """It changes with any op that could change a link, and not with a new episode."""
-    return read_identity(views.log.tables).node, *(views.count(kind) for kind in Kind if kind != Kind.ADD)
+    return views.local.identity().node, *(views.count(kind) for kind in Kind if kind != Kind.ADD)
 
 
 def _best(book: Casebook, firsts: Sequence[tuple[Step, float]], limit: int) -> list[Advice]:

@@ -8,14 +8,12 @@ from functools import cache
 from typing import NamedTuple
 
 from mnemule.crdt.notes import Note
-from mnemule.crdt.ops import CREATING_KINDS, Kind
+from mnemule.crdt.ops import Kind
 from mnemule.crdt.sight import Sight
 from mnemule.node.core.items import id_text, node_name
 from mnemule.node.core.links import EVERY_LINK, SITUATION, WORD, Lesson, labelled, lesson_of, words_of
 from mnemule.node.detect.signatures import action_key
 from mnemule.node.experience.chains import Step
-from mnemule.trace.db.tables import Table
-from mnemule.trace.views.entries import topic_key
 from mnemule.trace.views.note_views import Views
 
 ASKED_MAX_WORDS = 200
@@ -45,11 +43,6 @@ class Link(NamedTuple):
         return bool(self.note.add.claims.notes[1:])
 
 
-def topic_size(views: Views, user_id: str | None, topic: str) -> int:
-    """In ops, which takes no reading. A link that two nodes distilled is two."""
-    return sum(views.log.tables.count(Table.SCOPES, topic_key(kind, user_id, topic)) for kind in CREATING_KINDS)
-
-
 class Casebook:
     """Lives for one snapshot."""
 
@@ -57,7 +50,7 @@ class Casebook:
         self._views = views
         self._user_id = user_id
         self._sight = sight
-        self._size = cache(lambda topic: topic_size(views, user_id, topic))
+        self._size = cache(lambda topic: views.count_topic_ops(user_id, topic))
         self._action_key = cache(action_key)
         self._steps: dict[str, dict[str, Step]] = {}
         self._onward: dict[str, list[tuple[Step, float]]] = {}

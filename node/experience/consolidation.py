@@ -38,7 +38,7 @@ class _News:
 
 def consolidate(node: Node, user_id: str | None, fold: bool) -> Consolidated:
     with node.store.read() as views:
-        positions = range(min(views.log.tables.meta(DISTILLED_UP_TO, 0), views.log.end), views.log.end)
+        positions = range(min(views.local.value(DISTILLED_UP_TO, 0), views.log.end), views.log.end)
     news = _news(node, positions, user_id)
     distilled = list(_distilled(node, news))
     # With nothing to read again but a few ops, the card is spared the write.

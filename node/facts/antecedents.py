@@ -16,7 +16,6 @@ from mnemule.trace.extract.statements import Setting, Statement
 from mnemule.trace.extract.statements import Tense as StatedTense
 from mnemule.trace.facts.registers import Owner
 from mnemule.trace.facts.versions import text_facts
-from mnemule.trace.log.identity import read_identity
 from mnemule.trace.views.note_views import Views
 
 LOOK_BACK_MAX_OPS = 256
@@ -79,7 +78,7 @@ def _is_adjacent(node: Node, note: Note, origin: Origin) -> bool:
 def _last_own_op(views: Views, user: bytes) -> Op | None:
     """The last op that this node wrote for a user, unless that is long ago."""
     log = views.log
-    for branch in log.chains.of(Chain(read_identity(log.tables).node, NOTE_STREAM))[:1]:
+    for branch in log.chains.of(Chain(views.local.identity().node, NOTE_STREAM))[:1]:
         for seq in range(branch.last, max(branch.last - LOOK_BACK_MAX_OPS, 0), -1):
             op = log.sound_op(log.position(branch.number, seq))
             if op and op.claims.user == user:

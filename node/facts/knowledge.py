@@ -21,7 +21,6 @@ from mnemule.palace.source import Scope
 from mnemule.trace.facts import rules
 from mnemule.trace.facts.derivation import Derivation, Known, derive, over_the_limit
 from mnemule.trace.facts.registers import NOW, Facts, Horizon, Owner
-from mnemule.trace.log.identity import read_clock
 from mnemule.trace.views.note_views import Views
 
 # Users' rules are notes of this agent and of no user, so they replicate, and are edited and deleted, like any.
@@ -50,7 +49,7 @@ class Knowledge:
         self.views = views
         self.node = node
         self.as_of_ms = as_of_ms
-        now_ms = hlc.milliseconds(read_clock(views.log.tables).tick(node.store.wall_ms()).last)
+        now_ms = views.local.now_ms(node.store.wall_ms())
         self.now_ms = now_ms if horizon.known_ms is None else min(now_ms, horizon.known_ms)
         self.horizon = horizon
         self.sight = node.sight(agent_id, lookup.today(self.now_ms, show_expired))

@@ -7,7 +7,6 @@ from mnemule.node.core import audit_trail
 from mnemule.node.core.audit_trail import record_key_change
 from mnemule.node.core.items import node_name
 from mnemule.node.core.node import Node
-from mnemule.trace.log.identity import own_identities
 from mnemule.trace.write.writer import RECORD_EVENT
 from mnemule.transport.keys import FleetKey, Keyring
 from mnemule.transport.peers import Peers
@@ -68,7 +67,7 @@ def is_outdated(node: Node, key: FleetKey) -> bool:
         return True
     with node.store.read() as views:
         log = views.log
-        own_nodes = {identity.node for identity in own_identities(log.tables)}
+        own_nodes = set(views.local.own_names())
         for position in sorted(views.of_kind(Kind.RECORD), reverse=True):
             op = log.sound_op(position)
             record = read_record(op) if op and op.chain.node in own_nodes else None

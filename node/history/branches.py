@@ -89,11 +89,11 @@ class _Replay:
 
     def run(self, name: str, token: bytes) -> Merged:
         views, merged = self._writer.views, Merged(applied=0, dropped=0, ids={})
-        tokens = views.log.tables.meta(_MERGED, {})
+        tokens = views.local.value(_MERGED, {})
         if tokens.get(name) == token:
             return merged
         left_over = {other: tokens[other] for other in self._node.home.branch_names() if other in tokens}
-        views.log.tables.set_meta(_MERGED, left_over | {name: token})
+        views.local.set_value(_MERGED, left_over | {name: token})
         dropped = views.log.chains.dropped
         # Judged before any of the branch's own pills is replayed, since later ops there have seen those.
         for op, erased in [

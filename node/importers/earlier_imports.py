@@ -15,7 +15,6 @@ from mnemule.node.importers.drafts import is_unique_slot, slot_of
 from mnemule.node.importers.prose import MARKDOWN_SUFFIXES, TEXT_SUFFIXES
 from mnemule.node.notes import sourced
 from mnemule.node.notes.records import Record
-from mnemule.trace.log.identity import read_identity
 
 Scope = tuple[str | None, str | None, str | None]  # User, agent and project.
 
@@ -49,7 +48,7 @@ class Holdings:
 
     def _held(self) -> Iterator[tuple[Note, Held]]:
         with self._node.store.read() as views:
-            own = read_identity(views.log.tables).node
+            own = views.local.identity().node
             for position in views.of_kind(Kind.IMPORT):
                 op = views.log.sound_op(position)
                 edit = read_edit(op) if op else None

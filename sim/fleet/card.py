@@ -16,7 +16,6 @@ from mnemule.sim.fleet.disks import Volume, flip_bit
 from mnemule.sim.fleet.machine import Machine, Surroundings
 from mnemule.sim.fleet.model import Header, Model
 from mnemule.trace.db.tables import Table
-from mnemule.trace.log.identity import own_identities
 from mnemule.trace.log.op_log import NUMBER
 from mnemule.trace.write.crossings import held_id
 from mnemule.trace.write.misdated import doubted_months
@@ -92,7 +91,7 @@ class Card:
     def doubts(self, stream: int) -> bool:
         """Whether it has had cause to think that this month's episodes are younger than their dates."""
         with self.memory._node.store.read() as views:
-            return stream % months.MONTHS_MAX in doubted_months(views.log.tables)
+            return stream % months.MONTHS_MAX in doubted_months(views.local)
 
     def is_damaged(self) -> bool:
         return bool(self.memory._node.store.wanted())
@@ -117,7 +116,7 @@ class Card:
         peers, chains = Peers(store), store.chains()
         acknowledged = OpSet.union(peers.acknowledged(name, chains) for name in peers.names())
         with store.read() as views:
-            own_nodes = {identity.node for identity in own_identities(views.log.tables)}
+            own_nodes = set(views.local.own_names())
             # An earlier repair may have moved an op, and left its first position blank.
             places = {at: views.log.place_of(at) for at in positions if views.log.stored_id(at)}
         return [

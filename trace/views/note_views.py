@@ -14,7 +14,9 @@ from mnemule.crdt.ops import CREATING_KINDS, FLEET_BYTES, Claims, Kind, Op, user
 from mnemule.crdt.opset import OpSet
 from mnemule.crdt.sight import Sight
 from mnemule.trace.db.tables import VIEWS, Table
+from mnemule.trace.log.local import Local
 from mnemule.trace.log.op_log import Log, position_in
+from mnemule.trace.log.waiting_runs import Waiting
 from mnemule.trace.views.entries import (
     ALL,
     FLEETS,
@@ -35,6 +37,14 @@ class Views:
         self._tables = log.tables
         # Ops that a pill has taken the body of in this transaction, as they were, if they may be later than it.
         self.struck: list[Op] = []
+
+    @property
+    def local(self) -> Local:
+        return Local(self._tables)
+
+    @property
+    def waiting(self) -> Waiting:
+        return Waiting(self._tables)
 
     def file(self, placed: list[tuple[int, Op]]) -> None:
         entries = [fleet_entry(fleet) for fleet in {op.claims.fleet for _, op in placed}]
@@ -219,6 +229,10 @@ class Views:
         imports = map(self.note_of, self._group(topic_key(Kind.IMPORT, user_id, topic)))
         imported = {note.id for note in imports if note and note.add.claims.kind == Kind.IMPORT}
         return self._tables.count(Table.SCOPES, topic_key(Kind.ADD, user_id, topic)) + len(imported)
+
+    def count_topic_ops(self, user_id: str | None, topic: str) -> int:
+        """Returns how many ops have made a note under this topic. It reads none, so two imports of one note are two."""
+        return sum(self._tables.count(Table.SCOPES, topic_key(kind, user_id, topic)) for kind in CREATING_KINDS)
 
     def projects(self, user_id: str | None) -> list[str]:
         """Those that have any note of this user, be it hidden or deleted."""

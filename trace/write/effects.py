@@ -47,7 +47,7 @@ def carry_out(views: Views, ops: list[Op]) -> None:
 def _drop(views: Views, streams: set[int]) -> None:
     if not streams:
         return
-    log, waiting = views.log, Waiting(views.log.tables)
+    log, waiting = views.log, views.waiting
     gaps = [gap for gap in waiting.gaps() if gap.tip.stream in streams]
     for gap in gaps:
         waiting.remove(gap)

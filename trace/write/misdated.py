@@ -13,6 +13,7 @@ from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.runs import Run
 from mnemule.trace.db.tables import Tables
 from mnemule.trace.log.identity import own_identities
+from mnemule.trace.log.local import Local
 from mnemule.trace.log.op_log import Log
 from mnemule.trace.write.writer import Writer
 
@@ -25,9 +26,9 @@ DOUBTED_MAX_MONTHS = 48
 TRANSIT_MAX_MS = 35 * hlc.DAY_MS
 
 
-def doubted_months(tables: Tables) -> dict[int, int]:
+def doubted_months(local: Local) -> dict[int, int]:
     """Returns, for each month that any slow clock may have named, the latest time that it may really have been."""
-    return dict(sorted([*tables.meta(OWN_CLOCK, ()), *tables.meta(OTHER_CLOCKS, ())]))
+    return dict(sorted([*local.value(OWN_CLOCK, ()), *local.value(OTHER_CLOCKS, ())]))
 
 
 def note_disagreement(tables: Tables, record: str, slower_ms: int, faster_ms: int) -> None:

@@ -53,7 +53,7 @@ class Writer:
         self.views = views
         self._random = random
         self._wall_ms = wall_ms
-        self._identity = read_identity(views.log.tables)
+        self._identity = views.local.identity()
         self._clock = read_clock(views.log.tables)
         self._signer: Signer | None = None
         self._run: list[Op] = []
