@@ -1,4 +1,4 @@
-"""The bodies of the ops that write notes. See docs/format-op.md."""
+"""The bodies of the ops that write notes. See docs/internals/format-op.md."""
 
 import functools
 import math

@@ -1,4 +1,4 @@
-"""Whether a fold of duplicates keeps a note from a delete. See docs/format-op.md.
+"""Whether a fold of duplicates keeps a note from a delete. See docs/internals/format-op.md.
 
 A fold deletes the older copies of a note, and writes a repeat on the one that it keeps. That repeat is no person's
 word. It stands in for the writes of the folded copies, and so counts only until people have deleted those too.

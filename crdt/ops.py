@@ -1,4 +1,4 @@
-"""Ops: a hashed header that is never erased, and a salted body that can be. See docs/format-op.md."""
+"""Ops: a hashed header that is never erased, and a salted body that can be. See docs/internals/format-op.md."""
 
 import struct
 from enum import IntEnum

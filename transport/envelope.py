@@ -1,4 +1,4 @@
-"""The sealed form in which everything travels. See docs/format-envelope.md."""
+"""The sealed form in which everything travels. See docs/internals/format-envelope.md."""
 
 import hmac
 import struct

@@ -1,4 +1,4 @@
-"""A store's folder: its format version, its keys and its locks. See docs/format-store.md."""
+"""A store's folder: its format version, its keys and its locks. See docs/internals/format-store.md."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Inclusion proofs: that one op is among those under a published root. See docs/provenance.md."""
+"""Inclusion proofs: that one op is among those under a published root. See docs/internals/history.md."""
 
 import struct
 from collections.abc import Iterator, Mapping

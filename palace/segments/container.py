@@ -1,4 +1,4 @@
-"""An index file: a header and named arrays, with a checksum for each page. docs/format-index.md specifies it."""
+"""An index file: a header and named arrays, with a checksum for each page. See docs/internals/format-index.md."""
 
 import mmap
 import struct

@@ -1,4 +1,7 @@
-"""One run: a seeded story of writes, syncs and mishaps, then healing, then the checks. See docs/simulator.md."""
+"""Runs one seeded story of writes, syncs and mishaps, then heals and checks the fleet.
+
+See docs/internals/simulator.md.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,1 +1,1 @@
-"""Fuzzing targets. Each takes any bytes, and raises only if mnemule is at fault. See docs/fuzzing.md."""
+"""Fuzzing targets. Each takes any bytes, and raises only if mnemule is at fault. See docs/internals/fuzzing.md."""

@@ -12,7 +12,7 @@ from helpers import ROOT
 
 from mnemule import Memory
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -35,7 +35,7 @@ def test_ci_runs_the_readmes_test_command():
     assert command in (ROOT / ".ci" / "run").read_text().splitlines()
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/facts.md", "docs/provenance.md"])
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/facts.md", "docs/internals/history.md"])
 def test_the_python_examples_run(node, tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     examples = blocks(page, "python")
@@ -48,13 +48,13 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         assert not anchor or anchor in anchors(linked), anchor
-    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page == PAGES[0] or f"({page.relative_to(ROOT).as_posix()})" in PAGES[0].read_text()
 
 
 def test_every_call_is_in_the_manual():

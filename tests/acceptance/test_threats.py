@@ -1,4 +1,4 @@
-"""What docs/threats.md admits that an attacker can do, and the remedies that it gives."""
+"""What docs/internals/threats.md admits that an attacker can do, and the remedies that it gives."""
 
 from helpers import add, contents, texts
 

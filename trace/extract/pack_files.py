@@ -1,4 +1,4 @@
-"""Pack files: reading, checking and merging them. The format is in docs/extraction.md."""
+"""Pack files: reading, checking and merging them. The format is in docs/internals/extraction.md."""
 
 import tomllib
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Builds a sound generation from the remains of a damaged one. See docs/format-store.md.
+"""Builds a sound generation from the remains of a damaged one. See docs/internals/format-store.md.
 
 Each op keeps its position and its branch. An op that is gone leaves a blank record, and is asked for at each sync.
 """

@@ -1,4 +1,4 @@
-"""Where each op is filed in the views. See docs/format-store.md."""
+"""Where each op is filed in the views. See docs/internals/format-store.md."""
 
 from blake3 import blake3
 

@@ -183,7 +183,7 @@ def test_the_benchmark_prints_both_rates(tmp_path):
 
 
 def test_the_manuals_examples_get_the_verdicts_that_it_gives_them():
-    manual = (ROOT / "docs" / "screening.md").read_text()
+    manual = (ROOT / "docs" / "internals" / "screening.md").read_text()
     held, _, passed = manual.partition("### Known misses")[0].partition("These pass:")
     examples = [re.findall(r"\| `(.+)` \|$", part, re.MULTILINE) for part in (held, passed)]
     assert list(map(injection_in, examples[0])) == list(REASONS.values())

@@ -115,7 +115,7 @@ def test_an_importer_takes_its_own_files_and_leaves_the_rest(site, node, tmp_pat
 
 
 def test_the_manuals_plugin_works(site, node, tmp_path):
-    page = (ROOT / "docs/plugins.md").read_text()
+    page = (ROOT / "docs/internals/plugins.md").read_text()
     source = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0]
     install(site, "other-plugin", "manual", source)
     (tmp_path / "march.logbook").write_text("2024-03-15|I am certified for cranes.\n")

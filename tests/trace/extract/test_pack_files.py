@@ -12,7 +12,7 @@ from mnemule.trace.extract.pack_files import BUILT_IN, load
 from mnemule.trace.extract.statements import Setting
 
 SETTING = Setting("sam", "user", datetime(2026, 3, 12, tzinfo=UTC))
-MANUAL = (ROOT / "docs" / "extraction.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs" / "internals" / "extraction.md").read_text(encoding="utf-8")
 
 
 def test_the_manuals_packs_extend_a_language_and_add_one(tmp_path):
