@@ -1,3 +1,6 @@
+import re
+
+import click
 from cli_reference import PAGE, contexts, reference
 
 
@@ -7,3 +10,10 @@ def test_the_reference_is_current():
 
 def test_every_command_says_what_it_does():
     assert [context.command_path for context in contexts() if not context.command.help] == []
+
+
+def test_every_flag_stands_with_its_command():
+    for context, entry in zip(contexts(), reference().split("**`"), strict=True):
+        options = [option for option in context.command.params if isinstance(option, click.Option)]
+        flags = {option.opts[-1] for option in options if not option.hidden}
+        assert flags <= set(re.findall(r"--[\w-]+", entry)), context.command_path
