@@ -69,7 +69,7 @@ def _add(memory: Memory, text: str) -> str:
 def _carry(stick: Path, *stops: Memory) -> None:
     for memory in stops:
         report = memory.sync(stick)
-        show(f"  {_name(memory):7} syncs: received {counted(report['received'], 'op')}, sent {report['sent']}")
+        show(f"  {_name(memory):7} syncs: received {counted(report['received'], 'change')}, sent {report['sent']}")
 
 
 def _ask(memory: Memory, query: str) -> None:

@@ -31,7 +31,7 @@ def status(as_json: bool) -> None:
             "held": f"{report['quarantined']:,} quarantined, {report['sandboxed']:,} in a sandbox"
             if report["quarantined"] or report["sandboxed"]
             else None,
-            "ops": f"{report['ops']:,}, of which {report['erased_ops']:,} erased",
+            "changes": f"{report['ops']:,}, of which {report['erased_ops']:,} erased",
             "digest": report["digest"],
         }
     )
@@ -47,7 +47,7 @@ def _peer_row(peer: PeerStatus) -> dict[str, object]:
     return {
         "peer": peer["name"],
         "last heard": short_time(peer["last_heard"]) or "only through others",
-        "has my notes": "unknown" if lacks is None else f"lacks {counted(lacks, 'op')}" if lacks else "yes",
+        "has my notes": "unknown" if lacks is None else f"lacks {counted(lacks, 'change')}" if lacks else "yes",
         "behind": " / ".join(map(str, peer["behind_by_card"])),
         "ahead": peer["ahead"],
         "clock": peer["clock"],
@@ -56,10 +56,10 @@ def _peer_row(peer: PeerStatus) -> dict[str, object]:
 
 @click.command()
 @click.argument("source", required=False)
-@click.option("--repair", is_flag=True, help="Mend what is found, with ops from SOURCE or the spools last used.")
+@click.option("--repair", is_flag=True, help="Mend what is found, with changes from SOURCE or the spools last used.")
 @json_option
 def verify(source: str | None, repair: bool, as_json: bool) -> None:
-    """Check the key file, every page and op, and the index. SOURCE is a spool or tcp://HOST:PORT."""
+    """Check the key file, every page and change, and the index. SOURCE is a spool or tcp://HOST:PORT."""
     completed = admin_repair.complete_partial_copy(store_path()) if repair else []
     with opened() as memory:
         verdict = memory.verify(repair, source=source)
@@ -72,7 +72,7 @@ def verify(source: str | None, repair: bool, as_json: bool) -> None:
             "\n".join(lines + ([f"Problem: {problem}" for problem in verdict["problems"]] or ["All is sound."]))
         )
     if not verdict["ok"]:
-        say("A sync brings back any op that a spool or peer has." if repair else "Run `verify --repair`.")
+        say("A sync brings back any change that a spool or peer has." if repair else "Run `verify --repair`.")
         raise click.exceptions.Exit(1)
 
 
@@ -98,7 +98,7 @@ def export(file: str, format: str | None) -> None:
 @click.command()
 @click.option("--max-age-days", type=click.IntRange(0), help="Keep this many days.")
 @click.option("--max-count", type=click.IntRange(0), help="Keep this many.")
-@click.option("--max-bytes", type=click.IntRange(0), help="Keep this many bytes of ops.")
+@click.option("--max-bytes", type=click.IntRange(0), help="Keep this many bytes of changes.")
 @click.option("--include-notes", is_flag=True, help="Count and erase ordinary notes too, unless they are pinned.")
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
 @click.option(

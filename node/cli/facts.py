@@ -150,7 +150,7 @@ def retract(prefix: str, agent_id: str | None, as_json: bool) -> None:
 @sandbox_option
 @json_option
 def audit(prefix: str, agent_id: str | None, as_json: bool) -> None:
-    """Trace a fact or a note to its words, op, node and hashes."""
+    """Trace a fact or a note to its words, change, node and hashes."""
     with opened() as memory:
         trail = memory.audit(fact_or_note_id(memory, prefix), agent_id=agent_id)
     if as_json:
@@ -163,8 +163,8 @@ def audit(prefix: str, agent_id: str | None, as_json: bool) -> None:
             "rule": fact and fact.get("rule"),
             "words": excerpt(trail["quote"]),
             "note": trail["note"]["id"] + (" (deleted)" if trail["deleted"] else ""),
-            "written": f"{op['at']} on {op['node']}, as its op {op['seq']}",
-            "op hash": op["hash"],
+            "written": f"{op['at']} on {op['node']}, as its change {op['seq']}",
+            "change hash": op["hash"],
             "body hash": op["body_hash"],
             "signature": "checked" if trail["signed"] else "DOES NOT CHECK; run `mnemule verify`",
             "edges": "\n".join(edges) or None,

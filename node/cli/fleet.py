@@ -89,7 +89,7 @@ def sync(folder: str | None, as_json: bool, **options: Any) -> None:
         return output.show_json(report)
     for skipped in report["skipped"]:
         say(f"Skipped {skipped['file']}: {skipped['reason']}")
-    return output.show(f"Received {counted(report['received'], 'op')}, sent {report['sent']:,}.")
+    return output.show(f"Received {counted(report['received'], 'change')}, sent {report['sent']:,}.")
 
 
 COMMANDS = (init, join, key, sync)

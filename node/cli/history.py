@@ -20,12 +20,12 @@ from mnemule.node.memory.memory import Memory
 @click.option("--limit", default=50, show_default=True, help="At most this many.")
 @json_option
 def log(user_id: str | None, limit: int, as_json: bool) -> None:
-    """List ops, the last to reach this node first."""
+    """List changes, the last to reach this node first."""
     with opened() as memory:
         ops = memory.log(user_id=user_id, limit=limit)
     rows = [
         {
-            "op": op["hash"][:8],
+            "change": op["hash"][:8],
             "date": short_time(op["at"]),
             "node": op["node"],
             "kind": op["kind"],
@@ -70,7 +70,7 @@ def blame(prefix: str, agent_id: str | None, as_json: bool) -> None:
         lines = memory.blame(memory.complete_id(prefix), agent_id=agent_id)
     rows = [
         {
-            "op": b["op"][:8],
+            "change": b["op"][:8],
             "date": short_time(b["at"]),
             "node": b["node"],
             "at": b["line"] or b["field"],

@@ -137,7 +137,7 @@ def show(prefix: str, agent_id: str | None, as_json: bool) -> None:
             "expires": item.get("expiration_date"),
             "metadata": item["metadata"] and json.dumps(item["metadata"], ensure_ascii=False),
             "written on": f"{source['node']} ({source['node_id']})",
-            "op": source["op"],
+            "change": source["op"],
         }
     )
     return output.show(f"\n{item['memory']}")

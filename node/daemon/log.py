@@ -18,7 +18,7 @@ def say(message: str) -> None:
 
 def say_moved(link: object, report: SyncReport) -> None:
     if report["received"] or report["sent"]:
-        say(f"{link}: received {wording.counted(report['received'], 'op')}, sent {report['sent']:,}.")
+        say(f"{link}: received {wording.counted(report['received'], 'change')}, sent {report['sent']:,}.")
 
 
 class Once:

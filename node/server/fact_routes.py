@@ -91,5 +91,5 @@ def timeline(caller: Reader, asked: Annotated[TimelineQuery, Query()]) -> list[M
 
 @router.get("/audit/{item_id}", **gives(Audit))
 def audit(caller: Reader, item_id: str, agent_id: SandboxAgent = None) -> Audit:
-    """The words that a note or a fact rests on, and the signed op that carried them."""
+    """The words that a note or a fact rests on, and the signed change that carried them."""
     return caller.memory.audit(caller.own(item_id), agent_id=agent_id)

@@ -28,8 +28,8 @@ _HEADERS = {
 _STORE_GAUGES = {
     "notes": "Live notes.",
     "conflicts": "Values written concurrently and not yet settled.",
-    "ops": "Ops in the log.",
-    "damaged_ops": "Ops that don't match their hash.",
+    "ops": "Changes in the log.",
+    "damaged_ops": "Changes that don't match their hash.",
     "store_bytes": "Size of the store without its index.",
     "index_bytes": "Size of the search index.",
     "rewrite_pending": "1 while erased text is hidden but still on the disk.",
@@ -46,7 +46,7 @@ class _StoreCollector(Collector):
             if name in _STORE_GAUGES and isinstance(figure, int):
                 yield GaugeMetricFamily(f"mnemule_{name}", _STORE_GAUGES[name], figure)
         yield GaugeMetricFamily("mnemule_warnings", "Warnings that `status` shows.", len(status["warnings"]))
-        behind = GaugeMetricFamily("mnemule_peer_behind_ops", "Ops held here that a peer lacks.", labels=["peer"])
+        behind = GaugeMetricFamily("mnemule_peer_behind_ops", "Changes held here that a peer lacks.", labels=["peer"])
         for peer in status["peers"]:
             if peer["behind"] is not None:
                 behind.add_metric([peer["name"]], peer["behind"])

@@ -28,7 +28,7 @@ export async function fleetView() {
       Name: status.name,
       Id: h("code", {}, status.node_id),
       Fleet: h("code", {}, status.fleet),
-      Log: `${counted(status.ops, "op")}, ${status.erased_ops.toLocaleString()} erased`,
+      Log: `${counted(status.ops, "change")}, ${status.erased_ops.toLocaleString()} erased`,
       Digest: h("code", {}, status.digest),
     })),
   ];
@@ -50,14 +50,14 @@ function peerRow(peer, ops) {
     h("div.labels", {},
       peer.clock !== "ok" && badge(`clock ${peer.clock}`, "bad"),
       peer.cards > 1 && badge(`${peer.cards} cards`, "bad"),
-      !known ? badge("Unknown") : peer.behind ? badge(`${counted(peer.behind, "op")} behind`, "warn") : badge("Up to date", "good"),
+      !known ? badge("Unknown") : peer.behind ? badge(`${counted(peer.behind, "change")} behind`, "warn") : badge("Up to date", "good"),
     ),
   );
 }
 
 function holdings({ behind, lacks_mine: lacks, ahead }, ops) {
   return [
-    `Has ${(ops - behind).toLocaleString()} of our ${counted(ops, "op")}`,
+    `Has ${(ops - behind).toLocaleString()} of our ${counted(ops, "change")}`,
     lacks && `lacks ${lacks.toLocaleString()} written here`,
     ahead && `has ${ahead.toLocaleString()} that we lack`,
   ].filter(Boolean).join(" · ");

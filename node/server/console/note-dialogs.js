@@ -128,7 +128,7 @@ export async function showNote(note) {
 export function provenance({ op, signed }) {
   return {
     "Written on": `${op.node}, ${moment(op.at)}`,
-    Op: h("code", {}, op.hash),
+    Change: h("code", {}, op.hash),
     Signature: signed ? "Checked" : "Not checked",
   };
 }

@@ -90,7 +90,7 @@ function noteRow(note) {
         h("span.origin", { title: verified ? "The text matches its hash" : "Not verified" },
           icon(verified ? "verified" : "warning"), node),
         h("time", { datetime: note.created_at }, day(note.created_at)),
-        h("code", { title: "The op that carried this text" }, `op ${op.slice(0, 8)}`),
+        h("code", { title: "The change that carried this text" }, `change ${op.slice(0, 8)}`),
       ),
       h("div.actions", {},
         button("Details", showNote),

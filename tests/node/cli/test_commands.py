@@ -40,7 +40,7 @@ def test_two_nodes_and_a_stick(run, stick, tmp_path, encoding):
     key.write_text(key.read_text(), encoding=encoding, newline="\r\n")
     assert run("init", "--name", "delta", "--join", key, "--json", store="b")["name"] == "delta"
     run("add", "-", input="Réparer la vanne\r\n".encode(encoding))
-    assert run("sync", stick) == "Received 0 ops, sent 1.\n"
+    assert run("sync", stick) == "Received 0 changes, sent 1.\n"
     assert run("sync", stick, "--json", store="b") == {"received": 1, "sent": 0, "skipped": []}
     assert run("search", "vanne", "--json", store="b")["results"][0]["memory"] == "Réparer la vanne"
     assert "ridge" in run("status", store="b")

@@ -72,7 +72,7 @@ def test_a_file_saved_on_windows_runs(node, tmp_path):
     add(node("a"), "One note.")
     (tmp_path / "run.toml").write_bytes('# Café\r\nspools = ["spool"]\r\n'.encode("utf-8-sig"))
     with Running(tmp_path / "a", "--config", tmp_path / "run.toml") as daemon:
-        daemon.says(f"{tmp_path / 'spool'}: received 0 ops, sent 1.")
+        daemon.says(f"{tmp_path / 'spool'}: received 0 changes, sent 1.")
     assert "Listening" not in daemon.log()
 
 

@@ -85,7 +85,7 @@ def test_a_failing_spool_is_reported_once_and_stalls_no_other(node, tmp_path, st
     with Running(tmp_path / "a", "--spool", absent, "--spool", stick, "--interval", 0.1) as daemon:
         for count in (1, 2):
             add(a, f"Note {count}.")
-            daemon.says(f"{stick}: received 0 ops, sent 1", times=count)
+            daemon.says(f"{stick}: received 0 changes, sent 1", times=count)
         daemon.says("Will keep trying")
         assert daemon.log().count("Will keep trying") == 1
         assert not absent.parent.exists()
@@ -174,7 +174,7 @@ def test_a_spool_is_not_made_again_on_its_bare_mount_point(node, tmp_path, stick
         private_mounts(daemon, "mount", "-t", "tmpfs", "disk", stick)
         daemon.says("works again")
         node("b")
-        assert "Received 1 op" in private_mounts(daemon, MNEMULE, "--store", tmp_path / "b", "sync", stick / "spool")
+        assert "Received 1 change" in private_mounts(daemon, MNEMULE, "--store", tmp_path / "b", "sync", stick / "spool")
     assert not list(stick.iterdir())
 
 

@@ -101,7 +101,7 @@ def test_sync_and_repair_work_against_the_daemon(node, tmp_path):
     add(b, "The tide turns at noon.")
     b.close()
     with listening(tmp_path / "a") as hub:
-        assert cli("--store", tmp_path / "b", "sync", hub.address).stdout == "Received 1 op, sent 1.\n"
+        assert cli("--store", tmp_path / "b", "sync", hub.address).stdout == "Received 1 change, sent 1.\n"
         (data,) = (tmp_path / "b").glob("trace-*/data.mdb")
         assert b"boathouse" in data.read_bytes()
         data.write_bytes(data.read_bytes().replace(b"boathouse", b"goathouse"))
@@ -208,7 +208,7 @@ def test_a_stop_lets_a_session_finish(node, tmp_path, stopped):
             proxy.mend()
             daemon.ends()
             hub.says("sent 1.")
-            caller.says("received 1 op")
+            caller.says("received 1 change")
     assert "fail" not in hub.log()
     assert b.digest() == a.digest()
 

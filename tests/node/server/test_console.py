@@ -185,7 +185,7 @@ def test_the_fleet_shows_who_is_behind(visit, memory):
     peers = {peer["name"]: peer for peer in memory.status()["peers"]}
     rows = visit("fleet").locator(".peer")
     expect(rows).to_have_count(3)
-    expect(rows.first).to_contain_text(re.compile(f"ferry.*{peers['ferry']['behind']} ops behind"))
+    expect(rows.first).to_contain_text(re.compile(f"ferry.*{peers['ferry']['behind']} changes behind"))
 
 
 def test_a_key_sees_only_what_it_may_use_until_it_is_revoked(visit, store):
