@@ -66,7 +66,7 @@ class Assertion(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def fold(text: str) -> str:
-    """The form in which subjects and values are compared."""
+    """Returns the form in which subjects and values are compared."""
     if not text.isascii():
         letters = unicodedata.normalize("NFKD", text.casefold().replace("ı", "i"))
         text = "".join(letter for letter in letters if not "\u0300" <= letter <= "\u036f")
@@ -78,7 +78,7 @@ def fact_id(op_id: bytes, index: int) -> bytes:
 
 
 def read_assertions(listed: Any) -> tuple[Assertion, ...]:
-    """One that makes no sense is left out, and costs the note nothing."""
+    """Returns the facts in a body. One that makes no sense is left out, and costs the note nothing."""
     return tuple(filter(None, map(_assertion, listed[:FACTS_MAX_PER_OP]))) if type(listed) is list else ()
 
 

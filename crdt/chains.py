@@ -69,14 +69,14 @@ class Chains:
         return sorted(branch.head for branch in self.branches.values())
 
     def digest(self) -> str:
-        """Equal on two nodes exactly when they hold the same ops."""
+        """Returns a hash that is equal on two nodes exactly when they hold the same ops."""
         return blake3(b"".join(sorted(branch.tip for branch in self.branches.values()))).hexdigest()
 
     def everything(self) -> OpSet:
         return OpSet(Stretch(branch.number, branch.first, branch.last) for branch in self.branches.values())
 
     def find(self, op: Head) -> Branch | None:
-        """The branch that holds this op."""
+        """Returns the branch that holds this op."""
         for branch in self.of(op.chain):
             if branch.head == op or (
                 branch.first <= op.seq < branch.last and self._id_at(branch.number, op.seq) == op.id
@@ -85,12 +85,14 @@ class Chains:
         return None
 
     def unknown(self, heads: Iterable[Head]) -> list[Head]:
-        """Those that are neither held nor dropped."""
+        """Returns the heads that this node neither holds nor has dropped."""
         return [head for head in heads if head.stream not in self.dropped and not self.find(head)]
 
     def path(self, op: Head, first: int = 1) -> OpSet:
-        """This op and its ancestors back to sequence number `first`; empty if it is not held."""
-        stretches, branch, last = [], self.find(op), op.seq
+        """Returns this op and its ancestors back to sequence number `first`, or nothing if the op is not held."""
+        stretches = []
+        branch = self.find(op)
+        last = op.seq
         while branch and last >= first:
             stretches.append(Stretch(branch.number, max(branch.first, first), last))
             last = branch.first - 1
@@ -98,10 +100,10 @@ class Chains:
         return OpSet(stretches)
 
     def held_by(self, heads: Iterable[Head], own_node: bytes) -> OpSet:
-        """Which of our ops a peer with these heads is taken to have.
+        """Returns which of our ops a peer with these heads is taken to have.
 
-        An unknown head further along another node's unforked chain is assumed to continue it. If that is wrong,
-        the peer finds our head unknown and shorter, and sends its branch; then we have two and stop assuming.
+        An unknown head further along another node's unforked chain is assumed to continue it. If that is wrong, the
+        peer finds our head unknown and shorter, and sends its branch; then we have two and stop assuming.
         """
         held = []
         for head in heads:
@@ -111,5 +113,8 @@ class Chains:
         return OpSet.union(held)
 
     def pills_first(self, ops: OpSet) -> list[Stretch]:
-        """The order for sending: a bare op is taken in only after its pill."""
+        """Returns these ops in the order for sending.
+
+        Pills lead, since an erased op is taken in only after its pill.
+        """
         return sorted(ops, key=lambda stretch: self.branches[stretch.branch].chain.stream != PILL_STREAM)

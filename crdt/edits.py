@@ -96,12 +96,12 @@ def _origin_fields(origin: Origin) -> dict[str, object]:
 
 
 def read_edit(op: Op) -> Edit | None:
-    """None for a bare op, one of another kind, or one that makes no sense. Every node skips the same ones."""
+    """Returns the op's body, or None if it is erased, of another kind or makes no sense. All nodes judge alike."""
     return _read(op) if op.claims.kind in NOTE_KINDS and op.note is not None else None
 
 
 def read_record(op: Op) -> Edit | None:
-    """An entry of the audit trail, which has a text and metadata as a note does."""
+    """Returns the body of an entry of the audit trail, which has a text and metadata as a note does."""
     return _read(op) if op.claims.kind == Kind.RECORD else None
 
 
@@ -156,7 +156,7 @@ def _op_ids(given: object) -> tuple[bytes, ...]:
 
 
 def _source_mark(given: object) -> SourceMark:
-    """One that can't be read still says that the write is an importer's."""
+    """Returns an importer's mark. One that can't be read still says that the write is an importer's."""
     if type(given) is list and tuple(map(type, given[:5])) == (int, int, str, str, bool):
         return SourceMark(*given[:5])
     return SourceMark()
@@ -174,7 +174,8 @@ def _registers(fields: dict[Any, Any], text_needed: bool) -> dict[str, Any]:
 
 
 def _origin(fields: dict[Any, Any]) -> Origin:
-    labels, topics = list(map(fields.get, _ORIGIN_KEYS[:-1])), fields.get("k", [])
+    labels = list(map(fields.get, _ORIGIN_KEYS[:-1]))
+    topics = fields.get("k", [])
     if type(topics) is not list or not set(map(type, labels)) <= {str, type(None)}:
         raise ValueError
     origin = Origin._make((*labels, tuple(t for t in topics[:TOPICS_MAX_PER_NOTE] if type(t) is str) if topics else ()))
@@ -196,7 +197,7 @@ def _trials(given: object) -> tuple[int, int]:
 
 
 def _flags(given: object) -> Mapping[str, str]:
-    """A verdict that can't be read still holds."""
+    """Returns the reasons for a quarantine, by register. One that can't be read still quarantines the note."""
     if type(given) is dict and given and set(map(type, (*given, *given.values()))) == {str}:
         return given
     return {WHOLE: "its verdict can't be read"}

@@ -26,7 +26,7 @@ def user_target(fleet: bytes, user: bytes) -> bytes:
 
 
 def aims(claims: Claims) -> list[bytes]:
-    """What a pill with these claims is aimed at: the notes or the project that it names, or else its user."""
+    """Returns what a pill with these claims is aimed at: the notes or the project that it names, or else its user."""
     if claims.named:
         return [note_target(claims.fleet, named) for named in claims.named]
     return [] if claims.user == NO_USER else [user_target(claims.fleet, claims.user)]

@@ -13,7 +13,7 @@ class _Quoter(reprlib.Repr):
 
 
 def quoted(value: object) -> str:
-    """A caller's value, for a message. `repr` has no bound, and raises on a huge integer or a deep list."""
+    """Returns a caller's value for a message. `repr` has no bound, and raises on a huge integer or a deep list."""
     return _Quoter().repr(value)[:200]
 
 

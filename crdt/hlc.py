@@ -39,7 +39,7 @@ def is_plausible(wall_ms: int) -> bool:
 
 
 def horizon_ms(wall_ms: int) -> int:
-    """The latest time that a node with this wall clock believes."""
+    """Returns the latest time that a node with this wall clock believes."""
     return wall_ms + LEAD_MAX_MS if wall_ms >= PLAUSIBLE_FROM_MS else PLAUSIBLE_UNTIL_MS
 
 
@@ -51,7 +51,7 @@ class Clock(NamedTuple):
     anchor: int = 0
 
     def tick(self, wall_ms: int) -> "Clock":
-        """The clock after a local event, whose stamp is `last`."""
+        """Returns the clock after a local event, whose stamp is `last`."""
         horizon = horizon_ms(wall_ms)
         is_unset = wall_ms < PLAUSIBLE_FROM_MS
         own_max_ms = horizon if is_unset else wall_ms + REWIND_MAX_MS
@@ -63,7 +63,7 @@ class Clock(NamedTuple):
         return Clock(stamp, self._anchor_after(stamp, horizon))
 
     def witness(self, stamp: int, wall_ms: int) -> "Clock":
-        """The clock after another node's op. Only a stamp that agrees with the wall clock moves `last`."""
+        """Returns the clock after another node's op. Only a stamp that agrees with the wall clock moves `last`."""
         stamp_ms = stamp >> COUNTER_BITS
         horizon = horizon_ms(wall_ms)
         if stamp_ms > horizon:

@@ -26,7 +26,9 @@ def _levels(op_hashes: Sequence[bytes]) -> Iterator[list[bytes]]:
 
 
 def root_and_path(op_hashes: Iterable[bytes], member: bytes | None = None) -> tuple[bytes, list[Step]]:
-    ordered, path, root = sorted(op_hashes), [], blake3(b"").digest()
+    ordered = sorted(op_hashes)
+    path = []
+    root = blake3(b"").digest()
     place = None if member is None else ordered.index(member)
     for level in _levels(ordered):
         if place is not None:

@@ -10,7 +10,7 @@ _MONTHLY = 1 << 31
 
 
 def month_at(ms: int) -> int:
-    """Counted from January 1970."""
+    """Returns the month of this time, counted from January 1970."""
     moment = hlc.EPOCH + timedelta(milliseconds=ms)
     return min((moment.year - hlc.EPOCH.year) * 12 + moment.month - 1, MONTHS_MAX - 1)
 
@@ -20,7 +20,7 @@ def start_ms(month: int) -> int:
 
 
 def stream_of(fleet: bytes, month: int) -> int:
-    """It holds part of the fleet id, so that a node which joins can't drop the fleet's months with its past."""
+    """Returns a month's stream. It holds part of the fleet id, so a node that joins can't drop the fleet's months."""
     return _MONTHLY | int.from_bytes(fleet[:4]) // MONTHS_MAX * MONTHS_MAX | month
 
 
@@ -29,7 +29,7 @@ def month_of(stream: int) -> int | None:
 
 
 def as_target(stream: int) -> bytes:
-    """A drop names its streams where other ops name notes."""
+    """Returns a stream's number in the shape of an id, since a drop names streams where other ops name notes."""
     return stream.to_bytes(ID_BYTES)
 
 

@@ -67,7 +67,7 @@ class Note(NamedTuple):
 
     @property
     def live(self) -> bool:
-        """Observed-remove: any person's write that no delete has seen keeps the note."""
+        """Whether the note is not deleted. Any person's write that no delete has seen keeps it."""
         if self.frontier[0].op.creates:
             return True
         return not self.lapsed and any(write.op.claims.kind != Kind.DELETE for write in self.frontier)
@@ -97,11 +97,11 @@ class Note(NamedTuple):
         return [text, *self.readings_of(text)]
 
     def readings_of(self, text: Write) -> list[Write]:
-        """The ops that add facts to one of its texts: those that a model found, and those that borrow words."""
+        """Returns the ops that add facts to one of its texts: those that a model found, and those that borrow words."""
         return [reading for reading in self.remarks_of(Kind.ENRICH) if text.op.id in reading.edit.saw]
 
     def lenders_of(self, write: Write) -> tuple[bytes, ...]:
-        """The other notes whose words are in the facts of this write. Erasing any of them erases the write."""
+        """Returns the other notes whose words are in the facts of this write. Erasing any of them erases the write."""
         own = {self.id, *self.add.claims.notes}
         named = write.op.claims.notes if write.op.claims.kind == Kind.ENRICH else ()
         return tuple(note_id for note_id in named if note_id not in own)
@@ -129,7 +129,10 @@ class Note(NamedTuple):
         return any(flag.write.op.id == op_id for flag in self.flags)
 
     def named_by(self, kind: Kind) -> set[bytes]:
-        """The ops that its releases, or its promotions, cover. The copy of an episode's add shares in that add's."""
+        """Returns the ops that its releases, or its promotions, cover.
+
+        The copy of an episode's add shares in that add's.
+        """
         named = {seen for remark in self.remarks_of(kind) for seen in remark.edit.saw}
         return named | {self.add.id} if named.intersection(self.writes[0].edit.saw) else named
 
@@ -158,12 +161,12 @@ class Note(NamedTuple):
         return _canonical({register: self.value(register) for register in self.versions}) == _canonical(registers)
 
     def losers(self, register: str) -> list[Any]:
-        """The other values that were written concurrently with the winner."""
+        """Returns the other values that were written concurrently with the winner."""
         values = (write.edit.registers[register] for write in self.versions[register])
         return list({_canonical(value): value for value in values}.values())[1:]
 
     def seen_by_next(self, registers: Iterable[str]) -> tuple[bytes, ...]:
-        """The ops that an edit of these registers has to name. The add goes without saying."""
+        """Returns the ops that an edit of these registers has to name. The add goes without saying."""
         named = [*self.frontier, *self.writes[-RECENT_NAMED_OPS:]]
         for register in registers:
             named += _standing(self.writes, register)
@@ -180,7 +183,7 @@ def last_day(expiry: str | None) -> int | None:
 
 
 def merge(ops: Iterable[Op]) -> Note | None:
-    """The note that these ops write; None while its add is missing, and once it is erased."""
+    """Returns the note that these ops write; None while its add is missing, and once it is erased."""
     writes = [Write(op, edit) for op in ops if (edit := read_edit(op))]
     if len(writes) > 1:
         writes = list({write.op.id: write for write in writes}.values())
@@ -208,7 +211,7 @@ def merge(ops: Iterable[Op]) -> Note | None:
 
 
 def seen_by(seers: list[Write], writes: list[Write]) -> set[bytes]:
-    """The ids of the writes that any of `seers` comes after. `writes` are all of their note's, causes first."""
+    """Returns the ids of the writes that any of `seers` comes after. `writes` are all of their note's, causes first."""
     if not seers:
         return set()
     seen = {writes[0].op.id, *(op_id for seer in seers for op_id in seer.edit.saw)}
@@ -219,14 +222,17 @@ def seen_by(seers: list[Write], writes: list[Write]) -> set[bytes]:
 
 
 def _is_deleted_but_for_corrections(writes: list[Write]) -> bool:
-    """A source's correction undoes no delete but the source's own."""
+    """Whether a person has deleted the note, and only its source's corrections have written to it since."""
     own = [write for write in writes if not write.is_correction]
     deleted = seen_by([write for write in own if write.op.claims.kind == Kind.DELETE], writes)
     return all(write.op.id in deleted for write in own if write.op.claims.kind != Kind.DELETE)
 
 
 def _judged(note: Note) -> Note:
-    """A release or a promotion covers only the ops that it names, so it never vouches for a text that it didn't see."""
+    """Returns the note with the quarantines and the sandbox that still hold.
+
+    A release or a promotion covers only the ops that it names, so it never vouches for a text that it didn't see.
+    """
     released, promoted = note.named_by(Kind.RELEASE), note.named_by(Kind.PROMOTE)
     flags = _flags(write for write in (*note.writes, *note.remarks) if write.op.id not in released)
     return note._replace(flags=flags, sandboxed=any(w.edit.sandboxed and w.op.id not in promoted for w in note.writes))
@@ -237,18 +243,23 @@ def _flags(writes: Iterable[Write]) -> list[Flag]:
 
 
 def _precedence(write: Write) -> tuple[bool, int, int, bytes, bytes]:
-    """An add comes before its imports, and the newer source first. Then the node, so a file's notes stay together."""
+    """Returns the order among the ops that make one note.
+
+    An add comes before its imports, and the newer source first. Then the node, so a file's notes stay together.
+    """
     changed_ms, file_ms = write.source_times
     return write.op.claims.kind == Kind.IMPORT, -changed_ms, -file_ms, write.op.chain.node, write.op.id
 
 
 def _canonical(value: object) -> str:
-    """For comparing, since Python takes 1 and True for the same."""
+    """Returns a value as text for comparing, since Python takes 1 and True for the same."""
     return json.dumps(value, sort_keys=True)
 
 
 def _standing(writes: list[Write], register: str) -> list[Write]:
-    """What people wrote to a register and nobody wrote over; or else what its source said last; or else the add."""
+    """Returns what people wrote to a register and nobody wrote over; or else what its source said last; or else the
+    add.
+    """
     writers = [write for write in writes if register in write.edit.registers]
     own = [write for write in writers if not write.op.creates and not write.is_correction]
     if own:

@@ -85,7 +85,7 @@ _INERT = Claims(0, 0, bytes(FLEET_BYTES))
 
 
 def unpack_claims(packed: bytes) -> Claims:
-    """Never fails: refusing an authentic op would block its chain, so nonsense reads as an op of no kind."""
+    """Returns packed claims. Nonsense reads as an op of no kind, since refusing an op would block its chain."""
     if len(packed) < _CLAIMS.size:
         return _INERT
     stamp, kind, fleet, user, notes, erasures = _CLAIMS.unpack_from(packed)
@@ -138,7 +138,7 @@ class Op(NamedTuple):
 
 
 def link(chain: Chain, seq: int, previous: bytes, packed_claims: bytes, content: bytes, bare: bool = False) -> Op:
-    """The op at this place of a chain. `content` is its body or, if it is bare, the hash of its body."""
+    """Returns the op at this place of a chain. `content` is its body or, if it is bare, the hash of its body."""
     body_hash = content if bare else blake3(content).digest()
     digest = blake3(_PLACE.pack(_FORMAT, chain.node, chain.stream, seq, previous) + packed_claims + body_hash).digest()
     body = None if bare else content
@@ -147,7 +147,7 @@ def link(chain: Chain, seq: int, previous: bytes, packed_claims: bytes, content:
 
 
 def id_of(op_hash: bytes) -> bytes:
-    """The start of the hash, shaped as a version 4 UUID because Mem0's callers expect one."""
+    """Returns the start of the hash, shaped as a version 4 UUID because Mem0's callers expect one."""
     short = bytearray(op_hash[:ID_BYTES])
     short[6] = short[6] & 0x0F | 0x40
     short[8] = short[8] & 0x3F | 0x80

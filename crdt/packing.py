@@ -26,7 +26,10 @@ def unpack(data: bytes) -> Any:
 
 
 def shaped(value: Any, *types: type) -> list[Any]:
-    """The first items of a list, which must have these types. More may follow: later releases can add fields."""
+    """Returns the first items of a list, which must have these types.
+
+    More may follow: later releases can add fields.
+    """
     if type(value) is not list or tuple(map(type, value[: len(types)])) != types:
         raise PeerError("malformed: a field is missing or of the wrong type")
     return value[: len(types)]
@@ -76,13 +79,13 @@ def _run(columns: Any) -> Run:
     chain, ops = Chain(author.node, stream), []
     for seq, (packed, salt, rest) in enumerate(zip(claims, salts, rests, strict=True), first):
         if not _is_op(packed, salt, rest) or (rest is None and stream == PILL_STREAM):
-            raise PeerError(f"malformed: op {seq} of {name!r}")
+            raise PeerError(f"malformed: change {seq} of {name!r}")
         ops.append(op := link(chain, seq, previous, packed, salt + (rest or b""), bare=rest is None))
         previous = op.hash
     if sum(op.size for op in ops) > RUN_MAX_BYTES:
         raise PeerError(f"malformed: a run of {name!r} is over the limit of {RUN_MAX_BYTES:,} bytes")
     if not author.has_signed(ops[-1], signature):
-        raise PeerError(f"ops in the name of {name!r} are not signed by that node")
+        raise PeerError(f"changes in the name of {name!r} are not signed by that node")
     return Run(author, ops, signature)
 
 

@@ -69,7 +69,7 @@ class Belief:
 
     @property
     def confidence(self) -> float:
-        """Each note that says so takes its share of the doubt away."""
+        """How sure the belief is. Each note that states it takes its share of the doubt away."""
         by_note = {version.note: version.says for version in self.versions}.values()
         confidence = 1 - math.prod(1 - says.percent / 100 for says in by_note)
         guessed = all(says.source == Source.ENRICHED for says in by_note)
@@ -80,7 +80,7 @@ class Belief:
         return all(version.is_hearsay for version in self.versions)
 
     def is_current(self, now_ms: int) -> bool:
-        """Its start is not compared with the clock, which may be the one that is wrong."""
+        """Whether the belief holds at this time. Its start is not compared with the clock, which may be wrong."""
         return not self.retired and self.says.tense == Tense.CURRENT and (self.to_ms is None or now_ms < self.to_ms)
 
     def held_during(self, since_ms: float, until_ms: float) -> bool:
@@ -104,7 +104,7 @@ SeenBy = Callable[[Version], Iterable[Stretch]]
 
 
 def resolve(versions: Iterable[Version], seen_by: SeenBy) -> Register:
-    """The same for the same versions, in whatever order they are given."""
+    """Returns the beliefs that these versions of one register amount to, in whatever order they are given."""
     ordered = sorted(versions, key=lambda version: version.order)
     # The usual case needs no look at causality: one branch, written in the order of time.
     if all(a.place.branch == b.place.branch and a.place <= b.place for a, b in itertools.pairwise(ordered)):
@@ -137,7 +137,7 @@ def _by_branch(versions: list[Version]) -> defaultdict[int, list[Version]]:
 
 
 def _with_unset_clocks_set(versions: list[Version], seen_by: SeenBy) -> list[Version]:
-    """What a clock in 1970 dated happened no earlier than the latest believable thing that it saw."""
+    """Returns the versions, with each that an unset clock dated moved to the latest believable time that it saw."""
     unset = {v.id: v for v in versions if v.follows_what_it_saw and v.from_ms < PLAUSIBLE_FROM_MS}
     if not unset:
         return versions
@@ -151,7 +151,10 @@ def _with_unset_clocks_set(versions: list[Version], seen_by: SeenBy) -> list[Ver
 
 
 def _ties_by_cause(ordered: list[Version], seen_by: SeenBy) -> list[Version]:
-    """Of two versions with one date, the one that saw the other is the later, whichever has the later stamp."""
+    """Breaks ties between versions.
+
+    Of two versions with one date, the one that saw the other is the later, whichever has the later stamp.
+    """
     result: list[Version] = []
     for _, group in itertools.groupby(ordered, lambda version: version.from_ms):
         tied = list(group)
@@ -160,14 +163,17 @@ def _ties_by_cause(ordered: list[Version], seen_by: SeenBy) -> list[Version]:
 
 
 def _is_said_anew(version: Version) -> bool:
-    """Not so what a model has read in an old note, which keeps that note's place."""
+    """Whether the version is a fresh statement. What a model has read in an old note keeps that note's place."""
     return version.says.source != Source.ENRICHED
 
 
 def _causes_first(
     ordered: list[Version], seen_by: SeenBy, follows: Callable[[Version], bool]
 ) -> Iterator[tuple[Version, int]]:
-    """Each with the time when it takes effect. One that `follows` comes after what it saw, whatever clocks said."""
+    """Returns the versions in order.
+
+    Each with the time when it takes effect. One that `follows` comes after what it saw, whatever clocks said.
+    """
     waiting = {branch: deque(versions) for branch, versions in _by_branch(ordered).items()}
     placed: set[bytes] = set()
 
@@ -191,7 +197,9 @@ def _causes_first(
 
 
 def _is_the_same_spell(past: Assertion, belief: Belief) -> bool:
-    """Not if it has a start of its own, or an end that the dates of the belief rule out."""
+    """Whether the version tells of this belief's period: it has no start of its own, and no end that the dates rule
+    out.
+    """
     if past.negated or past.from_ms is not None:
         return False
     if past.to_ms is None or belief.retired:
@@ -238,7 +246,7 @@ class _Timeline:
         return belief
 
     def _contrary_to(self, hearsay: Assertion, value: str, at_ms: int) -> Belief | None:
-        """What a person has said, and still holds, that this hearsay would end."""
+        """Returns what a person has said, and still holds, that this hearsay would end."""
         if hearsay.tense == Tense.PAST:
             ended = [(False, value)] if value in self._open[False] else []
         else:
@@ -257,7 +265,7 @@ class _Timeline:
         return ended
 
     def _add_past(self, version: Version, value: str, at_ms: int) -> Belief:
-        """A value said to be over ends, if it held, and leaves every other alone."""
+        """Records a value that is said to be over. That ends it if it held, and leaves every other value alone."""
         says = version.says
         if (belief := self._last.get(value)) and _is_the_same_spell(says, belief):
             belief.versions.append(version)

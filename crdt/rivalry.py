@@ -10,7 +10,7 @@ from mnemule.crdt.registers import Belief, Register, SeenBy, Version, ends, over
 
 
 def rivals(register: Register, seen_by: SeenBy) -> dict[Belief, list[Belief]]:
-    """For each standing belief that has any, the concurrent ones that lost to it, in order of time."""
+    """Returns, for each standing belief, the concurrent beliefs that lost to it, in order of time."""
     if len({version.place.branch for version, _ in register.by_id.values()}) < 2:
         return {}
     standing = [belief for belief in register.beliefs if not belief.retired and belief.says.tense == Tense.CURRENT]
@@ -22,13 +22,16 @@ def rivals(register: Register, seen_by: SeenBy) -> dict[Belief, list[Belief]]:
 
 
 def _unanswered(register: Register, seen_by: SeenBy) -> Iterator[Belief]:
-    """Latest first, the retired beliefs with a version that nothing later has knowingly replaced."""
+    """Returns the retired beliefs with a version that nothing later has knowingly replaced, the latest first."""
     # A later value of a single-valued relation answers any value. Anything later answers the value that it is about.
-    replacing, about = _Later(), defaultdict[str, _Later](_Later)
+    replacing = _Later()
+    about = defaultdict[str, _Later](_Later)
     # Beside a person's word, an assistant's neither makes a conflict nor settles one.
     pairs = [pair for pair in register.by_id.values() if not pair[0].is_hearsay] or list(register.by_id.values())
     for version, belief in reversed(pairs):
-        says, value, seen = version.says, fold(version.says.value), list(seen_by(version))
+        says = version.says
+        value = fold(version.says.value)
+        seen = list(seen_by(version))
         if says.tense == Tense.PLANNED:
             continue
         if says.tense == Tense.CURRENT and belief.retired:

@@ -21,12 +21,15 @@ class Parcel(NamedTuple):
 
     @property
     def rank(self) -> tuple[bool, int, str]:
-        """A file goes only for one that ranks before it. Renamed files come last: older releases don't read them."""
+        """Returns a file's place in the order of keeping.
+
+        A file goes only for one that ranks before it. Renamed files come last: older releases don't read them.
+        """
         return self.item.role is not Role.AS_WRITTEN, -len(self.ops), self.item.path.name
 
 
 def seal_whole(endpoint: Endpoint, chains: Chains, ops: OpSet) -> bytes | None:
-    """One envelope with all of these ops; None if they are too many, or if some are damaged in the store."""
+    """Returns one envelope with all these ops, or None if they are too many or some are damaged in the store."""
     # Runs may reach on to the next signature, so the result can be somewhat larger than the files that it replaces.
     runs = next(into_parcels(endpoint.runs(chains, ops), 2 * PARCEL_TARGET_BYTES), [])
     if not runs or not ops <= Manifest.of(runs).holding(chains).ops:
@@ -49,7 +52,10 @@ class Compactor:
                 return
 
     def remove_superseded(self) -> None:
-        """A file goes for a strict superset, or an equal set under a lower name: never two for each other."""
+        """Removes each file that another holds more than, or the same as under a lower name.
+
+        No two go for each other.
+        """
         parcels = sorted(self._settled(), key=lambda parcel: parcel.rank)
         if sum(len(parcel.ops) for parcel in parcels) == len(OpSet.union(parcel.ops for parcel in parcels)):
             return
@@ -61,7 +67,7 @@ class Compactor:
                 kept.append(parcel)
 
     def _settled(self) -> list[Parcel]:
-        """The files that we understand in full: we hold all their ops, and agree on which are erased.
+        """Returns the files that we understand in full: we hold all their ops, and agree on which are erased.
 
         One that can't be removed is left out, or each sync would merge it once more.
         """

@@ -108,7 +108,7 @@ class Delivery:
                 raise
 
     def _check_addressee(self) -> None:
-        """Mail for a name that nobody answers to is never cleared, though another node may be reading it."""
+        """Warns if nobody answers to the peer's name, since mail for it would never be cleared."""
         if not self._peer:
             return
         senders = {receipt.name for receipt in others_receipts(self._endpoint, self._layout.inboxes)}

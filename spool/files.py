@@ -47,10 +47,10 @@ class Files(Protocol):
     def sync_folder(self, folder: Path) -> None: ...
 
     def remove(self, path: Path) -> None:
-        """No error if it is not there."""
+        """Removes a file, if it is there."""
 
     def remove_tree(self, folder: Path) -> None:
-        """No error if it is not there."""
+        """Removes a folder with all that is in it, if it is there."""
 
 
 def temporary_name(name: str) -> str:
@@ -58,7 +58,7 @@ def temporary_name(name: str) -> str:
 
 
 def publish(files: Files, path: Path, chunks: Chunks, mode: int = 0o600) -> None:
-    """After a power cut, `path` is as it was or holds all of `chunks`."""
+    """Writes a file so that, after a power cut, it is either as it was or holds all of `chunks`."""
     temporary = path.with_name(temporary_name(path.name))
     try:
         files.write(temporary, chunks, mode)

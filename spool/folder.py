@@ -44,12 +44,12 @@ class Item:
 
     @property
     def temporary(self) -> bool:
-        """Its ops are neither taken in nor counted as present. It matters only for the erased text that it holds."""
+        """Whether the file is unfinished. Its ops then count for nothing, but for the erased text that it holds."""
         return self.role in (Role.TEMPORARY, Role.LEFTOVER)
 
     @property
     def damaged(self) -> bool:
-        """Not merely unfinished or foreign: waiting won't mend it."""
+        """Whether the file has a fault that waiting won't mend, unlike one that is half copied or another fleet's."""
         return isinstance(self.fault, PeerError) and not isinstance(self.fault, CutShortError | ForeignError)
 
 
@@ -85,7 +85,7 @@ class Folder:
         return list(self._items.values())
 
     def sound(self, retired: bool = False) -> list[Item]:
-        """The finished files with no known fault, under the current key or else under a retired one."""
+        """Returns the finished files with no known fault, under the current key or else under a retired one."""
         current = self._endpoint.keyring.current
         usable = (item for item in self.items() if not item.fault and not item.temporary)
         return [item for item in usable if item.header and (item.header.key != current) == retired]
@@ -94,19 +94,22 @@ class Folder:
         return [(item, item.label) for item in self.sound(retired) if isinstance(item.label, Manifest)]
 
     def notices(self, key: FleetKey) -> list[tuple[Item, Notice]]:
-        """Those that retire this key."""
+        """Returns the notices here that retire this key."""
         items = (item for item in self.items() if item.header and item.header.key == key)
         usable = (item for item in items if not item.fault and not item.temporary)
         return [(item, item.label) for item in usable if isinstance(item.label, Notice)]
 
     def receipts(self) -> list[tuple[Item, Receipt]]:
-        """Made whole. A difference stands in for its base, and says nothing while that has not arrived."""
+        """Returns the latest receipts, each made whole.
+
+        One that is a difference says nothing until its base is here.
+        """
         lineages = self.lineages()
         replaced = {base.token for lineage in lineages.values() for base in lineage[:-1]}
         return [(item, lineage[-1]) for item, lineage in lineages.items() if lineage[-1].token not in replaced]
 
     def lineages(self) -> dict[Item, list[Receipt]]:
-        """For each receipt, those that it builds on and then itself, each made whole."""
+        """Returns, for each receipt, those that it builds on and then itself, each made whole."""
         found = [(item, item.label) for item in self.sound() if isinstance(item.label, Receipt)]
         by_token: dict[bytes, list[Receipt]] = {}
         lineages = {}
@@ -119,7 +122,7 @@ class Folder:
         return lineages
 
     def open(self, item: Item) -> list[Run]:
-        """Its ops; none if it turns out to be faulty."""
+        """Returns the runs in a file, or none if it turns out to be faulty."""
         with self._noting_faults(item):
             assert item.header
             content = open_envelope(item.header, self._files.read(item.path, item.header.size + 1))
@@ -202,7 +205,7 @@ class Folder:
             raise
 
     def _publish(self, path: Path, data: bytes) -> None:
-        """A twin at the same folder takes our temporary file for a leftover, and a purge may remove it too."""
+        """Writes a file, and again if its temporary file was removed meanwhile, as by a clone or a purge."""
         for _ in range(WRITE_RETRIES):
             with suppress(FileNotFoundError):
                 return publish(self._files, path, [data], _FILE_MODE)

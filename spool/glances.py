@@ -11,7 +11,7 @@ from mnemule.transport.keys import Keyring
 
 
 def glance(files: Files, folder: Path) -> Listing:
-    """The folder's listing, which is empty if it can't be read."""
+    """Returns the folder's listing, which is empty if it can't be read."""
     try:
         return files.list(folder)
     except OSError:

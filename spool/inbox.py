@@ -32,14 +32,15 @@ def take_in(endpoint: Endpoint, folders: list[Folder], accept_old_key: bool) -> 
 
 
 def others_receipts(endpoint: Endpoint, folders: list[Folder]) -> list[Receipt]:
-    """The receipts there that this store did not issue."""
+    """Returns the receipts there that this store did not issue."""
     receipts = [receipt for folder in folders for _, receipt in folder.receipts()]
     own_tokens = endpoint.own_receipts(receipts)
     return [receipt for receipt in receipts if receipt.token not in own_tokens]
 
 
 def _take_parcels(endpoint: Endpoint, folders: list[Folder], accept_old_key: bool) -> None:
-    chains, wanted = endpoint.replica.chains(), endpoint.replica.wanted()
+    chains = endpoint.replica.chains()
+    wanted = endpoint.replica.wanted()
     news: list[tuple[Folder, Item, Manifest, bool]] = []
     for retired in (False, True):
         for folder in folders:
@@ -52,7 +53,9 @@ def _take_parcels(endpoint: Endpoint, folders: list[Folder], accept_old_key: boo
     news.sort(key=lambda new: new[2].arrival_order)
     # Small files share a transaction: every commit costs the card several pages.
     batch: list[Run] = []
-    batch_bytes, done, total = 0, 0, sum(item.size for _, item, _, _ in news)
+    batch_bytes = 0
+    done = 0
+    total = sum(item.size for _, item, _, _ in news)
     for folder, item, manifest, retired in news:
         if batch_bytes + manifest.size > PARCEL_TARGET_BYTES:
             endpoint.take(batch)
@@ -71,4 +74,6 @@ def _report_retired(endpoint: Endpoint, folders: list[Folder]) -> None:
     chains = endpoint.replica.chains() if retired else None
     for item, manifest in retired:
         if chains and not manifest.holding(chains).known:
-            endpoint.skip(item.path, "holds unknown ops under a retired key; --accept-old-key takes all but erasures")
+            endpoint.skip(
+                item.path, "holds unknown changes under a retired key; --accept-old-key takes all but erasures"
+            )

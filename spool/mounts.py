@@ -26,7 +26,7 @@ class Room(NamedTuple):
     block_bytes: int
 
     def taken_by(self, size: int) -> int:
-        """The bytes that a file of this size takes up."""
+        """Returns the bytes that a file of this size takes up."""
         return -(-size // self.block_bytes) * self.block_bytes
 
 
@@ -35,7 +35,7 @@ def nearest_existing(path: Path) -> Path:
 
 
 def mount_of(path: Path) -> Path:
-    """The mount point of the file system that holds this path."""
+    """Returns the mount point of the file system that holds this path."""
     listed = _listed_mounts()
     for place in (path, *path.parents):
         if place in listed or os.path.ismount(place):
@@ -58,7 +58,7 @@ def room_in(folder: Path) -> Room:
 
 
 def expected_mounts() -> list[Path]:
-    """The places where a file system belongs: the customary ones, and those of fstab."""
+    """Returns the places where a file system belongs: the customary ones, and those of fstab."""
     # A bind mount may put a folder onto itself, where it can't be told from a bare one.
     entries = (fields for fields in _table(FSTAB) if len(fields) > 3 and "bind" not in fields[3])
     points = (fields[1] for fields in entries if not fields[0].startswith("#"))
@@ -66,7 +66,7 @@ def expected_mounts() -> list[Path]:
 
 
 def _listed_mounts() -> set[Path]:
-    """The kernel's list, which alone shows a bind mount within one device.
+    """Returns the kernel's list, which alone shows a bind mount within one device.
 
     A folder that is bound onto itself is left out: systemd does that to each folder that a service may write to.
     """
@@ -75,7 +75,7 @@ def _listed_mounts() -> set[Path]:
 
 
 def _table(path: Path) -> list[list[str]]:
-    """The fields of each line of a mount table. A system that has no such table has no lines."""
+    """Returns the fields of each line of a mount table. A system that has no such table has no lines."""
     try:
         lines = path.read_bytes().splitlines()
     except OSError:

@@ -38,7 +38,7 @@ def name_for(data: bytes, key: FleetKey, writer: str) -> str:
 
 
 def role_of(name: str) -> Role | None:
-    """None for a file that is none of our business."""
+    """Returns what a file's name says that it is, or None if it is none of our business."""
     if _AS_WRITTEN.fullmatch(name):
         return Role.AS_WRITTEN
     if name.startswith(".") and name.endswith(".tmp") and _AS_WRITTEN.fullmatch(name[1:].removesuffix(".tmp")):

@@ -89,7 +89,7 @@ class Outbox:
                 self._folder.remove(item)
 
     def make_room(self) -> None:
-        """For a full medium: removes what is of no use, and reseals files of a retired key in their own places."""
+        """Makes room on a full medium: removes what is of no use, and reseals files of a retired key in place."""
         self.collect()
         for item, manifest in sorted(self._folder.parcels(retired=True), key=lambda parcel: parcel[1].arrival_order):
             holding = self._stock.holding(item, manifest)
@@ -119,7 +119,7 @@ class Outbox:
         return holding.known and not holding.ops & lacking
 
     def _loses_nothing(self, item: Item) -> bool:
-        """False for another node's sound parcel with ops that this node has yet to take in."""
+        """Whether the file can go. Another node's sound parcel can't while it has ops that this node lacks."""
         if item.own or item.fault or not isinstance(item.label, Manifest):
             return True
         return self._stock.holding(item, item.label).known

@@ -13,7 +13,7 @@ ANSWERED_MAX_TOKENS = 8
 
 
 def standing_in(endpoint: Endpoint, folders: list[Folder], chains: Chains, peer: str | None) -> Standing:
-    """What this node's receipt in these folders has to say."""
+    """Returns what this node's receipt in these folders has to say."""
     items = (item for folder in folders for item in folder.items() if item.damaged and not item.temporary)
     # A renamed file's name need not be valid text.
     damaged = sorted({item.path.name for item in items if item.path.name.isprintable()})
@@ -22,7 +22,7 @@ def standing_in(endpoint: Endpoint, folders: list[Folder], chains: Chains, peer:
 
 
 def _out_of_step(endpoint: Endpoint, folders: list[Folder], chains: Chains, peer: str) -> bytes:
-    """The tokens of the peer's receipts that call for a fresh one of ours."""
+    """Returns the tokens of the peer's receipts that call for a fresh one of ours."""
     heard = {heard.receipt.token: heard.receipt for heard in endpoint.peers.heard(peer)}
     # It lists ops that have not come, so it may be going by our twin's receipt.
     ahead = [token for token, receipt in heard.items() if chains.unknown(receipt.standing.heads)]
@@ -51,7 +51,8 @@ def leave_receipt(endpoint: Endpoint, folder: Folder, standing: Standing, thin_l
         shortened = _shortened(issued, lineage, THIN_LINK_MAX_DIFFERENCES if thin_link else 1)
         written = folder.write(endpoint.seal_receipt(shortened))
         lineage = folder.lineages()[written]
-    counter, in_use = max(counter, lineage[-1].counter), {receipt.token for receipt in lineage}
+    counter = max(counter, lineage[-1].counter)
+    in_use = {receipt.token for receipt in lineage}
     for item in folder.sound():
         receipt = item.label
         if isinstance(receipt, Receipt) and receipt.token not in in_use:
@@ -61,7 +62,7 @@ def leave_receipt(endpoint: Endpoint, folder: Folder, standing: Standing, thin_l
 
 
 def _keeping_answers(new: Standing, old: Standing) -> Standing:
-    """Each receipt that is out of step is answered once, also when twins take turns to fill the inbox."""
+    """Returns the new standing with the old one's answers, so that each receipt is answered only once."""
     if new._replace(lacking=old.lacking) != old:
         return new
     unanswered = b"".join(token for token in tokens_in(new.lacking) if token not in tokens_in(old.lacking))
@@ -69,7 +70,7 @@ def _keeping_answers(new: Standing, old: Standing) -> Standing:
 
 
 def _shortened(receipt: Receipt, lineage: list[Receipt], differences_max: int) -> Receipt:
-    """As a difference from the oldest base that makes a small one; else from the newest, while there is room."""
+    """Returns the receipt as a difference from the oldest base that makes it small, or else from the newest."""
     if not lineage:
         return receipt
     choices = [receipt.as_difference_from(base) or receipt for base in lineage[:differences_max]]

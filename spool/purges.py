@@ -87,7 +87,7 @@ class Purge:
         return stock.has_erased_text(stock.holding(item, item.label))
 
     def _is_futile(self, folder: Folder, item: Item) -> bool:
-        """A mere suspect is removed from the copy of another node's folder once, and not again on each round."""
+        """Whether removing the file again is of no use. A mere suspect leaves another node's folder only once."""
         return folder is not self._own and item.label is None and _fingerprint(item) in self._purged_before
 
     def _why_it_stays(self, item: Item) -> str:
@@ -119,7 +119,7 @@ class Purge:
             self._obstacles[item] = error
 
     def _lacking_pills(self, stock: Stock) -> list[Run] | None:
-        """None if they are too many to share a file."""
+        """Returns the pills that the spool lacks, or None if they are too many to share a file."""
         parcels = into_parcels(self._endpoint.runs(stock.chains, stock.lacking_pills()), PARCEL_TARGET_BYTES)
         first = next(parcels, [])
         return None if next(parcels, None) else first

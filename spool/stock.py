@@ -23,7 +23,7 @@ class Stock:
         return self._holdings[item]
 
     def trusted(self, folder: Folder) -> list[tuple[Item, Holding]]:
-        """The parcels whose ops a reader will get.
+        """Returns the parcels whose ops a reader will get.
 
         Our copy of a disputed file may be sound while a carrier hands out a bad one, and its writer may never be back.
         A bare op whose pill we don't have is as good as missing, and so is its run, which is taken in as a whole.
@@ -32,7 +32,7 @@ class Stock:
         return [(item, holding) for item, holding in parcels if holding.bare <= self.bare]
 
     def lacking(self) -> OpSet:
-        """The ops that are needed and in no trusted file."""
+        """Returns the ops that are needed and in no trusted file."""
         return self.needed - OpSet.union(holding.ops for folder in self.folders for _, holding in self.trusted(folder))
 
     def lacking_pills(self) -> OpSet:

@@ -58,7 +58,7 @@ class Store:
         read_only: bool = False,
         fleet: Callable[[], bytes] | None = None,
     ) -> None:
-        """`fleet` gives the id of the fleet that the node is in now, whose erasures reach notes from other fleets."""
+        """Opens a store. `fleet` gives the id of the node's present fleet, whose erasures reach other fleets' notes."""
         self._fleet = fleet
         self._folder = folder
         self._disk = disk
@@ -73,18 +73,18 @@ class Store:
         return hlc.wall_milliseconds(self._clock())
 
     def now_ms(self) -> int:
-        """The time that a note written now would get."""
+        """Returns the time that a note written now would get."""
         with self._database.read() as tables:
             return hlc.milliseconds(read_clock(tables).tick(self.wall_ms()).last)
 
     @contextmanager
     def read(self) -> Iterator[Views]:
-        """One snapshot. Call nothing else on the store while it is open."""
+        """Gives one snapshot to read. Call nothing else on the store while it is open."""
         with self._database.read() as tables:
             yield Views(Log(tables))
 
     def write(self, work: Callable[[Writer], T]) -> T:
-        """One transaction. `work` may run more than once."""
+        """Runs `work` in one transaction, and returns its result. It may run more than once."""
 
         def run(tables: Tables) -> T:
             writer = Writer(Views(Log(tables)), self._random, self.wall_ms())
@@ -101,7 +101,8 @@ class Store:
         latest_ms = max((hlc.milliseconds(run.ops[-1].claims.stamp) for run in runs), default=0)
 
         def take(tables: Tables) -> int:
-            views, wall_ms = Views(Log(tables)), self.wall_ms()
+            views = Views(Log(tables))
+            wall_ms = self.wall_ms()
             first_new = views.log.end
             misdated.note_disagreement(tables, misdated.OWN_CLOCK, wall_ms, latest_ms)
             misdated.note_late_arrivals(views.log, runs, wall_ms)
@@ -139,7 +140,7 @@ class Store:
             return read_identity(tables)
 
     def known_ms(self) -> int:
-        """The latest believable time that this node has heard of."""
+        """Returns the latest believable time that this node has heard of."""
         with self._database.read() as tables:
             return hlc.milliseconds(read_clock(tables).anchor)
 
@@ -147,7 +148,7 @@ class Store:
         self._database.write(lambda tables: renew_identity(tables, self._random, name))
 
     def recall(self, name: str, default: Any = None) -> Any:
-        """A value that is this node's own business, and is never replicated."""
+        """Returns one of the values that this node keeps for itself and never replicates."""
         with self._database.read() as tables:
             return tables.meta(name, default)
 
@@ -180,7 +181,7 @@ class Store:
             return views.log.marked(WANTED)
 
     def lost(self) -> OpSet:
-        """The wanted ops that have been declared lost, and that no node may have."""
+        """Returns the wanted ops that have been declared lost, and that no node may have."""
         with self.read() as views:
             return views.log.marked(WANTED) & views.declared_lost()
 
@@ -190,7 +191,7 @@ class Store:
             return [without_erased(views, run) for run in runs if run.ops[0].chain.stream not in dropped]
 
     def runs(self, stretch: Stretch, on_damage: Callable[[], None]) -> Iterator[Run]:
-        """These ops, and any up to the next signature. Damaged ones are left out, and block no others."""
+        """Yields these ops, and any up to the next signature. Damaged ones are left out, and block no others."""
         return signed_runs(self.read, stretch, on_damage)
 
     def structure_problem(self) -> str | None:
@@ -272,7 +273,7 @@ class Store:
         self._database.replace([Table.META], start_over)
 
     def copy_to(self, folder: Path, values: Mapping[str, object]) -> None:
-        """The copy gets a node id of its own, so that putting it to use forks nothing."""
+        """Copies the store, with these own values. The copy gets a new node id, so that using it forks nothing."""
 
         def finish(tables: Tables) -> None:
             renew_identity(tables, self._random)
@@ -293,7 +294,8 @@ class Store:
             rescued.salvage(self.identity().name)
             with rescued.read() as views:
                 _, *former = own_identities(views.log.tables)
-                clock, fleets = read_clock(views.log.tables), views.fleets()
+                clock = read_clock(views.log.tables)
+                fleets = views.fleets()
             if not fleets or (former and self._was_reset_since(former[0], clock)):
                 return
             chains = {branch.chain for branch in rescued.chains().branches.values()}

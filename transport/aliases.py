@@ -19,13 +19,14 @@ class Alias(NamedTuple):
 
 
 def aliases(replica: Replica) -> list[Alias]:
-    """Those under which this store has synced, the latest first."""
+    """Returns the names and ids under which this store has synced, the latest first."""
     return [Alias(*fields) for fields in replica.recall(ALIASES, [])]
 
 
 def note_alias(replica: Replica, keyring: Keyring, counter: int) -> list[Alias]:
     """Adds the present alias if it is new, and returns them all."""
-    identity, known = replica.identity(), aliases(replica)
+    identity = replica.identity()
+    known = aliases(replica)
     present = Alias(identity.name, identity.node, keyring.current.naming_key, counter)
     if known and known[0]._replace(receipts_before=counter) == present:
         return known

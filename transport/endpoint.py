@@ -60,7 +60,7 @@ def no_progress(task: str, done: int, total: int) -> None:
 
 
 def read_label(manifest: bytes) -> Label:
-    """What an envelope's manifest says it is."""
+    """Returns what an envelope's manifest says it is."""
     kind, fields = shaped(unpack(manifest), int, list)
     if kind == NOTICE_KIND:
         return Notice.from_fields(fields)
@@ -76,7 +76,7 @@ def open_envelope(header: Header, data: bytes) -> list[Run] | Receipt | Notice:
         return label
     runs = unpack_runs(payload)
     if Manifest.of(runs).ranges != label.ranges:
-        raise PeerError("malformed: its manifest doesn't match its ops")
+        raise PeerError("malformed: its manifest doesn't match its changes")
     return runs
 
 
@@ -110,14 +110,16 @@ class Endpoint:
             self.report["received"] += self.replica.accept(runs)
 
     def durable_chains(self) -> Chains:
-        """What may be sent or acknowledged. An op that left and was then lost to a power cut would fork its chain."""
+        """Returns the ops that may be sent, once flushed: one that left and was lost to a power cut would fork its
+        chain.
+        """
         chains = self.replica.chains()
         self.replica.flush()
         return chains
 
     def runs(self, chains: Chains, ops: OpSet) -> Iterator[Run]:
         def on_damage() -> None:
-            self.skip("this node's store", "damaged ops could not be sent; run `mnemule verify --repair`")
+            self.skip("this node's store", "damaged changes could not be sent; run `mnemule verify --repair`")
 
         for stretch in chains.pills_first(ops):
             # After a damaged op, what is left of a run may lie wholly beyond the stretch.
@@ -131,12 +133,13 @@ class Endpoint:
         return envelope.seal(self.keyring.current, self.random, msgpack.packb([_RECEIPT, receipt]))
 
     def standing(self, chains: Chains) -> Standing:
-        identity, wanted = self.replica.identity(), self.replica.wanted() & chains.everything()
+        identity = self.replica.identity()
+        wanted = self.replica.wanted() & chains.everything()
         wants = [Want(*chains.branches[branch].chain, first, last) for branch, first, last in wanted]
         return Standing(identity.name, identity.node, tuple(chains.heads()), tuple(wants[:WANTS_MAX_STRETCHES]))
 
     def issued(self) -> tuple[int, list[bytes]]:
-        """The counter of this node's last receipt, and the tokens of its last few."""
+        """Returns the counter of this node's last receipt, and the tokens of its last few."""
         counter, trail = self.replica.recall(OWN_RECEIPTS, (0, b""))
         return counter, tokens_in(trail)
 
@@ -145,7 +148,7 @@ class Endpoint:
         return note_alias(self.replica, self.keyring, counter)
 
     def own_receipts(self, receipts: Iterable[Receipt]) -> set[bytes]:
-        """The tokens of those that this store issued: the ones in its trail, and older ones that bear its id."""
+        """Returns the tokens of those that this store issued: the ones in its trail, and older ones that bear its id."""
         counter, tokens = self.issued()
         known = self.aliases()
 
@@ -156,8 +159,9 @@ class Endpoint:
         return {receipt.token for receipt in receipts if receipt.token in tokens or is_beyond_trail(receipt)}
 
     def issue(self, standing: Standing, beside: Iterable[Receipt] = ()) -> Receipt:
-        """A new receipt, which counts on from any of the same name that it will lie `beside`."""
-        token, floor = self.random(TOKEN_BYTES), max((receipt.counter for receipt in beside), default=0)
+        """Returns a new receipt, which counts on from any of the same name that it will lie `beside`."""
+        token = self.random(TOKEN_BYTES)
+        floor = max((receipt.counter for receipt in beside), default=0)
 
         def advance(record: Any) -> Any:
             counter, trail = record or (0, b"")

@@ -51,7 +51,7 @@ class Header(NamedTuple):
 
 
 def _keys(key: FleetKey, salt: bytes) -> tuple[ChaCha20Poly1305, bytes]:
-    """Each envelope has keys of its own, so fixed nonces are safe."""
+    """Returns one envelope's cipher and MAC key. Each has keys of its own, so fixed nonces are safe."""
     derived = key.derive(b"envelope 1", 64, salt)
     return ChaCha20Poly1305(derived[:32]), derived[32:]
 
@@ -109,7 +109,7 @@ def authenticate(header: Header, data: bytes) -> None:
 
 
 def unseal(header: Header, data: bytes) -> tuple[bytes, bytes]:
-    """The manifest and the payload."""
+    """Returns the manifest and the payload."""
     authenticate(header, data)
     sealed = data[header.manifest_end : -_MAC_BYTES]
     return read_manifest(header, data), _decompress(_decrypt(header, _PAYLOAD_NONCE, sealed)) if sealed else b""
@@ -129,5 +129,5 @@ def _decompress(compressed: bytes) -> bytes:
     except zstd.ZstdError as error:
         raise PeerError(f"malformed: {error}") from error
     if not decompressor.eof:
-        raise PeerError(f"malformed: its ops are cut off, or over the limit of {PAYLOAD_MAX_BYTES:,} bytes")
+        raise PeerError(f"malformed: its changes are cut off, or over the limit of {PAYLOAD_MAX_BYTES:,} bytes")
     return payload

@@ -77,5 +77,8 @@ class Keyring:
         return self.current, *self.retired
 
     def adopt(self, key: FleetKey) -> "Keyring":
-        """Another fleet's keys are dropped, not retired: resealing its sticks would take them from its members."""
+        """Returns the keyring with this key as the current one.
+
+        Another fleet's keys are dropped, not retired: resealing its sticks would take them from its members.
+        """
         return Keyring(key, tuple(old for old in self.keys if old.fleet == key.fleet and old != key))

@@ -14,7 +14,7 @@ Wire = Callable[[Iterable[bytes]], Iterable[bytes]]
 
 
 def converse(caller: Endpoint, answerer: Endpoint, wire: Wire = iter) -> None:
-    """One session, until it is done or nothing more is on its way."""
+    """Runs one session, until it is done or nothing more is on its way."""
     _pass_on_rotation(caller, answerer)
     speaker, listener = Session(caller), Session(answerer)
     in_flight = deque([(listener, speaker, speaker.open())])

@@ -74,7 +74,7 @@ class Manifest(NamedTuple):
 
 
 def heads_from(rows: list[Any]) -> tuple[Head, ...]:
-    """Checked by column, for speed: a large fleet's spool lists every head once for each node."""
+    """Returns checked heads. It checks by column, since a large fleet's spool lists each head once for each node."""
     if not rows:
         return ()
     columns = list(zip(*rows, strict=False))[: len(_HEAD_TYPES)] if set(map(type, rows)) == {list} else []

@@ -38,22 +38,23 @@ class Peers:
         return list(self._replica.recall(_NAMES, []))
 
     def heard(self, name: str) -> list[Heard]:
-        """Newest first. There are several while cloned cards share the name."""
+        """Returns the last receipt of each card of this name, the newest first. Cloned cards share a name."""
         return _parse(self._replica.recall(_key(name)))[0]
 
     def renames(self) -> dict[str, str]:
-        """For each name that a card has given up, the name that it took. A clone may still go by the old one."""
+        """Returns, for each name that a card has given up, the name that it took. A clone may still use the old one."""
         return dict(self._replica.recall(_RENAMES, []))
 
     def present_name(self, name: str) -> str:
-        """The name that this node goes by now."""
+        """Returns the name that this node goes by now."""
         renames = self.renames()
         while name in renames and not self.heard(name):
             name = renames.pop(name)
         return name
 
     def hear(self, receipts: Iterable[Receipt], live: bool = False) -> None:
-        by_name, wall_ms = defaultdict(list), self._replica.wall_ms()
+        by_name = defaultdict(list)
+        wall_ms = self._replica.wall_ms()
         for receipt in receipts:
             by_name[receipt.name].append(Heard(receipt, wall_ms, live))
         if not by_name:
@@ -69,11 +70,11 @@ class Peers:
             self._follow_renames()
 
     def ageing(self, own_name: str) -> dict[str, Callable[[Any], Any]]:
-        """The change by which a receipt of this node's own counts towards the silence of its namesakes."""
+        """Returns the change by which a receipt of this node's own counts towards the silence of its namesakes."""
         return {_key(own_name): _aged} if self.heard(own_name) else {}
 
     def acknowledged(self, name: str, chains: Chains) -> OpSet:
-        """The ops that every card of that name has."""
+        """Returns the ops that every card of that name has."""
         own_node = self._replica.identity().node
         held = [heard.receipt.standing.holds(chains, own_node) for heard in self.heard(name)]
         common = held[0] if held else OpSet()
@@ -127,7 +128,9 @@ def _merge(present: list[Heard], record: Any) -> Any:
 
 
 def _beyond_reach(present: list[Heard]) -> set[bytes]:
-    """The tokens of receipts that lie beside a far later one of the same id, as on a carrier that never deletes."""
+    """Returns the tokens of receipts that lie beside a far later one of the same id, as on a carrier that never
+    deletes.
+    """
     latest: dict[bytes, int] = defaultdict(int)
     receipts = [heard.receipt for heard in present]
     for receipt in receipts:

@@ -42,7 +42,7 @@ class Standing(NamedTuple):
     lacking: bytes = b""  # Tokens of a peer's receipts that are out of step. Only a change in it has a meaning.
 
     def holds(self, chains: Chains, own_node: bytes) -> OpSet:
-        """Which of our ops its writer needs no copy of."""
+        """Returns which of our ops its writer needs no copy of."""
         wanted = OpSet(
             Stretch(branch.number, want.first, want.last)
             for want in self.wants
@@ -85,7 +85,7 @@ class Receipt(NamedTuple):
         return tokens_in(self.trail)
 
     def as_difference_from(self, base: "Receipt") -> "Receipt | None":
-        """None where that would save little."""
+        """Returns this receipt with only the heads that changed since `base`, or None if that would save little."""
         heads, before = self.standing.heads, base.standing.heads
         changed = {head.chain for head in set(heads) ^ set(before)}
         differing = tuple(head for head in heads if head.chain in changed)

@@ -29,13 +29,13 @@ class Replica(Protocol):
     def chains(self) -> Chains: ...
 
     def bare(self) -> OpSet:
-        """The ops whose bodies are erased."""
+        """Returns the ops whose bodies are erased."""
 
     def wanted(self) -> OpSet:
-        """The ops that are damaged here."""
+        """Returns the ops that are damaged here."""
 
     def lost(self) -> OpSet:
-        """The wanted ops that have been declared lost. No node owes them to another."""
+        """Returns the wanted ops that have been declared lost. No node owes them to another."""
 
     def accept(self, runs: list[Run]) -> int:
         """Returns the number of ops that were new."""
@@ -43,7 +43,7 @@ class Replica(Protocol):
     def runs(self, stretch: Stretch, on_damage: Callable[[], None]) -> Iterator[Run]: ...
 
     def without_erased(self, runs: Iterable[Run]) -> list[Run]:
-        """With no erased body, and no run of a dropped stream."""
+        """Returns these runs without their erased bodies, and without the runs of dropped streams."""
 
     def flush(self) -> None:
         """Makes every commit so far durable."""

@@ -54,7 +54,7 @@ def seal_notice(keyring: Keyring, retired: FleetKey, random: Callable[[int], byt
 
 
 def notice_about(replica: Replica, key: FleetKey) -> Notice | None:
-    """The notice by which this node has learnt that the key is retired, if it has."""
+    """Returns the notice by which this node has learnt that the key is retired, if it has."""
     successor = dict(replica.recall(NOTICES_HEARD, [])).get(key.id)
     return None if successor is None else Notice(successor)
 

@@ -39,7 +39,7 @@ class Session:
         yield from self._speak(None)
 
     def receive(self, data: bytes) -> Iterator[bytes]:
-        """The envelopes to send in answer, made as they are asked for. Raises PeerError at a bad one."""
+        """Yields the envelopes to send in answer, made as they are asked for. Raises PeerError at a bad one."""
         endpoint = self._endpoint
         header = read_header(data, endpoint.keyring)
         if header.key != endpoint.keyring.current:

@@ -79,7 +79,7 @@ def listen(address: Address) -> socket.socket:
 
 
 def greeting(keyring: Keyring, random: Random, link: socket.socket) -> bytes | Question | None:
-    """What a caller wants: the envelope that opens a session, or a question. None if it left without a word."""
+    """Returns what a caller wants: the envelope that opens a session, or a question. None if it left without a word."""
     deadline = time.monotonic() + GREETING_TIMEOUT_S
     with _plain_errors():
         link.settimeout(GREETING_TIMEOUT_S)
@@ -98,7 +98,10 @@ def greeting(keyring: Keyring, random: Random, link: socket.socket) -> bytes | Q
 
 
 def talk(endpoint: Endpoint, link: socket.socket, opening: bytes | None = None) -> str | None:
-    """One session, as the caller or in answer to `opening`. Returns the peer's name. An error undoes nothing."""
+    """Runs one session, as the caller or in answer to `opening`, and returns the peer's name.
+
+    An error undoes nothing.
+    """
     session = Session(endpoint)
     with _plain_errors():
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

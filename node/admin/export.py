@@ -22,7 +22,7 @@ from mnemule.transport.keys import KEY_TEXT_BYTES, FleetKey
 
 
 def export_lines(node: Node) -> Iterator[bytes]:
-    """One snapshot, with nothing in it that differs between nodes that hold the same ops."""
+    """Yields the lines of an export from one snapshot. Nodes that hold the same ops yield the same bytes."""
     with node.store.read() as views:
         log, total = views.log, views.count_notes()
         yield _line({"type": "mnemule-export", "format": EXPORT_FORMAT, "digest": log.chains.digest()})
@@ -39,7 +39,7 @@ def _line(record: dict[str, Any]) -> bytes:
 
 
 def _note(views: Views, note: Note) -> dict[str, Any]:
-    """Held notes too, with their marks: an export is a copy of the state, and an import holds them again."""
+    """Returns a note's record. A held note has its marks, so that an import holds it again."""
     log, flag = views.log, note.quarantine
     record = {"type": "note", **items.item(log, note), "deleted": not note.live}
     marks: dict[str, object] = {"quarantined": flag and flag.reason, "topics": note.origin.topics}
@@ -53,7 +53,7 @@ def _note(views: Views, note: Note) -> dict[str, Any]:
 
 
 def _facts(note: Note) -> Iterator[dict[str, Any]]:
-    """A fact that took a name from another note says so, and an import thus keeps that name erasable."""
+    """Yields a note's facts. One that took a name from another note says so, so an import keeps it erasable."""
     for write in note.stating:
         lenders = list(map(items.id_text, note.lenders_of(write)))
         for fact in write.edit.facts:
@@ -102,7 +102,8 @@ def export(node: Node, path: object, format: str | None) -> None:
 
 
 def export_key(node: Node, path: object) -> None:
-    target, keyring = as_path(path, "the file to write"), node.home.keyring()
+    target = as_path(path, "the file to write")
+    keyring = node.home.keyring()
     if carried := exposure.sync_folder_holding(node, target):
         raise RefusedError(
             f"can't write the key to {target}: {carried} is used for syncing, and whoever found both could read "

@@ -19,7 +19,7 @@ from mnemule.node.core.node import Node
 
 
 def _items(node: Node) -> Iterator[dict[str, Any]]:
-    """By user and then by date, from one snapshot. Only the order is held in memory."""
+    """Yields the visible notes of one snapshot, by user and then by date. Only the order is held in memory."""
     with node.store.read() as views:
         order = sorted(_place(note) for note in views.notes_by_id() if node.sight().admits(note))
         for done, (*_, note_id) in enumerate(order, 1):
@@ -72,12 +72,12 @@ def _markdown_note(item: dict[str, Any]) -> str:
 
 
 def _code(text: str) -> str:
-    """A label with a line break is written as JSON, and so is one that would pass for JSON."""
+    """Returns a label as inline code. One that has a line break, or would pass for JSON, is written as JSON."""
     line = json_line(text) if text.splitlines() != [text] or text.startswith('"') else text
     ticks = _backticks(line, 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"{ticks}{line}{ticks}"
 
 
 def _backticks(text: str, least: int) -> str:
-    """More than any run in the text, which therefore can't end its own block."""
+    """Returns more backticks than any run in the text, which therefore can't end its own block."""
     return "`" * max(least, max(map(len, re.findall("`+", text)), default=0) + 1)

@@ -109,7 +109,8 @@ class _Repair:
 
     def _hopeless_chains(self, damaged: OpSet, asked_before: OpSet) -> set[Chain]:
         """Returns the chains with ops of ours that no peer is known to have, or with any that didn't come back."""
-        chains, peers = self._store.chains(), Peers(self._store)
+        chains = self._store.chains()
+        peers = Peers(self._store)
         with self._store.read() as views:
             own_nodes = set(views.local.own_names())
         elsewhere = OpSet.union(peers.acknowledged(name, chains) for name in peers.names())
@@ -143,7 +144,7 @@ def _salvage(home: Home, host: Host, store: Store, problem: str) -> str:
         store.salvage(default_name(host))
     saved = len(store.chains().everything() - store.wanted())
     return (
-        f"the store was damaged: {problem}. It was built anew from the {saved:,} ops that are left; "
+        f"the store was damaged: {problem}. It was built anew from the {saved:,} changes that are left; "
         "any others, edits and erasures among them, are missing until a sync brings them"
     )
 

@@ -103,7 +103,7 @@ def _months(views: Views) -> Iterator[Piece]:
 
 
 def _notes(views: Views) -> list[Piece]:
-    """Those that may go. Erasing a note takes what derives from it, so a source stays for as long as that does."""
+    """Returns the notes that may go. Erasing a note takes what derives from it, so a source stays as long as that."""
     pieces, needed_until = [], defaultdict[bytes, int](int)
     for note in views.notes_by_id():
         writes = (*note.writes, *note.remarks)
@@ -144,7 +144,7 @@ def _contradiction(readings: list[_Reading], now_ms: int) -> _Reading | None:
 
 
 def _is_pinned(note: Note) -> bool:
-    """Also if an unpinning has crossed the pinning."""
+    """Whether the note is pinned, also where one node unpinned it while another pinned it."""
     return note.live and any(write.edit.registers[PINNED] is True for write in note.versions.get(PINNED, ()))
 
 
@@ -159,9 +159,11 @@ def _check_for_a_leap(pieces: list[Piece], now_ms: int) -> None:
 
 
 def _going(pieces: list[Piece], bounds: Bounds, now_ms: int) -> list[Piece]:
-    """Oldest first. A month that a wrong clock named has no age, but it is the first to make room."""
+    """Returns what has to go, oldest first. A month that a wrong clock named has no age, but is first to make room."""
     max_age_days, max_count, max_bytes = bounds
-    going, count, size = [], sum(piece.notes for piece in pieces), sum(piece.size for piece in pieces)
+    going = []
+    count = sum(piece.notes for piece in pieces)
+    size = sum(piece.size for piece in pieces)
     # Other nodes are still writing this month, and what they have not sent yet would go unseen.
     staying = [piece for piece in pieces if piece.until_ms > now_ms and hlc.is_plausible(piece.until_ms - 1)]
     staying_count, staying_size = sum(piece.notes for piece in staying), sum(piece.size for piece in staying)

@@ -28,8 +28,11 @@ ClockState = Literal["ok", "ahead", "behind", "unset"]
 
 def status(node: Node) -> Status:
     store, key = node.store, node.home.keyring().current
-    identity, peers, index_bytes = store.identity(), _peers(node), _bytes_in(node.home.index)
-    rewrite_pending, index = store.scrub_due(), node.palace.stats()
+    identity = store.identity()
+    peers = _peers(node)
+    index_bytes = _bytes_in(node.home.index)
+    rewrite_pending = store.scrub_due()
+    index = node.palace.stats()
     with store.read() as views:
         deleted = sum(not note.live for note in views.notes_touched_by(Kind.DELETE))
         held = {
@@ -76,7 +79,9 @@ def _bytes_in(folder: Path) -> int:
 
 def _peers(node: Node) -> list[PeerStatus]:
     store, peers = node.store, Peers(node.store)
-    own_node, chains, wall_ms = store.identity().node, store.chains(), store.wall_ms()
+    own_node = store.identity().node
+    chains = store.chains()
+    wall_ms = store.wall_ms()
     with store.read() as views:
         names = {number: node_name(views.log, branch.chain.node) for number, branch in chains.branches.items()}
         last_wrote = _last_wrote_ms(views, names)
@@ -116,20 +121,23 @@ def _peers(node: Node) -> list[PeerStatus]:
 
 
 def _last_wrote_ms(views: Views, names: dict[int, str]) -> dict[str, int]:
-    """By name, the time on the op that arrived last."""
+    """Returns, for each node's name, the time on its op that arrived last."""
     log = views.log
     tips = sorted((log.position(number, log.chains.branches[number].last) or 0, name) for number, name in names.items())
     return {name: hlc.milliseconds(op.claims.stamp) for position, name in tips if (op := log.sound_op(position))}
 
 
 def _ahead(heard: Heard, chains: Chains) -> int:
-    """At least this many: an unknown head may be on a fork of any length."""
+    """Returns how many ops the peer has at least that are not here. An unknown head may be on a fork of any length."""
     unknown = chains.unknown(heard.receipt.standing.heads)
     return sum(max(head.seq - max((branch.last for branch in chains.of(head.chain)), default=0), 1) for head in unknown)
 
 
 def _clock_by_receipt(heard: Heard) -> tuple[ClockState, int]:
-    """A stick takes time, so an early clock shows only against times that its owner had already heard of."""
+    """Returns the state of a peer's clock, and what it read.
+
+    A stick takes time, so an early clock shows only against times that its owner had already heard of.
+    """
     reads_ms = heard.receipt.wall_ms
     if not hlc.is_plausible(heard.at_ms) or not hlc.is_plausible(reads_ms):
         return _plausibility(reads_ms), reads_ms
@@ -162,7 +170,7 @@ def _waiting(views: Views) -> list[WaitingOps]:
                 waits_for = "the erasure that took their text"
             else:
                 start = min(held + 1, first - 1)
-                waits_for = f"op {start}" if start == first - 1 else f"ops {start} to {first - 1}"
+                waits_for = f"change {start}" if start == first - 1 else f"changes {start} to {first - 1}"
             rows.append(WaitingOps(node=name, first=first, last=last, waits_for=waits_for))
             held = last
     return rows
@@ -172,7 +180,8 @@ def _own_clock(wall_ms: int, known_ms: int) -> list[str]:
     if not hlc.is_plausible(wall_ms):
         return [f"this node's clock is wrong: it reads {iso(wall_ms)[:16]}"]
     if known_ms > wall_ms + hlc.TOLERANCE_MS:
-        reads, heard = iso(wall_ms)[:16], iso(known_ms)[:16]
+        reads = iso(wall_ms)[:16]
+        heard = iso(known_ms)[:16]
         return [f"this node's clock reads {reads}, but it has heard of {heard}: it is slow, or a peer's is fast"]
     return []
 
@@ -192,11 +201,11 @@ def _warnings(report: Status) -> list[str]:
                 f"{peer['cards']} cards go by the name {peer['name']}: it was cloned or restored, or two nodes share it"
             )
     for row in report["waiting"]:
-        warnings.append(f"ops {row['first']} to {row['last']} of {row['node']} wait for {row['waits_for']}")
+        warnings.append(f"changes {row['first']} to {row['last']} of {row['node']} wait for {row['waits_for']}")
     if report["quarantined"]:
         warnings.append(f"{report['quarantined']} notes are quarantined; see `mnemule quarantine list`")
     if report["damaged_ops"]:
-        warnings.append(f"{report['damaged_ops']} damaged ops will be taken back from the next spool or peer with them")
+        warnings.append(f"{report['damaged_ops']} damaged changes will come back from the next spool or peer with them")
     if report["index"]["problem"]:
         warnings.append(f"the encoder is failing, so search goes by keywords: {report['index']['problem']}")
     if report["index"]["pending"]:

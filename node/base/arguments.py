@@ -110,7 +110,7 @@ def expiry(value: object) -> str | None:
 
 
 def messages_of(messages: object) -> list[Said]:
-    """Those that become notes: all but the system's and the blank ones."""
+    """Returns the messages that become notes: all but the system's and the blank ones."""
     if isinstance(messages, str | Mapping):
         messages = [messages]
     if not isinstance(messages, list | tuple):
@@ -176,7 +176,7 @@ def _joined(parts: list[object], what: str) -> str:
 
 
 def _part_text(part: object, what: str) -> str:
-    """A part of a chat message that is not text, such as an image, has nothing to remember."""
+    """Returns the text of one part of a chat message. An image, for instance, has none."""
     return checked_text(part.get("text", "") if isinstance(part, Mapping) else part, what, NOTE_MAX_BYTES)
 
 
@@ -199,7 +199,7 @@ def metadata_registers(metadata: object, max_bytes: int = METADATA_MAX_BYTES) ->
 def with_marks(
     metadata: object, kind: object, tags: object, source: object, importance: object, pinned: object
 ) -> object:
-    """The metadata with these five keys set, where they are given."""
+    """Returns the metadata with these five keys set, where they are given."""
     marks: dict[str, object] = {
         key: filled_text(value, key, LABEL_MAX_BYTES).strip()
         for key, value in (("kind", kind), ("source", source))

@@ -9,7 +9,9 @@ BULK_MIN_NOTES = 256
 
 @contextmanager
 def collector_paused(notes: int) -> Iterator[None]:
-    """A batch's objects form no cycles, but live long enough to set off passes over all that the process holds.
+    """Pauses the cycle collector during a large write.
+
+    A batch's objects form no cycles, but live long enough to set off passes over all that the process holds.
 
     Only the call that paused the collector resumes it, so one that the application turned off stays off.
     """

@@ -24,7 +24,7 @@ _GUARD = re.compile(f"{_CELL_START}'")
 
 
 def guarded(cell: str) -> str:
-    """An apostrophe makes a cell text. One that was there is doubled, so that `unguarded` is exact."""
+    """Returns a cell that a spreadsheet takes as text. An apostrophe is doubled, so that `unguarded` is exact."""
     return _NEEDS_GUARD.sub("'", cell)
 
 

@@ -6,7 +6,7 @@ from mnemule.crdt.errors import UsageError
 
 
 def check_extent(value: object, what: str, max_bytes: int, max_depth: int) -> None:
-    """Counts a byte for each value and each character, which is no more than JSON takes."""
+    """Raises UsageError if a value is too large or deep. It counts a byte for each value and each character."""
     level, size = [value], 0
     for depth in range(max_depth + 1):
         below: list[object] = []

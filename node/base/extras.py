@@ -12,7 +12,7 @@ def has_extra(extra: str) -> bool:
 
 
 def how_to_install(extra: str) -> str:
-    """By path: mnemule is on no package index, where its name could be anyone's."""
+    """Returns the commands that install an extra. They go by path, since the name could be anyone's on an index."""
     return f"In mnemule's source folder, run pip install '.[{extra}]' or uv tool install '.[{extra}]'"
 
 

@@ -51,7 +51,7 @@ def _is_exact(condition: object) -> bool:
 
 
 def _binding_scope(filters: Fields) -> dict[str, Any]:
-    """The conditions on scope ids that every match has to meet."""
+    """Returns the conditions on scope ids that every match has to meet."""
     found = {field: filters[field] for field in SCOPE_FIELDS if filters.get(field) is not None}
     for part in filters.get("AND", ()):
         found = _binding_scope(part) | found
@@ -102,7 +102,7 @@ def _operator(name: str, operand: Any) -> Test:
 
 
 def _parts(value: Any) -> list[Any]:
-    """A list matches if any of its items does."""
+    """Returns the values to compare, since a list matches if any of its items does."""
     return value if isinstance(value, list) else [value]
 
 

@@ -66,7 +66,7 @@ def checked_name(name: object) -> str:
 
 
 def default_name(host: Host) -> str:
-    """Fresh images share a host name, so a random ending tells their nodes apart."""
+    """Returns a name for a new node. Fresh images share a host name, so a random ending tells them apart."""
     return f"{socket.gethostname()[:24]}-{host.random(2).hex()}"
 
 
@@ -87,7 +87,7 @@ class Home:
         return sorted(path.parent.name for path in self.branches.glob("*/format"))
 
     def packs(self) -> list[Path]:
-        """The user's own language packs."""
+        """Returns the user's own language packs."""
         return sorted(path for path in (self.folder / "packs").glob("*.toml") if not path.name.startswith("."))
 
     def exists(self) -> bool:
@@ -109,7 +109,7 @@ class Home:
         return True
 
     def create(self, name: str | None, key: FleetKey | None) -> None:
-        """Safe to race and to cut short: the format file comes last, and what is there already is kept."""
+        """Makes a store. That is safe to race and to cut short: the format file comes last, and what is there stays."""
         if self.read_only:
             raise StorageError(f"there is no store in {self.folder} to read")
         random = self._host.random
@@ -147,7 +147,7 @@ class Home:
         self._host.files.sync_folder(self.folder.parent)
 
     def keyring(self) -> Keyring:
-        """Read each time, so that a rotation by another process takes effect at once."""
+        """Reads the keys from their file each time, so that a rotation by another process takes effect at once."""
         path = self.folder / "keys"
         try:
             current, *retired = map(FleetKey.parse, path.read_text("utf-8").split())

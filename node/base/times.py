@@ -16,7 +16,7 @@ _MILLISECOND = timedelta(milliseconds=1)
 
 
 def parse_time(value: object, what: str, end_of_day: bool = False) -> datetime:
-    """ISO 8601, a date or seconds since 1970. One with no offset is in UTC, so that every node reads it alike."""
+    """Reads ISO 8601, a date or seconds since 1970. With no offset it is in UTC, so every node reads it alike."""
     try:
         if isinstance(value, str):
             text = value.strip().upper()
@@ -47,7 +47,7 @@ def iso(milliseconds: int) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def _iso_minute(minutes: int) -> str:
-    """Formatting a time is slow, and notes that are shown together were often said together."""
+    """Formats a minute. That is slow, and notes that are shown together were often said together."""
     return (_NAIVE_EPOCH + _MILLISECOND * (minutes * _MINUTE_MS)).isoformat("T", "minutes")
 
 

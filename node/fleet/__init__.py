@@ -1,1 +1,4 @@
-"""A node among others: sync, erasure, keys, status and checks."""
+"""A node among others: syncing, changing the fleet key, and keeping that key away from spools.
+
+It imports `core` and what lies below. Start with `exchanges.py`.
+"""

@@ -103,7 +103,7 @@ def fetch(node: Node, source: object) -> None:
 
 
 def known_spools(node: Node) -> list[Path]:
-    """Those that this node has synced with lately and that are there now."""
+    """Returns the spools that this node has synced with lately and that can be reached now."""
     return [folder for folder in sites.recent_spools(node) if node.host.files.is_folder(folder)]
 
 

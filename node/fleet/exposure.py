@@ -26,7 +26,7 @@ _STORE_FILES = {"format", "keys"}
 
 
 def sync_folder_holding(node: Node, path: Path) -> Path | None:
-    """The spool or the sync stick that this path lies in, if there is one. The path need not exist."""
+    """Returns the spool or the sync stick that this path lies in, if there is one. The path need not exist."""
     files, stick = node.host.files, stick_of(node, path)
     spools = [*sites.known_sites(node), *sites.recent_spools(node)]
     if stick:
@@ -57,7 +57,7 @@ def check_spool(node: Node, endpoint: Endpoint, inbox: Path, outbox: Path) -> No
 
 
 def stick_of(node: Node, path: Path) -> Path | None:
-    """The mount point of the medium that holds this path, unless that is a part of the machine itself."""
+    """Returns the mount point of the medium that holds this path, unless that is a part of the machine itself."""
     mount = node.host.files.site(path).mount
     holds_the_store = mount == node.host.files.site(node.home.folder).mount
     if holds_the_store or mount in _SYSTEM_MOUNTS or Path.home().is_relative_to(mount):
@@ -107,7 +107,7 @@ def _may_be_key_file(name: str, size: int) -> bool:
 
 
 def _holds_fleet_key(node: Node, path: Path) -> bool:
-    """A newer key than this node's counts. A retired one doesn't, or its thief could stop the fleet with a copy."""
+    """Whether the file holds this fleet's key. A retired one doesn't count, or its thief could stop the fleet."""
     try:
         key = FleetKey.parse(_start_of(node, path))
     except UsageError:
@@ -117,7 +117,7 @@ def _holds_fleet_key(node: Node, path: Path) -> bool:
 
 
 def _start_of(node: Node, path: Path) -> str:
-    """The ASCII in a file's first bytes. Without the zeros, that covers UTF-16 as well."""
+    """Returns the ASCII in a file's first bytes. Without the zeros, that covers UTF-16 as well."""
     try:
         data = node.host.files.read(path, KEY_FILE_MAX_BYTES)
     except OSError:

@@ -51,7 +51,7 @@ def rotate(node: Node) -> str:
 
 
 def usable_keyring(node: Node) -> Keyring:
-    """This node's keys. Raises RetiredKeyError if it has learnt that the current one is retired."""
+    """Returns this node's keys. Raises RetiredKeyError if it has learnt that the current one is retired."""
     keyring = node.home.keyring()
     if is_outdated(node, keyring.current):
         raise RetiredKeyError(keyring.current)
@@ -82,7 +82,7 @@ def _rotation_of(key: FleetKey) -> str:
 
 
 def _is_retired(node: Node, keyring: Keyring, key: FleetKey) -> bool:
-    """The audit trail knows of keys that were retired before this node joined."""
+    """Whether the key was retired, which the audit trail knows even if that was before this node joined."""
     with node.store.read() as views:
         changes = audit_trail.listing(views, audit_trail.KEY, None, None)
     if any(str(change["detail"]).startswith(_rotation_of(key)) for change in changes):

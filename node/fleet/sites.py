@@ -17,12 +17,12 @@ SITES_REMEMBERED = 64
 
 
 def recent_spools(node: Node) -> list[Path]:
-    """The inboxes that this node has synced with lately, whether they are there now or not."""
+    """Returns the inboxes that this node has synced with lately, whether they are there now or not."""
     return [Path(os.fsdecode(name)) for name in node.store.recall(SPOOLS, [])]
 
 
 def known_sites(node: Node) -> dict[Path, Site]:
-    """By folder, the latest first."""
+    """Returns where each spool's folder was last found, the latest first."""
     rows = node.store.recall(SITES, [])
     return {Path(os.fsdecode(folder)): Site(Path(os.fsdecode(mount)), *rest) for folder, mount, *rest in rows}
 

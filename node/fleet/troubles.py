@@ -27,7 +27,7 @@ def record(node: Node, outbox: Path, found: list[Trouble]) -> None:
 
 
 def warnings(node: Node) -> list[str]:
-    """Erased text is named wherever its spool may be; the rest only while the spool is there."""
+    """Returns the lines for `status`. Erased text is always named; other trouble only while its spool is there."""
     lines = []
     for outbox, rows in node.store.recall(TROUBLES, []):
         is_there = False

@@ -82,7 +82,7 @@ def test_ops_ahead_of_their_predecessor_wait_durably(node):
     assert store_of(a).accept([second]) == 0
     a.close()
     a = node("a")
-    assert (texts(a), a.status()["waiting"]) == ([], [{"node": "far", "first": 2, "last": 2, "waits_for": "op 1"}])
+    assert (texts(a), a.status()["waiting"]) == ([], [{"node": "far", "first": 2, "last": 2, "waits_for": "change 1"}])
     assert store_of(a).accept([first]) == 2
     assert (texts(a), a.status()["waiting"]) == (["one", "two"], [])
 

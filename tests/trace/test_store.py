@@ -225,7 +225,7 @@ def test_a_damaged_op_is_reported_and_never_served(damaged):
     assert (hits(a, "blue crate"), texts(a)) == ([], ["The gate sticks.", "The valve is shut."])
     with pytest.raises(DamagedError, match="verify --repair"):
         a.get(note)
-    assert a.verify() == {"ok": False, "problems": ["op 2 of a is damaged"], "repaired": []}
+    assert a.verify() == {"ok": False, "problems": ["change 2 of a is damaged"], "repaired": []}
 
 
 def test_an_export_saves_what_is_sound_and_says_what_it_left_out(damaged, tmp_path):
@@ -236,7 +236,7 @@ def test_an_export_saves_what_is_sound_and_says_what_it_left_out(damaged, tmp_pa
 
 def test_repair_takes_it_back_from_the_spool_last_used(damaged):
     a, b, _ = damaged
-    assert a.verify(repair=True) == {"ok": True, "problems": [], "repaired": ["op 2 of a is damaged"]}
+    assert a.verify(repair=True) == {"ok": True, "problems": [], "repaired": ["change 2 of a is damaged"]}
     assert (hits(a, "blue crate"), a.digest()) == (["Impellers: blue crate."], b.digest())
 
 

@@ -31,7 +31,7 @@ from mnemule.trace.db.tables import Table, Tables
 
 T = TypeVar("T")
 
-# Store format 1 also marks a replaced generation with this key in `meta`.
+# A replaced generation is also marked with this key in `meta`, for where it can't be renamed while it is open.
 MOVED = b"moved"
 _COMMITS_PER_READER_CHECK = 64
 
@@ -43,7 +43,7 @@ class Database:
             build(folder, disk, lambda commit: commit(fill))
 
     def __init__(self, folder: Path, disk: Disk, durable: bool, read_only: bool) -> None:
-        """The file is opened by the first transaction."""
+        """Prepares for transactions. The first of them opens the file."""
         self._folder = folder
         self._disk = disk
         self._durable = durable
@@ -114,6 +114,7 @@ class Database:
             with plain_errors(self._folder), self._current() as environment:
                 is_done = self._retire(environment, lambda old: self._copy(old, self._folder, keep, finish))
                 self._move_on(environment)
+        self._retire_unread(environment.folder)
         self.remove_scraps()
 
     def rebuild(self, fill: Callable[[Path, Commit], None]) -> None:
@@ -131,7 +132,10 @@ class Database:
                 stack.enter_context(environment.write_lock())
             if damaged == self._newest():
                 build(self._folder, self._disk, lambda commit: fill(damaged, commit))
-                set_aside(damaged, self._disk)
+                with suppress(PermissionError):  # As in `_retire`.
+                    set_aside(damaged, self._disk)
+                self._leave(self._environment)
+        self._retire_unread(damaged)
         self.remove_scraps()
 
     def absorb_strays(self, absorb: Callable[[Tables], None], rescue: Callable[[Path], None], copies: bool) -> None:
@@ -191,31 +195,33 @@ class Database:
                 if stray.exists():
                     rescue(stray)
                     self.flush()
-                self._retire_unread(stray)
-                return
-            if not self._retire(environment, absorb_durably):
-                self._retire_unread(stray)
+            else:
+                self._retire(environment, absorb_durably)
+        self._retire_unread(stray)
 
     def _retire_unread(self, generation: Path) -> None:
-        """Sets aside a generation that is damaged or marked as replaced, unless another process has done so."""
-        self.write(lambda _: set_aside(generation, self._disk) if generation.exists() else None)
+        """Sets aside a generation whose contents have been passed on, if it is still there."""
+        if generation.exists():
+            self.write(lambda _: set_aside(generation, self._disk) if generation.exists() else None)
 
     def _retire(self, environment: Environment, pass_on: Callable[[Tables], None]) -> bool:
-        """Sets a generation aside once `pass_on` has saved its contents. Returns False if it was retired already."""
+        """Takes a generation out of use once `pass_on` has saved its contents. Returns False if it was out already."""
         scrap = None
         try:
             with plain_errors(self._folder), environment.transaction(write=True) as tables:
                 if not tables or tables.get(Table.META, MOVED):
                     return False
                 pass_on(tables)
-                scrap = set_aside(environment.folder, self._disk)
-                with suppress(lmdb.MapFullError):
-                    tables.put(Table.META, MOVED, b"\1")
+                # Windows renames no folder with an open file in it. There, the mark alone is the switch.
+                with suppress(PermissionError):
+                    scrap = set_aside(environment.folder, self._disk)
+                tables.put(Table.META, MOVED, b"\1")
         except StorageError:
-            # The rename was the switch, so a disk with no room for the mark doesn't undo it.
+            # Where the rename was the switch, a disk with no room for the mark doesn't undo it.
             if scrap is None:
                 raise
-        free_blocks(environment, scrap)
+        if scrap:
+            free_blocks(environment, scrap)
         return True
 
     def _require_writable(self) -> None:

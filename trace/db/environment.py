@@ -139,7 +139,7 @@ class Environment:
             self._lmdb.sync(True)
 
     def forget_dead_readers(self) -> None:
-        """A killed reader pins its snapshot, and the file then grows with every commit."""
+        """Frees the places of killed readers. Each pins its snapshot, and the file then grows with every commit."""
         self._lmdb.reader_check()
 
     def has_readers(self) -> bool:
@@ -210,7 +210,7 @@ class Environment:
                     self._gate.notify_all()
 
     def _resize(self, size: int) -> None:
-        """Moving the map under an open transaction would crash it, so those end first."""
+        """Resizes the map once the open transactions have ended, since moving it under one would crash that."""
         with self._gate:
             self._gate.wait_for(lambda: not self._growing)
             self._growing = True
@@ -224,7 +224,7 @@ class Environment:
 
 
 def _allocate_lock_file(path: Path) -> None:
-    """LMDB maps this file without allocating it, and touching it on a full disk would kill the process.
+    """Allocates LMDB's lock file, which LMDB maps unallocated: touching it on a full disk would kill the process.
 
     Call it only before this process opens the file, since closing any handle to it drops the process's locks.
     """

@@ -34,12 +34,12 @@ Commit = Callable[[Callable[[Tables], None]], None]
 
 class Disk(Protocol):
     def rename(self, old: Path, new: Path) -> None:
-        """Atomic and durable."""
+        """Renames a folder, atomically and durably."""
 
     def sync_folder(self, folder: Path) -> None: ...
 
     def remove_tree(self, folder: Path) -> None:
-        """No error if it is not there."""
+        """Removes a folder with all that is in it, if it is there."""
 
 
 def generations(store: Path) -> list[Path]:

@@ -128,7 +128,7 @@ class PageFile:
         return Commit(transaction, last_page, free_list, directory)
 
     def _find_page_size(self) -> int:
-        """The page size is the system's. Without the meta pages, it shows in where pages have their own numbers."""
+        """Returns the page size. Without the meta pages, it shows in where pages start with their own numbers."""
         for self.page_bytes in PAGE_SIZES_BYTES:
             if self._commit_in(1):
                 return self.page_bytes

@@ -27,7 +27,7 @@ def unpack(packed: bytes) -> list[Row]:
 
 @lru_cache(maxsize=16)
 def by_key(packed: bytes, widths: tuple[int, ...]) -> Recent:
-    """Sorted members by table and key, but for damaged ones. It is shared, so it must not be changed."""
+    """Returns the sound members, sorted, by table and key. The result is shared, so it must not be changed."""
     members = defaultdict(list)
     for table, key, member in sorted(unpack(packed)):
         if key and table < len(widths) and len(member) == widths[table]:

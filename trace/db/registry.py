@@ -88,7 +88,9 @@ class Registry:
                     self.lock.notify_all()
 
     def _get_ahead_of_filelock(self) -> None:
-        """Before a fork, filelock stops every thread that uses it, also those that `before_fork` has to wait for.
+        """Makes `before_fork` run before filelock's own hook.
+
+        Before a fork, filelock stops every thread that uses it, also those that `before_fork` has to wait for.
 
         The hook that is registered last runs first. The import is slow, so it waits until there are threads.
         """

@@ -141,7 +141,7 @@ class Tables:
         return heapq.merge(self.stored(table, start), waiting) if waiting else self.stored(table, start)
 
     def stored(self, table: Table, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
-        """Without the recent members, which a copy of `meta` brings along."""
+        """Returns a table's entries without its recent members, which a copy of `meta` brings along."""
         cursor = self._cursor(table)
         return cursor.iternext() if cursor.set_range(start) else iter(())
 
@@ -149,14 +149,15 @@ class Tables:
         return list(self._cursor(table).iternext(keys=True, values=False))
 
     def members(self, table: Table, key: bytes, prefix: bytes = b"") -> Iterator[bytes]:
-        stored, waiting = _forwards(self._cursor(table), key, prefix), self._waiting(table, key, prefix)
+        stored = _forwards(self._cursor(table), key, prefix)
+        waiting = self._waiting(table, key, prefix)
         return heapq.merge(stored, waiting) if waiting else stored
 
     def members_backwards(self, table: Table, key: bytes) -> Iterator[bytes]:
         return heapq.merge(_backwards(self._cursor(table), key), self._waiting(table, key)[::-1], reverse=True)
 
     def last_members(self, table: Table, key: bytes, prefix: bytes, group_bytes: int) -> list[bytes]:
-        """Of the members with this prefix, the last of each group that shares its first `group_bytes`."""
+        """Returns, of the members with this prefix, the last of each group that shares its first `group_bytes`."""
         cursor, lasts = self._cursor(table), []
         found = _seek(cursor, key, prefix)
         while found and (member := cursor.value()).startswith(prefix):

@@ -39,7 +39,7 @@ def own_identities(tables: Tables) -> list[Identity]:
 
 
 def identities_in(meta: Mapping[str, Any]) -> list[Identity]:
-    """As `own_identities`, for values that were read from a page that may be damaged."""
+    """Returns the sound identities among values that were read from a page that may be damaged."""
     former = meta.get(FORMER)
     stored = [meta.get(CURRENT), *(former if isinstance(former, list) else ())]
     shaped = (Identity(*fields) for fields in stored if _has_types(fields, str, bytes, bytes))

@@ -26,7 +26,7 @@ _LAST_BRANCH = "last branch"
 
 
 def position_in(member: bytes) -> int:
-    """Every member of a set that points into the log ends in a position."""
+    """Returns the position in the log that a key or a set's member ends in."""
     return int.from_bytes(member[-NUMBER.size :])
 
 
@@ -81,11 +81,11 @@ class Log:
         return list(map(position_in, self.tables.members(Table.PLACES, NUMBER.pack(branch))))
 
     def op(self, position: int) -> Op:
-        """Checked against its hash, since LMDB has no checksums."""
+        """Returns the op at this position, or raises DamagedError. It checks the hash, since LMDB has no checksums."""
         record = Record.parse(self.tables.get(Table.LOG, NUMBER.pack(position)) or b"")
         if record and (chain := self._chain(record.branch)) and (op := record.as_op(chain)):
             return op
-        raise DamagedError(f"the op at position {position} of the log is damaged; run `mnemule verify --repair`")
+        raise DamagedError(f"the change at position {position} of the log is damaged; run `mnemule verify --repair`")
 
     def sound_op(self, position: int | None) -> Op | None:
         try:
@@ -104,11 +104,11 @@ class Log:
         return (self.tables.get(Table.LOG, NUMBER.pack(position)) or b"")[:ID_BYTES]
 
     def size_at(self, position: int) -> int:
-        """As `Op.size`, without the cost of checking it."""
+        """Returns the size of the op at this position, without the cost of checking it."""
         return max(len(self.tables.get(Table.LOG, NUMBER.pack(position)) or b"") - _RECORD.size, 0)
 
     def size_bytes(self) -> int:
-        """The room that the ops take in the file."""
+        """Returns the room that the ops take in the file."""
         return self.tables.bytes_used(Table.LOG)
 
     def place_of(self, position: int) -> Stretch:
@@ -121,14 +121,14 @@ class Log:
         return None if member is None else position_in(member)
 
     def id_at(self, branch: int, seq: int) -> bytes | None:
-        """A damaged op is still known by the hash of it in its successor."""
+        """Returns the id of the op at this place. A damaged op is still known by its hash in its successor."""
         if op := self.sound_op(self.position(branch, seq)):
             return op.id
         successor = self.sound_op(self.position(branch, seq + 1))
         return id_of(successor.previous) if successor else None
 
     def author(self, node: bytes) -> Author | None:
-        """None if it is unknown or damaged."""
+        """Returns a node's key and name, or None if they are unknown or damaged."""
         if node not in self._authors:
             packed = self.tables.get(Table.AUTHORS, node) or b""
             author = Author(packed[:PUBLIC_KEY_BYTES], packed[PUBLIC_KEY_BYTES:].decode(errors="replace"))
@@ -144,7 +144,7 @@ class Log:
             yield seq, signature
 
     def marked(self, mark: str) -> OpSet:
-        """The ops that are BARE, or damaged and WANTED back."""
+        """Returns the ops that are BARE, or damaged and WANTED back."""
         return OpSet(Stretch(*stretch) for stretch in self.tables.meta(mark, ()))
 
     def mark(self, mark: str, ops: OpSet) -> None:
@@ -219,7 +219,7 @@ class Log:
         self.tables.put(Table.LOG, NUMBER.pack(position), b"")
 
     def mend_places(self) -> None:
-        """Each sound record says where it belongs. A damaged one keeps the place that it had, if that is free."""
+        """Lists each sound record where it says that it belongs. A damaged one keeps its place, if that is free."""
         stored = {(position_in(key), *PAIR.unpack(member)) for key, member in self.tables.items(Table.PLACES)}
         sound = {at: self.place_of(at)[:2] for at in map(position_in, self.tables.keys(Table.LOG)) if self.sound_op(at)}
         taken = set(sound.values())

@@ -42,21 +42,23 @@ class Waiting:
         return [Gap(Head(*fields[:4]), Head(*fields[:2], *fields[4:])) for fields in keys]
 
     def run(self, gap: Gap) -> Run | None:
-        """None if it is not there, or damaged."""
+        """Returns the run that waits at this gap, or None if it is not there or is damaged."""
         try:
             return unpack_runs(self._tables.get(Table.WAITING, gap.key) or b"")[0]
         except PeerError:
             return None
 
     def put(self, run: Run) -> None:
-        key, packed = Gap.of(run).key, pack_runs([run])
+        key = Gap.of(run).key
+        packed = pack_runs([run])
         held = self._tables.get(Table.WAITING, key)
         # One that is here is always replaced, since that is how erased text leaves it.
         if held != packed and (held is not None or self._has_room(len(packed))):
             self._tables.put(Table.WAITING, key, packed)
 
     def _has_room(self, size: int) -> bool:
-        runs, used = self._tables.size(Table.WAITING), self._tables.bytes_used(Table.WAITING)
+        runs = self._tables.size(Table.WAITING)
+        used = self._tables.bytes_used(Table.WAITING)
         return runs < WAITING_MAX_RUNS and used + size <= WAITING_MAX_BYTES
 
     def remove(self, gap: Gap) -> None:

@@ -38,7 +38,7 @@ def outline_problem(log: Log) -> str | None:
         if read_identity(log.tables) not in own_identities(log.tables):
             return "its record of its own node is damaged"
         if not log.marked(BARE) | log.marked(WANTED) <= log.chains.everything():
-            return "its list of erased and damaged ops is damaged"
+            return "its list of erased and damaged changes is damaged"
         faulty = [branch for branch in log.chains.branches.values() if not _has_sound_outline(log, branch)]
     except (DamagedError, TypeError, UnicodeError):
         return "one of its own records can't be read"
@@ -81,7 +81,7 @@ def check(views: Views, progress: Callable[[int, int], None]) -> Findings:
         damaged |= faults
         lost |= OpSet(missing) & declared_lost
     if misfiled:
-        problems.append(f"{misfiled} ops are missing from the views, or not erased as they should be")
+        problems.append(f"{misfiled} changes are missing from the views, or not erased as they should be")
     return Findings(problems, damaged, lost, misfiled > 0)
 
 
@@ -90,8 +90,8 @@ def describe(log: Log, stretch: Stretch, state: str) -> str:
     author = log.author(node)
     who = author.name if author else node.hex()
     if stretch.first == stretch.last:
-        return f"op {stretch.first} of {who} is {state}"
-    return f"ops {stretch.first} to {stretch.last} of {who} are {state}"
+        return f"change {stretch.first} of {who} is {state}"
+    return f"changes {stretch.first} to {stretch.last} of {who} are {state}"
 
 
 def _too_far_from_a_signature(log: Log, branch: Branch) -> list[Stretch]:
@@ -110,9 +110,10 @@ def _too_far_from_a_signature(log: Log, branch: Branch) -> list[Stretch]:
 
 
 def _walk(views: Views, branch: Branch) -> Iterator[tuple[int, int | None, Op | None]]:
-    """Each op of a branch, or None where it fails a check."""
+    """Yields each op of a branch with its sequence number and position, or None for one that fails a check."""
     log = views.log
-    author, signatures = log.author(branch.chain.node), dict(log.signatures(branch.number, branch.first))
+    author = log.author(branch.chain.node)
+    signatures = dict(log.signatures(branch.number, branch.first))
     previous = log.id_at(branch.parent, branch.first - 1) if branch.parent else id_of(NO_PREVIOUS)
     for seq in range(branch.first, branch.last + 1):
         position = log.position(branch.number, seq)
@@ -128,7 +129,8 @@ def _walk(views: Views, branch: Branch) -> Iterator[tuple[int, int | None, Op | 
 
 def is_signed(log: Log, op: Op) -> bool:
     """Whether the hashes lead from this op to one that its author signed."""
-    branch, author = log.chains.find(Head.of(op)), log.author(op.chain.node)
+    branch = log.chains.find(Head.of(op))
+    author = log.author(op.chain.node)
     if branch is None or author is None:
         return False
     last, signature = next(log.signatures(branch.number, op.seq), (0, b""))

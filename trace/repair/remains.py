@@ -93,7 +93,7 @@ class Remains:
                 yield Found(op, self._branch_of(op, record), position_in(node.key))
 
     def _branch_of(self, op: Op, record: Record) -> int:
-        """The hash doesn't cover a record's branch, so one that the last commit contradicts is put right."""
+        """Returns the op's branch. No hash covers that, so one that the last commit contradicts is put right."""
         named = self.branches.get(record.branch)
         if named and named.chain == op.chain:
             return record.branch
@@ -157,7 +157,7 @@ class Remains:
         return values
 
     def _op_in(self, record: Record) -> Op | None:
-        """A record doesn't name its chain, but its hash covers it. So each chain that it could be on is tried."""
+        """Returns a record's op if it matches its hash on any chain that it could be on. A record names none."""
         known = self._chains.get(record.branch, [])
         for chain in known:
             if op := record.as_op(chain):

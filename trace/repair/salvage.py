@@ -94,7 +94,7 @@ class _Rebuild:
         self._orphans_from = log.end
 
     def put_orphans(self, batch: list[Found], tables: Tables) -> None:
-        """They wait at the end of the log until the gaps that they belong in have positions."""
+        """Puts ops that have no position at the end of the log, until their own gaps have positions."""
         log = Log(tables)
         for found in batch:
             number = self._number_of(log, found)

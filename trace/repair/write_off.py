@@ -77,7 +77,7 @@ def _undeclared_losses(views: Views, branch: Branch) -> list[Loss]:
 
 
 def _cut_damaged_end(log: Log, branch: Branch) -> None:
-    """A head that nobody can be sent would keep the fleet from ever agreeing. If a peer has it, it comes back."""
+    """Cuts damaged ops off a branch's end. A head that can't be sent would keep the fleet from ever agreeing."""
     last, tip = branch.last, None
     while last >= branch.first and (tip := log.sound_op(log.position(branch.number, last))) is None:
         last -= 1

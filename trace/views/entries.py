@@ -24,7 +24,7 @@ AUDITED_KINDS = (Kind.QUARANTINE, Kind.RELEASE, Kind.PROMOTE, Kind.RECORD)
 
 
 def header_entries(op: Op, position: int) -> list[Entry]:
-    """These outlive an erasure."""
+    """Returns the entries that an op's header gives in the views. They outlive an erasure."""
     at, claims = NUMBER.pack(position), op.claims
     if op.is_pill:
         aimed = [(Table.PILLS, aim, op.id) for aim in erasure.aims(claims)]
@@ -44,7 +44,7 @@ def header_entries(op: Op, position: int) -> list[Entry]:
 
 
 def body_entries(op: Op, position: int) -> list[Entry]:
-    """These go with the body."""
+    """Returns the entries that an op's body gives in the views. An erasure removes them."""
     edit = read_edit(op)
     if edit is None:
         return []

@@ -59,17 +59,17 @@ class Views:
             self._tables.delete(*entry)
 
     def unfile(self, positions: set[int]) -> None:
-        """It goes through the views, not the ops, some of which may be damaged."""
+        """Removes every entry for these positions. It goes through the views, since some of the ops may be damaged."""
         for table in set(VIEWS) - {Table.PILLS}:
             for key, member in [pair for pair in self._tables.items(table) if position_in(pair[1]) in positions]:
                 self._tables.delete(table, key, member)
 
     def fleets(self) -> list[bytes]:
-        """The fleet ids on the ops here. There are several once a node has joined with notes of its own."""
+        """Returns the fleet ids on the ops here. There are several once a node has joined with notes of its own."""
         return [member[:FLEET_BYTES] for member in self._tables.members(Table.PILLS, FLEETS)]
 
     def user_tags(self, user_id: str | None) -> list[bytes]:
-        """One for each fleet id here, sorted."""
+        """Returns the user's tag under each fleet id here, sorted."""
         return sorted({user_tag(fleet, user_id) for fleet in self.fleets()})
 
     def pills_aimed_at(self, target: bytes) -> tuple[bytes, ...]:
@@ -83,7 +83,7 @@ class Views:
         return self._any_pills and erasure.is_erased(op, self.pills_aimed_at)
 
     def in_range_of(self, pill: Claims) -> list[int]:
-        """The positions of the ops that a pill with these claims may reach."""
+        """Returns the positions of the ops that a pill with these claims may reach."""
         if pill.named:
             return sorted({position for note in pill.named for position in self.naming(note)})
         return [position_in(member) for aim in erasure.aims(pill) for member in self._tables.members(Table.SCOPES, aim)]
@@ -98,7 +98,7 @@ class Views:
         return OpSet.union(self.log.chains.path(loss.last, loss.after.seq + 1) for loss in self.losses())
 
     def naming(self, id_prefix: bytes) -> list[int]:
-        """The positions of the ops that may have, or name, an id that starts like this."""
+        """Returns the positions of the ops that may have, or name, an id that starts like this."""
         return list(map(position_in, self._tables.members(Table.NOTES, ALL, id_prefix[:ID_PREFIX_BYTES])))
 
     def of_kind(self, kind: Kind) -> Iterator[int]:
@@ -108,7 +108,7 @@ class Views:
         return self._tables.count(Table.KINDS, bytes([kind]))
 
     def count_notes(self) -> int:
-        """Live or deleted, but not erased."""
+        """Returns how many notes are live or deleted, but not erased."""
         total = self.count(Kind.ADD) + self.count(Kind.IMPORT)
         if not self.count(Kind.IMPORT):
             return total
@@ -120,7 +120,7 @@ class Views:
         return total
 
     def creations(self, note_id: bytes) -> list[tuple[int, Op]]:
-        """A note's add and its imports, erased or not, with their positions. The first is the note's key for life."""
+        """Returns a note's add and imports, erased or not, with their positions. The first is its key for life."""
         ops = ((position, self.log.sound_op(position)) for position in self.naming(note_id))
         return [(position, op) for position, op in ops if op and op.creates and op.note == note_id]
 
@@ -140,7 +140,7 @@ class Views:
         )
 
     def keyed_note(self, position: int, op: Op) -> tuple[int, Note | None] | None:
-        """The key of the note that the op here writes, and that note unless it is erased or damaged."""
+        """Returns the key of the note that the op here writes, and that note unless it is erased or damaged."""
         if (note_id := op.note) is None:
             return None
         if op.creates and self.naming(note_id) == [position]:
@@ -159,7 +159,7 @@ class Views:
             return None
 
     def note_of(self, position: int, op: Op | None = None) -> Note | None:
-        """The note that the op here writes; None if it is damaged."""
+        """Returns the note that the op here writes; None if it is damaged."""
         try:
             op = op or self.log.op(position)
             if (note_id := op.note) is None:
@@ -186,7 +186,7 @@ class Views:
         return op.body is None, merge(other for other in ops if other.note == op.note)
 
     def notes_by_id(self) -> Iterator[Note]:
-        """In order of id, deleted ones too. If any is damaged, it raises DamagedError after the sound ones."""
+        """Yields every note in order of id, deleted ones too. If any is damaged, it then raises DamagedError."""
         damaged = 0
         for prefix, positions in self._by_id():
             ops = list(filter(None, map(self.log.sound_op, positions)))
@@ -205,7 +205,7 @@ class Views:
             yield prefix, list(map(position_in, group))
 
     def notes_with_text(self, user: bytes, text: str) -> Iterator[Note]:
-        """Deleted ones too."""
+        """Yields the user's notes that have exactly this text, deleted ones too."""
         for member in self._tables.members(Table.TEXTS, ALL, text_prefix(user, text)):
             if (note := self.note_of(position_in(member))) and note.text == text:
                 yield note
@@ -213,7 +213,7 @@ class Views:
     def newest_notes(
         self, user_id: str | None, agent_id: str | None, run_id: str | None, project: str | None = None
     ) -> Iterator[Note]:
-        """The live notes of a scope, in the same order on every node. An id that is None matches anything."""
+        """Returns the live notes of a scope, in the same order on every node. An id that is None matches anything."""
         wanted = {"user_id": user_id, "agent_id": agent_id, "run_id": run_id, "project": project}
         given = {field: value for field, value in wanted.items() if value is not None}
         choices = [self._scope_keys(field, value) for field, value in given.items()]
@@ -221,11 +221,11 @@ class Views:
         return (note for note in notes if all(getattr(note.origin, field) == value for field, value in given.items()))
 
     def newest_in_topic(self, user_id: str | None, topic: str) -> Iterator[Note]:
-        """The live ones. Here a user of None is the notes that have none."""
+        """Returns the live notes of a topic, the newest first. A user of None means the notes that have none."""
         return self._newest([topic_key(kind, user_id, topic) for kind in CREATING_KINDS])
 
     def count_topic(self, user_id: str | None, topic: str) -> int:
-        """The notes that were ever written under it, but for erased and dropped ones."""
+        """Returns how many notes were ever written under a topic, but for erased and dropped ones."""
         imports = map(self.note_of, self._group(topic_key(Kind.IMPORT, user_id, topic)))
         imported = {note.id for note in imports if note and note.add.claims.kind == Kind.IMPORT}
         return self._tables.count(Table.SCOPES, topic_key(Kind.ADD, user_id, topic)) + len(imported)
@@ -235,8 +235,9 @@ class Views:
         return sum(self._tables.count(Table.SCOPES, topic_key(kind, user_id, topic)) for kind in CREATING_KINDS)
 
     def projects(self, user_id: str | None) -> list[str]:
-        """Those that have any note of this user, be it hidden or deleted."""
-        key, names = group_key("projects", user_id or ""), list[str]()
+        """Returns the projects that have any note of this user, be it hidden or deleted."""
+        key = group_key("projects", user_id or "")
+        names = list[str]()
         for last in self._tables.last_members(Table.SCOPES, key, b"", STAMP_BYTES):
             # An op here may be damaged, or an import that lost to one into another project.
             notes = (self.note_of(position_in(m)) for m in self._tables.members(Table.SCOPES, key, last[:STAMP_BYTES]))
@@ -247,7 +248,7 @@ class Views:
         return sorted(names)
 
     def flagged(self) -> list[int]:
-        """The positions of the ops that carry a quarantine, released or not, oldest first."""
+        """Returns the positions of the ops that carry a quarantine, released or not, oldest first."""
         return self._group(group_key("flagged"))
 
     def flagged_of(self, user_id: str | None) -> list[int]:
@@ -269,12 +270,12 @@ class Views:
             yield from sorted(notes, key=lambda note: note.id)
 
     def notes_touched_by(self, *kinds: Kind) -> list[Note]:
-        """Each once, in order of id."""
+        """Returns the notes that have an op of any of these kinds, each once and in order of id."""
         notes = {note.id: note for kind in kinds for at in self.of_kind(kind) if (note := self.note_of(at))}
         return [notes[note_id] for note_id in sorted(notes)]
 
     def users(self, sight: Sight) -> dict[str, int]:
-        """How many notes each user has."""
+        """Returns how many notes each user has."""
         counts: Counter[str] = Counter()
         for kind in CREATING_KINDS:
             for position in self.of_kind(kind):

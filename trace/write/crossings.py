@@ -179,7 +179,7 @@ class Crossings:
 
     @cached_property
     def _records(self) -> list[Op]:
-        """A node's first record under a fleet id is that of its joining."""
+        """The entries of the audit trail. A node's first under a fleet id is that of its joining."""
         return list(self._ops(self._views.of_kind(Kind.RECORD)))
 
     @cached_property

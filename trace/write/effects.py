@@ -39,7 +39,7 @@ def apply(views: Views, run: Run, after: Branch | None) -> None:
 
 
 def carry_out(views: Views, ops: list[Op]) -> None:
-    """The erasures and drops among these ops, which are filed already."""
+    """Carries out the erasures and drops among these ops, which have been filed already."""
     swallow(views, [op for op in ops if op.is_pill])
     _drop(views, {stream for op in ops for stream in months.dropped_by(op)})
 

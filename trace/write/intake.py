@@ -55,7 +55,7 @@ class Intake:
         return released
 
     def _place(self, run: Run) -> bool:
-        """False if the run has to wait."""
+        """Puts a run into the log, and returns False if it has to wait instead."""
         if run.ops[0].chain.stream in self._log.chains.dropped:
             return True
         held, branch = self._held_part(run)
@@ -85,7 +85,7 @@ class Intake:
         return True
 
     def _held_part(self, run: Run) -> tuple[int, Branch | None]:
-        """How many of the run's first ops we hold, and the branch of the op that the rest follow."""
+        """Returns how many of the run's first ops we hold, and the branch of the op that the rest follow."""
         chains, first = self._log.chains, run.ops[0]
         reach = max((branch.last for branch in chains.of(first.chain)), default=0)
         for count in range(min(len(run.ops), reach - first.seq + 1), 0, -1):
@@ -94,7 +94,7 @@ class Intake:
         return 0, chains.find(Gap.of(run).follows)
 
     def _is_complete(self, ops: list[Op]) -> bool:
-        """A bare op without its pill counts as missing, or any relay could erase a note by dropping its body."""
+        """Whether each op has its body or a pill that explains why not. Otherwise any relay could erase a note."""
         return all(op.body is not None or self._views.is_erased(op) for op in ops)
 
     def _may_be_damaged_here(self, op: Op) -> bool:

@@ -35,7 +35,8 @@ def note_disagreement(tables: Tables, record: str, slower_ms: int, faster_ms: in
     """Records that two clocks read these times at one moment, if the slower would have named too early a month."""
     if not hlc.is_plausible(slower_ms) or not hlc.is_plausible(faster_ms) or faster_ms < slower_ms + hlc.DAY_MS:
         return
-    month, doubted = months.month_at(slower_ms), dict(tables.meta(record, ()))
+    month = months.month_at(slower_ms)
+    doubted = dict(tables.meta(record, ()))
     if month < months.month_at(faster_ms):
         # By whole days, so that a peer whose clock stays fast costs no write at each sync.
         doubted[month] = max(doubted.get(month, 0), faster_ms - faster_ms % hlc.DAY_MS)

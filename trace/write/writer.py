@@ -69,7 +69,7 @@ class Writer:
         sources: tuple[bytes, ...] = (),
         episodic: bool = False,
     ) -> Op:
-        """`sources` are notes of this fleet id that it derives from: erasing one erases it."""
+        """Writes a new note. `sources` are notes of this fleet id that it derives from: erasing one erases it too."""
         claims = self._claims_for(fleet, edit.origin.user_id, edit.origin.project)
         if imported_id:
             claims = claims._replace(kind=Kind.IMPORT, notes=(imported_id, *sources))
@@ -98,14 +98,14 @@ class Writer:
         self._copy_add(note, self._open_month(note.add.claims.fleet, month, going))
 
     def month(self) -> int:
-        """The month that an op written now would be dated in."""
+        """Returns the month that an op written now would be dated in."""
         return months.month_at(hlc.milliseconds(self._clock.tick(self._wall_ms).last))
 
     def quarantine(self, note: Note, reason: str) -> Op:
         return self.follow(note.add, note.origin.user_id, Kind.QUARANTINE, Edit({}, flags={WHOLE: reason}))
 
     def vouch(self, note: Note, kind: Kind) -> Op:
-        """A release or a promotion, of all that this node has seen of the note."""
+        """Writes a release or a promotion, which covers all that this node has seen of the note."""
         marked = [w.op.id for w in (*note.writes, *note.remarks) if w.edit.flags or w.edit.sandboxed]
         saw = tuple(sorted({*marked, *(op.id for _, op in self.views.creations(note.id))}))
         return self.follow(note.add, note.origin.user_id, kind, Edit({}, saw))
@@ -114,29 +114,29 @@ class Writer:
         return self.follow(note.add, note.origin.user_id, Kind.TRIAL, Edit({}, trials=(1, 0) if success else (0, 1)))
 
     def record(self, fleet: bytes, event: str, detail: str, user_id: str | None = None) -> Op:
-        """An entry of the audit trail. Erasing the user takes its detail."""
+        """Writes an entry of the audit trail. Erasing the user takes its detail."""
         claims = self._claims_for(fleet, user_id)._replace(kind=Kind.RECORD)
         return self._write(NOTE_STREAM, claims, Edit({TEXT: detail, RECORD_EVENT: event}))
 
     def repeat_header(self, op: Op, edit: Edit) -> Op:
-        """A record or a drop of a scratch branch, as this node's own."""
+        """Writes a scratch branch's record or drop again, as this node's own."""
         return self._write(op.chain.stream, op.claims, edit)
 
     def follow(self, add: Op, user_id: str | None, kind: Kind, edit: Edit, sources: tuple[bytes, ...] = ()) -> Op:
-        """An op on the note of this add, whose `saw` the caller has chosen. Erasing any of `sources` erases it too."""
+        """Writes an op on the note of this add, with the caller's `saw`. Erasing any of `sources` erases it too."""
         # Claims are copied from the add, so that a pill reaches all of a note's ops or none:
         # one that took a delete and spared the add would bring the note back.
         notes = tuple(dict.fromkeys((add.note or b"", *add.claims.notes, *sources)))
         return self._write(NOTE_STREAM, add.claims._replace(kind=kind, notes=notes), edit, user_id)
 
     def erase_note(self, note_id: bytes, fleets: Iterable[bytes] = ()) -> None:
-        """In each fleet id that it has here, and in any others given."""
+        """Writes a pill for a note under each fleet id that the note has here, and under any others given."""
         for fleet in sorted({*fleets, *(op.claims.fleet for _, op in self.views.creations(note_id))}):
             if not self.views.pills_aimed_at(erasure.note_target(fleet, note_id)):
                 self._write(PILL_STREAM, Claims(0, Kind.ERASE, fleet, notes=(note_id,)), _NOTHING)
 
     def erase_user(self, fleet: bytes, user_id: str) -> None:
-        """A pill reaches one fleet id, and notes from before a join keep theirs: so there is one for each."""
+        """Writes a pill for a user under each known fleet id, since notes from before a join keep theirs."""
         for known in sorted({fleet, *self.views.fleets()}):
             self.erase_tag(known, user_tag(known, user_id))
 
@@ -209,7 +209,8 @@ class Writer:
         if edit.facts:
             edit = edit._replace(facts=tuple(self._placed(fact, user_id) for fact in edit.facts))
         self._clock = self._clock.tick(self._wall_ms)
-        packed, body = claims.pack_at(self._clock.last), edit.pack(self._random(SALT_BYTES))
+        packed = claims.pack_at(self._clock.last)
+        body = edit.pack(self._random(SALT_BYTES))
         if len(body) > OP_MAX_BYTES:
             raise UsageError(f"this write is over the limit of {OP_MAX_BYTES:,} bytes")
         if len(packed) > (ADD_CLAIMS_MAX_BYTES if claims.kind in CREATING_KINDS else CLAIMS_MAX_BYTES):
@@ -225,7 +226,7 @@ class Writer:
         return op
 
     def _placed(self, fact: Assertion, user_id: str | None) -> Assertion:
-        """The fact with what it has seen. An event retires nothing, so it needs none."""
+        """Returns the fact with what it has seen. An event retires nothing, so it needs none."""
         if fact.relation == EVENT and not fact.negated:
             return fact
         last = FactIndex(self.views, user_id).last_writes(fact.subject, fact.relation)

@@ -1,8 +1,11 @@
 """Stores that were copied over one another, or only in part."""
 
+import errno
 import os
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from helpers import MNEMULE, add, cli, contents, holds, texts
@@ -203,3 +206,23 @@ def test_litter_in_a_store_blocks_nothing(node, stick, tmp_path):
             (folder / name).write_bytes(b"icon positions")
     assert a.erase(secret)["rewrite_pending"] is False
     assert (a.sync(stick)["skipped"], holds(tmp_path / "a", "Quillfeather")) == ([], False)
+
+
+class WindowsFiles(LocalFiles):
+    """Renames no folder that this process has a file mapped in."""
+
+    def rename(self, old, new):
+        if f"{old}/data.mdb" in Path("/proc/self/maps").read_text():
+            raise PermissionError(errno.EACCES, "The file is in use")
+        super().rename(old, new)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the process's maps")
+def test_where_an_open_folder_cannot_be_renamed_an_erasure_waits_for_its_other_users(stick, tmp_path):
+    with Memory(tmp_path / "a", host=Host(files=WindowsFiles())) as a:
+        assert a.erase(add(a, SECRET)) == {"erased": 1, "rewrite_pending": False}
+        with Memory(tmp_path / "a") as idle:
+            assert a.erase(add(a, SECRET)) == {"erased": 1, "rewrite_pending": True}
+            add(idle, "Written by the other.")
+        a.sync(stick)
+        assert (texts(a), holds(tmp_path / "a", "Quillfeather")) == (["Written by the other."], False)

@@ -54,7 +54,7 @@ def test_without_its_meta_pages_a_store_loses_nothing(node, store, pages):
             texts(a)
         assert a.verify()["problems"] == ["the store is damaged: its database has a bad meta page"]
         verdict = a.verify(repair=True)
-        assert (verdict["ok"], "600 ops that are left" in verdict["repaired"][0]) == (True, True)
+        assert (verdict["ok"], "600 changes that are left" in verdict["repaired"][0]) == (True, True)
         assert (texts(a), hits(a, "Reading 123")[0][:12], a.status()["name"]) == (NOTES, "Reading 123:", "a")
         assert (a.root(), a.checkpoints()[0]["name"]) == (root, "before")
 

@@ -53,7 +53,7 @@ def test_a_repair_says_once_what_is_lost(node, tmp_path):
         a.add(LINES, user_id="u", infer=False)
     smudge(tmp_path / "a", "Line B", "Line C")
     a = node("a")
-    assert a.verify(repair=True)["problems"] == ["ops 2 to 3 of a are lost, unless another node has a copy"]
+    assert a.verify(repair=True)["problems"] == ["changes 2 to 3 of a are lost, unless another node has a copy"]
     assert a.verify(repair=True) == {"ok": True, "problems": [], "repaired": []}
     assert [op["kind"] for op in a.log()].count("LOSS") == 1
 
@@ -105,7 +105,7 @@ def test_an_op_that_a_peer_has_is_given_up_only_by_a_second_repair(node, stick, 
     a.sync(gone)
     add(a, LINES[1])
     a = repaired(node, tmp_path, a, "Line A")
-    assert a.verify()["problems"] == ["op 1 of a is damaged"]
+    assert a.verify()["problems"] == ["change 1 of a is damaged"]
     a.verify(repair=True)
     assert_settled(stick, tmp_path, LINES[1:2], a, b)
 
