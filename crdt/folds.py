@@ -14,7 +14,7 @@ Lookup = Callable[[bytes], tuple[bool, Note | None]]
 
 
 def settled(note: Note, look_up: Lookup) -> Note:
-    """Returns the note, marked as lapsed if all that keeps it from a delete is folds whose copies are deleted as well."""
+    """Returns the note, marked as lapsed if only folds keep it from a delete and their copies are deleted too."""
     if not note.leans_on_folds:
         return note
     deleted = seen_by(_deletes(note), note.writes)

@@ -148,7 +148,7 @@ class Endpoint:
         return note_alias(self.replica, self.keyring, counter)
 
     def own_receipts(self, receipts: Iterable[Receipt]) -> set[bytes]:
-        """Returns the tokens of those that this store issued: the ones in its trail, and older ones that bear its id."""
+        """Returns the tokens of the receipts that this store issued: those in its trail, and older ones with its id."""
         counter, tokens = self.issued()
         known = self.aliases()
 
