@@ -19,7 +19,7 @@ def is_personal(node: Node, text: str, user_id: str) -> bool:
     """Whether a note is nothing but the user's own tastes or circumstances, such as "I prefer tabs"."""
     if _ABOUT_THE_WORK.search(text):
         return False
-    statements = node.extractor.statements(text, Setting(user_id, DEFAULT_ROLE, from_ms(node.store.now_ms())))
+    statements = node.device.extractor.statements(text, Setting(user_id, DEFAULT_ROLE, from_ms(node.store.now_ms())))
     if not all(said.subject == user_id and said.relation in _PERSONAL_RELATIONS for said in statements):
         return False
     stated = sum(end - start for start, end in {said.span for said in statements})

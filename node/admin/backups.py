@@ -12,7 +12,7 @@ from mnemule.trace.db.environment import plain_errors
 
 
 def backup(node: Node, path: object) -> None:
-    copy = Home(as_path(path, "the backup"), node.host)
+    copy = Home(as_path(path, "the backup"), node.device.host)
     if not copy.folder.parent.is_dir():
         raise StorageError(f"can't back up to {copy.folder}: {copy.folder.parent} is not there. Is it mounted?")
     if copy.folder.is_relative_to(node.home.folder) or (
@@ -41,6 +41,6 @@ def backup(node: Node, path: object) -> None:
 def _empty(node: Node, folder: Path) -> None:
     for path in folder.iterdir():
         if path.is_dir():
-            node.host.files.remove_tree(path)
+            node.device.host.files.remove_tree(path)
         else:
-            node.host.files.remove(path)
+            node.device.host.files.remove(path)

@@ -31,7 +31,7 @@ def export_lines(node: Node) -> Iterator[bytes]:
         for done, note in enumerate(views.notes_by_id(), 1):
             if node.policy.project in (None, note.origin.project):
                 yield _line(_note(views, note))
-            node.progress("Exporting", done, total)
+            node.device.progress("Exporting", done, total)
 
 
 def _line(record: dict[str, Any]) -> bytes:
@@ -83,7 +83,7 @@ def export(node: Node, path: object, format: str | None) -> None:
     target = as_path(path, "the file to write")
     spool = exposure.sync_folder_holding(node, target)
     # Elsewhere on a stick, an export may be what the stick is being carried for. In a spool, it would go further.
-    if spool and (spool != exposure.stick_of(node, target) or holds_envelopes(node.host.files, spool)):
+    if spool and (spool != exposure.stick_of(node, target) or holds_envelopes(node.device.host.files, spool)):
         raise RefusedError(f"can't write {target}: {spool} is a sync folder, and an export is not encrypted")
     if _key_in(target):
         raise RefusedError(f"can't write {target}: it holds a fleet key. Give another name")
@@ -130,7 +130,7 @@ def _write_private(node: Node, target: Path, lines: Iterable[bytes]) -> None:
     if target.is_relative_to(node.home.folder) or (target.exists() and not target.is_file()):
         raise UsageError(f"can't write {target}: give a plain file outside the store")
     try:
-        publish(node.host.files, target, lines)
+        publish(node.device.host.files, target, lines)
     except OSError as error:
         kind = DiskFullError if error.errno in NO_ROOM else StorageError
         raise kind(f"can't write {target}: {error.strerror}") from error

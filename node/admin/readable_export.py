@@ -25,7 +25,7 @@ def _items(node: Node) -> Iterator[dict[str, Any]]:
         for done, (*_, note_id) in enumerate(order, 1):
             if note := views.note(note_id):
                 yield dict(items.item(views.log, note))
-            node.progress("Exporting", done, len(order))
+            node.device.progress("Exporting", done, len(order))
 
 
 def _place(note: Note) -> tuple[str, int, int, bytes]:

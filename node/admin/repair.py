@@ -10,7 +10,8 @@ from mnemule.crdt.ops import Chain
 from mnemule.crdt.opset import OpSet
 from mnemule.node.base.home import Home, Host, default_name
 from mnemule.node.core.index_source import TraceSource
-from mnemule.node.core.node import BRANCH, Node
+from mnemule.node.core.node import Node
+from mnemule.node.core.open_log import BRANCH
 from mnemule.node.fleet import exchanges
 from mnemule.node.results import Verdict
 from mnemule.trace.db.environment import plain_errors
@@ -65,7 +66,7 @@ class _Repair:
     def run(self) -> Verdict:
         node, store = self._node, self._store
         if problem := store.structure_problem():
-            self._salvages.append(_salvage(node.home, node.host, store, problem))
+            self._salvages.append(_salvage(node.home, node.device.host, store, problem))
         asked_before = OpSet() if store.is_freshly_salvaged() else store.wanted()
         findings = self._check()
         found = findings.problems + _index_problems(node)
@@ -95,8 +96,8 @@ class _Repair:
         given_up = self._write_off(hopeless) if hopeless and not self._key_problems else []
         store.write(write_off.erase_again)
         store.note_repaired()
-        node.reindex()
-        node.settle()
+        node.log.reindex()
+        node.log.settle()
         return given_up
 
     def _fetch(self) -> None:
@@ -121,7 +122,7 @@ class _Repair:
         node, store = self._node, self._store
         if not store.is_freshly_salvaged():
             # This clears the damaged records out of the file and the views, and may find earlier copies of them.
-            store.salvage(default_name(node.host))
+            store.salvage(default_name(node.device.host))
         with store.read() as views:
             log = views.log
             missing = [each for each in log.marked(WANTED) if log.chains.branches[each.branch].chain in chains]
@@ -163,9 +164,9 @@ def _problems(node: Node) -> list[str]:
 
 def _findings(node: Node) -> Findings:
     with node.store.read() as views:
-        return check(views, partial(node.progress, "Verifying"))
+        return check(views, partial(node.device.progress, "Verifying"))
 
 
 def _index_problems(node: Node) -> list[str]:
     with node.store.read() as views:
-        return node.palace.verify(TraceSource(views))
+        return node.log.palace.verify(TraceSource(views))

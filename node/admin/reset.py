@@ -1,7 +1,8 @@
 """Empties a node, which stays in its fleet."""
 
 from mnemule.crdt.errors import UsageError
-from mnemule.node.core.node import BRANCH, ENDED, Node
+from mnemule.node.core.node import Node
+from mnemule.node.core.open_log import BRANCH, ENDED
 from mnemule.node.fleet import exchanges
 
 
@@ -9,7 +10,7 @@ def reset(node: Node) -> None:
     if node.policy.project is not None:
         raise UsageError("a reset empties every project: do it outside any, or delete this project")
     with node.home.lock("sync"), node.home.lock("scrub"):
-        node.host.files.remove_tree(node.home.branches)
+        node.device.host.files.remove_tree(node.home.branches)
         # The trail of receipts goes on, so that peers believe the next one: that we now have nothing.
         node.store.reset(keep=[*exchanges.KEPT_THROUGH_RESET, BRANCH, ENDED])
-        node.reindex()
+        node.log.reindex()

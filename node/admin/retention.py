@@ -87,7 +87,7 @@ def retain(node: Node, given: Bounds, include_notes: bool, dry_run: bool, trust_
         going, report = plan(views)
     if going and not dry_run:
         report = node.store.write(write)
-        node.settle()
+        node.log.settle()
         report["rewrite_pending"] = node.store.scrub_due()
     return report
 

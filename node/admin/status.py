@@ -32,7 +32,7 @@ def status(node: Node) -> Status:
     peers = _peers(node)
     index_bytes = _bytes_in(node.home.index)
     rewrite_pending = store.scrub_due()
-    index = node.palace.stats()
+    index = node.log.palace.stats()
     with store.read() as views:
         deleted = sum(not note.live for note in views.notes_touched_by(Kind.DELETE))
         held = {

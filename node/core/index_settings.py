@@ -10,8 +10,8 @@ from typing import NamedTuple
 from mnemule.crdt.errors import MnemuleError, StorageError, UsageError, quoted
 from mnemule.node.base.home import Home, Host
 from mnemule.node.core import encoders
+from mnemule.node.core.device import Device
 from mnemule.node.core.encoders import EncoderChoice
-from mnemule.node.plugins.enabled import Plugins
 from mnemule.palace.index import Palace
 from mnemule.palace.segments.chain import Progress
 from mnemule.palace.vectors.codecs import CODECS
@@ -43,14 +43,14 @@ class _Remembered(NamedTuple):
     source: str = ""  # The folder that a model was copied from.
 
 
-def open_palace(
-    home: Home, host: Host, choices: IndexChoices, snapshots: Snapshots, plugins: Plugins | None = None
-) -> Palace:
+def open_palace(device: Device, choices: IndexChoices, snapshots: Snapshots) -> Palace:
+    """Opens the search index, and makes the store remember any choice that is new."""
+    home, host = device.home, device.host
     if choices.codec not in (None, *CODECS):
         raise UsageError(f"codec can be {', '.join(map(repr, CODECS))}, not {quoted(choices.codec)}")
     if not isinstance(choices.redundancy, bool | None):
         raise UsageError(f"redundancy must be True or False, not {quoted(choices.redundancy)}")
-    opener = encoders.Opener(home, choices.encoder if callable(choices.encoder) else None, plugins)
+    opener = encoders.Opener(home, choices.encoder if callable(choices.encoder) else None, device.plugins)
     file = _SettingsFile(home, opener)
     publish_file = None if home.read_only else partial(publish, host.files)
     palace = Palace(home.index, publish_file, file.current, Log(snapshots, MnemuleError))

@@ -22,7 +22,7 @@ def project_of_folder(node: Node, folder: Path) -> str:
     name, root = detect(folder)
     if root is None or not root.name:
         return name
-    file = SettingsFile(node.home.trunk(), node.host, "projects", "each folder will find its project again")
+    file = SettingsFile(node.home.trunk(), node.device.host, "projects", "each folder will find its project again")
     taken_by = file.read()
     if root.name in taken_by:
         return root.name if taken_by[root.name] == name else name
@@ -33,7 +33,7 @@ def project_of_folder(node: Node, folder: Path) -> str:
         return name  # The store still has to open, so that it can be repaired.
     if not is_ours:
         return name
-    if node.read_only:
+    if node.home.read_only:
         return root.name
     with file.editing() as taken_by:
         taker = taken_by.setdefault(root.name, name)

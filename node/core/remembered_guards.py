@@ -23,7 +23,7 @@ def policy_for_opener(node: Node, sandbox: bool | None, pii: str | None) -> Poli
         # The store has to open, if only to be repaired. To guess at anything looser could let personal data in.
         logger.warning("The strictest guards apply for now: %s", error)
         kept = Guards(sandbox=True, pii=PII_CHOICES[-1])
-    if _stricter(kept, sandbox, pii) != kept and not node.read_only:
+    if _stricter(kept, sandbox, pii) != kept and not node.home.read_only:
         try:
             with _file(node).editing() as settings:
                 # Another opener may have changed them since they were read.
@@ -48,7 +48,7 @@ def read(node: Node) -> Guards:
 def change(node: Node, sandbox: bool | None, pii: str | None) -> Guards:
     """Makes the store remember the values that are given, and applies them to this opener at once."""
     check_guards(sandbox, pii)
-    if node.read_only:
+    if node.home.read_only:
         raise UsageError(f"the store in {node.home.folder} was opened read-only")
     if node.home.trunk() is not node.home:
         raise UsageError("a branch has its store's guards; change them there")
@@ -70,4 +70,4 @@ def _stricter(kept: Guards, sandbox: bool | None, pii: str | None) -> Guards:
 
 def _file(node: Node) -> SettingsFile:
     """Returns the store's file. A branch goes by that too, since its notes are merged without being screened again."""
-    return SettingsFile(node.home.trunk(), node.host, "guards", "set them again with `mnemule guards`")
+    return SettingsFile(node.home.trunk(), node.device.host, "guards", "set them again with `mnemule guards`")

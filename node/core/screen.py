@@ -61,7 +61,7 @@ def _placed(node: Node, edit: Edit) -> Edit:
 
 @contextmanager
 def judging(node: Node, user_id: str | None) -> Iterator["Judge"]:
-    with node.store.read() as views, node.contagion.sources(views, user_id) as sources:
+    with node.store.read() as views, node.log.contagion.sources(views, user_id) as sources:
         yield Judge(views, user_id, sources)
 
 

@@ -21,7 +21,7 @@ def copy_store(node: Node, copy: Home, values: Mapping[str, object]) -> None:
         target = copy.folder / setting.relative_to(node.home.folder)
         target.parent.mkdir(parents=True, exist_ok=True)
         with setting.open("rb") as file:
-            publish(node.host.files, target, iter(partial(file.read, encoders.COPY_BLOCK_BYTES), b""))
+            publish(node.device.host.files, target, iter(partial(file.read, encoders.COPY_BLOCK_BYTES), b""))
     copy.save(keyring)
     copy.stamp()
 

@@ -20,7 +20,7 @@ from mnemule.transport.tcp import Address, Question
 async def hold_session(node: Node, link: socket.socket, where: object, opening: bytes | None = None) -> None:
     def talk() -> None:
         usable_keyring(node)
-        with node.exchanging() as endpoint:
+        with node.log.exchanging() as endpoint:
             name = tcp.talk(endpoint, link, opening)
         log.say_moved(f"{name} at {where}", endpoint.report)
 
@@ -67,7 +67,9 @@ class Caller:
             with await self._connect() as link:
                 await hold_session(self._node, link, self._address)
         except OldKeyError as error:
-            await detached(partial(tcp.tell_of_rotation, keyring, self._node.host.random, self._address, error.key))
+            await detached(
+                partial(tcp.tell_of_rotation, keyring, self._node.device.host.random, self._address, error.key)
+            )
             raise
 
     async def _peer_leaves(self, state: bytes) -> None:
@@ -77,7 +79,7 @@ class Caller:
     async def _ask(self, question: Question) -> bytes:
         with await self._connect() as link:
             return await on_link(
-                link, lambda: tcp.ask(usable_keyring(self._node), self._node.host.random, link, question)
+                link, lambda: tcp.ask(usable_keyring(self._node), self._node.device.host.random, link, question)
             )
 
     async def _connect(self) -> socket.socket:

@@ -72,7 +72,9 @@ class Listener:
 
     async def _greeting(self, link: socket.socket) -> bytes | Question | None:
         try:
-            return await on_link(link, lambda: tcp.greeting(self._node.home.keyring(), self._node.host.random, link))
+            return await on_link(
+                link, lambda: tcp.greeting(self._node.home.keyring(), self._node.device.host.random, link)
+            )
         finally:
             self._strangers.pop(link, None)
 
@@ -95,4 +97,4 @@ class Listener:
             # A caller has nothing more to say, so a readable link is one that it has closed.
             await first_of(partial(self._pulse.leaves, question.state), partial(anyio.wait_readable, link))
         state = self._pulse.state
-        await on_link(link, lambda: tcp.answer(usable_keyring(self._node), self._node.host.random, link, state))
+        await on_link(link, lambda: tcp.answer(usable_keyring(self._node), self._node.device.host.random, link, state))

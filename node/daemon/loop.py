@@ -39,7 +39,7 @@ class Daemon:
         self._node = node
         self._settings = settings
         self._stop_at = math.inf
-        node.progress = self._stop_if_asked
+        node.device.progress = self._stop_if_asked
 
     def run(self) -> None:
         """Returns after SIGTERM or SIGINT."""
@@ -80,7 +80,7 @@ class Daemon:
     async def _settle(self) -> None:
         """Finishes any indexing or erasing that the last stop cut short."""
         try:
-            await in_thread(self._node.settle)
+            await in_thread(self._node.log.settle)
         except LINK_ERRORS as error:
             log.say(f"Can't bring the store up to date: {error}")
 

@@ -73,7 +73,7 @@ class StickLink(SpoolLink):
         return any(entry["reason"] == READ_ONLY_REASON for entry in self._skipped)
 
     def _spools_below(self) -> list[Path]:
-        files, keyring = self._node.host.files, self._node.home.keyring()
+        files, keyring = self._node.device.host.files, self._node.home.keyring()
         below = (self._folder / name for name in sorted(glance(files, self._folder).folders) if name[0] != ".")
         return [folder for folder in below if holds_fleet_files(files, folder, keyring)]
 
@@ -82,7 +82,7 @@ class StickLink(SpoolLink):
         return REFRESH_EVERY_S
 
     def _is_ours(self) -> bool:
-        return holds_fleet_files(self._node.host.files, self._folder, self._node.home.keyring())
+        return holds_fleet_files(self._node.device.host.files, self._folder, self._node.home.keyring())
 
     def _check_ground(self) -> None:
         if not self._is_ours():
@@ -110,7 +110,7 @@ class Sticks:
         self._node = node
         self._pulse = pulse
         self._settings = settings
-        self._finder = patterns.Finder(node.host.files, settings.sticks)
+        self._finder = patterns.Finder(node.device.host.files, settings.sticks)
         self._present: set[Path] = set()
         self._below_matches: set[Path] = set()
         self._trouble = log.Once()

@@ -64,7 +64,7 @@ def consolidate(node: Node, user_id: str | None, fold: bool) -> Consolidated:
 def _news(node: Node, positions: range, user_id: str | None) -> _News:
     news = _News()
     for done in range(0, len(positions), SNAPSHOT_MAX_OPS):
-        node.progress(_TASK, done, len(positions))
+        node.device.progress(_TASK, done, len(positions))
         with node.store.read() as views:
             for episode in _episodes(views, positions[done : done + SNAPSHOT_MAX_OPS]):
                 if user_id in (None, episode.origin.user_id) and node.policy.project in (None, episode.origin.project):
@@ -87,7 +87,7 @@ def _distilled(node: Node, news: _News) -> Iterator[Change | None]:
     distiller, total = Distiller(node), len(news.runs) + len(news.observations)
     for done, (run, since) in enumerate(news.runs.items(), 1):
         yield from distiller.links(run, since)
-        node.progress(_TASK, done, total)
+        node.device.progress(_TASK, done, total)
     for done, (_, episode_id) in enumerate(sorted(news.observations), len(news.runs) + 1):
         yield from distiller.facts(episode_id)
-        node.progress(_TASK, done, total)
+        node.device.progress(_TASK, done, total)

@@ -77,8 +77,7 @@ class Distiller:
 
     def __init__(self, node: Node) -> None:
         # A note is sandboxed as its episodes are, whoever distils it.
-        self._node = node.in_project(None)
-        self._node.policy = self._node.policy._replace(sandbox=False)
+        self._node = node.with_policy(project=None, sandbox=False)
         self._faults: dict[tuple[str | None, Sight, str], _Known] = {}
 
     def links(self, run: Run, since: int) -> Iterator[Change | None]:

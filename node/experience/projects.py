@@ -41,7 +41,7 @@ def delete(node: Node, name: object, scope: Scope, erase: bool) -> Deleted:
             raise NotFoundError(f"the user {scope.user!r:.80} has no project {project!r:.200}")
         live = sum(1 for _ in views.newest_notes(*scope, project))
     if not erase:
-        changes.delete_all(node.in_project(project), scope)
+        changes.delete_all(node.with_policy(project=project), scope)
         return Deleted(deleted=live)
 
     def write_pills(writer: Writer) -> None:

@@ -58,7 +58,7 @@ def feedback(node: Node, link_id: object, success: bool, agent_id: str | None) -
         # A trial would sway every reader of the link. A link of its own stays in the agent's sandbox.
         if not note.sandboxed:
             own = lesson._replace(success=success)
-            return learn(node.in_project(note.origin.project), own, Scope(note.origin.user_id, agent_id))
+            return learn(node.with_policy(project=note.origin.project), own, Scope(note.origin.user_id, agent_id))
 
     def write(writer: Writer) -> Learned:
         note = _link(node, writer.views, link_id, agent_id).note

@@ -61,7 +61,7 @@ def given(
         start=0,
         end=0,
         percent=round(confidence * 100),
-        single=node.extractor.is_single(name) if single is None else bool(single),
+        single=node.device.extractor.is_single(name) if single is None else bool(single),
         negated=bool(negated),
         dated=since is not None,
         tense=_tense(since, until, node.store.now_ms()),

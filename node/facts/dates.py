@@ -19,7 +19,7 @@ def placed(node: Node, origin: Origin, said: Statement, batch: list[Edit]) -> St
     if said.tense != "current" or not said.valid_from:
         return said
     goes_by_the_clock = said.counted_from_now and origin.said_at is None
-    is_beside_others = not said.single and not said.negated and node.extractor.is_single(said.relation)
+    is_beside_others = not said.single and not said.negated and node.device.extractor.is_single(said.relation)
     if not (said.single or said.negated or goes_by_the_clock or is_beside_others):
         return said
     with node.store.read() as views:

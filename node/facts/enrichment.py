@@ -40,7 +40,7 @@ def enrich(node: Node, reader: Reader, scope: Scope, limit: int | None) -> Enric
     if unread.has_more:
         report["has_more"] = True
     for done, note_id in enumerate(unread):
-        node.progress("Enriching", done, len(unread))
+        node.device.progress("Enriching", done, len(unread))
         with node.store.read() as views:
             note = views.note(note_id)
         try:

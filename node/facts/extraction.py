@@ -35,7 +35,7 @@ def with_facts(node: Node, edits: list[Edit], follow_last_note: bool = True) -> 
     if not edits:
         return []
     now, origins = from_ms(node.store.now_ms()), dict.fromkeys(edit.origin for edit in edits)
-    speakers, extractor = list(dict.fromkeys(map(speaker_of, origins))), node.extractor
+    speakers, extractor = list(dict.fromkeys(map(speaker_of, origins))), node.device.extractor
     settings = {origin: _setting(origin, now, speakers) for origin in origins}
     last = antecedents.last_said(node, edits[0].origin, to_ms(now)) if follow_last_note else None
     earlier = {last.speaker: last} if last else {}
@@ -65,7 +65,9 @@ def was_left_unread(node: Node, note: Note) -> bool:
     if any(write.edit.facts for write in (*note.writes, *note.remarks)):
         return False
     setting = _setting(note.origin, from_ms(note.said_ms), [])
-    return any(node.extractor.statements(text, setting) for text in {note.writes[0].edit.registers[TEXT], note.text})
+    return any(
+        node.device.extractor.statements(text, setting) for text in {note.writes[0].edit.registers[TEXT], note.text}
+    )
 
 
 def with_facts_of_update(node: Node, note: Note, edit: Edit, said_at: datetime | None = None) -> Stated:
@@ -74,8 +76,8 @@ def with_facts_of_update(node: Node, note: Note, edit: Edit, said_at: datetime |
     setting = _setting(origin, from_ms(node.store.now_ms()), [])
     if before := antecedents.said_before(node, note):
         setting = before.given_to(setting, note.said_ms)
-    message = next(node.extractor.parse([(edit.registers[TEXT], setting)]))
-    found = node.extractor.stated(message, setting)
+    message = next(node.device.extractor.parse([(edit.registers[TEXT], setting)]))
+    found = node.device.extractor.stated(message, setting)
     stated, _ = _stated(node, edit._replace(origin=origin), message, setting, before, found, [])
     return stated._replace(edit=stated.edit._replace(origin=edit.origin))
 
@@ -121,7 +123,7 @@ def _stated(
 
 def _borrowed_words(node: Node, message: Parsed, setting: Setting, found: Sequence[Statement]) -> list[set[str]]:
     """For each statement, the words that it has from the message before. It may be empty if none has any."""
-    extractor, borrowed = node.extractor, []
+    extractor, borrowed = node.device.extractor, []
     if all(_is_spelled_out(said, message.text, setting.speaker, extractor.is_declared) for said in found):
         return []  # As with most messages.
     lendable = loans.words_of(setting.earlier) - loans.words_in(f"{setting.speaker} {setting.listener or ''}")

@@ -59,7 +59,7 @@ class Knowledge:
 
     def of(self, owner: Owner) -> Facts:
         if owner not in self._facts:
-            self._facts[owner] = Facts(self.views, owner, self.node.registers, self.sight, self.horizon)
+            self._facts[owner] = Facts(self.views, owner, self.node.log.registers, self.sight, self.horizon)
         return self._facts[owner]
 
     def of_note(self, note: Note) -> list[tuple[Version, Belief]]:

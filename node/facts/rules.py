@@ -37,7 +37,7 @@ def add(node: Node, text: object) -> RuleEntry:
 
 def remove(node: Node, rule_id: object) -> None:
     def write(writer: Writer) -> None:
-        note = lookup.live(node.in_project(None), writer.views, rule_id)
+        note = lookup.live(node.with_policy(project=None), writer.views, rule_id)
         if note.id not in {rule.id for rule in rule_notes(writer.views)}:
             raise UsageError(f"{rule_id} is a note, not a rule")
         writer.edit(note, Kind.DELETE)

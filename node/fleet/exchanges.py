@@ -37,7 +37,7 @@ def sync(
         return with_address(node, Address.parse(str(target)))
     name = peer_name(node, peer)
     folders = (as_path(folder, "a spool") for folder in ((inbox, outbox) if target is None else (target, target)))
-    return with_spool(node, node.host.files, next(folders), next(folders), name, accept_old_key, fresh)
+    return with_spool(node, node.device.host.files, next(folders), next(folders), name, accept_old_key, fresh)
 
 
 def peer_name(node: Node, peer: object) -> str | None:
@@ -58,7 +58,7 @@ def with_spool(
 ) -> SyncReport:
     keys.usable_keyring(node)
     # One at a time, or a sync would collect another's unfinished files as its own leftovers.
-    with node.exchanging() as endpoint, node.home.lock("sync"):
+    with node.log.exchanging() as endpoint, node.home.lock("sync"):
         with plain_errors(inbox):
             gone = [] if fresh else sites.check(node, inbox, outbox)
             exposure.check_spool(node, endpoint, inbox, outbox)
@@ -75,7 +75,7 @@ def with_spool(
 
 def with_address(node: Node, address: Address) -> SyncReport:
     keys.usable_keyring(node)
-    with tcp.connect(address) as link, node.exchanging() as endpoint:
+    with tcp.connect(address) as link, node.log.exchanging() as endpoint:
         try:
             tcp.talk(endpoint, link)
         except PeerError as error:
@@ -88,7 +88,7 @@ def with_address(node: Node, address: Address) -> SyncReport:
 def with_node(node: Node, other: Node, wire: mesh.Wire = iter) -> SyncReport:
     for each in (node, other):
         keys.usable_keyring(each)
-    with node.exchanging() as caller, other.exchanging() as answerer:
+    with node.log.exchanging() as caller, other.log.exchanging() as answerer:
         mesh.converse(caller, answerer, wire)
     return caller.report
 
@@ -98,13 +98,13 @@ def fetch(node: Node, source: object) -> None:
     if is_address(source):
         with_address(node, Address.parse(str(source)))
         return
-    with node.exchanging() as endpoint:
-        read_spool(endpoint, node.host.files, as_path(source, "a spool"))
+    with node.log.exchanging() as endpoint:
+        read_spool(endpoint, node.device.host.files, as_path(source, "a spool"))
 
 
 def known_spools(node: Node) -> list[Path]:
     """Returns the spools that this node has synced with lately and that can be reached now."""
-    return [folder for folder in sites.recent_spools(node) if node.host.files.is_folder(folder)]
+    return [folder for folder in sites.recent_spools(node) if node.device.host.files.is_folder(folder)]
 
 
 def _remember(node: Node, endpoint: Endpoint, inbox: Path, outbox: Path) -> None:

@@ -27,7 +27,7 @@ _STORE_FILES = {"format", "keys"}
 
 def sync_folder_holding(node: Node, path: Path) -> Path | None:
     """Returns the spool or the sync stick that this path lies in, if there is one. The path need not exist."""
-    files, stick = node.host.files, stick_of(node, path)
+    files, stick = node.device.host.files, stick_of(node, path)
     spools = [*sites.known_sites(node), *sites.recent_spools(node)]
     if stick:
         # One mount point serves many sticks, so a spool that is known there counts only while it holds envelopes.
@@ -58,8 +58,8 @@ def check_spool(node: Node, endpoint: Endpoint, inbox: Path, outbox: Path) -> No
 
 def stick_of(node: Node, path: Path) -> Path | None:
     """Returns the mount point of the medium that holds this path, unless that is a part of the machine itself."""
-    mount = node.host.files.site(path).mount
-    holds_the_store = mount == node.host.files.site(node.home.folder).mount
+    mount = node.device.host.files.site(path).mount
+    holds_the_store = mount == node.device.host.files.site(node.home.folder).mount
     if holds_the_store or mount in _SYSTEM_MOUNTS or Path.home().is_relative_to(mount):
         return None
     return mount
@@ -67,7 +67,7 @@ def stick_of(node: Node, path: Path) -> Path | None:
 
 def _is_carriers_root(node: Node, folder: Path) -> bool:
     """Whether a cloud drive carries all of this folder. Dropbox keeps its own settings in ~/.dropbox."""
-    listing = glance(node.host.files, folder)
+    listing = glance(node.device.host.files, folder)
     has_dropbox_mark = ".dropbox" in listing.files or (".dropbox" in listing.folders and folder != Path.home())
     return has_dropbox_mark or not _CARRIERS_FOLDERS.isdisjoint(listing.folders)
 
@@ -92,7 +92,7 @@ def _secret_in(node: Node, top: Path, depth_max: int) -> str | None:
         if not queue:
             break
         folder, depth = queue.popleft()
-        listing = glance(node.host.files, folder)
+        listing = glance(node.device.host.files, folder)
         if listing.files.keys() >= _STORE_FILES and _start_of(node, folder / "format").startswith("mnemule store"):
             return f"{folder} is a store or a backup, with a key and plain text"
         small_files += [folder / name for name, size in sorted(listing.files.items()) if _may_be_key_file(name, size)]
@@ -119,7 +119,7 @@ def _holds_fleet_key(node: Node, path: Path) -> bool:
 def _start_of(node: Node, path: Path) -> str:
     """Returns the ASCII in a file's first bytes. Without the zeros, that covers UTF-16 as well."""
     try:
-        data = node.host.files.read(path, KEY_FILE_MAX_BYTES)
+        data = node.device.host.files.read(path, KEY_FILE_MAX_BYTES)
     except OSError:
         return ""
     return data.replace(b"\0", b"").decode("ascii", errors="ignore")

@@ -44,7 +44,7 @@ def join(node: Node, key: object, leave_fleet: bool = False) -> None:
 def rotate(node: Node) -> str:
     with node.home.lock("keys"):
         keyring = node.home.keyring()
-        key = FleetKey.generate(node.host.random, keyring.current.fleet)
+        key = FleetKey.generate(node.device.host.random, keyring.current.fleet)
         node.home.save(keyring.adopt(key))
     record_key_change(node, f"{_rotation_of(keyring.current)} to {key.id.hex()}")
     return key.text()

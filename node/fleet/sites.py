@@ -33,7 +33,7 @@ def remember(node: Node, inbox: Path, outbox: Path) -> None:
     if inbox not in recent_spools(node):
         changes[SPOOLS] = lambda names: [os.fsencode(inbox), *(names or ())][:SPOOLS_REMEMBERED]
     known = known_sites(node)
-    found = {folder: node.host.files.site(folder) for folder in (inbox, outbox)}
+    found = {folder: node.device.host.files.site(folder) for folder in (inbox, outbox)}
     moved = {folder: site for folder, site in found.items() if site.inode and site != known.get(folder)}
     if moved:
         sites = [*moved.items(), *(pair for pair in known.items() if pair[0] not in moved)]
@@ -49,7 +49,7 @@ def check(node: Node, inbox: Path, outbox: Path) -> list[Path]:
     Returns the folder that has gone while the other is still there: a carrier may take a whole outbox away.
     """
     known = known_sites(node)
-    sites = {folder: node.host.files.site(folder) for folder in (inbox, outbox)}
+    sites = {folder: node.device.host.files.site(folder) for folder in (inbox, outbox)}
     for folder, site in sites.items():
         if mount := _missing_mount(node, folder, site, known):
             raise StorageError(
@@ -74,7 +74,7 @@ def _missing_mount(node: Node, folder: Path, site: Site, known: dict[Path, Site]
     seen = (other.mount for other in known.values() if other.volume != site.volume)
     for place in (*seen, *expected_mounts()):
         if folder.is_relative_to(place) and not site.mount.is_relative_to(place):
-            return None if holds_fleet_files(node.host.files, folder, node.home.keyring()) else place
+            return None if holds_fleet_files(node.device.host.files, folder, node.home.keyring()) else place
     return None
 
 
@@ -87,4 +87,4 @@ def _has_gone(node: Node, folder: Path, site: Site, before: Site | None) -> bool
     if before and site.is_unique:
         return True
     # Nothing tells one such stick from the next. On a blank one, a sync makes the folder right under the mount point.
-    return folder.parent != site.mount or site.mount == node.host.files.site(node.home.folder).mount
+    return folder.parent != site.mount or site.mount == node.device.host.files.site(node.home.folder).mount

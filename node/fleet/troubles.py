@@ -32,6 +32,6 @@ def warnings(node: Node) -> list[str]:
     for outbox, rows in node.store.recall(TROUBLES, []):
         is_there = False
         with suppress(OSError):
-            is_there = node.host.files.is_folder(Path(os.fsdecode(outbox)))
+            is_there = node.device.host.files.is_folder(Path(os.fsdecode(outbox)))
         lines += [text.decode(errors="replace") for text, is_erased_text in rows if is_erased_text or is_there]
     return lines

@@ -9,7 +9,8 @@ from mnemule.crdt.errors import StorageError, UsageError
 from mnemule.crdt.ops import Kind, Op
 from mnemule.node.base.home import Home
 from mnemule.node.core.items import id_text
-from mnemule.node.core.node import BRANCH, ENDED, Node
+from mnemule.node.core.node import Node
+from mnemule.node.core.open_log import BRANCH, ENDED, OpenLog
 from mnemule.node.core.store_copy import copy_store
 from mnemule.node.history.points import checked_label
 from mnemule.node.results import Merged
@@ -25,15 +26,15 @@ def ensure(node: Node, name: object) -> Path:
     """The folder of that branch, made now if it is new."""
     if node.store.recall(BRANCH):
         raise UsageError("a branch can't have branches")
-    home = Home(node.home.branches / checked_label(name), node.host)
+    home = Home(node.home.branches / checked_label(name), node.device.host)
     with node.home.lock("scrub"), plain_errors(node.home.folder):
         if home.folder.name not in node.home.branch_names():
-            node.host.files.remove_tree(home.folder)
+            node.device.host.files.remove_tree(home.folder)
             home.folder.mkdir(mode=0o700, parents=True)
             try:
-                copy_store(node, home, {BRANCH: node.host.random(8)})
+                copy_store(node, home, {BRANCH: node.device.host.random(8)})
             except (StorageError, OSError):
-                node.host.files.remove_tree(home.folder)
+                node.device.host.files.remove_tree(home.folder)
                 raise
     return home.folder
 
@@ -48,7 +49,7 @@ def drop(node: Node, name: object) -> None:
     with node.home.lock("scrub"):
         folder = branch_folder(node.home, name)
         # Dropping a branch is a way to make room, and to be rid of a damaged one.
-        with suppress(StorageError), closing(node.open_branch(folder)) as branch:
+        with suppress(StorageError), closing(node.log.open_branch(folder)) as branch:
             _end(branch)
         _remove(node, folder)
 
@@ -56,26 +57,26 @@ def drop(node: Node, name: object) -> None:
 def merge(node: Node, name: object) -> Merged:
     with node.home.lock("scrub"):
         folder = branch_folder(node.home, name)
-        with closing(node.open_branch(folder)) as branch:
+        with closing(node.log.open_branch(folder)) as branch:
             _end(branch)
             token = branch.store.recall(BRANCH)
             with branch.store.read() as theirs:
                 merged = node.write(lambda writer: _Replay(node, writer, theirs).run(folder.name, token))
         node.store.flush()
         _remove(node, folder)
-    node.settle()
+    node.log.settle()
     return merged
 
 
-def _end(branch: Node) -> None:
+def _end(branch: OpenLog) -> None:
     """Whoever still has it open can write no more, rather than write into the void."""
     branch.store.revise({ENDED: lambda _: True})
 
 
 def _remove(node: Node, folder: Path) -> None:
     with plain_errors(folder):
-        node.host.files.remove(folder / "format")
-        node.host.files.remove_tree(folder)
+        node.device.host.files.remove(folder / "format")
+        node.device.host.files.remove_tree(folder)
 
 
 class _Replay:

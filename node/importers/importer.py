@@ -48,7 +48,7 @@ def import_from(
 ) -> ImportReport:
     users = arguments.scope_id(user_id, "user_id"), arguments.scope_id(default_user, "default_user")
     job, root = Job(*users, encoding, date_order, text_column, rewrite), as_path(path, "what to import")
-    job.agent_id, job.importers = arguments.scope_id(agent_id, "agent_id"), node.plugins.of_kind("importers")
+    job.agent_id, job.importers = arguments.scope_id(agent_id, "agent_id"), node.device.plugins.of_kind("importers")
     job.collection = collection
     try:
         root.stat()
@@ -86,14 +86,14 @@ class _Import:
             for found in self._read(source):
                 self._take(found, source, repeats)
                 if (done := finished + min(source.done, source.size - 1)) > shown:
-                    self._node.progress(_TASK, shown := done, total)
+                    self._node.device.progress(_TASK, shown := done, total)
             for record in self._revisions.rest_of_file():
                 self._queue(record)
             finished += source.size
         self._flush()
         self._outcomes["removed"] = self._revisions.withdraw()
         self._count()
-        self._node.progress(_TASK, total, total)
+        self._node.device.progress(_TASK, total, total)
         if not self._outcomes.total():
             self._explain_nothing(root)
         return self._report

@@ -106,8 +106,8 @@ class FleetCalls:
     def reindex(self, *, pending_only: bool = False) -> None:
         """Builds the index afresh and waits for its vectors. `pending_only` just encodes the notes that lack one."""
         if not pending_only:
-            self._node.reindex()
-        await_vectors(self._node.palace, partial(self._node.progress, "Encoding"))
+            self._node.log.reindex()
+        await_vectors(self._node.log.palace, partial(self._node.device.progress, "Encoding"))
 
     def status(self) -> Status:
         return status.status(self._node)

@@ -34,7 +34,7 @@ class Application(NamedTuple):
 
     def move_in(self, node: Node) -> None:
         """Marks the open store as this application's, and brings in its memories if that is still to be done."""
-        if self.vectors is None or node.read_only:
+        if self.vectors is None or node.home.read_only:
             return
         marks = _marks_file(node.home)
         try:

@@ -9,9 +9,10 @@ from mnemule.crdt.errors import UsageError, quoted
 from mnemule.node.base.arguments import scope_id
 from mnemule.node.base.home import Host, PathLike
 from mnemule.node.core import remembered_guards
+from mnemule.node.core.device import Device
 from mnemule.node.core.index_settings import EncoderChoice, IndexChoices
 from mnemule.node.core.node import Node
-from mnemule.node.core.policy import Policy, check_guards
+from mnemule.node.core.policy import check_guards
 from mnemule.node.history import branches
 from mnemule.node.memory.experience_calls import ExperienceCalls, resolved_project
 from mnemule.node.memory.fact_calls import FactCalls
@@ -59,19 +60,15 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
         project = scope_id(given["project"], "the project")
         index = IndexChoices(given["encoder"], given["codec"], given["redundancy"])
         durable = given["durability"] == "full"
-        self._node = Node(
+        device = Device(
             given["path"],
-            given["name"],
-            given["key"],
-            durable,
-            clock,
-            host or Host(),
-            progress,
-            index,
-            Policy(),
-            given["plugins"],
+            clock=clock,
+            host=host or Host(),
+            progress=progress,
+            plugin_names=given["plugins"],
             read_only=read_only,
         )
+        self._node = Node(device, name=given["name"], key=given["key"], durable=durable, index=index)
         try:
             self._node.policy = remembered_guards.policy_for_opener(self._node, given["sandbox"], given["pii"])
             self._node.policy = self._node.policy._replace(project=resolved_project(self._node, project))
@@ -102,21 +99,20 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
     def _with_policy(self, **changes: Any) -> Self:
         """Returns this open store under other terms. It shares every part with this one, and is open for as long."""
         view = copy.copy(self)
-        view._node = self._node.in_project(self._node.policy.project)
-        view._node.policy = self._node.policy._replace(**changes)
+        view._node = self._node.with_policy(**changes)
         return view
 
     def branch(self, name: str) -> "Memory":
         """Opens a scratch copy of this memory, new or not. It never syncs: `merge` it or `drop_branch` it."""
         node = self._node
-        encoder, folder = node.index_choices.encoder, branches.ensure(node, name)
+        encoder, folder = node.log.index_choices.encoder, branches.ensure(node, name)
         return Memory(
             folder,
             encoder=encoder,
-            clock=node.clock,
-            progress=node.progress,
-            host=node.host,
-            plugins=node.plugin_names,
+            clock=node.device.clock,
+            progress=node.device.progress,
+            host=node.device.host,
+            plugins=node.device.plugin_names,
             sandbox=node.policy.sandbox,
             pii=node.policy.pii,
             project=node.policy.project,

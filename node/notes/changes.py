@@ -80,7 +80,7 @@ def _add(node: Node, edits: list[Edit], scope: Scope, infer: bool) -> list[Added
             if loan:
                 write_loan(writer, op, scope.user, op, loan.by_id(note_ids))
         if not any(loan for _, loan in stating):  # Otherwise the adds are not next to each other in the log.
-            node.fresh.note(writer.views.log, start, adds, edits)
+            node.log.fresh.note(writer.views.log, start, adds, edits)
         return [_added(op.id, edit, "ADD") for op, edit in zip(adds, edits, strict=True)]
 
     return node.write(write)

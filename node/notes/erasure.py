@@ -58,7 +58,7 @@ def carry_out(node: Node, write_pills: Callable[[Writer], None], dry_run: bool) 
         erased = node.write(write)
     except _DryRunError as outcome:
         return outcome.erased
-    node.settle()
+    node.log.settle()
     return erased
 
 

@@ -161,7 +161,7 @@ def _edit_of(node: Node, record: Record) -> Edit:
 def _assertion(node: Node, fact: GivenFact) -> Assertion:
     """In a graph, a relation that no pack knows may have many values: that Ada knows Bo ends no other edge."""
     assertion = assertions.given(node, source=Source.IMPORTED, **fact._asdict())
-    is_unknown = fact.single is None and not node.extractor.is_declared(assertion.relation)
+    is_unknown = fact.single is None and not node.device.extractor.is_declared(assertion.relation)
     return assertion._replace(single=False) if is_unknown else assertion
 
 

@@ -58,7 +58,7 @@ def checked_threshold(threshold: object) -> float:
 
 @contextmanager
 def search(node: Node, query: Query) -> Iterator["Search"]:
-    node.palace.await_recent_vectors()
+    node.log.palace.await_recent_vectors()
     with node.store.read() as views:
         yield Search(node, views, query)
 
@@ -72,7 +72,7 @@ class Search:
         self._followed: set[Belief] = set()
         self.query = query
         self.plan = planner.plan(self.knowledge, query)
-        self._hits = node.palace.search(TraceSource(views), query)
+        self._hits = node.log.palace.search(TraceSource(views), query)
 
     def items(self, selection: Selection, floor: float = 0.0, explain: bool = False) -> Iterator[Item]:
         """Best first, read as they are asked for. It can be called once."""

@@ -40,7 +40,7 @@ def plan(knowledge: Knowledge, query: Query) -> Plan:
     owner, text = knowledge.owner(query.scope), query.text[:QUESTION_MAX_CHARACTERS]
     if not owner.name or (facts := knowledge.of(owner)).index.is_empty():
         return Plan(Question(), [], [], [])
-    question = knowledge.node.extractor.question(text, owner.name, from_ms(query.now_ms))
+    question = knowledge.node.device.extractor.question(text, owner.name, from_ms(query.now_ms))
     found, named = Plan(question, [], [], []), _named_entities(facts, text)
     if not named and not question.relations:
         return found

@@ -30,7 +30,7 @@ def _honest() -> list[tuple[bytes, bytes]]:
     """The manifest and payload of two parcels and a receipt."""
     with ExitStack() as stack:
         memory, runs = nodes.opened(stack, nodes.scratch(stack), "buggy"), nodes.history().runs
-        with nodes.node_of(memory).exchanging() as endpoint:
+        with nodes.node_of(memory).log.exchanging() as endpoint:
             endpoint.take(runs)
             standing = endpoint.standing(endpoint.durable_chains())
             standing = standing._replace(wants=(Want(*runs[0].ops[0].chain, 1, 2),), complaints=("a.mne",))
@@ -78,7 +78,7 @@ def survive_labels(labelled: list[tuple[Any, bytes]]) -> None:
         folder = nodes.scratch(stack)
         a, b = (nodes.opened(stack, folder, name) for name in "ab")
         (stick := folder / "stick").mkdir()
-        with nodes.node_of(a).exchanging() as endpoint:
+        with nodes.node_of(a).log.exchanging() as endpoint:
             endpoint.take(nodes.history().runs)
         for label, payload in labelled:
             _deliver(_sealed(packed(label), payload), stick, a)
@@ -94,5 +94,5 @@ def survive_labels(labelled: list[tuple[Any, bytes]]) -> None:
 
 def _deliver(sealed: bytes, stick: Path, listener: Memory) -> None:
     (stick / name_for(sealed, KEY, "buggy")).write_bytes(sealed)
-    with nodes.node_of(listener).exchanging() as endpoint, suppress(PeerError):
+    with nodes.node_of(listener).log.exchanging() as endpoint, suppress(PeerError):
         list(Session(endpoint).receive(sealed))

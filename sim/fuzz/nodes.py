@@ -61,7 +61,7 @@ def history() -> History:
         ) as agent:
             _work_a_little(agent)
         memory.export(folder / "export.jsonl")
-        with node_of(memory).exchanging() as endpoint:
+        with node_of(memory).log.exchanging() as endpoint:
             chains = endpoint.durable_chains()
             return History(list(endpoint.runs(chains, chains.everything())), (folder / "export.jsonl").read_bytes())
 

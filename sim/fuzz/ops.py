@@ -111,7 +111,7 @@ def survive(runs: list[Run]) -> None:
         a, b, c = (nodes.opened(stack, folder, name) for name in "abc")
         for memory, batches in ((a, [runs[: -len(runs) // 4], runs]), (b, [runs[::-1]])):
             for batch in batches:
-                with nodes.node_of(memory).exchanging() as endpoint:
+                with nodes.node_of(memory).log.exchanging() as endpoint:
                     endpoint.take(batch)
         first, second = (nodes.read_everything(memory, folder) for memory in (a, b))
         assert first == second, [key for key in first if first[key] != second.get(key)]

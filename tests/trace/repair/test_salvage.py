@@ -126,7 +126,7 @@ def test_a_salvage_brings_back_no_erased_text_from_an_earlier_page(node, tmp_pat
     with node("a") as a:
         secret = add(a, "Quillfeather has a rash.")
         add(a, "The gate sticks.")
-        monkeypatch.setattr(a._node, "settle", lambda: None)  # As if the power failed before the rewrite.
+        monkeypatch.setattr(a._node.log, "settle", lambda: None)  # As if the power failed before the rewrite.
         a.erase(secret)
     assert holds(tmp_path / "a", "Quillfeather")
     zero(tmp_path / "a", [0, 1])
