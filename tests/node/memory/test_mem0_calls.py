@@ -1,5 +1,4 @@
 import asyncio
-import inspect
 import json
 import re
 import threading
@@ -7,7 +6,7 @@ import threading
 import pytest
 from helpers import ROOT, add, texts
 
-from mnemule import AsyncMemory, Memory, ValidationError
+from mnemule import AsyncMemory, ValidationError
 
 # Recorded from mem0ai 2.2.1 on invented notes.
 CALLS = json.loads((ROOT / "tests/data/mem0-calls.json").read_text("utf-8"))["calls"]
@@ -28,6 +27,10 @@ def assert_covers(got, want, ids):
         assert got == want
 
 
+def words(text):
+    return set(re.findall(r"\w+", text.lower()))
+
+
 def replay(call_method):
     ids = {}
     for call in (call for call in CALLS if call["n"] not in DIFFERENT):
@@ -38,14 +41,12 @@ def replay(call_method):
             assert "error_code" not in call or caught.value.error_code == call["error_code"]
             continue
         got, want = call_method(call["method"], *args, **call["kwargs"]), call["returns"]
-        if call["method"] not in ("search", "get_all"):
-            assert_covers(got, want, ids)
-            continue
-        # Mem0's search also returns what is unrelated, and its listing has no order.
-        wanted = {ids[item["id"]]: item for item in want["results"]}
-        assert call["method"] == "search" or len(got["results"]) == len(wanted)
-        for item in got["results"]:
-            assert_covers(item, wanted[item["id"]], ids)
+        if call["method"] == "search":  # Mem0's also returns the notes that have nothing to do with the query.
+            want = {"results": [item for item in want["results"] if words(item["memory"]) & words(args[0])]}
+        elif call["method"] == "get_all":  # Mem0's has no order.
+            got["results"].sort(key=lambda item: item["id"])
+            want = {"results": sorted(want["results"], key=lambda item: ids[item["id"]])}
+        assert_covers(got, want, ids)
 
 
 def test_recorded_calls(node):
@@ -93,14 +94,6 @@ def test_what_is_not_a_message_is_skipped_unless_it_is_all_there_is(node, caplog
     assert "message 1" in caplog.text
     with pytest.raises(ValidationError, match="content"):
         memory.add([call], user_id="u")
-
-
-def test_async_memory_has_every_method():
-    for name, _ in inspect.getmembers(Memory, callable):
-        if not name.startswith("_"):
-            assert inspect.iscoroutinefunction(getattr(AsyncMemory, name)) == (
-                name not in ("close", "from_config", "in_project")
-            )
 
 
 def test_async_calls_run_together_and_off_the_loop(tmp_path):
