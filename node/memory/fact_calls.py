@@ -41,6 +41,8 @@ def _scratchpad(search: hits.Search, scope: Scope, budget: int) -> list[str]:
 
 
 class FactCalls:
+    """Facts."""
+
     _node: Node
 
     @contextmanager
@@ -65,7 +67,19 @@ class FactCalls:
         known_at: When | None = None,
         history: bool = False,
     ) -> list[Fact]:
-        """Those that hold now or at `as_of`, going by what had been written by `known_at`; or else all there were."""
+        """Returns the facts that hold now, or at another time.
+
+        Args:
+            user_id, agent_id, run_id: The scope.
+            subject, relation: Only the facts that have these.
+            as_of: The time at which they held.
+            known_at: Goes only by what had been written by then.
+            history: Includes retired and planned facts.
+        Raises: ValidationError without a scope.
+
+        >>> [(fact["subject"], fact["relation"], fact["value"]) for fact in memory.facts(user_id="ines")]
+        [('ines', 'lives_in', 'Ghent')]
+        """
         scope = required_scope(user_id, agent_id, run_id)
         name = None if relation is None else assertions.relation_name(relation)
         with self._knowledge(agent_id, as_of, known_at) as knowledge:
@@ -83,7 +97,16 @@ class FactCalls:
         as_of: When | None = None,
         reference_date: When | None = None,
     ) -> str:
-        """Text for a prompt: a run's scratchpad, then the facts and the notes that bear on the query."""
+        """Returns text for a prompt: the run's scratchpad, then the facts and the notes that bear on a query.
+
+        Args:
+            query, user_id, agent_id, run_id, filters, as_of, reference_date: As for `search`.
+            max_tokens: The most tokens, by an estimate on the high side.
+        Raises: ValidationError without a scope; UsageError for a blank query.
+
+        >>> "ines lives_in Ghent" in memory.context("Where do I live?", user_id="ines")
+        True
+        """
         selection, budget = select(user_id, agent_id, run_id, filters), arguments.count(max_tokens, "max_tokens")
         asked = hits.query_of(self._node, query, selection.scope, as_of, reference_date)
         with hits.search(self._node, asked) as search:
@@ -92,7 +115,16 @@ class FactCalls:
     def about(
         self, entity: str, *, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
     ) -> Dossier:
-        """What is known of a person or thing, what it depends on and what depends on it."""
+        """Returns what is known of a person or thing: its facts, its dependencies both ways, and its first ten notes.
+
+        Args:
+            entity: Its name.
+            user_id, agent_id, run_id: The scope.
+        Raises: ValidationError without a scope.
+
+        >>> memory.about("Ghent", user_id="ines")["mentions"][0]["subject"]
+        'ines'
+        """
         selection, name = select(user_id, agent_id, run_id, None), filled_text(entity, "the entity", LABEL_MAX_BYTES)
         with hits.search(self._node, hits.query_of(self._node, name, selection.scope)) as search:
             notes = first_page(search.items(selection), DOSSIER_NOTES)
@@ -111,14 +143,31 @@ class FactCalls:
         since: When | None = None,
         until: When | None = None,
     ) -> list[Moment]:
-        """Dated events, and the starts and ends of facts, earliest first."""
+        """Returns dated events, plans, and the starts and ends of facts, earliest first.
+
+        Args:
+            user_id, agent_id, run_id: The scope.
+            subject: Only those about this person or thing.
+            since, until: Only those between these times.
+        Raises: ValidationError without a scope.
+
+        >>> _ = memory.add("I work at Larkfield.", user_id="omar", timestamp="2025-01-10")
+        >>> [(moment["at"][:10], moment["kind"]) for moment in memory.timeline(user_id="omar")]
+        [('2025-01-10', 'began')]
+        """
         scope = required_scope(user_id, agent_id, run_id)
         window = parse_ms(since, "since"), parse_ms(until, "until", end_of_day=True)
         with self._knowledge(agent_id) as knowledge:
             return listings.timeline(knowledge, scope, _name(subject), *window)
 
     def conflicts(self) -> list[Conflict]:
-        """Values that were written concurrently. An update of that field, or stating the fact again, settles one."""
+        """Returns the values that nodes wrote unaware of each other. An update or `assert_fact` settles one.
+
+        Raises: StorageError if the store can't be used.
+
+        >>> memory.conflicts()
+        []
+        """
         with self._knowledge() as knowledge:
             return listings.conflicts(knowledge)
 
@@ -137,7 +186,20 @@ class FactCalls:
         single: bool | None = None,
         confidence: float = 1.0,
     ) -> Fact:
-        """States a fact outright, in a note of its own. `single` says whether it retires other values."""
+        """States a fact outright, in a short note of its own, and returns the fact.
+
+        Args:
+            subject, relation, value: What it says.
+            user_id, agent_id, run_id: The scope.
+            valid_from, valid_to: When it began and ended.
+            negated: States that it does not hold.
+            single: Whether it retires the relation's other values. For an unknown relation, the default is yes.
+            confidence: From 0 to 1.
+        Raises: ValidationError without a scope; RefusedError if a guard refuses its words.
+
+        >>> memory.assert_fact("pump 3", "located_in", "bay 7", user_id="ops")["state"]
+        'current'
+        """
         node, origin = self._node, Origin(*required_scope(user_id, agent_id, run_id))
         fact = assertions.given(
             node, subject, relation, value, Source.ASSERTED, valid_from, valid_to, negated, single, confidence
@@ -147,7 +209,17 @@ class FactCalls:
             return knowledge.show_known(audit.locate_fact(knowledge, fact_id)[1])
 
     def retract_fact(self, fact_id: str, *, agent_id: str | None = None) -> Message:
-        """Ends a fact from now on. Its note and its history stay; deleting the note withdraws it altogether."""
+        """Ends a fact from now on. Its note and its history stay; deleting the note withdraws it altogether.
+
+        Args:
+            fact_id: The fact's id.
+            agent_id: The agent that retracts it.
+        Returns: A message.
+        Raises: NotFoundError for an unknown id; UsageError if the fact doesn't hold now.
+
+        >>> memory.retract_fact(memory.facts(user_id="ines")[0]["id"])
+        {'message': 'Fact retracted successfully!'}
+        """
         with self._knowledge(agent_id) as knowledge:
             note, known = audit.locate_fact(knowledge, fact_id)
             if known.rule is None and not knowledge.affirms(known.grounds[0]):
@@ -158,24 +230,67 @@ class FactCalls:
         return {"message": "Fact retracted successfully!"}
 
     def audit(self, id: str, *, agent_id: str | None = None) -> Audit:
-        """Why a fact, or a note, is believed: its words, note, op, node and hashes, and the facts around it."""
+        """Returns what a fact or a note rests on: its words, its note, the signed change, and the facts around it.
+
+        Args:
+            id: The id of a fact or a note.
+            agent_id: As for `get`.
+        Raises: NotFoundError for an unknown or hidden id.
+
+        >>> memory.audit(note_id)["quote"]
+        'I live in Ghent.'
+        """
         with self._knowledge(agent_id) as knowledge:
             return audit.audit(knowledge, id)
 
     def owner(self, id: str) -> dict[str, str | None]:
-        """The scope ids of a note or a fact."""
+        """Returns the scope of a note or a fact.
+
+        Args:
+            id: Its id.
+        Raises: NotFoundError for an unknown id.
+
+        >>> memory.owner(note_id)
+        {'user_id': 'ines', 'agent_id': None, 'run_id': None}
+        """
         with self._knowledge() as knowledge:
             return dict(zip(SCOPE_FIELDS, audit.origin_of(knowledge, id)[:3], strict=True))
 
     def add_rule(self, text: str) -> RuleEntry:
-        """A rule for the whole fleet, such as `serves(X, Z) :- feeds(X, Y), serves(Y, Z).`"""
+        """Adds a rule that derives facts from each user's other facts, on every node, and returns it with its id.
+
+        Args:
+            text: The rule. Names with a capital are variables.
+        Raises: UsageError if it can't be parsed; RefusedError if a guard refuses its words.
+
+        >>> _ = memory.add_rule("home_of(Y, X) :- lives_in(X, Y).")
+        >>> memory.facts(user_id="ines", relation="home_of")[0]["subject"]
+        'Ghent'
+        """
         return rules.add(self._node, text)
 
     def remove_rule(self, rule_id: str) -> Message:
+        """Removes a rule, and so the facts that it derived.
+
+        Args:
+            rule_id: The id from `add_rule` or `rules`.
+        Returns: A message.
+        Raises: NotFoundError for an unknown id; UsageError if it is not a rule's.
+
+        >>> memory.remove_rule(memory.add_rule("home_of(Y, X) :- lives_in(X, Y).")["id"])
+        {'message': 'Rule removed successfully!'}
+        """
         rules.remove(self._node, rule_id)
         return {"message": "Rule removed successfully!"}
 
     def rules(self) -> list[RuleEntry]:
+        """Returns every rule. A built-in one has no `id`, and one that is being skipped has a `problem`.
+
+        Raises: StorageError if the store can't be used.
+
+        >>> [rule for rule in memory.rules() if rule["problem"]]
+        []
+        """
         return rules.listing(self._node)
 
     def enrich(
@@ -190,7 +305,21 @@ class FactCalls:
         run_id: str | None = None,
         limit: int | None = None,
     ) -> Enriched:
-        """Has your function, or a model at an OpenAI-compatible endpoint, read the notes that gave no facts."""
+        """Has a model, or your own function, find facts in the notes that gave none.
+
+        Args:
+            reader: A function from a note's text to a list of dicts with `subject`, `relation`, `value` and `quote`.
+            endpoint, model, api_key: Instead of `reader`: an OpenAI-compatible URL, the model there, and its key.
+            user_id, agent_id, run_id: The scope.
+            limit: The most notes to read.
+        Returns: Counts, the facts that were `rejected`, and the notes that `failed`, which the next call tries again.
+        Raises: UsageError unless just one of `reader` and `endpoint` is given; PeerError if the endpoint is down.
+
+        >>> _ = memory.add("Lisbon, at last!", user_id="omar")
+        >>> found = [{"subject": "I", "relation": "lives_in", "value": "Lisbon", "quote": "Lisbon"}]
+        >>> memory.enrich(lambda text: found, user_id="omar")["facts"]
+        1
+        """
         if callable(reader) == (endpoint is not None):
             raise UsageError("enrich takes either a function or an endpoint")
         scope, count = (

@@ -21,15 +21,24 @@ from mnemule.transport.endpoint import SyncReport
 
 
 class FleetCalls:
+    """Sync and upkeep."""
+
     _node: Node
 
     def erase(
         self, memory_id: str | Sequence[str] | None = None, *, user_id: str | None = None, dry_run: bool = False
     ) -> Erased:
-        """Removes the text of a note, of a list of notes or of all a user's notes for good.
+        """Removes the text of notes for good: from this node now, and from each other node and spool as it syncs.
 
-        It goes from this node now, and from each other node and spool as it syncs. If any id is unknown, nothing is
-        erased. With `dry_run` it only counts the notes that would go.
+        Args:
+            memory_id: The id of a note, or a list of ids.
+            user_id: Instead of ids: all of this user's notes, also those that are still on their way here.
+            dry_run: Only counts.
+        Returns: How many notes went from this node, and whether the store's file has yet to be rewritten without them.
+        Raises: NotFoundError if any id is unknown, and then nothing is erased; UsageError for a user within a project.
+
+        >>> memory.erase(note_id)
+        {'erased': 1, 'rewrite_pending': False}
         """
         return erasure.erase(self._node, memory_id, user_id, dry_run)
 
@@ -43,12 +52,31 @@ class FleetCalls:
         dry_run: bool = False,
         trust_clock: bool = False,
     ) -> Retained:
-        """Drops the oldest months of episodes from the whole fleet, and if asked erases the oldest notes as well."""
+        """Frees space on every node, for good, by dropping the oldest months of episodes. The present month stays.
+
+        Args:
+            max_age_days, max_count, max_bytes: The oldest go until all the bounds that are given hold.
+            include_notes: Ordinary notes that are not pinned count too, and are erased.
+            dry_run: Only reports.
+            trust_clock: Acts although a long silence or a peer's clock casts doubt on this node's.
+        Returns: What went, and how much is left.
+        Raises: UsageError without a bound, or within a project; RefusedError if the clock is in doubt.
+
+        >>> memory.retain(max_count=0, include_notes=True, dry_run=True)["notes"] == [note_id]
+        True
+        """
         bounds = retention.Bounds(max_age_days, max_count, max_bytes)
         return retention.retain(self._node, bounds, include_notes, dry_run, trust_clock)
 
     def reset(self) -> None:
-        """Empties this node alone. It stays in its fleet, and its next sync fills it again."""
+        """Empties this node alone. It stays in its fleet, and its next sync fills it again.
+
+        Raises: UsageError within a project.
+
+        >>> memory.reset()
+        >>> memory.users()
+        []
+        """
         reset(self._node)
 
     def sync(
@@ -61,53 +89,143 @@ class FleetCalls:
         accept_old_key: bool = False,
         fresh: bool = False,
     ) -> SyncReport:
-        """One exchange with a folder, an inbox and an outbox, `tcp://HOST:PORT`, or another open `Memory`.
+        """Exchanges changes once with a spool, which is a folder that nodes share, or with a live node.
 
-        `fresh` starts a spool again where one has gone, or where a mount is expected.
+        Args:
+            folder: A spool, "tcp://HOST:PORT", or another open `Memory`.
+            inbox, outbox: Instead of `folder`: one folder to read, and another to write.
+            peer: The name of the one node that reads the outbox. Only what it has not acknowledged is kept there.
+            accept_old_key: Also takes in what was sealed with a retired fleet key.
+            fresh: Starts a spool although its folder has gone, is not mounted, or holds only another key's files.
+        Returns: How many changes were `received` and `sent`, and the files that were `skipped`.
+        Raises: PeerError if the peer can't be reached or this node's key is retired; StorageError for a missing spool.
+
+        >>> _ = memory.sync("stick")
+        >>> with Memory("delta", key=memory.fleet_key()) as delta:
+        ...     delta.sync("stick")["received"]
+        1
         """
         if isinstance(folder, FleetCalls):
             return exchanges.with_node(self._node, folder._node)
         return exchanges.sync(self._node, folder, inbox, outbox, peer, accept_old_key, fresh)
 
     def fleet_key(self) -> str:
-        """Whoever has this line can read and write the fleet's memory."""
+        """Returns the fleet key, as one line. Whoever has it can read and write the fleet's memory.
+
+        Raises: StorageError if the store can't be used.
+
+        >>> Memory("delta", key=memory.fleet_key()).close()
+        """
         return self._node.home.keyring().current.text()
 
     def export_key(self, path: PathLike) -> None:
-        """Writes the fleet key to a file. It refuses a sync folder, and replaces only a key of this fleet."""
+        """Writes the fleet key to a file.
+
+        Args:
+            path: A new file, or one that holds a key of this fleet.
+        Raises: RefusedError for any other file, or in a sync folder.
+
+        >>> memory.export_key("fleet.key")
+        >>> Path("fleet.key").read_text().strip() == memory.fleet_key()
+        True
+        """
         export.export_key(self._node, path)
 
     def join(self, key: str, *, leave_fleet: bool = False) -> None:
-        """Takes the fleet's new key, or moves this node with its notes into that key's fleet.
+        """Takes the fleet's new key, or moves this node with its notes into another fleet.
 
-        A node that has peers moves only with `leave_fleet`, since it hands their notes to the other fleet too.
+        Args:
+            key: The fleet key.
+            leave_fleet: Confirms the move of a node that has peers, which hands their notes to the other fleet too.
+        Raises: UsageError if the key is malformed or retired, or the move is not confirmed.
+
+        >>> with Memory("delta") as delta:
+        ...     delta.join(memory.fleet_key())
+        ...     delta.sync(memory)["received"]
+        1
         """
         keys.join(self._node, key, leave_fleet)
 
     def rotate_key(self) -> str:
-        """Returns a new fleet key, which has to reach the other nodes by hand."""
+        """Retires the fleet key and returns a new one, which you carry to the other nodes for them to `join`.
+
+        Raises: StorageError if the store can't be used.
+
+        >>> memory.fleet_key() != memory.rotate_key()
+        True
+        """
         return keys.rotate(self._node)
 
     def digest(self) -> str:
+        """Returns a hash that is equal on nodes that hold the same changes.
+
+        Raises: StorageError if the store can't be used.
+
+        >>> memory.digest() == memory.status()["digest"]
+        True
+        """
         return self._node.store.chains().digest()
 
     def export(self, path: PathLike, format: str | None = None) -> None:
-        """The replicated state as JSON Lines, equal bytes on converged nodes; or live notes, to a .md or .csv file."""
+        """Writes the memory to a file, which is not encrypted.
+
+        Args:
+            path: The file, outside the store.
+            format: "md" or "csv" for the live notes, or "jsonl" for everything. Default: by suffix, else "jsonl".
+        Raises: RefusedError in a sync folder or over a key file; DamagedError, after writing, if the store is damaged.
+
+        >>> memory.export("notes.csv")
+        >>> "I live in Ghent." in Path("notes.csv").read_text("utf-8")
+        True
+        """
         export.export(self._node, path, format)
 
     def backup(self, path: PathLike) -> None:
-        """Copies the store, keys included, to a new folder while it is in use. Open that folder to restore it."""
+        """Copies the store, with its fleet keys, while it is in use. Open the copy to restore it.
+
+        Args:
+            path: A new or empty folder outside the store.
+        Raises: UsageError for any other folder; RefusedError in a sync folder or on a sync stick.
+
+        >>> memory.backup("copy")
+        >>> with Memory("copy") as restored:
+        ...     restored.get(note_id)["memory"]
+        'I live in Ghent.'
+        """
         backups.backup(self._node, path)
 
     def verify(self, repair: bool = False, *, source: PathLike | None = None) -> Verdict:
-        """`repair` takes damaged ops back from `source`, from the spools last used, or else at a later sync."""
+        """Checks the keys, changes, signatures and index, and returns the problems that it finds.
+
+        Args:
+            repair: Mends them. Damaged changes come back from `source`, the spools last used, or a later sync.
+            source: A spool or "tcp://HOST:PORT".
+        Raises: UsageError for a `source` without `repair`.
+
+        >>> memory.verify()
+        {'ok': True, 'problems': [], 'repaired': []}
+        """
         return admin_repair.verify(self._node, repair, source)
 
     def reindex(self, *, pending_only: bool = False) -> None:
-        """Builds the index afresh and waits for its vectors. `pending_only` just encodes the notes that lack one."""
+        """Builds the search index afresh, and waits until every note is encoded.
+
+        Args:
+            pending_only: Keeps the index, and only encodes the notes that lack a vector.
+        Raises: StorageError if the store can't be used.
+
+        >>> memory.reindex()
+        """
         if not pending_only:
             self._node.log.reindex()
         await_vectors(self._node.log.palace, partial(self._node.device.progress, "Encoding"))
 
     def status(self) -> Status:
+        """Returns this node's name, counts and sizes, how far each peer is behind, and `warnings` that need a person.
+
+        Raises: StorageError if the store can't be used.
+
+        >>> memory.status()["notes"]
+        1
+        """
         return status.status(self._node)

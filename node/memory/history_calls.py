@@ -11,24 +11,52 @@ from mnemule.node.results.pages import Page
 from mnemule.trace.facts.registers import Horizon
 
 
-class VersionCalls:
+class HistoryCalls:
+    """History, proofs and branches."""
+
     _node: Node
 
     def log(self, *, user_id: str | None = None, limit: int = 50) -> Page[OpRecord]:
-        """The ops, the last to reach this node first."""
+        """Returns the changes that this node holds, the last to arrive first.
+
+        Args:
+            user_id: Only this user's.
+            limit: The most to return.
+        Raises: UsageError for a negative limit.
+
+        >>> [(change["node"], change["text"]) for change in memory.log()]
+        [('ridge', 'I live in Ghent.')]
+        """
         user, count = arguments.scope_id(user_id, "user_id"), arguments.count(limit, "limit")
         with self._node.store.read() as views:
             return points.log(views, user, count, self._node.sight())
 
     def diff(self, since: When, until: When | None = None, *, user_id: str | None = None) -> Diff:
-        """The notes and facts that changed between two points: checkpoints' names or times. `until` defaults to now."""
+        """Returns the notes that were added, changed or deleted between two points, and the facts gained and lost.
+
+        Args:
+            since, until: Each a checkpoint's name or a time. `until` defaults to now.
+            user_id: Only this user's.
+        Raises: UsageError for an unknown checkpoint.
+
+        >>> [note["change"] for note in memory.diff("2020-01-01")["notes"]]
+        ['added']
+        """
         node, user = self._node, arguments.scope_id(user_id, "user_id")
         start, stop = points.horizon(node, since), points.horizon(node, until)
         with node.store.read() as views:
             return points.diff(node, views, start, stop, user)
 
     def blame(self, memory_id: str, *, agent_id: str | None = None) -> list[Blame]:
-        """Who wrote each line and each field of a note, and when."""
+        """Returns which node wrote each line and each field of a note, and when.
+
+        Args:
+            memory_id, agent_id: As for `get`.
+        Raises: NotFoundError for an unknown, deleted or hidden note.
+
+        >>> [(entry["line"], entry["node"]) for entry in memory.blame(note_id)]
+        [(1, 'ridge')]
+        """
         with self._node.store.read() as views:
             note = lookup.find(views, memory_id, self._node.sight(arguments.scope_id(agent_id, "agent_id")))
             if note is None or not note.live:
@@ -36,22 +64,62 @@ class VersionCalls:
             return blame.blame(views.log, note)
 
     def checkpoint(self, name: str) -> Checkpoint:
-        """Names this node's present state, for `diff` and `prove`."""
+        """Names this node's present state, for `diff` and `prove`, and returns the checkpoint. It does not sync.
+
+        Args:
+            name: A letter, then up to 62 letters, digits, dots, underscores or hyphens.
+        Raises: UsageError if the name is taken.
+
+        >>> memory.checkpoint("march")["root"] == memory.root()
+        True
+        """
         return points.checkpoint(self._node, name)
 
     def checkpoints(self) -> list[Checkpoint]:
+        """Returns this node's checkpoints, oldest first.
+
+        Raises: StorageError if the store can't be used.
+
+        >>> [memory.checkpoint("march")] == memory.checkpoints()
+        True
+        """
         return points.checkpoints(self._node)
 
     def drop_checkpoint(self, name: str) -> None:
+        """Removes a checkpoint. No note changes.
+
+        Args:
+            name: Its name.
+        Raises: UsageError if there is no such checkpoint.
+
+        >>> memory.drop_checkpoint(memory.checkpoint("march")["name"])
+        >>> memory.checkpoints()
+        []
+        """
         points.drop_checkpoint(self._node, name)
 
     def root(self) -> str:
-        """The hash to publish, against which proofs are checked. Converged nodes have the same."""
+        """Returns the hash to publish, against which proofs are checked. Nodes that are in sync have the same one.
+
+        Raises: StorageError if the store can't be used.
+
+        >>> len(memory.root())
+        64
+        """
         with self._node.store.read() as views:
             return proofs.root_of(views.log).hex()
 
     def prove(self, id: str, *, checkpoint: str | None = None, agent_id: str | None = None) -> Proof:
-        """Proof that a note or a fact is under the present root, or a checkpoint's. See `mnemule.verify_proof`."""
+        """Returns a proof that a note or a fact is under a root. It reveals the whole change that wrote it.
+
+        Args:
+            id, agent_id: As for `audit`.
+            checkpoint: The checkpoint whose root is meant. Default: the present `root()`.
+        Raises: NotFoundError for an unknown or hidden id; UsageError for an episode or a note after the checkpoint.
+
+        >>> verify_proof(memory.prove(note_id), memory.root())["memory"]
+        'I live in Ghent.'
+        """
         end = None if checkpoint is None else points.named(self._node, checkpoint)["ops"]
         agent = arguments.scope_id(agent_id, "agent_id")
         with self._node.store.read() as views:
@@ -62,11 +130,39 @@ class VersionCalls:
             return proofs.prove(views.log, target.op, end)
 
     def branches(self) -> list[str]:
+        """Returns the names of this node's branches.
+
+        Raises: StorageError if the store can't be used.
+
+        >>> memory.branch("plan-b").close()
+        >>> memory.branches()
+        ['plan-b']
+        """
         return self._node.home.branch_names()
 
     def merge(self, name: str) -> Merged:
-        """Replays a branch's changes here as new ops, all or none, and removes it."""
+        """Replays a branch's changes here, all or none, and removes the branch.
+
+        Args:
+            name: The branch.
+        Returns: Counts of the changes, and `ids`, which maps each note that the branch added to its new id here.
+        Raises: UsageError if there is no such branch.
+
+        >>> with memory.branch("plan-b") as scratch:
+        ...     _ = scratch.add("Pump 3 is in bay 9.", user_id="ops")
+        >>> memory.merge("plan-b")["applied"]
+        1
+        """
         return branches.merge(self._node, name)
 
     def drop_branch(self, name: str) -> None:
+        """Removes a branch with all of its changes.
+
+        Args:
+            name: The branch.
+        Raises: UsageError if there is no such branch.
+
+        >>> memory.branch("plan-b").close()
+        >>> memory.drop_branch("plan-b")
+        """
         branches.drop(self._node, name)

@@ -18,14 +18,26 @@ from mnemule.node.memory.experience_calls import ExperienceCalls, resolved_proje
 from mnemule.node.memory.fact_calls import FactCalls
 from mnemule.node.memory.fleet_calls import FleetCalls
 from mnemule.node.memory.guard_calls import GuardCalls
-from mnemule.node.memory.history_calls import VersionCalls
+from mnemule.node.memory.history_calls import HistoryCalls
 from mnemule.node.memory.mem0_config import Config, checked_config, is_config, read_config
 from mnemule.node.memory.note_calls import NoteCalls
 from mnemule.transport.endpoint import Progress, no_progress
 
 
-class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, VersionCalls):
-    """One node's memory, in a folder that is made on first use. Threads and processes may share it."""
+class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, HistoryCalls):
+    """One node's memory, kept in a folder. Threads and processes may share it, and see each other's writes at once.
+
+    A scope is a `user_id`, an `agent_id`, a `run_id`, or several of them. A time is ISO 8601 text, a date, a
+    `datetime` or seconds since 1970, in UTC unless it has an offset. As an upper bound, a date includes its whole day.
+
+    Results are plain dicts and lists, ready for JSON, with times in ISO 8601. A listing that a limit cut short says
+    so: a dict has `"has_more": True`, and a `Page`, which is a list, has a true attribute `has_more`.
+
+    Besides the errors that it names, any call raises UsageError for a malformed argument or a write to a read-only
+    store, and StorageError if the store can't be read or written.
+
+    In the examples, `memory` is the node "ridge". It holds one note, `note_id`, in which "ines" says "I live in Ghent."
+    """
 
     def __init__(
         self,
@@ -47,6 +59,31 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
         host: Host | None = None,
         config: Config | None = None,
     ) -> None:
+        """Opens a store, and makes it on first use. Close it with `close` or a `with` block.
+
+        Args:
+            path: The store's folder, or a Mem0 configuration. Default: `$MNEMULE_HOME`, else the user's data folder.
+            name: The node's name, which the store remembers. Another name renames it.
+            key: The fleet key, for a new store. Without it the node starts a fleet of its own.
+            encoder: "hologram" (no model), "minilm", "hf:OWNER/MODEL", "plugin:NAME", a model's folder or a function.
+            codec: How an encoder's vectors are compressed.
+            redundancy: Keeps three copies of each index file. The store remembers this, the codec and the encoder.
+            durability: With "normal", writes are faster, but a power cut can lose the last one.
+            read_only: Changes nothing in the store's folder, and makes none.
+            sandbox: Whether notes with an `agent_id` are seen by that agent alone until they are promoted.
+            pii: "keep", "redact" or "block" personal data. The store remembers the strictest `sandbox` and `pii` given.
+            clock: Returns seconds since 1970.
+            project: The only project to work in. "auto" detects it from the working folder.
+            plugins: The names of the plugins to enable.
+            progress: Called with `(task, done, total)` during long work.
+            host: Internal: the simulator's randomness and file access.
+            config: A Mem0 configuration, whose keys override these arguments.
+        Raises: UsageError if the store has another fleet key; DamagedError if it was only partly copied.
+
+        >>> with Memory("delta", name="delta", key=memory.fleet_key()) as delta:
+        ...     delta.status()["name"]
+        'delta'
+        """
         given: dict[str, Any] = {"path": path, "name": name, "key": key, "encoder": encoder, "codec": codec}
         given |= {"durability": durability, "redundancy": redundancy, "plugins": plugins}
         given |= {"sandbox": sandbox, "pii": pii, "project": project}
@@ -80,7 +117,16 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
 
     @classmethod
     def from_config(cls, config_dict: Config) -> Self:
-        """Opens the store that a Mem0 configuration leads to, and warns of the keys that have no effect."""
+        """Returns the open store that a Mem0 configuration leads to, and warns of the keys that have no effect.
+
+        Args:
+            config_dict: A dict or a `MemoryConfig`. A local Mem0 store that it names is imported at the first open.
+        Raises: ValidationError if the configuration is malformed, or doesn't say which store it means.
+
+        >>> with Memory.from_config({"path": "clinic", "name": "clinic"}) as clinic:
+        ...     clinic.status()["name"]
+        'clinic'
+        """
         return cls(config=checked_config(config_dict))
 
     def __enter__(self) -> Self:
@@ -90,10 +136,24 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
         self.close()
 
     def close(self) -> None:
+        """Closes the store, also for the objects that `in_project` gave. Closing it again does nothing.
+
+        Raises: StorageError if the store can't be used.
+
+        >>> memory.close()
+        """
         self._node.close()
 
     def in_project(self, name: str | None) -> Self:
-        """This open store, narrowed to one project: "auto" detects it, and None widens it to all again."""
+        """Returns this open store, narrowed to one project for both reads and writes.
+
+        Args:
+            name: The project. "auto" detects it from the working folder, and None widens the store to all again.
+        Raises: UsageError if the name is blank.
+
+        >>> memory.in_project("winch").get_all(user_id="ines")
+        {'results': []}
+        """
         return self._with_policy(project=resolved_project(self._node, name), home_project=None)
 
     def _with_policy(self, **changes: Any) -> Self:
@@ -103,7 +163,17 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Vers
         return view
 
     def branch(self, name: str) -> "Memory":
-        """Opens a scratch copy of this memory, new or not. It never syncs: `merge` it or `drop_branch` it."""
+        """Returns an open scratch copy of the whole store. It never syncs: `merge` it or `drop_branch` it.
+
+        Args:
+            name: The branch, which is made if it is new. Names are as for `checkpoint`.
+        Raises: UsageError if this is a branch itself.
+
+        >>> with memory.branch("plan-b") as scratch:
+        ...     _ = scratch.delete(note_id)
+        >>> memory.get(note_id)["memory"]
+        'I live in Ghent.'
+        """
         node = self._node
         encoder, folder = node.log.index_choices.encoder, branches.ensure(node, name)
         return Memory(
