@@ -118,9 +118,8 @@ class Home:
         with self.lock("keys"), plain_errors(self.folder):
             if self.exists():
                 return
+            self._make_private()
             (self.folder / _CREATING).touch(0o600)
-            with suppress(OSError):  # It may have been there already, made with wider rights. FAT has none.
-                self.folder.chmod(0o700)
             if not (self.folder / "keys").exists():
                 self.save(Keyring(key or FleetKey.generate(random)))
             if not generations(self.folder):
@@ -180,6 +179,12 @@ class Home:
         finally:
             lock.release()
             self.give_back()
+
+    def _make_private(self) -> None:
+        """Narrows the rights of a folder that was there already, unless it has anything of its user's in it."""
+        if {path.name for path in self.folder.iterdir()} <= {"keys.lock", "applications", "collections"}:
+            with suppress(OSError):  # FAT has no rights.
+                self.folder.chmod(0o700)
 
     def _format_line(self) -> bytes | None:
         try:

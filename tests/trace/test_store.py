@@ -297,3 +297,11 @@ def test_a_backup_of_a_busy_store_is_a_store_of_the_same_fleet(node, stick, tmp_
     assert len(texts(a)) == 201
     with pytest.raises(UsageError, match="new or empty"):
         a.backup(tmp_path / "copy")
+
+
+@pytest.mark.parametrize(("content", "mode"), [("applications", 0o700), ("holiday photos", 0o755)])
+def test_a_new_store_makes_a_folder_private_only_if_nothing_else_is_in_it(tmp_path, content, mode):
+    (tmp_path / "a" / content).mkdir(parents=True)
+    (tmp_path / "a").chmod(0o755)
+    Memory(tmp_path / "a").close()
+    assert (tmp_path / "a").stat().st_mode & 0o777 == mode
