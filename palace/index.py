@@ -14,8 +14,8 @@ from mnemule.palace.segments import segment_file
 from mnemule.palace.segments.chain import Progress, cover, push
 from mnemule.palace.segments.folder import MAINTENANCE_WAIT_SECONDS, WRITE_WAIT_SECONDS, Folder, Publish
 from mnemule.palace.segments.segment import Segment, Span, combine, live_rows
-from mnemule.palace.source import Hit, Query, Source
-from mnemule.palace.text.periods import named_period
+from mnemule.palace.source import Hit, Period, Source, Visibility
+from mnemule.palace.text.wording import Wording
 from mnemule.palace.vectors.settings import HOLOGRAM, Settings
 from mnemule.palace.vectors.space import EncoderError
 from mnemule.palace.vectors.vector_index import Vectors
@@ -78,23 +78,22 @@ class Palace(ForkAware):
         """Returns when every note has its vectors. Raises EncoderError or OSError. Call it with no snapshot open."""
         self._vectors.await_all(progress)
 
-    def search(self, source: Source, query: Query) -> Iterator[Hit]:
+    def search(self, source: Source, visibility: Visibility, wording: Wording, period: Period | None) -> Iterator[Hit]:
         """Every note of the snapshot that matches, best first. The iterator no longer needs `source`."""
         with self._lock:
             view = self._view_of(source)
-        corpus, period = view.corpus(query), named_period(query.text, query.now_ms)
-        key, vectors = (query._replace(now_ms=0), period), self._vectors.searchable(source)
+        corpus = view.corpus(visibility)
+        key = (visibility, wording.text, period)
+        vectors = self._vectors.searchable(source)
         if vectors and corpus.notes:
             try:
-                found = view.answers.hits(
+                return view.answers.hits(
                     (key, vectors),
-                    lambda: rank(corpus, query.text, period, meaning.of_vectors(corpus, *vectors, query.text)),
+                    lambda: rank(corpus, wording, period, meaning.of_vectors(corpus, *vectors, wording.text)),
                 )
             except (EncoderError, TimeoutError) as error:
                 self._vectors.report(error)
-            else:
-                return found
-        return view.answers.hits(key, functools.partial(rank, corpus, query.text, period, None))
+        return view.answers.hits(key, functools.partial(rank, corpus, wording, period, None))
 
     def purge(self, source: Source) -> None:
         """Leaves nothing of a gone or outdated version in any file. Raises OSError if it can't."""

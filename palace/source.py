@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
 
+DAY_MS = 86_400_000
 IMPORTANCES = range(1, 6)
 NEUTRAL_IMPORTANCE = 3
 
@@ -60,10 +61,17 @@ class Source(Protocol):
         ...
 
 
-class Query(NamedTuple):
-    text: str
+class Period(NamedTuple):
+    """A stretch of UTC days, counted from 1970. Both ends are included."""
+
+    first: int
+    last: int
+
+
+class Visibility(NamedTuple):
+    """Which notes a search may find."""
+
     scope: Scope
-    now_ms: int  # What relative dates in the text count from.
     today: int | None  # Notes whose last day is before this ordinal are left out; None keeps them.
     until_ms: int | None = None  # Notes said later are left out.
     project: str | None = None  # None matches any.

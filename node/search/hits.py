@@ -19,7 +19,8 @@ from mnemule.node.core.node import Node
 from mnemule.node.facts.knowledge import Knowledge, scope_holds
 from mnemule.node.results import Item, ScoreDetails
 from mnemule.node.search import planner
-from mnemule.palace.source import Hit, Query, Scope
+from mnemule.node.search.query import Query, parse
+from mnemule.palace.source import Hit, Scope, Visibility
 from mnemule.palace.text.analysis import terms
 from mnemule.trace.views.note_views import Views
 
@@ -71,8 +72,11 @@ class Search:
         self._views = views
         self._followed: set[Belief] = set()
         self.query = query
-        self.plan = planner.plan(self.knowledge, query)
-        self._hits = node.log.palace.search(TraceSource(views), query)
+        parsed = parse(query, self.knowledge)
+        self.terms = frozenset(parsed.wording.terms)
+        self.plan = planner.plan(self.knowledge, query.scope, parsed)
+        visibility = Visibility(query.scope, query.today, query.until_ms, query.project, query.or_no_project)
+        self._hits = node.log.palace.search(TraceSource(views), visibility, parsed.wording, parsed.period)
 
     def items(self, selection: Selection, floor: float = 0.0, explain: bool = False) -> Iterator[Item]:
         """Best first, read as they are asked for. It can be called once."""
@@ -124,7 +128,7 @@ class Search:
                 given.add(note.id)
                 stated = self.knowledge.of_note(note)
                 for successor in self._successors(stated) if stated and not self.plan.looks_back else ():
-                    if successor.id not in given and not set(terms(self.query.text)).isdisjoint(terms(successor.text)):
+                    if successor.id not in given and not self.terms.isdisjoint(terms(successor.text)):
                         given.add(successor.id)
                         yield (
                             Hit(hit.key, hit.score, {"facts": hit.score}),

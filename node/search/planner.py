@@ -1,27 +1,24 @@
 """The query planner: which facts answer a question, and which lie near it in the graph."""
 
 import math
-import re
 from typing import NamedTuple
 
 from mnemule.crdt.assertions import EVENT, Tense, fold
 from mnemule.crdt.hlc import to_ms
 from mnemule.crdt.registers import Belief
-from mnemule.node.base.times import from_ms
 from mnemule.node.facts.knowledge import Knowledge, in_scope
-from mnemule.palace.source import Query
+from mnemule.node.search.query import ParsedQuery
+from mnemule.palace.source import Scope
 from mnemule.palace.text.analysis import is_stop_word, terms
 from mnemule.trace.extract.statements import Question
 from mnemule.trace.facts import graph
 from mnemule.trace.facts.derivation import Known
 from mnemule.trace.facts.registers import Facts
 
-QUESTION_MAX_CHARACTERS = 1000
 NAME_MAX_WORDS = 4
 # An entity with more edges than this is next to everything, and so says nothing about a query.
 HUB_MIN_EDGES = 48
 FOLLOWED_MAX_ENTITIES = 16
-_WORD = re.compile(r"\w+(?:[-./\\]\w+)*")
 
 
 class Plan(NamedTuple):
@@ -35,18 +32,19 @@ class Plan(NamedTuple):
         return self.question.asks not in ("current", "count") or bool(self.question.since or self.question.until)
 
 
-def plan(knowledge: Knowledge, query: Query) -> Plan:
-    """A reader outside any project asks the facts of each, since it sees the notes of all."""
-    owner, text = knowledge.owner(query.scope), query.text[:QUESTION_MAX_CHARACTERS]
-    if not owner.name or (facts := knowledge.of(owner)).index.is_empty():
+def plan(knowledge: Knowledge, scope: Scope, parsed: ParsedQuery) -> Plan:
+    """Finds the facts that bear on a query. A reader outside any project sees all notes, so it asks every project."""
+    question = parsed.question
+    if question is None:
         return Plan(Question(), [], [], [])
-    question = knowledge.node.device.extractor.question(text, owner.name, from_ms(query.now_ms))
-    found, named = Plan(question, [], [], []), _named_entities(facts, text)
+    owner = knowledge.owner(scope)
+    found = Plan(question, [], [], [])
+    named = _named_entities(knowledge.of(owner), parsed.words)
     if not named and not question.relations:
         return found
     projects = knowledge.views.projects(owner.user_id) if owner.project is None else []
     for each in (owner, *(owner._replace(project=project) for project in projects)):
-        planner = _Planner(knowledge, knowledge.of(each), question, query)
+        planner = _Planner(knowledge, knowledge.of(each), scope, question, parsed.wording.terms)
         answers, steps = planner.follow(named)
         found.answers.extend(answers)
         found.steps.extend(steps)
@@ -56,9 +54,10 @@ def plan(knowledge: Knowledge, query: Query) -> Plan:
     return found
 
 
-def _named_entities(facts: Facts, text: str) -> list[str]:
+def _named_entities(facts: Facts, words: tuple[str, ...]) -> list[str]:
     """The longest runs of the query's words that are a known subject or value."""
-    words, named, start = _WORD.findall(text), [], 0
+    named = []
+    start = 0
     # A name neither starts nor ends with a word like "the", unless it is a capital, as in "pump A".
     telling = [not is_stop_word(word) or (word.isupper() and word != "I") for word in words]
     while start < len(words):
@@ -71,12 +70,14 @@ def _named_entities(facts: Facts, text: str) -> list[str]:
 
 
 class _Planner:
-    def __init__(self, knowledge: Knowledge, facts: Facts, question: Question, query: Query) -> None:
+    def __init__(
+        self, knowledge: Knowledge, facts: Facts, scope: Scope, question: Question, query_terms: tuple[str, ...]
+    ) -> None:
         self._knowledge = knowledge
         self._facts = facts
         self._question = question
-        self._scope = query.scope
-        self._text = query.text[:QUESTION_MAX_CHARACTERS]
+        self._scope = scope
+        self._terms = query_terms
 
     def follow(self, named: list[str]) -> tuple[list[Known], list[Known]]:
         """The answers, and the links that led to them."""
@@ -98,7 +99,8 @@ class _Planner:
 
     def _by_attribute(self, named: list[str]) -> list[Known]:
         """Attributes are named as the writer pleases, so "firmware version" has to find `firmware`."""
-        asked, answers = set(terms(self._text)) - {term for name in named for term in terms(name)}, []
+        asked = set(self._terms) - {term for name in named for term in terms(name)}
+        answers = []
         for entity in (name for name in named if not self._is_hub(name)):
             attributes = {belief.says.relation for belief in self._facts.beliefs(entity) if belief.says.single}
             shared = {name: len(asked.intersection(terms(name.replace("_", " ")))) for name in sorted(attributes)}

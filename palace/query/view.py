@@ -11,7 +11,7 @@ from mnemule.palace.query.cache import QueryCache
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.query.visible_rows import Limits, visible_part
 from mnemule.palace.segments.segment import Segment, live_rows, note_versions, scope_hashes, unmasked
-from mnemule.palace.source import Query
+from mnemule.palace.source import Visibility
 
 CACHE_MAX_CORPORA = 4
 SETTLED_MIN_ENTRIES = 1024
@@ -62,9 +62,9 @@ class View:
         self._settled: _Layer | None = known
         self._recent = _Layer(recent, _NO_KEYS, known)
 
-    def corpus(self, query: Query) -> Corpus:
-        scope = tuple(scope_hashes(query.scope, query.project))
-        return self._recent.corpus(Limits(scope, query.today, query.until_ms, query.or_no_project))
+    def corpus(self, visibility: Visibility) -> Corpus:
+        scope = tuple(scope_hashes(visibility.scope, visibility.project))
+        return self._recent.corpus(Limits(scope, visibility.today, visibility.until_ms, visibility.or_no_project))
 
     def versions(self) -> NDArray[np.uint64]:
         """Of every live note, sorted."""

@@ -12,7 +12,7 @@ from mnemule.palace.kernels.arrays import Floats
 from mnemule.palace.kernels.twins import POSTINGS
 from mnemule.palace.query.conversations import NOBODY, Conversations
 from mnemule.palace.query.corpus import NO_MATCHES, Corpus, Matches
-from mnemule.palace.query.question import Keyword
+from mnemule.palace.query.keywords import Keyword
 from mnemule.palace.text.traits import FROM_ASSISTANT
 
 SATURATION = 1.2  # BM25's k1.

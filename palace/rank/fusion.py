@@ -8,13 +8,13 @@ import numpy as np
 from mnemule.palace.kernels.arrays import Floats, Rows
 from mnemule.palace.query.conversations import NOBODY, Conversations
 from mnemule.palace.query.corpus import Corpus, Matches
-from mnemule.palace.query.question import Question, understand
+from mnemule.palace.query.keywords import Lookup, look_up
 from mnemule.palace.rank import bm25, likeness
 from mnemule.palace.rank.likeness import Likeness
 from mnemule.palace.rank.priors import by_importance, priors
-from mnemule.palace.source import Hit
+from mnemule.palace.source import DAY_MS, Hit, Period
 from mnemule.palace.text import traits
-from mnemule.palace.text.periods import DAY_MS, Period
+from mnemule.palace.text.wording import Wording
 
 # Each signal is in 0..1. The score is their weighted mean, times the note's prior.
 WEIGHTS = {
@@ -46,20 +46,22 @@ NEARBY_DAYS = 14
 FIRST_BATCH_HITS = 64
 
 
-def rank(corpus: Corpus, text: str, period: Period | None, meaning: Likeness | None) -> Iterator[Hit]:
-    question = understand(text, corpus) if corpus.notes else None
-    if question is None:
+def rank(corpus: Corpus, wording: Wording, period: Period | None, meaning: Likeness | None) -> Iterator[Hit]:
+    """Yields the notes of the corpus that match, best first."""
+    lookup = look_up(wording, corpus) if corpus.notes else None
+    if lookup is None:
         return
-    about_assistant = traits.is_about_listener(text) and bool((corpus.column("traits") & traits.FROM_ASSISTANT).any())
-    by_keywords = bm25.of_passages(question.keywords, corpus)
-    alike = {"hologram": likeness.of_holograms(corpus, question.code, by_keywords)}
+    about_assistant = wording.about_assistant and bool((corpus.column("traits") & traits.FROM_ASSISTANT).any())
+    by_keywords = bm25.of_passages(lookup.keywords, corpus)
+    alike = {"hologram": likeness.of_holograms(corpus, lookup.code, by_keywords)}
     alike |= {"meaning": meaning} if meaning else {}
-    notes, signals = _signals(question, corpus, corpus.in_notes(by_keywords, np.maximum), alike, about_assistant)
+    notes, signals = _signals(lookup, corpus, corpus.in_notes(by_keywords, np.maximum), alike, about_assistant)
     if period:
         signals["date"] = _date(corpus.at("time_ms", notes) // DAY_MS, period)
 
     weights = _weights(signals)
-    prior, lowest = priors(corpus, notes, traits.wanted_by(text), about_assistant), 1.0
+    prior = priors(corpus, notes, wording.wanted_traits, about_assistant)
+    lowest = 1.0
     for hit in _hits(corpus, notes, signals, weights, prior):
         lowest = hit.score
         yield hit
@@ -80,14 +82,14 @@ def _weights(names: Collection[str]) -> dict[str, float]:
 
 
 def _signals(
-    question: Question, corpus: Corpus, by_keywords: Matches, alike: dict[str, Likeness], about_assistant: bool
+    lookup: Lookup, corpus: Corpus, by_keywords: Matches, alike: dict[str, Likeness], about_assistant: bool
 ) -> tuple[Rows, dict[str, Floats]]:
     """The notes that match, and each signal for those."""
     others, talks = [found.hits() for found in alike.values()], corpus.conversations
-    if question.names_only:
-        others += question.by_named_speakers
+    if lookup.names_only:
+        others += lookup.by_named_speakers
     if talks:
-        windows = bm25.of_windows(question.keywords, corpus, talks, 1 if about_assistant else ASSISTANT_WINDOW_SHARE)
+        windows = bm25.of_windows(lookup.keywords, corpus, talks, 1 if about_assistant else ASSISTANT_WINDOW_SHARE)
         others.append((windows > 0).nonzero()[0])
 
     notes, own = _including(by_keywords, np.concatenate(others), corpus.notes)
@@ -95,7 +97,7 @@ def _signals(
     own = np.sqrt(own / best)
     signals = {"keywords": own, "hologram": alike["hologram"].signal(notes, 1.0)}
     if talks:
-        alone, whole = talks.of_note[notes] == NOBODY, bm25.of_conversations(question.keywords, talks)
+        alone, whole = talks.of_note[notes] == NOBODY, bm25.of_conversations(lookup.keywords, talks)
         signals["neighbours"] = np.where(alone, own, windows[notes] / _best(windows))
         signals["conversation"] = np.where(alone, own, whole[talks.of_note[notes]] / _best(whole))
         keywords = _for_all(by_keywords, corpus.notes)
@@ -105,10 +107,10 @@ def _signals(
         if meaning.uncoded is not None:
             for name in STAND_IN_FOR.keys() & signals.keys():
                 signals[name] = np.where(meaning.uncoded[notes], signals[STAND_IN_FOR[name]], signals[name])
-    if question.by_named_speakers:
+    if lookup.by_named_speakers:
         named = np.zeros(corpus.notes, np.float32)
-        named[np.concatenate(question.by_named_speakers)] = LATER_NAME_SHARE
-        named[question.by_named_speakers[0]] = 1
+        named[np.concatenate(lookup.by_named_speakers)] = LATER_NAME_SHARE
+        named[lookup.by_named_speakers[0]] = 1
         signals["speaker"] = named[notes]
     return notes, signals
 

@@ -1,6 +1,5 @@
-"""What a note is like, whatever the query: one bit each. And what a query asks for. The word lists are English."""
+"""What a note is like, whatever the query: one bit for each trait. The word lists are English."""
 
-import re
 import string
 
 from mnemule.palace.source import Document
@@ -30,16 +29,6 @@ _WORDS_ONLY = bytes.maketrans(_PUNCTUATION + _UPPER, b" " * len(_PUNCTUATION) + 
 _SHAPES = bytes.maketrans(_UPPER + _LOWER + b",123456789", b"A" * 26 + b"a" * 27 + b"0" * 9)
 _DIGIT = ord("0")  # `in` first tries to read a needle of bytes as a number, and failing is slow.
 
-_WANTED_BY = {
-    TELLS_TIME: re.compile(r"\b(?:when|how long|(?:what|which) (?:year|month|day|date|time))\b"),
-    TELLS_NUMBER: re.compile(r"\bhow (?:many|much|long|old|often|far)\b"),
-    TELLS_NAME: re.compile(r"\b(?:where|who|which|name)\b"),
-}
-# "You" as the subject of a past verb. In "can you tell me" it is only good manners.
-_ABOUT_LISTENER = re.compile(
-    r"\b(?:(?:did|have|had) you|you(?:'ve| have| had)? (?:\w+[^e\W]ed|said|told|gave|wrote|made))\b"
-)
-
 
 def traits(document: Document) -> int:
     text = document.text
@@ -55,14 +44,3 @@ def traits(document: Document) -> int:
     if "?" in text or "？" in text or "؟" in text:
         found |= ASKS | ENDS_IN_QUESTION * text.rstrip().endswith(("?", "？", "؟"))
     return found
-
-
-def wanted_by(query: str) -> int:
-    """The traits of which an answer is likely to have one: a time, a number or a name."""
-    lowered = query.lower()
-    return sum(trait for trait, pattern in _WANTED_BY.items() if pattern.search(lowered))
-
-
-def is_about_listener(query: str) -> bool:
-    """Whether it asks what the assistant said or did."""
-    return bool(_ABOUT_LISTENER.search(query.lower()))

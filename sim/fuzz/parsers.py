@@ -105,7 +105,7 @@ def extractor(data: bytes) -> None:
         assert 0 <= statement.span[0] < statement.span[1] <= len(text)
         assert statement.subject
         assert statement.value or statement.negated
-    Extractor().question(text, "Ines", said_at)
+    Extractor().read_query(text, "Ines", said_at)
 
 
 def importer(data: bytes) -> None:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from blake3 import blake3
 
-from mnemule.palace.source import Document, Query, Scope
+from mnemule.palace.source import Document, Scope, Visibility
+from mnemule.palace.text.wording import read_wording
 
 NOW_MS = 1_750_000_000_000  # Sunday 15 June 2025.
 WORDS = """pump valve filter sensor gasket battery inverter antenna relay cable tank well fence gate shed barn ladder
@@ -86,9 +87,10 @@ def publish(path, pieces):
     temporary.replace(path)
 
 
-def hits(palace, source, text, limit=None, user="u", agent=None, run=None, today=None, until_ms=None):
+def hits(palace, source, text, limit=None, user="u", agent=None, run=None, today=None, until_ms=None, period=None):
     snapshot = source.snapshot() if isinstance(source, Log) else source
-    return list(islice(palace.search(snapshot, Query(text, Scope(user, agent, run), NOW_MS, today, until_ms)), limit))
+    visibility = Visibility(Scope(user, agent, run), today, until_ms)
+    return list(islice(palace.search(snapshot, visibility, read_wording(text), period), limit))
 
 
 def keys(palace, source, text, **options):

@@ -13,6 +13,9 @@ YEARS = range(1900, 2101)
 _EDGES = ("since", "until", "for", "within", "on")
 _SKIPPED = frozenset({"<article>", "<roughly>"})
 _DIGITS = re.compile(r"\d+")
+_YEAR_AND_MONTH = re.compile(r"(\d{4})-(\d\d)")
+_UNIT_DAYS = (1, 7, 30, 365)
+_VAGUE_COUNTS = {"couple": (2, 3), "few": (2, 5), "several": (3, 7)}  # The least and the most that each may mean.
 
 
 class Window(NamedTuple):
@@ -43,9 +46,16 @@ class _Found(NamedTuple):
 
 
 class Calendar:
-    """Reads the time phrases of one sentence."""
+    """Reads the time phrases of one sentence.
 
-    def __init__(self, words: Sequence[Word], pack: Pack, now: datetime) -> None:
+    A fact needs a date that is sure and exact. A search only prefers the notes of a period, and people misremember when
+    things were said, so a `loose` calendar takes more phrases for dates and gives relative ones a margin.
+    """
+
+    def __init__(self, words: Sequence[Word], pack: Pack, now: datetime, loose: bool = False) -> None:
+        self._loose = loose
+        # A year or a month that stands alone is a date only beside one of these.
+        self._markers = ("<within>", "<of>") if loose else ("<since>", "<until>", "<within>")
         self._words = words
         self._pack = pack
         self._today = datetime(now.year, now.month, now.day, tzinfo=now.tzinfo)
@@ -105,7 +115,16 @@ class Calendar:
             return self._weekday(index)
         if "<periods>" in word.tags:
             return self._counted(index) or self._named_period(index)
+        if self._loose and (numbers := _YEAR_AND_MONTH.fullmatch(word.key)):
+            return self._dated(index, index + 1, int(numbers[1]), int(numbers[2]))
         return self._year(index)
+
+    def _dated(self, first: int, last: int, year: int, month: int, day: int | None = None) -> _Found:
+        window = _period(self._today.replace(year, month, day or 1), DAY if day else MONTH)
+        return _Found(first, last, window, window, has_year=True)
+
+    def _days_back(self, most: int, least: int) -> Window:
+        return Window(self._today - timedelta(days=most), self._today - timedelta(days=least - 1))
 
     def _numeric_date(self, index: int) -> _Found:
         """The day comes first, unless only the other reading lies on the side of today that the tense asks for."""
@@ -134,7 +153,7 @@ class Calendar:
 
     def _year(self, index: int) -> _Found | None:
         beside = self._at(index + 1 if self._pack.order == "verb-last" else index - 1).tags
-        if beside.isdisjoint(("<since>", "<until>", "<within>")):
+        if beside.isdisjoint(self._markers):
             return None
         year = self._count(index)
         if year is None or year not in YEARS or self._has(index + 1, "<unit>"):
@@ -160,10 +179,9 @@ class Calendar:
         after = last + (self._has(last, "<of>") or self._at(last).key == ",")
         unit = DAY if day else MONTH
         if (year := self._count(after)) is not None and year in YEARS:
-            window = _period(self._today.replace(year, month, day or 1), unit)
-            return _Found(first, after + 1, window, window, has_year=True)
+            return self._dated(first, after + 1, year, month, day)
         beside = self._at(last if self._pack.order == "verb-last" else first - 1).tags
-        if last - first == 1 and beside.isdisjoint(("<since>", "<until>", "<within>", "<roughly>")):
+        if last - first == 1 and beside.isdisjoint((*self._markers, "<roughly>")):
             return None  # "May" and "June" are also people.
         window = _period(self._today.replace(month=month, day=day or 1), unit)
         begun, over = window.start <= self._today, window.end <= self._today
@@ -184,9 +202,11 @@ class Calendar:
 
     def _named_period(self, index: int) -> _Found | None:
         first, last, step = self._direction(index)
-        if step is None or self._has(last, "<of>") or self._has(last, "<possessive>"):
+        if step is None or self._has(last, "<of>") or (self._has(last, "<possessive>") and not self._loose):
             return None
         unit = self._place(index, "periods")
+        if self._loose and step == -1:  # It may mean the calendar's last week, or the last seven days.
+            return _fixed(first, last, self._days_back(2 * _UNIT_DAYS[unit] - 1, 0))
         window = _period(_shift(self._today, unit, step), unit)
         if self._has(index, "<weekend>"):
             window = Window(window.end - timedelta(days=2), window.end)
@@ -204,6 +224,8 @@ class Calendar:
         after = self._at(index + 1).tags
         marks = after if self._pack.order == "verb-last" else self._at(first - 1).tags
         start, last = (first, index + 2) if marks is after else (first - 1, index + 1)
+        if self._loose and "<ago>" in after and (window := self._roughly_ago(index, count, unit)):
+            return _fixed(first, index + 2, window)
         if count is None:  # "For years" dates nothing, but says that it still holds.
             today = _period(self._today, DAY)
             lasting = first == index and not marks.isdisjoint(("<for>", "<since>"))
@@ -223,6 +245,15 @@ class Calendar:
             window = Window(then.start, self._today + timedelta(days=1))
             return _Found(first - 1, index + 1, window, window, "for")
         return None
+
+    def _roughly_ago(self, index: int, count: int | None, unit: int) -> Window | None:
+        """Returns the days that "two weeks ago" or "a few weeks ago" may mean, with half a unit on either side."""
+        amount = self._at(index - 1).key.removeprefix("a ").removesuffix(" of")
+        least, most = _VAGUE_COUNTS.get(amount, (count, count))
+        if least is None or most is None:
+            return None
+        days = _UNIT_DAYS[unit]
+        return self._days_back(most * days + days // 2, least * days - days // 2)
 
     def _is_bare_duration(self, first: int, period: int) -> bool:
         """ "Been at Acme three years" leaves out its "for"."""

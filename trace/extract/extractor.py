@@ -7,13 +7,14 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
+from mnemule.trace.extract.dates import Window
 from mnemule.trace.extract.discourse import Discourse
 from mnemule.trace.extract.language import Languages
 from mnemule.trace.extract.lexicon import TOKEN
 from mnemule.trace.extract.pack_files import BUILT_IN
 from mnemule.trace.extract.parser import Heard, Message, Parsed, parse
 from mnemule.trace.extract.pasted import Stretch
-from mnemule.trace.extract.questions import read_question
+from mnemule.trace.extract.questions import named_period, read_question
 from mnemule.trace.extract.recorder import Place
 from mnemule.trace.extract.sentence_reader import Reading
 from mnemule.trace.extract.sentences import QUOTATION_MARK, SENTENCE_MAX_CHARS
@@ -64,12 +65,16 @@ class Extractor:
                     break
         return _last_of_each(discourse.found)[:MESSAGE_MAX_STATEMENTS] if discourse and discourse.found else []
 
-    def question(self, text: str, speaker: str, now: datetime) -> Question:
-        """What a query asks. "I" is the speaker, and relative dates count from `now`."""
+    def read_query(self, text: str, speaker: str, now: datetime) -> tuple[Question, Window | None]:
+        """Returns what a query asks of the facts, and the period that it names.
+
+        "I" is the speaker, and relative dates count from `now`.
+        """
         languages = self._own or _built_in()
         tokens = TOKEN.findall(text[:SENTENCE_MAX_CHARS].replace("’", "'"))
         language = languages.detect(tokens, languages.all[0])
-        return read_question(language.lexicon.read(tokens, asking=True)[0], language.pack, speaker, now)
+        words, _ = language.lexicon.read(tokens, asking=True)
+        return read_question(words, language.pack, speaker, now), named_period(words, language, now)
 
     def is_declared(self, relation: str) -> bool:
         """Whether a pack names this relation. Any other is an attribute, in the writer's own words."""

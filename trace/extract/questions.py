@@ -1,10 +1,12 @@
 """Reading what a query asks, with the vocabulary that statements are read with."""
 
+import re
 from datetime import datetime
 from functools import lru_cache
 from typing import Literal
 
-from mnemule.trace.extract.dates import Calendar, When
+from mnemule.trace.extract.dates import Calendar, When, Window
+from mnemule.trace.extract.language import Language
 from mnemule.trace.extract.lexicon import CACHE_MAX_WORDS
 from mnemule.trace.extract.pack_files import Pack
 from mnemule.trace.extract.statements import Question
@@ -17,6 +19,7 @@ _FIRST_PERSON = frozenset({"<speaker>", "<my>", "<me>", "<first>"})
 # Cues that name a relation only if nothing else does: "where" is located_in, but not in "where do I work".
 _WEAK_CUE = "<asks:weak>"
 _NOT_RELATIONS = ("weak", "count", "changes", "when", "before", "after", "past")
+_WORD_PART = re.compile(r"\d{4}-\d\d(?:-\d\d)?(?!\d)|\w+")
 
 
 def read_question(words: list[Word], pack: Pack, speaker: str, now: datetime) -> Question:
@@ -36,6 +39,24 @@ def read_question(words: list[Word], pack: Pack, speaker: str, now: datetime) ->
         opens = side == "after" or (not side and when.edge != "until")
         since, until = (until if side else since, None) if opens else (None, since if side else until)
     return Question(subjects, relations, asks, pivot, since, until)
+
+
+def named_period(words: list[Word], language: Language, now: datetime) -> Window | None:
+    """Returns the days on which the notes that a query seeks were probably written, if it names any."""
+    parts: list[Word] = []
+    for word in words:
+        if word.key.isalnum() or word.role == "time" or "<count>" in word.tags:
+            parts.append(word)
+        else:  # A date may hide in a compound or in a set phrase: "mid-August", "log-2024-02-03.txt", "at last week's".
+            pieces = _WORD_PART.findall(word.text) or [word.text]
+            parts += (part for piece in pieces for part in language.lexicon.entries[piece])
+    calendar = Calendar(parts, language.pack, now, loose=True)
+    phrases = (calendar.around(index) for index, part in enumerate(parts) if part.timely)
+    named = [when for _, _, when in filter(None, phrases) if when.edge != "for"]
+    # In "the Friday before 7 May 2023", it is the full date that places the rest.
+    dated = [when.back for when in named if when.has_year]
+    begun = [when.back for when in named if when.back.start <= now]
+    return next(iter(dated + begun), None)
 
 
 def _lift_time(words: list[Word], pack: Pack, now: datetime) -> tuple[list[Word], When | None, str]:

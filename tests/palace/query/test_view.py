@@ -9,8 +9,7 @@ from mnemule.palace import index
 from mnemule.palace.index import Palace
 from mnemule.palace.query import cache, visible_rows
 from mnemule.palace.segments import segment
-from mnemule.palace.source import Query, Scope
-from mnemule.palace.text.periods import DAY_MS
+from mnemule.palace.source import DAY_MS, Period
 from mnemule.palace.vectors.settings import Settings
 
 
@@ -26,7 +25,9 @@ def palace(folder):
 
 def test_the_cache_keeps_64_queries_and_changes_no_result(palace, monkeypatch):
     ranked, rank = [], index.rank
-    monkeypatch.setattr(index, "rank", lambda corpus, text, *rest: ranked.append(text) or rank(corpus, text, *rest))
+    monkeypatch.setattr(
+        index, "rank", lambda corpus, asked, *rest: ranked.append(asked.text) or rank(corpus, asked, *rest)
+    )
     log = Log().fill(600)
     everything = hits(palace, log, "pump")
     with pytest.raises(TypeError):
@@ -47,9 +48,9 @@ def test_the_cache_keeps_64_queries_and_changes_no_result(palace, monkeypatch):
 def test_the_cache_knows_when_yesterday_was(palace):
     log = Log()
     days = [log.add("oboe", time_ms=NOW_MS + day * DAY_MS) for day in (0, 50)]
-    for key, day in zip(days, (1, 51), strict=True):
-        query = Query("oboe yesterday", Scope("u"), NOW_MS + day * DAY_MS, None)
-        assert next(palace.search(log.snapshot(), query)).key == key
+    for key, day in zip(days, (0, 50), strict=True):
+        yesterday = NOW_MS // DAY_MS + day
+        assert keys(palace, log, "oboe yesterday", period=Period(yesterday, yesterday))[0] == key
 
 
 def test_a_reused_view_ranks_as_a_new_one_does(palace, folder):

@@ -5,7 +5,7 @@ from palace_support import NOW_MS, Log, hits, keys, note, publish, sentence
 
 from mnemule.palace.index import Palace
 from mnemule.palace.rank import likeness
-from mnemule.palace.text.periods import DAY_MS
+from mnemule.palace.source import DAY_MS, Period
 
 
 @pytest.fixture
@@ -106,8 +106,13 @@ def test_the_named_speaker_and_date_decide_between_equals(palace):
     log = Log()
     ann = log.add("I tuned the oboe", speaker="Ann Lee", time_ms=NOW_MS - 90 * DAY_MS)
     bob = log.add("I tuned the oboe", speaker="Bob")
-    assert keys(palace, log, "Ann's oboe") == keys(palace, log, "oboe in March") == [ann, bob]
-    assert keys(palace, log, "Bob's oboe") == keys(palace, log, "oboe today") == [bob, ann]
+    today = NOW_MS // DAY_MS
+    assert (
+        keys(palace, log, "Ann's oboe")
+        == keys(palace, log, "oboe", period=Period(today - 106, today - 76))
+        == [ann, bob]
+    )
+    assert keys(palace, log, "Bob's oboe") == keys(palace, log, "oboe", period=Period(today, today)) == [bob, ann]
     assert keys(palace, log, "Lee") == [ann]
 
 

@@ -1,13 +1,9 @@
-from datetime import date
-
 import numpy as np
 import pytest
-from palace_support import NOW_MS
 
 from mnemule.palace.query.spelling import Alike, near_terms
 from mnemule.palace.text import hologram
 from mnemule.palace.text.analysis import terms
-from mnemule.palace.text.periods import named_period
 
 
 @pytest.mark.parametrize(
@@ -65,29 +61,3 @@ def test_a_batch_gets_the_codes_that_queries_get():
 def test_near_spellings(term, expected):
     vocabulary = np.array(sorted(["basket", "diaphragm", "e0422", "gasket", "pump", "trail"]), "S16")
     assert near_terms(term, lambda initial: [Alike.of(initial, [vocabulary])]) == expected
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("in March 2024", "2024-03-01 2024-03-31"),
-        ("on the 7th of May, 2023", "2023-05-07 2023-05-07"),
-        ("May 7, 2023", "2023-05-07 2023-05-07"),
-        ("since 2024-02", "2024-02-01 2024-02-29"),
-        ("in October", "2024-10-01 2024-10-31"),
-        ("during 1969", "1969-01-01 1969-12-31"),
-        ("a couple of days ago", "2025-06-12 2025-06-13"),
-        ("a few weeks ago", "2025-05-08 2025-06-04"),
-        ("a week ago", "2025-06-05 2025-06-11"),
-        ("two weeks ago", "2025-05-29 2025-06-04"),
-        ("last Friday", "2025-06-13 2025-06-13"),
-        ("last Sunday", "2025-06-08 2025-06-08"),
-        ("last week", "2025-06-02 2025-06-15"),
-        ("yesterday", "2025-06-14 2025-06-14"),
-        ("you may march", ""),
-        ("31 February 2024", ""),
-    ],
-)
-def test_periods(text, expected):
-    days = [(date.fromisoformat(day) - date(1970, 1, 1)).days for day in expected.split()]
-    assert list(named_period(text, NOW_MS) or []) == days

@@ -48,7 +48,7 @@ ODDITIES = [
 
 
 def checked(text: str, earlier: list[Statement], now: datetime = NOW) -> list[Statement]:
-    Extractor().question(text, "sam", now)
+    Extractor().read_query(text, "sam", now)
     found = Extractor().statements(text, Setting("sam", "user", now, "kit", earlier))
     for statement in found:
         assert 0 <= statement.span[0] < statement.span[1] <= len(text), text

@@ -28,7 +28,7 @@ def test_the_manuals_packs_extend_a_language_and_add_one(tmp_path):
         ("sam", "lives_in", "Gent"),
     ]
     assert not extractor.is_single("certified_for")
-    assert extractor.question("What is Tam certified for?", "sam", SETTING.said_at)[:2] == (
+    assert extractor.read_query("What is Tam certified for?", "sam", SETTING.said_at)[0][:2] == (
         ("Tam",),
         ("certified_for",),
     )

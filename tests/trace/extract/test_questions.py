@@ -46,4 +46,4 @@ def day(year: int, month: int) -> datetime:
     ],
 )
 def test_a_query_asks(text, expected):
-    assert Extractor().question(text, "sam", NOW) == expected
+    assert Extractor().read_query(text, "sam", NOW)[0] == expected

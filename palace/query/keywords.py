@@ -1,6 +1,5 @@
-"""A query's text, resolved against a corpus: which terms it asks for and whom it names."""
+"""Looks a query's terms up in a corpus: where each one occurs, and which of them name speakers."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,19 +8,13 @@ from mnemule.palace.kernels.arrays import Codes, Rows
 from mnemule.palace.query.corpus import NO_MATCHES, Corpus, Matches
 from mnemule.palace.query.spelling import near_terms
 from mnemule.palace.text import hologram
-from mnemule.palace.text.analysis import terms
+from mnemule.palace.text.wording import Wording
 
 QUERY_MAX_TERMS = 256
 RESPELT_MAX_TERMS = 8
 RESPELT_WEIGHT = 0.5
 # For the words of a request, and for a speaker's name in a text: people say each other's names in greetings.
 ASIDE_WEIGHT = 0.1
-
-# "Can" and "will" are no stop words, since they are also nouns. Beside a pronoun they are not.
-_MANNERS = re.compile(
-    r"\b(?:(?:can|could|will|would) you(?: please)? [a-z]+|please [a-z]+"
-    r"|(?:can|may|will) (?:i|we)|(?:i|we|you) (?:can|may|will))\b"
-)
 
 
 class Keyword(NamedTuple):
@@ -30,16 +23,16 @@ class Keyword(NamedTuple):
     in_notes: Matches
 
 
-class Question(NamedTuple):
+class Lookup(NamedTuple):
     keywords: list[Keyword]  # Only those that some note has.
     by_named_speakers: list[Rows]  # For each name, in the query's order, the notes of those who have it.
     names_only: bool
     code: Codes
 
 
-def understand(text: str, corpus: Corpus) -> Question | None:
-    """None if the text has no terms."""
-    asked = list(dict.fromkeys(terms(text)))[:QUERY_MAX_TERMS]
+def look_up(wording: Wording, corpus: Corpus) -> Lookup | None:
+    """Returns the matches of the query's terms, or None if it has no terms."""
+    asked = list(wording.terms[:QUERY_MAX_TERMS])
     if not asked:
         return None
     found = corpus.find(asked + [hologram.SPEAKER_MARK + term for term in asked if corpus.has_speakers])
@@ -47,12 +40,12 @@ def understand(text: str, corpus: Corpus) -> Question | None:
     names = {term for term, matches in zip(asked, spoken_by, strict=False) if len(matches.places)}
     names_only = len(names) == len(asked)
 
-    aside = _manners(text) | (set() if names_only else names)
+    aside = wording.request_terms | (set() if names_only else names)
     weighted = [(ASIDE_WEIGHT if term in aside else 1.0, matches) for term, matches in zip(asked, said, strict=True)]
     unknown = [term for term, matches in zip(asked, said, strict=True) if not len(matches.places)]
     unknown = [term for term in unknown if term not in names and term not in aside]
     weighted += [(RESPELT_WEIGHT, _respelt(term, corpus)) for term in unknown[:RESPELT_MAX_TERMS]]
-    return Question(
+    return Lookup(
         [Keyword(weight, matches, corpus.in_notes(matches)) for weight, matches in weighted if len(matches.places)],
         [corpus.in_notes(matches).places for matches in spoken_by if len(matches.places)],
         names_only,
@@ -60,13 +53,8 @@ def understand(text: str, corpus: Corpus) -> Question | None:
     )
 
 
-def _manners(text: str) -> set[str]:
-    """In "can you suggest a route", all but the route says what the listener should do, and not what is sought."""
-    return {term for phrase in _MANNERS.findall(text.lower()) for term in terms(phrase)}
-
-
 def _respelt(term: str, corpus: Corpus) -> Matches:
-    """The matches of all near spellings, as if they were one term."""
+    """Returns the matches of all near spellings of a term, as if they were one term."""
     spellings = near_terms(term, corpus.with_initial)
     if not spellings:
         return NO_MATCHES
