@@ -1,25 +1,30 @@
-"""The public surface, as one promise a line. `uv run python tests/release/surface.py` pins it as it is now."""
+"""The names that the manual shows, with what each takes. `uv run python tests/support/surface.py` pins them.
+
+The pinned file has a line for each name: `NAME | PROMISE; PROMISE`. Only what a caller's code could break on is there.
+"""
 
 import inspect
+import itertools
 import sys
 import tempfile
 from pathlib import Path
-from types import SimpleNamespace
-from typing import NamedTuple, is_typeddict
+from typing import NamedTuple
 
 import anyio
 import click
+from helpers import ROOT
 from mcp import Client, StdioServerParameters
+from python_reference import promised_parameters, public_methods, result_types
 
 import mnemule
 import mnemule.palace
-from mnemule.node import results
 from mnemule.node.cli.main import cli
+from mnemule.node.plugins.gate import DeniedError, Gate
 from mnemule.node.server.app import create_app
 from mnemule.node.server.keys import KeyFile
 from mnemule.node.server.settings import Settings
 
-PINNED = Path(__file__).with_name("surface.txt")
+PINNED = ROOT / "tests" / "release" / "surface.txt"
 EXISTS = "exists"
 # The one kind of line that binds the caller, so it may go but not come.
 REQUIRED = " is required"
@@ -34,7 +39,16 @@ class Promise(NamedTuple):
 
 
 def pinned():
-    return {Promise(*line.split(" | ", 1)) for line in PINNED.read_text("utf-8").splitlines()}
+    lines = (line.partition(" | ") for line in PINNED.read_text("utf-8").splitlines())
+    return {promise for owner, _, texts in lines for promise in promises(owner, filter(None, texts.split("; ")))}
+
+
+def pin(surface):
+    lines = []
+    for owner, owned in itertools.groupby(sorted(surface), key=lambda promise: promise.owner):
+        texts = "; ".join(promise.text for promise in owned if promise.text != EXISTS)
+        lines.append(f"{owner} | {texts}\n" if texts else f"{owner}\n")
+    PINNED.write_text("".join(lines), "utf-8")
 
 
 def broken(old, new):
@@ -56,38 +70,38 @@ def promises(owner, texts):
 
 
 def python_names():
-    for module in (mnemule, mnemule.palace):
-        for name in module.__all__:
-            yield from python_object(f"{module.__name__}.{name}", getattr(module, name))
-    for name, shape in inspect.getmembers(results, is_typeddict):
+    for name in mnemule.__all__:
+        yield from python_object(f"mnemule.{name}", getattr(mnemule, name))
+    # `AsyncMemory` has a test of its own, which holds it to `Memory`.
+    for name, method in public_methods().items():
+        if name != "__init__":
+            yield from python_object(f"mnemule.Memory.{name}", method)
+    for name, shape in result_types().items():
         yield from promises(f"result {name}", (f"has {key}" for key in shape.__annotations__))
+    yield from python_object("mnemule.palace.hamming_top_k", mnemule.palace.hamming_top_k)
+    yield from python_object("mnemule.node.plugins.gate.DeniedError", DeniedError)
+    for method in (Gate.open, Gate.read, Gate.run):
+        yield from python_object(f"gate.{method.__name__}", method)
 
 
 def python_object(name, value):
-    if inspect.isclass(value) and issubclass(value, Exception | SimpleNamespace):
-        yield from promises(name, (f"is a {base.__name__}" for base in value.__mro__[1:-1]))
-        return
-    yield from promises(name, parameters(value) if callable(value) else ())
-    if inspect.isclass(value):
-        for member, each in inspect.getmembers(value):
-            if not member.startswith("_") or member.endswith("enter__"):
-                yield from python_object(f"{name}.{member}", each)
+    if not inspect.isclass(value):
+        return promises(name, parameters(value))
+    if issubclass(value, Exception):
+        return promises(name, (f"is a {base.__name__}" for base in value.__mro__[1:] if base not in Exception.__mro__))
+    return promises(name, parameters(value.__init__) if value is mnemule.Memory else ())
 
 
 def parameters(function):
-    if inspect.iscoroutinefunction(function):
-        yield "is awaited"
-    given = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
-    for position, each in enumerate(given):
-        if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
-            yield f"takes {each.kind.description} arguments"
+    for position, each in enumerate(promised_parameters(function), 1):
+        if each.kind == each.VAR_KEYWORD:
             continue
         yield f"takes {each.name}"
         if each.kind != each.KEYWORD_ONLY:
-            yield f"{each.name} is argument {position + 1}"
+            yield f"{each.name} is argument {position}"
         if each.default is each.empty:
             yield each.name + REQUIRED
-        elif isinstance(each.default, str | int | float | None):
+        elif isinstance(each.default, str | int | float):
             yield f"{each.name} defaults to {each.default!r}"
 
 
@@ -96,7 +110,8 @@ def commands(command, path):
     if isinstance(command, click.Group):
         context = click.Context(command)
         for name in command.list_commands(context):
-            yield from commands(command.get_command(context, name), f"{path} {name}")
+            if not (child := command.get_command(context, name)).hidden:
+                yield from commands(child, f"{path} {name}")
 
 
 def flag(command, place):
@@ -126,7 +141,8 @@ def routes(store):
 
 def route_fields(operation, schemas):
     for each in operation.get("parameters", ()):
-        yield from field(f"{each['in']} {each['name']}", each["schema"], each.get("required"))
+        if each["in"] != "path":  # The route's own name shows those.
+            yield from field(f"{each['in']} {each['name']}", each["schema"], each.get("required"))
     for media in operation.get("requestBody", {}).get("content", {}).values():
         for schema in media["schema"].get("anyOf", [media["schema"]]):
             yield from fields(schemas[schema["$ref"].split("/")[-1]] if "$ref" in schema else schema)
@@ -148,8 +164,7 @@ def fields(schema):
 def field(name, schema, required):
     yield f"takes {name}"
     for option in schema.get("anyOf", [schema]):
-        allowed = option.get("enum") or [f"any {option.get('type', 'object' if '$ref' in option else 'value')}"]
-        yield from (f"{name} may be {each}" for each in allowed if each != "any null")
+        yield from (f"{name} may be {each}" for each in option.get("enum", ()))
     if required:
         yield name + REQUIRED
     if schema.get("default") is not None:
@@ -157,4 +172,4 @@ def field(name, schema, required):
 
 
 if __name__ == "__main__":
-    PINNED.write_text("".join(f"{promise}\n" for promise in sorted(current())), "utf-8")
+    pin(current())
