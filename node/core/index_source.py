@@ -37,7 +37,7 @@ class FreshNotes:
     def __init__(self) -> None:
         self._tail = _NO_TAIL  # Replaced, never changed in place, so that threads need no lock.
 
-    def note(self, log: Log, start: int, adds: list[Op], edits: list[Edit]) -> None:
+    def note(self, log: Log, start: int, adds: list[Op], edits: Sequence[Edit]) -> None:
         """Call it in the transaction that appends them at `start`. If that fails, they never match a log."""
         if adds and max(len(edit.registers[TEXT]) for edit in edits) <= FRESH_MAX_CHARS:
             known = self._tail.documents if self._tail.ends(log, start) else []

@@ -10,6 +10,7 @@ from mnemule.node.base.arguments import NOTE_MAX_BYTES, filled_text
 from mnemule.node.detect import personal
 from mnemule.node.detect.signatures import ERROR, gist, signature
 from mnemule.palace.text.analysis import fold, terms
+from mnemule.trace.write.screened import Screened
 
 EVERY_LINK = "link"
 SITUATION, OUTCOME, WORD = "when:", "then:", "word:"
@@ -54,13 +55,13 @@ def without_secrets(text: object, what: str) -> str:
     return personal.without_secrets(filled_text(text, what, NOTE_MAX_BYTES))
 
 
-def with_topics(screened: Edit, lesson: Lesson) -> Edit:
+def with_topics(screened: Screened, lesson: Lesson) -> Screened:
     """The words come from the screened text, so that what was redacted there doesn't stay on in a topic."""
     kept = _LINK.fullmatch(screened.registers[TEXT])
     words = (WORD + word for word in words_of(_unindented(kept[1]) if kept else ""))
     outcome = [OUTCOME + lesson.outcome_signature] if lesson.outcome_signature else []
     topics = (EVERY_LINK, SITUATION + lesson.signature, *outcome, *words)
-    return screened._replace(origin=screened.origin._replace(topics=topics))
+    return screened.reshaped(screened._replace(origin=screened.origin._replace(topics=topics)))
 
 
 def lesson_of(note: Note) -> Lesson | None:

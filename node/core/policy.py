@@ -25,6 +25,10 @@ class Policy(NamedTuple):
         """The project in which its new notes are filed."""
         return self.project or self.home_project
 
+    def confines(self, agent_id: str | None) -> bool:
+        """Whether what this opener writes as that agent goes into the agent's sandbox."""
+        return self.sandbox and agent_id is not None
+
     def sight(self, agent_id: str | None, today: int | None) -> Sight:
         """Returns the rule for which notes this opener gets in a read that names `agent_id`."""
         may_look = self.sandboxes is None or agent_id in self.sandboxes

@@ -1,10 +1,13 @@
-"""The gate of every write: personal data, sandbox, project and quarantine. It comes before the transaction."""
+"""The screen, which applies an opener's policy to an edit: personal data, project, sandbox and quarantine.
+
+A `Writer` takes only the `Screened` edits that come from here. Screening is slow, so it comes before the transaction.
+"""
 
 import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from mnemule.crdt.edits import NO_FLAGS, TEXT, WHOLE, Edit, Origin
 from mnemule.crdt.erasure import CROSSED_AN_ERASURE
@@ -15,31 +18,50 @@ from mnemule.node.core import audit_trail
 from mnemule.node.core.contagion import new_echoes
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
+from mnemule.node.core.open_log import OpenLog
+from mnemule.node.core.policy import Policy
 from mnemule.node.detect import privacy
 from mnemule.node.detect.injection import injection_in
 from mnemule.node.detect.passages import labels, passages
+from mnemule.trace.facts import rules
 from mnemule.trace.views.note_views import Views
+from mnemule.trace.write.screened import Screened
+from mnemule.trace.write.seal import seal
 
 if TYPE_CHECKING:
     from mnemule.node.detect.echoes import Echoes
 
 
-def screened(node: Node, edits: list[Edit]) -> list[Edit]:
-    """New notes as they are to be written. Any facts on them are the caller's, not yet the extractor's."""
-    edits, judged = [_placed(node, private(node, edit)) for edit in edits], []
-    for user_id, group in itertools.groupby(edits, lambda edit: edit.origin.user_id):
-        with judging(node, user_id) as judge:
-            judged += [
-                edit._replace(flags={**edit.flags, **flags}) if (flags := judge.flags(edit)) else edit for edit in group
-            ]
+def screened(node: Node, edits: list[Edit]) -> list[Screened]:
+    """Returns new notes as they are to be written. Any facts on them are the caller's, not yet the extractor's."""
+    placed = [_placed(node.policy, private(node, edit)) for edit in edits]
+    judged: list[Screened] = []
+    for user_id, group in itertools.groupby(placed, lambda edit: edit.origin.user_id):
+        with judging(node.log, user_id) as judge:
+            judged += [_judged(judge, edit) for edit in group]
     return judged
 
 
-def screened_update(node: Node, note: Note, edit: Edit) -> Edit:
+def screened_update(node: Node, note: Note, edit: Edit) -> Screened:
+    """Returns a change to a stored note as it is to be written."""
     edit = private(node, edit, note.origin.user_id)
-    with judging(node, note.origin.user_id) as judge:
-        flags = judge.flags(edit)
-    return edit._replace(flags=flags, sandboxed=node.policy.sandbox and note.origin.agent_id is not None)
+    with judging(node.log, note.origin.user_id) as judge:
+        return _judged(judge, edit._replace(sandboxed=node.policy.confines(note.origin.agent_id)))
+
+
+def screened_rule(node: Node, text: str, origin: Origin) -> Screened:
+    """Returns the note of a rule, in its standard form. A rule holds for the whole fleet, so it is never held back."""
+    rule, head, _, _ = rules.parse(private(node, Edit({TEXT: text})).registers[TEXT])
+    # The names in its head end up in every user's facts.
+    if reason := injection_in("\n".join((head.subject.text, head.relation.replace("_", " "), head.value.text))):
+        refuse(node, "rule", reason)
+    return seal(Edit({TEXT: rule}, origin=origin))
+
+
+def refuse(node: Node, what: str, reason: str, user_id: str | None = None) -> NoReturn:
+    """Records that a fact or a rule was poisoned, and raises RefusedError."""
+    audit_trail.record_denial(node, f"a {what}: {reason}", user_id)
+    raise RefusedError(f"the {what} was not stored: {reason}")
 
 
 def private(node: Node, edit: Edit, user_id: str | None = None) -> Edit:
@@ -53,15 +75,22 @@ def private(node: Node, edit: Edit, user_id: str | None = None) -> Edit:
     return privacy.without_secrets(edit) if node.policy.redacts_secrets else edit
 
 
-def _placed(node: Node, edit: Edit) -> Edit:
-    if (project := node.policy.writes_to) is not None:
+def _placed(policy: Policy, edit: Edit) -> Edit:
+    """Returns a new note in the project and the sandbox in which this opener writes."""
+    if (project := policy.writes_to) is not None:
         edit = edit._replace(origin=edit.origin._replace(project=project))
-    return edit._replace(sandboxed=True) if node.policy.sandbox and edit.origin.agent_id is not None else edit
+    return edit._replace(sandboxed=True) if policy.confines(edit.origin.agent_id) else edit
+
+
+def _judged(judge: "Judge", edit: Edit) -> Screened:
+    flags = judge.flags(edit)
+    return seal(edit._replace(flags={**edit.flags, **flags}) if flags else edit)
 
 
 @contextmanager
-def judging(node: Node, user_id: str | None) -> Iterator["Judge"]:
-    with node.store.read() as views, node.log.contagion.sources(views, user_id) as sources:
+def judging(log: OpenLog, user_id: str | None) -> Iterator["Judge"]:
+    """Gives a judge of this user's edits, on a snapshot of the log."""
+    with log.store.read() as views, log.contagion.sources(views, user_id) as sources:
         yield Judge(views, user_id, sources)
 
 

@@ -33,6 +33,7 @@ from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.results.experience import Change
 from mnemule.trace.facts.registers import Owner
 from mnemule.trace.views.note_views import Views
+from mnemule.trace.write.screened import Screened
 from mnemule.trace.write.writer import Writer
 
 QUOTED_MAX_CHARS = 2000
@@ -102,8 +103,7 @@ class Distiller:
         run = Run.of(note)
         # An observation is the agent's word, so an "I" in it is not the user.
         origin = run.origin(note.said_ms)._replace(actor_id=run.agent_id or "agent")
-        read = Edit({TEXT: note.text[:OBSERVATION_MAX_CHARS]}, origin=origin)
-        for fact in extraction.with_facts(self._node, [read], follow_last_note=False)[0].facts:
+        for fact in extraction.facts_in(self._node, note.text[:OBSERVATION_MAX_CHARS], origin):
             if fact.relation != EVENT and self._is_new(run, note_id := _derived_id(note.id, *fact.gist[:3])):
                 yield self._fact(note, note_id, fact)
 
@@ -148,7 +148,7 @@ class Distiller:
             return None
         return self._write(run, note_id, passed, [episode.id], verdict, "fact")
 
-    def _screened(self, edit: Edit) -> Edit | None:
+    def _screened(self, edit: Edit) -> Screened | None:
         try:
             return screened(self._node, [edit._replace(registers={**edit.registers, **_SOURCE})])[0]
         except RefusedError:
@@ -162,7 +162,7 @@ class Distiller:
         self,
         run: Run,
         note_id: bytes,
-        edit: Edit,
+        edit: Screened,
         sources: list[bytes],
         verdict: Verdict,
         kind: Literal["link", "fact"],

@@ -10,7 +10,6 @@ from functools import partial
 
 from blake3 import blake3
 
-from mnemule.crdt.edits import Edit
 from mnemule.crdt.hlc import DAY_MS
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import ID_BYTES, Kind
@@ -18,6 +17,7 @@ from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.results.experience import Change
+from mnemule.trace.write.screened import wordless
 from mnemule.trace.write.writer import Writer
 
 
@@ -56,9 +56,9 @@ def _fold(node: Node, likeness: bytes, note_ids: list[bytes], writer: Writer) ->
     folded_writes = tuple(
         write.op.id for note in folded for write in note.writes if write.op.claims.kind != Kind.DELETE
     )
-    repeat = writer.edit(kept, Kind.REPEAT, Edit({}, folds=folded_writes))
+    repeat = writer.edit(kept, Kind.REPEAT, wordless(folds=folded_writes))
     for note in folded:
-        writer.edit(note, Kind.DELETE, Edit({}, folds=(repeat.id,)))
+        writer.edit(note, Kind.DELETE, wordless(folds=(repeat.id,)))
     sources = [id_text(note.id) for note in folded]
     return Change(id=id_text(kept.id), event="FOLD", kind="note", memory=kept.text, sources=sources)
 

@@ -133,7 +133,7 @@ def _newest(views: Views, scope: Scope, sight: Sight, kind: str) -> Iterator[Not
 
 def _replaceable(node: Node, views: Views, scope: Scope, kind: str) -> Iterator[Note]:
     """What a sandboxed agent writes is hidden from others, so it must not take away what they see."""
-    confined = node.policy.sandbox and scope.agent is not None
+    confined = node.policy.confines(scope.agent)
     return (note for note in _newest(views, scope, node.sight(scope.agent), kind) if note.sandboxed or not confined)
 
 

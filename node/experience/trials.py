@@ -52,7 +52,7 @@ def learn(node: Node, lesson: Lesson, scope: Scope) -> Learned:
 
 
 def feedback(node: Node, link_id: object, success: bool, agent_id: str | None) -> Learned:
-    if node.policy.sandbox and agent_id is not None:
+    if node.policy.confines(agent_id):
         with node.store.read() as views:
             note, lesson = _link(node, views, link_id, agent_id)
         # A trial would sway every reader of the link. A link of its own stays in the agent's sandbox.

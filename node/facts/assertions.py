@@ -6,15 +6,12 @@ from datetime import datetime
 
 from mnemule.crdt.assertions import Assertion, Source, Tense, fact_id
 from mnemule.crdt.edits import TEXT, Edit, Origin
-from mnemule.crdt.errors import RefusedError, UsageError, quoted
+from mnemule.crdt.errors import UsageError, quoted
 from mnemule.crdt.hlc import is_plausible, to_ms
-from mnemule.crdt.notes import Note
 from mnemule.node.base.arguments import LABEL_MAX_BYTES, filled_text, number_text
 from mnemule.node.base.times import parse_time
-from mnemule.node.core import audit_trail
 from mnemule.node.core.node import Node
-from mnemule.node.core.screen import screened
-from mnemule.trace.facts.derivation import Known
+from mnemule.node.core.screen import refuse, screened
 
 
 def relation_name(relation: object) -> str:
@@ -79,41 +76,13 @@ def _tense(since: datetime | None, until: datetime | None, now_ms: int) -> Tense
 
 def write(node: Node, origin: Origin, fact: Assertion) -> bytes:
     """Returns the fact's id."""
-    (edit,) = screened(node, [_note_for(origin, fact)])
+    (edit,) = screened(node, [note_for(origin, fact)])
     for reason in edit.flags.values():
-        audit_trail.record_denial(node, f"a fact: {reason}", origin.user_id)
-        raise RefusedError(f"the fact was not stored: {reason}")
+        refuse(node, "fact", reason, origin.user_id)
     return fact_id(node.write(lambda writer: writer.add(node.fleet(), edit)).id, 0)
 
 
-def deny(node: Node, note: Note, known: Known, agent_id: str | None) -> None:
-    """The denial repeats the fact's words, so it derives from the notes that gave them, and is erased with those."""
-    single, fleet = known.grounds[0].says.single and known.rule is None, note.add.claims.fleet
-    denial = Assertion(
-        known.subject, known.relation, known.value, 0, 0, 100, single, negated=True, source=Source.ASSERTED
-    )
-    with node.store.read() as views:
-        stating = [each for ground in known.grounds if (each := views.note(ground.versions[0].note))]
-    is_sandboxed = any(each.sandboxed for each in stating)
-    premises = [each.id for each in stating if known.rule]
-    lenders = [note_id for each in (note, *stating) for note_id in _lenders(each, known)]
-    origin = Origin(*note.origin[:3], project=note.origin.project)
-    sources = tuple(dict.fromkeys((note.id, *premises, *lenders)))
-    edit = _note_for(origin, denial)
-    # An agent may end a fact for itself alone, and a sandboxed fact's words must stay in their sandbox.
-    if agent_id is not None and (node.policy.sandbox or is_sandboxed):
-        edit = edit._replace(origin=origin._replace(agent_id=agent_id), sandboxed=True)
-    node.write(lambda writer: writer.add(fleet, edit, sources=sources))
-
-
-def _lenders(note: Note, known: Known) -> list[bytes]:
-    """The notes from which this one borrows words for the fact, or for its premises."""
-    gists = {ground.says.gist for ground in known.grounds}
-    writes = (write for write in note.stating if any(fact.gist in gists for fact in write.edit.facts))
-    return [note_id for write in writes for note_id in note.lenders_of(write)]
-
-
-def _note_for(origin: Origin, fact: Assertion) -> Edit:
+def note_for(origin: Origin, fact: Assertion) -> Edit:
     text = f"{fact.subject} {fact.relation.replace('_', ' ')} {fact.value}".strip()
     text = f"No longer true: {text}" if fact.negated else text
     return Edit({TEXT: text}, origin=origin, facts=(fact._replace(end=len(text)),))

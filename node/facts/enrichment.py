@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from mnemule.crdt import months
-from mnemule.crdt.assertions import ENRICHED_MAX_PERCENT, Assertion, Source
+from mnemule.crdt.assertions import ENRICHED_MAX_PERCENT, Source
 from mnemule.crdt.edits import Edit
 from mnemule.crdt.errors import PeerError, UsageError
 from mnemule.crdt.notes import Note
@@ -20,6 +20,7 @@ from mnemule.node.results import Enriched
 from mnemule.node.results.pages import first_page
 from mnemule.palace.source import Scope
 from mnemule.trace.facts.versions import said_by
+from mnemule.trace.write.screened import Screened, facts_of
 from mnemule.trace.write.writer import Writer
 
 # Given a note's text, it returns dicts with subject, relation, value and quote, and perhaps confidence and negated.
@@ -78,7 +79,7 @@ def _read(node: Node, reader: Reader, note: Note, report: Enriched) -> None:
         now = writer.views.note(note.id)
         if now is None or not _is_unread(now) or now.stating[0].op.id != note.stating[0].op.id:
             return False
-        writer.edit(now, Kind.ENRICH, Edit({}, facts=tuple(facts)))
+        writer.edit(now, Kind.ENRICH, facts_of(facts))
         return True
 
     if node.write(write):
@@ -99,7 +100,7 @@ def _proposals(reader: Reader, text: str) -> list[Any]:
     return list(proposals)
 
 
-def _checked(node: Node, note: Note, proposal: object) -> Assertion:
+def _checked(node: Node, note: Note, proposal: object) -> Screened:
     if not isinstance(proposal, Mapping):
         raise UsageError("a fact must be a dict")
     quote, subject = proposal.get("quote"), proposal.get("subject")
@@ -117,10 +118,10 @@ def _checked(node: Node, note: Note, proposal: object) -> Assertion:
         negated=proposal.get("negated") is True,
         confidence=DEFAULT_CONFIDENCE if proposal.get("confidence") is None else proposal["confidence"],
     )
+    # It takes the note's place in time, so that reading an old note retires nothing newer.
+    fact = fact._replace(dated=True, from_ms=said_by(note, note.stating[0]))
+    fact = fact._replace(start=span.start(), end=span.end(), percent=min(fact.percent, ENRICHED_MAX_PERCENT))
     checked = screened_update(node, note, Edit({}, facts=(fact,)))
     for reason in checked.flags.values():
         raise UsageError(reason)
-    (fact,) = checked.facts
-    # It takes the note's place in time, so that reading an old note retires nothing newer.
-    since_ms, percent = said_by(note, note.stating[0]), min(fact.percent, ENRICHED_MAX_PERCENT)
-    return fact._replace(start=span.start(), end=span.end(), percent=percent, dated=True, from_ms=since_ms)
+    return checked

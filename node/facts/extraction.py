@@ -1,4 +1,7 @@
-"""From messages to the assertions that travel with them. This happens once, outside the transaction."""
+"""Extracting the facts that travel with a note. This happens once, outside the transaction.
+
+It reads only screened texts, so the facts that it finds in them need no screening of their own.
+"""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -17,20 +20,22 @@ from mnemule.trace.extract.parser import Parsed
 from mnemule.trace.extract.statements import Setting, Statement
 from mnemule.trace.facts.registers import Owner
 from mnemule.trace.facts.versions import text_facts
+from mnemule.trace.write.screened import Screened, require_screened
+from mnemule.trace.write.seal import seal
 
 
 class Stated(NamedTuple):
     """A write with the facts in its own words, and those that borrow an earlier note's."""
 
-    edit: Edit
+    edit: Screened
     loan: Loan | None = None
 
     @property
     def facts(self) -> tuple[Assertion, ...]:
-        return (*self.edit.facts, *self.loan.facts) if self.loan else self.edit.facts
+        return (*self.edit.facts, *self.loan.edit.facts) if self.loan else self.edit.facts
 
 
-def with_facts(node: Node, edits: list[Edit], follow_last_note: bool = True) -> list[Stated]:
+def with_facts(node: Node, edits: list[Screened], follow_last_note: bool = True) -> list[Stated]:
     """New notes of one scope, in the order in which they were said."""
     if not edits:
         return []
@@ -60,6 +65,11 @@ def with_facts(node: Node, edits: list[Edit], follow_last_note: bool = True) -> 
     return stating
 
 
+def facts_in(node: Node, text: str, origin: Origin) -> tuple[Assertion, ...]:
+    """Returns the facts that a text states when it is read by itself. They have yet to be screened."""
+    return with_facts(node, [seal(Edit({TEXT: text}, origin=origin))], follow_last_note=False)[0].facts
+
+
 def was_left_unread(node: Node, note: Note) -> bool:
     """Whether its text states facts that it doesn't carry, as that of a note added with `infer=False` may."""
     if any(write.edit.facts for write in (*note.writes, *note.remarks)):
@@ -70,16 +80,17 @@ def was_left_unread(node: Node, note: Note) -> bool:
     )
 
 
-def with_facts_of_update(node: Node, note: Note, edit: Edit, said_at: datetime | None = None) -> Stated:
+def with_facts_of_update(node: Node, note: Note, edit: Screened, said_at: datetime | None = None) -> Stated:
     """A note's new text is read after the same message as the note was, so that a "she" means the same."""
+    require_screened(edit)
     origin = note.origin._replace(said_at=said_at.isoformat()) if said_at else note.origin
     setting = _setting(origin, from_ms(node.store.now_ms()), [])
     if before := antecedents.said_before(node, note):
         setting = before.given_to(setting, note.said_ms)
     message = next(node.device.extractor.parse([(edit.registers[TEXT], setting)]))
     found = node.device.extractor.stated(message, setting)
-    stated, _ = _stated(node, edit._replace(origin=origin), message, setting, before, found, [])
-    return stated._replace(edit=stated.edit._replace(origin=edit.origin))
+    stated, _ = _stated(node, seal(edit._replace(origin=origin)), message, setting, before, found, [])
+    return stated._replace(edit=seal(stated.edit._replace(origin=edit.origin)))
 
 
 def keeping_dates(note: Note, stated: Stated, since_ms: int | None = None) -> Stated:
@@ -94,15 +105,15 @@ def keeping_dates(note: Note, stated: Stated, since_ms: int | None = None) -> St
         is_news = since_ms and fact.from_ms is None and fact.gist not in gists and fact.tense == Tense.CURRENT
         return fact._replace(dated=True, from_ms=since_ms) if is_news else fact
 
-    edit, loan = stated
-    return Stated(
-        edit._replace(facts=tuple(map(dated, edit.facts))), loan and loan._replace(facts=tuple(map(dated, loan.facts)))
-    )
+    def redated(edit: Screened) -> Screened:
+        return edit.reshaped(edit._replace(facts=tuple(map(dated, edit.facts))))
+
+    return Stated(redated(stated.edit), stated.loan and stated.loan._replace(edit=redated(stated.loan.edit)))
 
 
 def _stated(
     node: Node,
-    edit: Edit,
+    edit: Screened,
     message: Parsed,
     setting: Setting,
     before: Antecedent | None,
@@ -110,15 +121,16 @@ def _stated(
     batch: list[Edit],
 ) -> tuple[Stated, list[Lender]]:
     """The edit with these statements as its facts, and the notes from which they borrow."""
+    require_screened(edit)
     found = found[: FACTS_MAX_PER_OP - len(edit.facts)]
     facts = [_assertion(dates.placed(node, edit.origin, said, batch), edit.origin, setting.said_at) for said in found]
     borrowed = _borrowed_words(node, message, setting, found) if before else []
     if not before or not any(borrowed):
-        return Stated(edit._replace(facts=(*edit.facts, *facts))), []
+        return Stated(seal(edit._replace(facts=(*edit.facts, *facts)))), []
     own, lent = loans.divided(facts, list(map(bool, borrowed)))
     lenders = loans.lenders_of(set[str]().union(*borrowed), before.lenders)
-    loan = Loan(tuple(lent), tuple(lender.note for lender in lenders))
-    return Stated(edit._replace(facts=(*edit.facts, *own)), loan), lenders
+    loan = Loan(seal(Edit({}, facts=tuple(lent))), tuple(lender.note for lender in lenders))
+    return Stated(seal(edit._replace(facts=(*edit.facts, *own))), loan), lenders
 
 
 def _borrowed_words(node: Node, message: Parsed, setting: Setting, found: Sequence[Statement]) -> list[set[str]]:

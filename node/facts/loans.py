@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mnemule.crdt.assertions import Assertion
-from mnemule.crdt.edits import Edit
 from mnemule.crdt.erasure import note_target
 from mnemule.crdt.ops import Kind, Op
 from mnemule.crdt.registers import ends
 from mnemule.trace.extract.statements import Statement
+from mnemule.trace.write.screened import Screened
 from mnemule.trace.write.writer import Writer
 
 _WORD = re.compile(r"[^\W_]+")
@@ -28,7 +28,9 @@ class Lender(NamedTuple):
 
 
 class Loan(NamedTuple):
-    facts: tuple[Assertion, ...]
+    """The facts of one message that borrow words, and the notes that lent them."""
+
+    edit: Screened  # It has those facts and nothing else.
     lenders: tuple[NoteRef, ...]
 
     def by_id(self, batch: Sequence[bytes]) -> "Loan":
@@ -74,4 +76,4 @@ def write_loan(writer: Writer, add: Op, user_id: str | None, text: Op, loan: Loa
     assert lenders == loan.lenders
     # A lender may have been erased since its words were read.
     if not any(writer.views.pills_aimed_at(note_target(add.claims.fleet, lender)) for lender in lenders):
-        writer.follow(add, user_id, Kind.ENRICH, Edit({}, (text.id,), facts=loan.facts), lenders)
+        writer.follow(add, user_id, Kind.ENRICH, loan.edit.reshaped(loan.edit._replace(saw=(text.id,))), lenders)

@@ -1,14 +1,13 @@
 """Adding, listing and removing the fleet's own rules."""
 
-from mnemule.crdt.edits import TEXT, Edit, Origin
-from mnemule.crdt.errors import RefusedError, UsageError
+from mnemule.crdt.edits import TEXT, Origin
+from mnemule.crdt.errors import UsageError
 from mnemule.crdt.ops import Kind
 from mnemule.node.base.arguments import NOTE_MAX_BYTES, filled_text
-from mnemule.node.core import audit_trail, lookup
+from mnemule.node.core import lookup
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
-from mnemule.node.core.screen import private
-from mnemule.node.detect.injection import injection_in
+from mnemule.node.core.screen import screened_rule
 from mnemule.node.facts.knowledge import RULES_AGENT, Knowledge, rule_notes
 from mnemule.node.results import RuleEntry
 from mnemule.trace.facts import rules
@@ -19,18 +18,14 @@ from mnemule.trace.write.writer import Writer
 
 
 def add(node: Node, text: object) -> RuleEntry:
-    given = private(node, Edit({TEXT: filled_text(text, "the rule", NOTE_MAX_BYTES)}))
-    rule, head, _, _ = rules.parse(given.registers[TEXT])
-    # The names in its head end up in every user's facts.
-    if reason := injection_in("\n".join((head.subject.text, head.relation.replace("_", " "), head.value.text))):
-        audit_trail.record_denial(node, f"a rule: {reason}")
-        raise RefusedError(f"the rule was not stored: {reason}")
+    edit = screened_rule(node, filled_text(text, "the rule", NOTE_MAX_BYTES), Origin(agent_id=RULES_AGENT))
+    rule = edit.registers[TEXT]
 
     def write(writer: Writer) -> bytes:
         if note := next((note for note in rule_notes(writer.views) if note.text == rule), None):
             writer.edit(note, Kind.REPEAT)
             return note.id
-        return writer.add(node.fleet(), Edit({TEXT: rule}, origin=Origin(agent_id=RULES_AGENT))).id
+        return writer.add(node.fleet(), edit).id
 
     return RuleEntry(id=id_text(node.write(write)), rule=rule, problem=None)
 

@@ -16,6 +16,8 @@ from mnemule.node.history.points import checked_label
 from mnemule.node.results import Merged
 from mnemule.trace.db.environment import plain_errors
 from mnemule.trace.views.note_views import Views
+from mnemule.trace.write.screened import Screened
+from mnemule.trace.write.seal import seal
 from mnemule.trace.write.writer import Writer
 
 # By name, the tokens of branches that have been merged. A crash may come before the removal of one.
@@ -124,13 +126,15 @@ class _Replay:
             writer.finish()
             return True
         if (record := read_record(op)) or months.dropped_by(op):
-            writer.repeat_header(op, record or Edit({}))
+            writer.repeat_header(op, seal(record or Edit({})))
             writer.finish()
             return True
-        edit, note = read_edit(op), self._theirs.note(op.note) if op.note else None
-        if edit is None or note is None:
+        written = read_edit(op)
+        note = self._theirs.note(op.note) if op.note else None
+        if written is None or note is None:
             return False
-        edit = edit._replace(saw=self._here(edit.saw), folds=self._here(edit.folds))
+        # It was screened on the branch, which has the guards of this store.
+        edit = seal(written._replace(saw=self._here(written.saw), folds=self._here(written.folds)))
         if not op.creates:
             add = self._ours.get(note.add.id, note.add)
             sources = self._here(op.claims.notes[1:])
@@ -147,7 +151,7 @@ class _Replay:
             self._ours[op.id] = self._add(op, edit, note.id)
         return True
 
-    def _add(self, op: Op, edit: Edit, imported_id: bytes | None) -> Op:
+    def _add(self, op: Op, edit: Screened, imported_id: bytes | None) -> Op:
         sources = op.claims.notes[1:] if imported_id else op.claims.notes
         # It shares the fleet id of the notes that it derives from, so that their erasure reaches it.
         fleet = self._ours.get(sources[0], op).claims.fleet if sources else self._node.fleet()

@@ -11,13 +11,12 @@ from mnemule.crdt.hlc import to_ms
 from mnemule.crdt.packing import OP_MAX_BYTES
 from mnemule.node.base.arguments import LABEL_MAX_BYTES, checked_text
 from mnemule.node.base.export_formats import EXPORT_FORMAT
-from mnemule.node.facts.loans import Loan
 from mnemule.node.importers import memories
 from mnemule.node.importers.dates import read_time
 from mnemule.node.importers.drafts import Draft, Found, Skip, UnreadableError, guarded, kept_id
 from mnemule.node.importers.shapes import Fields, as_object, list_at, needed_text, text_at
 from mnemule.node.importers.text import Document
-from mnemule.node.notes.records import GivenFact
+from mnemule.node.notes.records import GivenFact, GivenLoan
 
 LENDERS_MAX_PER_NOTE = 1000
 _FENCE = re.compile(r"(`{3,})text(\r?\n)")
@@ -60,11 +59,11 @@ def _given(fact: Fields) -> GivenFact:
     )
 
 
-def _loan(facts: list[Fields]) -> Loan | None:
+def _loan(facts: list[Fields]) -> GivenLoan | None:
     lenders = tuple(dict.fromkeys(kept_id(note_id) for fact in facts for note_id in list_at(fact, "borrowed_from")))
     if not all(lenders) or len(lenders) > LENDERS_MAX_PER_NOTE:
         raise UsageError("`borrowed_from` is not a short list of ids")
-    return Loan(tuple(map(_borrowed, facts)), lenders) if facts else None
+    return GivenLoan(tuple(map(_borrowed, facts)), lenders) if facts else None
 
 
 def _borrowed(fact: Fields) -> Assertion:

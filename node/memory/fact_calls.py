@@ -13,7 +13,7 @@ from mnemule.node.base.filters import select
 from mnemule.node.base.times import When, parse_ms
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
-from mnemule.node.facts import assertions, enrichment, listings, rules
+from mnemule.node.facts import assertions, denials, enrichment, listings, rules
 from mnemule.node.facts.endpoint import Endpoint
 from mnemule.node.facts.enrichment import Reader
 from mnemule.node.facts.knowledge import Knowledge
@@ -226,7 +226,7 @@ class FactCalls:
                 raise UsageError(
                     f"fact {fact_id} doesn't hold now, so there is nothing to end; delete its note instead"
                 )
-        assertions.deny(self._node, note, known, arguments.scope_id(agent_id, "agent_id"))
+        denials.deny(self._node, note, known, arguments.scope_id(agent_id, "agent_id"))
         return {"message": "Fact retracted successfully!"}
 
     def audit(self, id: str, *, agent_id: str | None = None) -> Audit:

@@ -61,8 +61,8 @@ def _without_echoed_secrets(message: Said) -> Said:
     return message if message.role == DEFAULT_ROLE else message._replace(text=without_secrets(message.text))
 
 
-def _add(node: Node, edits: list[Edit], scope: Scope, infer: bool) -> list[Added]:
-    edits = screened(node, edits)
+def _add(node: Node, given: list[Edit], scope: Scope, infer: bool) -> list[Added]:
+    edits = screened(node, given)
     may_repeat = infer and len(edits) == 1 and edits[0].origin.said_at is None
     stating = extraction.with_facts(node, edits) if infer else list(map(Stated, edits))
     edits = [stated.edit for stated in stating]

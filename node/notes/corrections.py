@@ -26,6 +26,7 @@ from mnemule.node.notes.sourced import (
     source_text,
     source_writes,
 )
+from mnemule.trace.write.screened import wordless
 from mnemule.trace.write.writer import Writer
 
 # It says where a passage was first found, which differs with how the same file is reached.
@@ -61,8 +62,8 @@ def correction(node: Node, note: Note, record: Record, edit: Edit) -> Correction
     if record.id != record_id(note):
         changes.setdefault(TEXT, note.text)  # The write of the text says by which id the record now goes.
     mark = _no_older(record.source, held)
-    update = screened_update(node, note, Edit(changes, facts=edit.facts if TEXT in changes else (), source=mark))
-    stated = Stated(update._replace(flags={**edit.flags, **update.flags}))
+    update = Edit(changes, facts=edit.facts if TEXT in changes else (), flags=edit.flags, source=mark)
+    stated = Stated(screened_update(node, note, update))
     if TEXT in changes and record.infer:
         stated = extraction.with_facts_of_update(node, note, stated.edit, record.changed_at or record.created_at)
         stated = extraction.keeping_dates(note, stated, to_ms(record.changed_at) if record.changed_at else None)
@@ -92,7 +93,7 @@ def withdraw(node: Node, gone: Mapping[bytes, SourceMark], moved: Mapping[bytes,
             note = writer.views.sound_note(note_id)
             if note and note.live and not is_touched(note):
                 kind = Kind.UPDATE if note_id in moved else Kind.DELETE
-                writer.edit(note, kind, Edit({}, source=_no_older(mark, source_mark(note))))
+                writer.edit(note, kind, wordless(source=_no_older(mark, source_mark(note))))
                 count += kind == Kind.DELETE
         return count
 
@@ -101,7 +102,7 @@ def withdraw(node: Node, gone: Mapping[bytes, SourceMark], moved: Mapping[bytes,
 
 def _is_in_reach(node: Node, note: Note, edit: Edit) -> bool:
     """Whether the record is for the note's own user, agent and project. What is for a sandbox corrects nothing else."""
-    is_for_a_sandbox = edit.sandboxed or (node.policy.sandbox and edit.origin.agent_id is not None)
+    is_for_a_sandbox = edit.sandboxed or node.policy.confines(edit.origin.agent_id)
     project = node.policy.writes_to or edit.origin.project
     is_same_scope = (*note.origin[:2], note.origin.project) == (*edit.origin[:2], project)
     return is_same_scope and (note.sandboxed or not is_for_a_sandbox)

@@ -98,7 +98,7 @@ def promote(node: Node, memory_id: object, min_confidence: object) -> bool:
         note = lookup.live(node, views, memory_id)
     if not note.sandboxed:
         return False
-    with judging(node, note.origin.user_id) as judge:
+    with judging(node.log, note.origin.user_id) as judge:
         poison = None if note.quarantine else _poison(judge, note)
     if poison:
         quarantine(node, memory_id, poison)

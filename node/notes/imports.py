@@ -32,7 +32,8 @@ from mnemule.node.facts.loans import Loan, write_loan
 from mnemule.node.notes import corrections as note_corrections
 from mnemule.node.notes import oversize, sourced
 from mnemule.node.notes.corrections import Correction
-from mnemule.node.notes.records import GivenFact, Record, derived_id
+from mnemule.node.notes.records import GivenFact, GivenLoan, Record, derived_id
+from mnemule.trace.write.screened import Screened
 from mnemule.trace.write.writer import Writer
 
 Outcome = Literal["added", "quarantined", "known", "kept", "corrected", "corrected and quarantined"]
@@ -115,7 +116,7 @@ def _stated(node: Node, records: list[Record]) -> list[Stated]:
     edits = [privacy.without_secrets(edit) if each.is_chat else edit for each, edit in zip(records, edits, strict=True)]
     stating = list[Stated]()
 
-    def conversation(pair: tuple[Record, Edit]) -> object:
+    def conversation(pair: tuple[Record, Screened]) -> object:
         record, edit = pair
         return record.infer, edit.origin[:3], record.project, record.is_in_order or record.id
 
@@ -132,11 +133,11 @@ def _stated(node: Node, records: list[Record]) -> list[Stated]:
     return stating
 
 
-def _with_its_loan(node: Node, loan: Loan, edit: Edit) -> Stated:
+def _with_its_loan(node: Node, loan: GivenLoan, edit: Screened) -> Stated:
     """The borrowed facts have passed the guards as the last of the edit's."""
     given, borrowed = edit.facts[: -len(loan.facts)], edit.facts[-len(loan.facts) :]
-    (stated,) = extraction.with_facts(node, [edit._replace(facts=given)], follow_last_note=False)
-    return Stated(stated.edit, loan._replace(facts=borrowed))
+    (stated,) = extraction.with_facts(node, [edit.reshaped(edit._replace(facts=given))], follow_last_note=False)
+    return Stated(stated.edit, Loan(edit.reshaped(Edit({}, facts=borrowed)), loan.lenders))
 
 
 def _edit_of(node: Node, record: Record) -> Edit:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from blake3 import blake3
 
+from mnemule.crdt.assertions import Assertion
 from mnemule.crdt.edits import SourceMark
 from mnemule.crdt.ops import id_of
-from mnemule.node.facts.loans import Loan
 
 
 class GivenFact(NamedTuple):
@@ -22,6 +22,13 @@ class GivenFact(NamedTuple):
     valid_to: datetime | None = None
     negated: bool = False
     single: bool | None = None  # None leaves it to the language packs, and is False if they don't know it.
+
+
+class GivenLoan(NamedTuple):
+    """The facts of a note that took words from other notes, as an export lists them."""
+
+    facts: tuple[Assertion, ...]
+    lenders: tuple[bytes, ...]
 
 
 class Record(NamedTuple):
@@ -43,7 +50,7 @@ class Record(NamedTuple):
     sandboxed: bool = False
     episodic: bool = False
     trials: tuple[int, int] = (0, 0)  # Successes and failures.
-    loan: Loan | None = None  # Facts that took words from another note, as an export lists them.
+    loan: GivenLoan | None = None
     is_in_order: bool = True  # Whether it was said after the record before it, to which a "she" may then refer.
     is_chat: bool = False  # Nobody typed it for keeping, so its secrets are redacted.
     is_exported: bool = False  # It is a note of another store, and so may be as large as any that a store can hold.

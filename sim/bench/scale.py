@@ -18,6 +18,7 @@ from mnemule.crdt.edits import TEXT, Edit, Origin
 from mnemule.node.facts.extraction import with_facts
 from mnemule.sim.bench import corpus
 from mnemule.sim.bench.measuring import QUERIES, Report, batches, process_figure, seconds, side_by_side
+from mnemule.trace.write.seal import seal
 
 VISIT_NOTES = 10
 USER_VISITS = 10  # Users take turns to write, so each one's notes lie all over the log.
@@ -101,7 +102,9 @@ def _add_together(memory: Memory, texts_by_user: dict[str, list[str]]) -> None:
     """In one transaction. With one for each call of `add`, filling the store would write tens of gigabytes."""
     node, edits = memory._node, []
     for user, texts in texts_by_user.items():
-        stated = with_facts(node, [Edit({TEXT: text}, (), Origin(user)) for text in texts], follow_last_note=False)
+        stated = with_facts(
+            node, [seal(Edit({TEXT: text}, (), Origin(user))) for text in texts], follow_last_note=False
+        )
         edits += [each.edit for each in stated]
     fleet = node.fleet()
     node.write(lambda writer: [writer.add(fleet, edit) for edit in edits])

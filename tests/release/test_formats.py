@@ -32,6 +32,7 @@ from mnemule.node.core.items import id_text
 from mnemule.node.notes.imports import import_records
 from mnemule.node.notes.records import Record
 from mnemule.trace.db.tables import Table
+from mnemule.trace.write.seal import seal
 from mnemule.transport.envelope import zstd
 from mnemule.transport.keys import FleetKey
 
@@ -43,7 +44,7 @@ def write_guards_and_experience(memory, clock):
     node = memory._node
     origin = Origin("ops", "scout", project="north", topics=("link",))
     held = Edit({TEXT: "Held."}, origin=origin, flags={TEXT: "a reason"}, sandboxed=True)
-    note = node.write(lambda writer: writer.add(KEY.fleet, held)).id
+    note = node.write(lambda writer: writer.add(KEY.fleet, seal(held))).id
     memory.quarantine(id_text(note), "by hand")
     memory.release(id_text(note))
     memory.promote(id_text(note))

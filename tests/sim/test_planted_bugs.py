@@ -23,6 +23,7 @@ from mnemule.sim.fleet.simulation import simulate
 from mnemule.spool import exchange, files, folder, inbox, outbox, own_receipt, purges, stock
 from mnemule.trace import store
 from mnemule.trace.write import crossings, intake, misdated, writer
+from mnemule.trace.write.seal import seal
 
 SEARCH_MAX_SEEDS = 200
 
@@ -160,7 +161,7 @@ def a_release_covers_what_it_never_saw(monkeypatch):
 
 def an_update_slips_out_of_the_sandbox(monkeypatch):
     screened = changes.screened_update
-    monkeypatch.setattr(changes, "screened_update", lambda *given: screened(*given)._replace(sandboxed=False))
+    monkeypatch.setattr(changes, "screened_update", lambda *given: seal(screened(*given)._replace(sandboxed=False)))
 
 
 def the_index_misses_a_release(monkeypatch):

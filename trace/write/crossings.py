@@ -19,6 +19,7 @@ from mnemule.crdt.ops import Kind, Op, id_of, project_tag, user_tag
 from mnemule.crdt.runs import Run
 from mnemule.trace.log.identity import own_identities
 from mnemule.trace.views.note_views import Views
+from mnemule.trace.write.seal import seal
 from mnemule.trace.write.writer import Writer, with_own_date
 
 _PROJECT_KEY = msgpack.packb("p")
@@ -94,7 +95,7 @@ class Crossings:
         flags = {WHOLE: self._reason(original, "wrote it")} | dict(edit.flags)
         copy = with_own_date(edit, op)._replace(saw=(op.id, *edit.saw), flags=flags, source=None)
         is_episode = months.month_of(op.chain.stream) is not None
-        self._writer.add(op.claims.fleet, copy, note_id, sources=(original.note,), episodic=is_episode)
+        self._writer.add(op.claims.fleet, seal(copy), note_id, sources=(original.note,), episodic=is_episode)
 
     def _repeat_edit(self, write: Write) -> None:
         """Repeats an update or a delete of a late note on its held copy, unless some node has done so."""
@@ -109,7 +110,7 @@ class Crossings:
         if kind == Kind.UPDATE:
             self._writer.keep(copy)
         saw = (*copy.seen_by_next(copy.versions if kind == Kind.DELETE else edit.registers), op.id, *edit.saw)
-        self._writer.follow(copy.add, copy.origin.user_id, kind, edit._replace(saw=saw))
+        self._writer.follow(copy.add, copy.origin.user_id, kind, seal(edit._replace(saw=saw)))
         self._writer.finish()
 
     def _original_of(self, write: Write) -> Op | None:

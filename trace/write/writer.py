@@ -32,10 +32,11 @@ from mnemule.trace.facts.fact_index import FactIndex
 from mnemule.trace.log.identity import Random, read_clock, read_identity, renew_identity, write_clock
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.effects import apply
+from mnemule.trace.write.screened import Screened, require_screened, wordless
 
 RECORD_EVENT = METADATA_PREFIX + "event"
 PILL_MAX_NOTES = 1024
-_NOTHING = Edit({})
+_NOTHING = wordless()
 
 
 def with_own_date(edit: Edit, add: Op) -> Edit:
@@ -47,7 +48,10 @@ def with_own_date(edit: Edit, add: Op) -> Edit:
 
 
 class Writer:
-    """Lives for one transaction. An op shows in `views` only after `finish`, or once its run is full."""
+    """Writes the ops of one transaction. An op shows in `views` only after `finish`, or once its run is full.
+
+    A note's text, metadata and facts come in only as a `Screened` edit. Any other raises TypeError.
+    """
 
     def __init__(self, views: Views, random: Random, wall_ms: int) -> None:
         self.views = views
@@ -64,12 +68,13 @@ class Writer:
     def add(
         self,
         fleet: bytes,
-        edit: Edit,
+        edit: Screened,
         imported_id: bytes | None = None,
         sources: tuple[bytes, ...] = (),
         episodic: bool = False,
     ) -> Op:
         """Writes a new note. `sources` are notes of this fleet id that it derives from: erasing one erases it too."""
+        require_screened(edit)
         claims = self._claims_for(fleet, edit.origin.user_id, edit.origin.project)
         if imported_id:
             claims = claims._replace(kind=Kind.IMPORT, notes=(imported_id, *sources))
@@ -79,14 +84,16 @@ class Writer:
         stream = self._open_month(fleet, self.month()) if is_fleeting else NOTE_STREAM
         return self._write(stream, claims, edit, edit.origin.user_id)
 
-    def edit(self, note: Note, kind: Kind, edit: Edit = _NOTHING, sources: tuple[bytes, ...] = ()) -> Op:
+    def edit(self, note: Note, kind: Kind, edit: Screened = _NOTHING, sources: tuple[bytes, ...] = ()) -> Op:
+        """Writes an op on a note that comes after all that this node has seen of it."""
+        require_screened(edit)
         if kind == Kind.UPDATE:
             self.keep(note)
         if kind == Kind.ENRICH:
             saw: tuple[bytes, ...] = (note.stating[0].op.id,)
         else:
             saw = note.seen_by_next(note.versions if kind == Kind.DELETE else edit.registers)
-        return self.follow(note.add, note.origin.user_id, kind, edit._replace(saw=saw), sources)
+        return self._follow(note.add, note.origin.user_id, kind, edit._replace(saw=saw), sources)
 
     def keep(self, note: Note) -> None:
         """Makes an episode outlive its month: a copy of its add, as an import, takes over once that is dropped."""
@@ -102,28 +109,33 @@ class Writer:
         return months.month_at(hlc.milliseconds(self._clock.tick(self._wall_ms).last))
 
     def quarantine(self, note: Note, reason: str) -> Op:
-        return self.follow(note.add, note.origin.user_id, Kind.QUARANTINE, Edit({}, flags={WHOLE: reason}))
+        return self._follow(note.add, note.origin.user_id, Kind.QUARANTINE, Edit({}, flags={WHOLE: reason}))
 
     def vouch(self, note: Note, kind: Kind) -> Op:
         """Writes a release or a promotion, which covers all that this node has seen of the note."""
         marked = [w.op.id for w in (*note.writes, *note.remarks) if w.edit.flags or w.edit.sandboxed]
         saw = tuple(sorted({*marked, *(op.id for _, op in self.views.creations(note.id))}))
-        return self.follow(note.add, note.origin.user_id, kind, Edit({}, saw))
+        return self._follow(note.add, note.origin.user_id, kind, Edit({}, saw))
 
     def trial(self, note: Note, success: bool) -> Op:
-        return self.follow(note.add, note.origin.user_id, Kind.TRIAL, Edit({}, trials=(1, 0) if success else (0, 1)))
+        return self._follow(note.add, note.origin.user_id, Kind.TRIAL, Edit({}, trials=(1, 0) if success else (0, 1)))
 
     def record(self, fleet: bytes, event: str, detail: str, user_id: str | None = None) -> Op:
         """Writes an entry of the audit trail. Erasing the user takes its detail."""
         claims = self._claims_for(fleet, user_id)._replace(kind=Kind.RECORD)
         return self._write(NOTE_STREAM, claims, Edit({TEXT: detail, RECORD_EVENT: event}))
 
-    def repeat_header(self, op: Op, edit: Edit) -> Op:
+    def repeat_header(self, op: Op, edit: Screened) -> Op:
         """Writes a scratch branch's record or drop again, as this node's own."""
+        require_screened(edit)
         return self._write(op.chain.stream, op.claims, edit)
 
-    def follow(self, add: Op, user_id: str | None, kind: Kind, edit: Edit, sources: tuple[bytes, ...] = ()) -> Op:
+    def follow(self, add: Op, user_id: str | None, kind: Kind, edit: Screened, sources: tuple[bytes, ...] = ()) -> Op:
         """Writes an op on the note of this add, with the caller's `saw`. Erasing any of `sources` erases it too."""
+        require_screened(edit)
+        return self._follow(add, user_id, kind, edit, sources)
+
+    def _follow(self, add: Op, user_id: str | None, kind: Kind, edit: Edit, sources: tuple[bytes, ...] = ()) -> Op:
         # Claims are copied from the add, so that a pill reaches all of a note's ops or none:
         # one that took a delete and spared the add would bring the note back.
         notes = tuple(dict.fromkeys((add.note or b"", *add.claims.notes, *sources)))

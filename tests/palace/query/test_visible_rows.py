@@ -10,6 +10,7 @@ from mnemule import Memory
 from mnemule.crdt.edits import TEXT, Edit, Origin
 from mnemule.node.core.items import id_text
 from mnemule.palace import index
+from mnemule.trace.write.seal import seal
 
 QUERIES = ("zeppelin", "pump valve", "compressor")
 
@@ -63,7 +64,7 @@ def june():
 
 def episode(memory, text):
     node, edit = memory._node, Edit({TEXT: text}, origin=Origin("u"))
-    return id_text(node.write(lambda writer: writer.add(node.fleet(), edit, episodic=True)).id)
+    return id_text(node.write(lambda writer: writer.add(node.fleet(), seal(edit), episodic=True)).id)
 
 
 def fill_with_a_kept_and_a_fleeting_episode(memory):
