@@ -1,4 +1,7 @@
-"""Bi-temporal registers: all that was said of one subject and relation, as windows of time. See docs/facts.md."""
+"""Bi-temporal registers: all that was said of one subject and relation, as windows of time.
+
+See docs/internals/facts.md.
+"""
 
 import bisect
 import itertools

@@ -1,4 +1,4 @@
-"""One sync with a spool: take in what it holds, then write what it lacks. See docs/sync.md."""
+"""One sync with a spool: take in what it holds, then write what it lacks. See docs/internals/spools.md."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

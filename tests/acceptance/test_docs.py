@@ -13,6 +13,7 @@ from helpers import ROOT
 from mnemule import Memory
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PACKAGES = ["crdt", "node", "palace", "sim", "spool", "trace", "transport"]
 
 
 def blocks(page, language):
@@ -35,7 +36,7 @@ def test_ci_runs_the_readmes_test_command():
     assert command in (ROOT / ".ci" / "run").read_text().splitlines()
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/facts.md", "docs/internals/history.md"])
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/facts.md", "docs/guards.md"])
 def test_the_python_examples_run(node, tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     examples = blocks(page, "python")
@@ -49,12 +50,35 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
+def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         assert not anchor or anchor in anchors(linked), anchor
-    assert page == PAGES[0] or f"({page.relative_to(ROOT).as_posix()})" in PAGES[0].read_text()
+
+
+@pytest.mark.parametrize(
+    ("contents", "folder"), [("README.md", "docs"), ("docs/internals/README.md", "docs/internals")]
+)
+def test_every_page_is_listed(contents, folder):
+    contents = ROOT / contents
+    listed = {contents.parent / target for target in re.findall(r"\]\((\S+?\.md)\)", contents.read_text())}
+    assert set((ROOT / folder).glob("*.md")) - listed - {contents} == set()
+
+
+def test_the_pages_that_the_code_names_exist():
+    sources = [path for package in PACKAGES for path in (ROOT / package).rglob("*.py")]
+    named = {name for path in sources for name in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+@pytest.mark.parametrize("page", [PAGES[0], *sorted((ROOT / "docs").glob("*.md"))], ids=lambda page: page.name)
+def test_the_users_pages_say_change_and_erasure(page):
+    # The keys of results keep their names, both in code and in the reference's list of result types.
+    without_keys = re.sub(r"^- `[A-Z]\w+`: .*", "", page.read_text(), flags=re.MULTILINE)
+    prose = re.sub(r"```.*?```|`.*?`", "", without_keys, flags=re.DOTALL)
+    assert re.findall(r"\b(?:ops?|pills?)\b", prose, re.IGNORECASE) == []
 
 
 def test_every_call_is_in_the_manual():

@@ -1,4 +1,4 @@
-"""Each guide's commands run as the page gives them."""
+"""The commands of the manual's walk-throughs run as their pages give them."""
 
 import json
 import shutil
@@ -32,14 +32,14 @@ def test_three_sites_and_a_stick(tmp_path):
 
 def test_a_laptop_and_a_desktop(tmp_path):
     with reserved_port() as port, Stage(tmp_path, KEYS=tmp_path) as stage:
-        stage.play("guide-machines.md", dict.fromkeys(["0.0.0.0:7411", "desktop:7411"], f"127.0.0.1:{port}"))
+        stage.play("mcp.md", dict.fromkeys(["0.0.0.0:7411", "desktop:7411"], f"127.0.0.1:{port}"))
 
 
 def test_a_mem0_application(tmp_path):
     with Stage(tmp_path) as stage:
         old = shutil.copytree(MEM0 / "qdrant", stage.home("app") / "data" / "qdrant")
         before = contents(old)
-        stage.play("guide-mem0.md")
+        stage.play("mem0.md")
     assert contents(old) == before
     with Memory(old.with_name("qdrant.mnemule")) as memory:
         for note in json.loads((MEM0 / "expected.json").read_text("utf-8"))["live"]:

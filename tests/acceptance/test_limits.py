@@ -37,10 +37,10 @@ LIMITS = {
     "A pickle's contents": [pickles.UNPICKLED_MAX_RATIO, pickles.UNPICKLED_MAX_DEPTH],
     "An imported Markdown file": [prose.MARKDOWN_MAX_BYTES],
     "An imported JSON record, such as a conversation": [json_stream.RECORD_MAX_CHARS],
-    "An op": [packing.OP_MAX_BYTES],
-    "A signed run of ops": [runs.RUN_MAX_OPS, packing.RUN_MAX_BYTES],
-    "An envelope": [envelope.ENVELOPE_MAX_BYTES, envelope.PAYLOAD_MAX_BYTES],
-    "Ops that wait for an earlier one": [waiting_runs.WAITING_MAX_RUNS, waiting_runs.WAITING_MAX_BYTES],
+    "One change": [packing.OP_MAX_BYTES],
+    "A signed run of changes": [runs.RUN_MAX_OPS, packing.RUN_MAX_BYTES],
+    "An envelope, which is one sync file or message": [envelope.ENVELOPE_MAX_BYTES, envelope.PAYLOAD_MAX_BYTES],
+    "Changes that wait for an earlier one": [waiting_runs.WAITING_MAX_RUNS, waiting_runs.WAITING_MAX_BYTES],
 }
 UNITS = {"": 1, " Ki": 1024, " Mi": 1024**2}
 

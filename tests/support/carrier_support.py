@@ -1,4 +1,4 @@
-"""Sites that run the recipes of docs/carriers.md, and the real servers that they run them against."""
+"""Sites that run the recipes of docs/sync.md, and the real servers that they run them against."""
 
 import os
 import re
@@ -23,7 +23,7 @@ DEADLINE_S = 120
 
 
 def recipes(title):
-    manual = (ROOT / "docs" / "carriers.md").read_text()
+    manual = (ROOT / "docs" / "sync.md").read_text()
     section = manual.split(f"\n## {title}\n")[1].split("\n## ")[0]
     return re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
 

@@ -174,7 +174,9 @@ def test_a_spool_is_not_made_again_on_its_bare_mount_point(node, tmp_path, stick
         private_mounts(daemon, "mount", "-t", "tmpfs", "disk", stick)
         daemon.says("works again")
         node("b")
-        assert "Received 1 change" in private_mounts(daemon, MNEMULE, "--store", tmp_path / "b", "sync", stick / "spool")
+        assert "Received 1 change" in private_mounts(
+            daemon, MNEMULE, "--store", tmp_path / "b", "sync", stick / "spool"
+        )
     assert not list(stick.iterdir())
 
 
