@@ -11,7 +11,7 @@ from mnemule.node.results.pages import Page
 from mnemule.palace.source import Scope
 
 
-def _scope(user_id: object, agent_id: object = None, run_id: object = None) -> Scope:
+def _user_scope(user_id: object, agent_id: object = None, run_id: object = None) -> Scope:
     if user_id is None:
         raise ValidationError("say whose experience: give a user_id")
     return arguments.scope_of(user_id, agent_id, run_id)
@@ -20,11 +20,11 @@ def _scope(user_id: object, agent_id: object = None, run_id: object = None) -> S
 def _run_scope(user_id: object, agent_id: object, run_id: object) -> Scope:
     if run_id is None:
         raise ValidationError("a scratchpad belongs to a run: give a run_id")
-    return _scope(user_id, agent_id, run_id)
+    return _user_scope(user_id, agent_id, run_id)
 
 
 def _flag(value: object, what: str) -> bool:
-    """The text "false" would count as true."""
+    """Returns the value if it is a bool, and refuses anything else: the text "false" would count as true."""
     if not isinstance(value, bool):
         raise UsageError(f"{what} must be True or False, not {quoted(value)}")
     return value
@@ -68,7 +68,7 @@ class ExperienceCalls:
         """
         from mnemule.node.experience import episodes
 
-        return episodes.record(self._node, kind, text, _scope(user_id, agent_id, run_id))
+        return episodes.record(self._node, kind, text, _user_scope(user_id, agent_id, run_id))
 
     def learn(
         self,
@@ -97,7 +97,7 @@ class ExperienceCalls:
         from mnemule.node.experience import trials
 
         lesson = trials.checked(situation, action, outcome, _flag(success, "success"))
-        return trials.learn(self._node, lesson, _scope(user_id, agent_id, run_id))
+        return trials.learn(self._node, lesson, _user_scope(user_id, agent_id, run_id))
 
     def feedback(self, id: str, *, success: bool, agent_id: str | None = None) -> Learned:
         """Records one more trial of a known action, and returns the new counts.
@@ -133,7 +133,7 @@ class ExperienceCalls:
         """
         from mnemule.node.experience import advice
 
-        return advice.advise(self._node, situation, _scope(user_id, agent_id), arguments.count(limit, "limit"))
+        return advice.advise(self._node, situation, _user_scope(user_id, agent_id), arguments.count(limit, "limit"))
 
     def scratchpad(
         self, *, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
@@ -207,7 +207,7 @@ class ExperienceCalls:
         """
         from mnemule.node.experience import projects
 
-        return projects.listing(self._node, _scope(user_id, agent_id))
+        return projects.listing(self._node, _user_scope(user_id, agent_id))
 
     def delete_project(self, name: str, *, user_id: str | None = None, erase: bool = False) -> Deleted:
         """Deletes a user's notes in a project, and returns their count.
@@ -223,7 +223,9 @@ class ExperienceCalls:
         """
         from mnemule.node.experience import projects
 
-        return projects.delete(self._node, resolved_project(self._node, name), _scope(user_id), _flag(erase, "erase"))
+        return projects.delete(
+            self._node, resolved_project(self._node, name), _user_scope(user_id), _flag(erase, "erase")
+        )
 
     def route(self, query: str, *, user_id: str | None = None, agent_id: str | None = None) -> list[Route]:
         """Returns the projects that a query may be about, the likeliest first. Their scores add up to 1.
@@ -238,7 +240,7 @@ class ExperienceCalls:
         """
         from mnemule.node.experience import projects
 
-        return projects.route(self._node, query, _scope(user_id, agent_id))
+        return projects.route(self._node, query, _user_scope(user_id, agent_id))
 
     def consolidate(self, *, user_id: str | None = None, fold: bool = True) -> Consolidated:
         """Distils new episodes into advice and facts, and returns what it changed.

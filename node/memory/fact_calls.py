@@ -27,12 +27,12 @@ from mnemule.trace.facts.registers import Horizon
 DOSSIER_NOTES = 10
 
 
-def _name(entity: object) -> str | None:
+def _subject(entity: object) -> str | None:
     return None if entity is None else filled_text(entity, "the subject", LABEL_MAX_BYTES)
 
 
 def _scratchpad(search: hits.Search, scope: Scope, budget: int) -> list[str]:
-    """It says how a run stands now, so a question about the past gets none."""
+    """Returns the lines of the run's scratchpad. They say how it stands now, so a question about the past gets none."""
     if scope.run is None or search.query.until_ms is not None:
         return []
     from mnemule.node.experience.scratchpad import scratchpad_lines  # Most prompts name no run.
@@ -49,7 +49,8 @@ class FactCalls:
     def _knowledge(
         self, agent_id: object = None, as_of: When | None = None, known_at: When | None = None
     ) -> Iterator[Knowledge]:
-        as_of_ms, known_ms = parse_ms(as_of, "as_of", end_of_day=True), parse_ms(known_at, "known_at", end_of_day=True)
+        as_of_ms = parse_ms(as_of, "as_of", end_of_day=True)
+        known_ms = parse_ms(known_at, "known_at", end_of_day=True)
         with self._node.store.read() as views:
             yield Knowledge(
                 self._node, views, as_of_ms, Horizon(known_ms), agent_id=arguments.scope_id(agent_id, "agent_id")
@@ -83,7 +84,7 @@ class FactCalls:
         scope = required_scope(user_id, agent_id, run_id)
         name = None if relation is None else assertions.relation_name(relation)
         with self._knowledge(agent_id, as_of, known_at) as knowledge:
-            return listings.facts(knowledge, scope, _name(subject), name, history)
+            return listings.facts(knowledge, scope, _subject(subject), name, history)
 
     def context(
         self,
@@ -107,7 +108,8 @@ class FactCalls:
         >>> "ines lives_in Ghent" in memory.context("Where do I live?", user_id="ines")
         True
         """
-        selection, budget = select(user_id, agent_id, run_id, filters), arguments.count(max_tokens, "max_tokens")
+        selection = select(user_id, agent_id, run_id, filters)
+        budget = arguments.count(max_tokens, "max_tokens")
         asked = hits.query_of(self._node, query, selection.scope, as_of, reference_date)
         with hits.search(self._node, asked) as search:
             return context.compose(search, selection, budget, _scratchpad(search, selection.scope, budget))
@@ -125,7 +127,8 @@ class FactCalls:
         >>> memory.about("Ghent", user_id="ines")["mentions"][0]["subject"]
         'ines'
         """
-        selection, name = select(user_id, agent_id, run_id, None), filled_text(entity, "the entity", LABEL_MAX_BYTES)
+        selection = select(user_id, agent_id, run_id, None)
+        name = filled_text(entity, "the entity", LABEL_MAX_BYTES)
         with hits.search(self._node, hits.query_of(self._node, name, selection.scope)) as search:
             notes = first_page(search.items(selection), DOSSIER_NOTES)
             dossier = listings.dossier(search.knowledge, selection.scope, name, list(notes))
@@ -158,7 +161,7 @@ class FactCalls:
         scope = required_scope(user_id, agent_id, run_id)
         window = parse_ms(since, "since"), parse_ms(until, "until", end_of_day=True)
         with self._knowledge(agent_id) as knowledge:
-            return listings.timeline(knowledge, scope, _name(subject), *window)
+            return listings.timeline(knowledge, scope, _subject(subject), *window)
 
     def conflicts(self) -> list[Conflict]:
         """Returns the values that nodes wrote unaware of each other. An update or `assert_fact` settles one.
@@ -200,11 +203,11 @@ class FactCalls:
         >>> memory.assert_fact("pump 3", "located_in", "bay 7", user_id="ops")["state"]
         'current'
         """
-        node, origin = self._node, Origin(*required_scope(user_id, agent_id, run_id))
+        origin = Origin(*required_scope(user_id, agent_id, run_id))
         fact = assertions.given(
-            node, subject, relation, value, Source.ASSERTED, valid_from, valid_to, negated, single, confidence
+            self._node, subject, relation, value, Source.ASSERTED, valid_from, valid_to, negated, single, confidence
         )
-        fact_id = id_text(assertions.write(node, origin, fact))
+        fact_id = id_text(assertions.write(self._node, origin, fact))
         with self._knowledge(agent_id) as knowledge:
             return knowledge.show_known(audit.locate_fact(knowledge, fact_id)[1])
 
@@ -213,7 +216,7 @@ class FactCalls:
 
         Args:
             fact_id: The fact's id.
-            agent_id: The agent that retracts it.
+            agent_id: The agent that retracts it, whose sandbox is read too.
         Returns: A message.
         Raises: NotFoundError for an unknown id; UsageError if the fact doesn't hold now.
 
@@ -313,7 +316,7 @@ class FactCalls:
             user_id, agent_id, run_id: The scope.
             limit: The most notes to read.
         Returns: Counts, the facts that were `rejected`, and the notes that `failed`, which the next call tries again.
-        Raises: UsageError unless just one of `reader` and `endpoint` is given; PeerError if the endpoint is down.
+        Raises: UsageError unless just one of `reader` and `endpoint` is given. A dead endpoint only ends the run.
 
         >>> _ = memory.add("Lisbon, at last!", user_id="omar")
         >>> found = [{"subject": "I", "relation": "lives_in", "value": "Lisbon", "quote": "Lisbon"}]
@@ -322,8 +325,6 @@ class FactCalls:
         """
         if callable(reader) == (endpoint is not None):
             raise UsageError("enrich takes either a function or an endpoint")
-        scope, count = (
-            required_scope(user_id, agent_id, run_id),
-            None if limit is None else arguments.count(limit, "limit"),
-        )
+        scope = required_scope(user_id, agent_id, run_id)
+        count = None if limit is None else arguments.count(limit, "limit")
         return enrichment.enrich(self._node, reader or Endpoint(endpoint or "", model, api_key), scope, count)

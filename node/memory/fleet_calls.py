@@ -11,12 +11,7 @@ from mnemule.node.core.index_settings import await_vectors
 from mnemule.node.core.node import Node
 from mnemule.node.fleet import exchanges, keys
 from mnemule.node.notes import erasure
-from mnemule.node.results import (
-    Erased,
-    Retained,
-    Status,
-    Verdict,
-)
+from mnemule.node.results import Erased, Retained, Status, Verdict
 from mnemule.transport.endpoint import SyncReport
 
 
@@ -123,7 +118,7 @@ class FleetCalls:
 
         Args:
             path: A new file, or one that holds a key of this fleet.
-        Raises: RefusedError for any other file, or in a sync folder.
+        Raises: RefusedError for any other file, in a sync folder or on a sync stick.
 
         >>> memory.export_key("fleet.key")
         >>> Path("fleet.key").read_text().strip() == memory.fleet_key()

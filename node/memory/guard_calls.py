@@ -101,8 +101,7 @@ class GuardCalls:
         >>> memory.sandboxed()[0]["memory"]
         'The gate is open.'
         """
-        user, agent = scope_id(user_id, "user_id"), scope_id(agent_id, "agent_id")
-        return held.sandboxed(self._node, user, agent, _limit(limit))
+        return held.sandboxed(self._node, scope_id(user_id, "user_id"), scope_id(agent_id, "agent_id"), _limit(limit))
 
     def promote(self, memory_id: str, *, min_confidence: float = held.PROMOTION_MIN_CONFIDENCE) -> Message:
         """Screens a sandboxed note again, and shows it to its user on every node.
@@ -136,9 +135,8 @@ class GuardCalls:
         >>> [entry["event"] for entry in memory.audit_trail()]
         ['erasure']
         """
-        user, most = scope_id(user_id, "user_id"), _limit(limit)
         with self._node.store.read() as views:
-            return audit_trail.listing(views, event, user, most)
+            return audit_trail.listing(views, event, scope_id(user_id, "user_id"), _limit(limit))
 
     def record_denial(self, what: str, *, user_id: str | None = None) -> None:
         """Puts a refusal by your own code in the audit trail: the same one once a day, and at most 100 a day.

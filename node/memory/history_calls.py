@@ -27,7 +27,8 @@ class HistoryCalls:
         >>> [(change["node"], change["text"]) for change in memory.log()]
         [('ridge', 'I live in Ghent.')]
         """
-        user, count = arguments.scope_id(user_id, "user_id"), arguments.count(limit, "limit")
+        user = arguments.scope_id(user_id, "user_id")
+        count = arguments.count(limit, "limit")
         with self._node.store.read() as views:
             return points.log(views, user, count, self._node.sight())
 
@@ -42,10 +43,11 @@ class HistoryCalls:
         >>> [note["change"] for note in memory.diff("2020-01-01")["notes"]]
         ['added']
         """
-        node, user = self._node, arguments.scope_id(user_id, "user_id")
-        start, stop = points.horizon(node, since), points.horizon(node, until)
-        with node.store.read() as views:
-            return points.diff(node, views, start, stop, user)
+        user = arguments.scope_id(user_id, "user_id")
+        start = points.horizon(self._node, since)
+        stop = points.horizon(self._node, until)
+        with self._node.store.read() as views:
+            return points.diff(self._node, views, start, stop, user)
 
     def blame(self, memory_id: str, *, agent_id: str | None = None) -> list[Blame]:
         """Returns which node wrote each line and each field of a note, and when.

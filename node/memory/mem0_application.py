@@ -19,17 +19,20 @@ from mnemule.node.memory.mem0_config import CONFIG_ERROR, warn
 from mnemule.node.memory.mem0_stores import DEFAULT_COLLECTION, VectorStore, qdrant_above, store_around
 
 _SUFFIX = ".mnemule"
-# The keys of mem0.json: the label of the vector store that the store stands for; whether Mem0's memories have been
-# brought in; and another store in which the application may have notes.
-_LABEL, _IMPORTED, _SHARED = "label", "imported", "shared"
+# The keys of mem0.json.
+_LABEL = "label"  # Of the vector store that this store stands for.
+_IMPORTED = "imported"  # Whether Mem0's memories have been brought in.
+_SHARED = "shared"  # Another store in which the application may have notes.
 
 logger = logging.getLogger("mnemule")
 
 
 class Application(NamedTuple):
+    """Where a configuration's store is, and the vector store of Mem0 that it takes the place of."""
+
     folder: Path
     vectors: VectorStore | None = None
-    label: str | None = None  # Set if the folder is this vector store's only for as long as no other has it.
+    label: str | None = None  # Set if other vector stores could lead to this folder too. The first claims it.
     shared: Path | None = None  # The store that it has in common with other configurations under release 0.1.
 
     def move_in(self, node: Node) -> None:
@@ -42,7 +45,7 @@ class Application(NamedTuple):
                 self._claim(marks)
             self._import(node, marks, self.vectors)
             if shared := marks.read().get(_SHARED):
-                _point_to(shared, node)
+                _warn_of_shared_store(shared, node)
         except StorageError as error:
             # A store that is damaged or full still has to open, so that it can be read or repaired.
             logger.warning("The store is not fully set up for this configuration yet: %s", error)
@@ -55,13 +58,14 @@ class Application(NamedTuple):
                 settings[_SHARED] = str(self.shared)
 
     def _import(self, node: Node, marks: SettingsFile, vectors: VectorStore) -> None:
-        """An import that is cut short is taken up at the next open. One that has ended is never done again."""
+        """Imports Mem0's memories, once. An import that is cut short is taken up at the next open."""
         imported = marks.read().get(_IMPORTED)
-        if imported or (source := vectors.memories_file()) is None:
+        source = None if imported else vectors.memories_file()
+        if source is None:
             return
         if imported is None:
             with marks.editing() as settings:
-                settings.setdefault(_IMPORTED, _was_looked_after(node))
+                settings.setdefault(_IMPORTED, _has_imports_or_erasures(node))
             if settings[_IMPORTED]:
                 return
         from mnemule.node.importers.importer import import_from  # Its readers are slow to load.
@@ -87,7 +91,7 @@ def place(path: object, vectors: VectorStore | None, history: object) -> Applica
             raise ValidationError(f"{inside} holds another store's files; give a `path` outside it", CONFIG_ERROR)
         return Application(folder, vectors)
     default = store_folder(None)
-    root = _beside_its_files(vectors, history) or default
+    root = _beside_mem0_files(vectors, history) or default
     if vectors is None:
         return Application(root)
     plain = root if vectors.collection == DEFAULT_COLLECTION else root / "collections" / _file_name(vectors.collection)
@@ -101,7 +105,7 @@ def place(path: object, vectors: VectorStore | None, history: object) -> Applica
     return Application(own, vectors, label, shared=plain)
 
 
-def _beside_its_files(vectors: VectorStore | None, history: object) -> Path | None:
+def _beside_mem0_files(vectors: VectorStore | None, history: object) -> Path | None:
     """Returns the place beside the vector store or the history, if the application chose where one of them goes."""
     if vectors and vectors.chosen_path:
         return _beside(vectors.chosen_path)
@@ -137,13 +141,13 @@ def _marks_file(home: Home) -> SettingsFile:
     return SettingsFile(home, Host(), "mem0", "start the application again")
 
 
-def _was_looked_after(node: Node) -> bool:
-    """Whether someone has imported or erased here by hand. An import unasked might then bring back what was erased."""
+def _has_imports_or_erasures(node: Node) -> bool:
+    """Whether someone has imported or erased here. An automatic import might then bring back what was erased."""
     with node.store.read() as views:
         return bool(views.count(Kind.IMPORT) or views.count(Kind.ERASE))
 
 
-def _point_to(shared: str, node: Node) -> None:
+def _warn_of_shared_store(shared: str, node: Node) -> None:
     """Says where the application's earlier notes may be. They can't be copied, since nothing says which are its own."""
     message = (
         f"This configuration has a store of its own, {node.home.folder}. If the application used mnemule 0.1, "

@@ -32,7 +32,7 @@ OWN_KEYS = (
 IDLE_ARGUMENTS = ("version", "api_version", "output_format", "async_mode", "enable_graph", "keyword_search")
 CONFIG_ERROR = "CONFIG_001"
 _SECTIONS = ("vector_store", "llm", "embedder", "reranker", "graph_store")
-# Passed over, a slip in one of these would put notes in the wrong place, or leave a guard off.
+# To ignore a misspelling of one of these would put notes in the wrong place, or leave a guard off.
 _DECISIVE_KEYS = ("path", "vector_store", "history_db_path", "project", "sandbox", "pii")
 _SLIP_MIN_LIKENESS = 0.8
 
@@ -78,7 +78,7 @@ def read_config(config: object, path: object = None) -> tuple[dict[str, Any], "A
     if unused:
         # With no vector store of its own, the application had Mem0's default one, which any other may have used too.
         left_behind = VectorStore.of(None, {}).memories_file() if vectors is None else None
-        _warn(unused, application.folder, left_behind)
+        _warn_of_unused_keys(unused, application.folder, left_behind)
     options = {key: given[key] for key in OWN_KEYS if key in given}
     return options | {"path": application.folder}, application
 
@@ -115,14 +115,16 @@ def _as_dict(value: object, what: str) -> dict[str, Any]:
 
 
 def _refuse_slips(unused: list[str]) -> None:
+    """Raises ValidationError for a key that looks like a misspelling of a decisive one."""
     from difflib import get_close_matches
 
     foreign = (key for key in unused if key not in (*_SECTIONS, *_DECISIVE_KEYS))
-    if slips := [key for key in foreign if get_close_matches(key.lower(), _DECISIVE_KEYS, cutoff=_SLIP_MIN_LIKENESS)]:
+    slips = [key for key in foreign if get_close_matches(key.lower(), _DECISIVE_KEYS, cutoff=_SLIP_MIN_LIKENESS)]
+    if slips:
         raise ValidationError(unknown_names(slips, _DECISIVE_KEYS, "key in the config"), CONFIG_ERROR)
 
 
-def _warn(unused: list[str], folder: Path, left_behind: Path | None) -> None:
+def _warn_of_unused_keys(unused: list[str], folder: Path, left_behind: Path | None) -> None:
     message = (
         f"mnemule needs no LLM, embedding service or database, and uses none of these: {', '.join(unused)}. "
         f"Notes are kept in {folder}."

@@ -15,7 +15,7 @@ from mnemule.node.memory.mem0_config import CONFIG_ERROR
 
 DEFAULT_PROVIDER = "qdrant"
 DEFAULT_COLLECTION = "mem0"
-# Those that keep their files in a folder unless a server is named. With no `path`, that folder is /tmp/PROVIDER.
+# These providers keep their files in a folder unless a server is named. With no `path`, that folder is /tmp/PROVIDER.
 LOCAL_PROVIDERS = ("qdrant", "chroma", "faiss")
 _QDRANT_FILES = "collection/*/storage.sqlite"
 _CHROMA_FILE = "chroma.sqlite3"
@@ -39,6 +39,8 @@ _LOGIN_SETTING = re.compile(r"(?i)[?&; ]*\b(?:user|password|pwd|token|api[_-]?ke
 
 
 class VectorStore(NamedTuple):
+    """The place where one Mem0 configuration kept its memories."""
+
     provider: str
     collection: str
     path: Path | None  # As it was given, even if a server is named too.
@@ -103,7 +105,8 @@ class VectorStore(NamedTuple):
         files = (folder / name for name in names.get(self.provider, ()))
         found = next(filter(os.path.isfile, files), None)
         # Anyone can make a folder in /tmp, so one there counts only if it is this user's.
-        if found and not self.chosen_path and hasattr(os, "getuid") and found.stat().st_uid != os.getuid():
+        must_be_ours = not self.chosen_path and hasattr(os, "getuid")
+        if found and must_be_ours and found.stat().st_uid != os.getuid():
             return None
         return found
 

@@ -84,6 +84,7 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Hist
         ...     delta.status()["name"]
         'delta'
         """
+        # The arguments that a Mem0 configuration may override.
         given: dict[str, Any] = {"path": path, "name": name, "key": key, "encoder": encoder, "codec": codec}
         given |= {"durability": durability, "redundancy": redundancy, "plugins": plugins}
         given |= {"sandbox": sandbox, "pii": pii, "project": project}
@@ -145,7 +146,7 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Hist
         self._node.close()
 
     def in_project(self, name: str | None) -> Self:
-        """Returns this open store, narrowed to one project for both reads and writes.
+        """Returns this open store, narrowed to one project for both reads and writes. It needs no closing.
 
         Args:
             name: The project. "auto" detects it from the working folder, and None widens the store to all again.
@@ -157,7 +158,7 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Hist
         return self._with_policy(project=resolved_project(self._node, name), home_project=None)
 
     def _with_policy(self, **changes: Any) -> Self:
-        """Returns this open store under other terms. It shares every part with this one, and is open for as long."""
+        """Returns this open store under another policy. It shares every part with this one, and is open for as long."""
         view = copy.copy(self)
         view._node = self._node.with_policy(**changes)
         return view
@@ -175,10 +176,9 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Hist
         'I live in Ghent.'
         """
         node = self._node
-        encoder, folder = node.log.index_choices.encoder, branches.ensure(node, name)
         return Memory(
-            folder,
-            encoder=encoder,
+            branches.ensure(node, name),
+            encoder=node.log.index_choices.encoder,
             clock=node.device.clock,
             progress=node.device.progress,
             host=node.device.host,

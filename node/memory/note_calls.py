@@ -13,15 +13,7 @@ from mnemule.node.core.node import Node
 from mnemule.node.memory.mem0_config import check_keywords
 from mnemule.node.notes import changes
 from mnemule.node.notes.changes import Unset
-from mnemule.node.results import (
-    AddResult,
-    Event,
-    Item,
-    Items,
-    Message,
-    ScopeCount,
-    Updated,
-)
+from mnemule.node.results import AddResult, Event, Item, Items, Message, ScopeCount, Updated
 from mnemule.node.results.imports import ImportReport
 from mnemule.node.search import hits
 
@@ -77,8 +69,7 @@ class NoteCalls:
         scope = arguments.required_scope(user_id, agent_id, run_id)
         if memory_type not in (None, "procedural_memory"):
             raise ValidationError(
-                f"memory_type can be 'procedural_memory', not {quoted(memory_type)}",
-                "VALIDATION_002",
+                f"memory_type can be 'procedural_memory', not {quoted(memory_type)}", "VALIDATION_002"
             )
         if memory_type and agent_id is not None and isinstance(metadata, Mapping | None):
             metadata = {**(metadata or {}), "memory_type": memory_type}
@@ -128,7 +119,8 @@ class NoteCalls:
             filters = {"AND": [{} if filters is None else filters, metadata_filters]}
         selection = select(user_id, agent_id, run_id, filters)
         asked = hits.query_of(self._node, query, selection.scope, as_of, reference_date, show_expired)
-        count, floor = lookup.limit_of(selection, limit, top_k), hits.checked_threshold(threshold)
+        count = lookup.limit_of(selection, limit, top_k)
+        floor = hits.checked_threshold(threshold)
         with hits.search(self._node, asked) as search:
             return lookup.up_to(search.items(selection, floor, explain), count)
 

@@ -1,4 +1,7 @@
-"""What `Memory` returns: plain dicts that are ready for JSON, in a module for each area."""
+"""What `Memory` returns: plain dicts that are ready for JSON, in a module for each area.
+
+It imports nothing else of mnemule. Start with `notes.py`.
+"""
 
 from mnemule.node.results.facts import Conflict, Dependency, Edge, Enriched, Fact, Moment, RuleEntry
 from mnemule.node.results.history import (
@@ -27,8 +30,7 @@ from mnemule.node.results.notes import (
     TrailEntry,
     Updated,
 )
-from mnemule.node.results.status import PeerStatus, Status, WaitingOps
-from mnemule.node.results.upkeep import Erased, Retained, Verdict
+from mnemule.node.results.upkeep import Erased, PeerStatus, Retained, Status, Verdict, WaitingOps
 
 __all__ = [
     "AddResult",

@@ -12,7 +12,7 @@ class ChainStep(TypedDict):
     successes: int
     failures: int
     notes: list[str]  # The newest of the notes that hold its trials.
-    nodes: list[str]  # Those that wrote them.
+    nodes: list[str]  # The nodes that wrote those notes.
 
 
 class Advice(TypedDict):

@@ -41,7 +41,7 @@ class Audit(TypedDict):
     note: Item
     deleted: bool
     op: OpRecord
-    signed: bool  # The chain from this op to its author's next signature has been checked.
+    signed: bool  # The chain from this change to its author's next signature has been checked.
     edges: list[Edge]
 
 

@@ -1,6 +1,6 @@
-"""The results of calls that erase, retain and verify."""
+"""The results of calls that erase, retain, verify and report on a node."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 
 class Erased(TypedDict):
@@ -13,7 +13,7 @@ class Retained(TypedDict):
     months: list[str]  # As YYYY-MM.
     episodes: int  # In those months. Edited and pinned ones stay.
     notes: list[str]  # The ids of other notes that go.
-    bytes: int  # Of ops. The disk gains more, since their views and index go too.
+    bytes: int  # Of the changes that go. The disk gains more, since their views and index go too.
     count_left: int
     bytes_left: int
     rewrite_pending: bool
@@ -23,3 +23,48 @@ class Verdict(TypedDict):
     ok: bool
     problems: list[str]
     repaired: list[str]
+
+
+class PeerStatus(TypedDict):
+    name: str
+    node_ids: list[str]  # The id that each card of that name had when it was last heard.
+    last_heard: str | None  # None, like the counts, if only its changes have come and never a receipt.
+    behind: int | None  # Changes that this node holds and the peer lacks.
+    lacks_mine: int | None  # Those of them that were written here.
+    ahead: int | None  # Changes that the peer holds and this node lacks.
+    cards: int  # More than one while clones share the name, and for a while after a restore.
+    behind_by_card: list[int]  # The last heard first. `behind` goes by all of them.
+    clock: Literal["ok", "ahead", "behind", "unset"]
+    clock_reads: str | None
+
+
+class WaitingOps(TypedDict):
+    node: str
+    first: int
+    last: int
+    waits_for: str
+
+
+class Status(TypedDict):
+    name: str
+    node_id: str
+    fleet: str
+    key_id: str
+    path: str
+    digest: str
+    notes: int
+    deleted: int
+    quarantined: int
+    sandboxed: int
+    conflicts: int
+    ops: int
+    erased_ops: int
+    damaged_ops: int
+    lost_ops: int  # Damaged changes that no node had a copy of, and that were given up.
+    store_bytes: int
+    index_bytes: int
+    index: dict[str, int | str | bool | None]
+    rewrite_pending: bool
+    waiting: list[WaitingOps]
+    peers: list[PeerStatus]
+    warnings: list[str]
