@@ -69,8 +69,9 @@ class Caller:
         if name in (None, EVERY_PROJECT):
             return self.memory
         narrowed = self.memory.in_project(name)
-        if (given := self.memory._node.policy.project) not in (None, narrowed._node.policy.project):
-            raise ForbiddenError(f"you are tied to the project {given!r}")
+        sight = self.memory._node.sight()
+        if not sight.reaches(narrowed._node.policy.project):
+            raise ForbiddenError(f"you are tied to the project {sight.project!r}")
         return narrowed
 
     def may(self, role: Role, whole_store: bool = False) -> bool:

@@ -29,7 +29,7 @@ def export_lines(node: Node) -> Iterator[bytes]:
         for pill in sorted(filter(None, map(log.sound_op, views.of_kind(Kind.ERASE))), key=lambda pill: pill.id):
             yield _line(_erasure(log, pill))
         for done, note in enumerate(views.notes_by_id(), 1):
-            if node.policy.project in (None, note.origin.project):
+            if node.sight().reaches(note.origin.project):
                 yield _line(_note(views, note))
             node.device.progress("Exporting", done, total)
 

@@ -9,6 +9,7 @@ from mnemule.crdt import hlc
 from mnemule.crdt.chains import Chains
 from mnemule.crdt.ops import Chain, Kind
 from mnemule.crdt.opset import OpSet, Stretch
+from mnemule.crdt.sight import hold_on
 from mnemule.node.base.times import iso
 from mnemule.node.core.items import node_name
 from mnemule.node.core.node import Node
@@ -35,9 +36,8 @@ def status(node: Node) -> Status:
     index = node.log.palace.stats()
     with store.read() as views:
         deleted = sum(not note.live for note in views.notes_touched_by(Kind.DELETE))
-        held = {
-            note.id: note for note in filter(None, map(views.note_of, views.flagged() + views.written_in_sandbox()))
-        }
+        marked = filter(None, map(views.note_of, views.flagged() + views.written_in_sandbox()))
+        holds = list({note.id: hold_on(note) for note in marked if note.live}.values())
         report = Status(
             name=identity.name,
             node_id=identity.node.hex(),
@@ -47,8 +47,8 @@ def status(node: Node) -> Status:
             digest=views.log.chains.digest(),
             notes=views.count_notes() - deleted,
             deleted=deleted,
-            quarantined=sum(note.live and bool(note.quarantine) for note in held.values()),
-            sandboxed=sum(note.live and note.sandboxed and not note.quarantine for note in held.values()),
+            quarantined=holds.count("quarantine"),
+            sandboxed=holds.count("sandbox"),
             conflicts=len(listings.conflicts(Knowledge(node, views))),
             ops=len(views.log.chains.everything()),
             erased_ops=len(views.log.marked(BARE)),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, TEXT, Edit, Origin, read_edit
 from mnemule.crdt.notes import Note, last_day, said_ms
 from mnemule.crdt.ops import Kind, Op
+from mnemule.crdt.sight import has_readers
 from mnemule.palace.index import SEAL_MIN_ENTRIES
 from mnemule.palace.source import NEUTRAL_IMPORTANCE, Document, Scope
 from mnemule.trace.log.op_log import Log
@@ -80,7 +81,7 @@ class TraceSource:
             for key, note in self._notes_touched_at(position):
                 if key not in given:
                     given.add(key)
-                    yield key, _of_note(note) if note and note.live and not note.quarantine else None
+                    yield key, _of_note(note) if note and has_readers(note) else None
         for position in range(max(start, first_fresh), stop):
             yield position, self._fresh[position - first_fresh]
 

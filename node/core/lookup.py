@@ -55,7 +55,7 @@ def not_found(memory_id: object) -> NotFoundError:
 def in_reach(node: Node, views: Views, memory_id: object) -> Note:
     """For a writer, who may mend, delete or release a note that no reader gets."""
     note = _by_id(views, memory_id)
-    if note and node.policy.project in (None, note.origin.project):
+    if note and node.sight().reaches(note.origin.project):
         return note
     raise not_found(memory_id)
 

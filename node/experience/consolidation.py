@@ -67,7 +67,7 @@ def _news(node: Node, positions: range, user_id: str | None) -> _News:
         node.device.progress(_TASK, done, len(positions))
         with node.store.read() as views:
             for episode in _episodes(views, positions[done : done + SNAPSHOT_MAX_OPS]):
-                if user_id in (None, episode.origin.user_id) and node.policy.project in (None, episode.origin.project):
+                if user_id in (None, episode.origin.user_id) and node.sight().reaches(episode.origin.project):
                     news.add(episode)
     return news
 

@@ -16,7 +16,7 @@ from mnemule.crdt.errors import RefusedError
 from mnemule.crdt.hlc import DAY_MS, milliseconds
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind, id_of
-from mnemule.crdt.sight import Sight
+from mnemule.crdt.sight import Sight, has_readers
 from mnemule.node.base.times import iso
 from mnemule.node.core.episode_topics import signature_of
 from mnemule.node.core.items import id_text
@@ -98,7 +98,7 @@ class Distiller:
     def facts(self, episode_id: bytes) -> Iterator[Change | None]:
         with self._node.store.read() as views:
             note = views.sound_note(episode_id)
-        if not note or not note.live or note.quarantine:
+        if not note or not has_readers(note):
             return
         run = Run.of(note)
         # An observation is the agent's word, so an "I" in it is not the user.
@@ -201,7 +201,7 @@ def _back_to_a_fresh_start(views: Views, run: Run, since: int) -> Iterator[Episo
         # An import has not kept their order, and brings its lessons along.
         if not (signed := signature_of(note.origin)) or Run.of(note) != run or note.add.claims.kind == Kind.IMPORT:
             continue
-        kind = BREAK if note.quarantine else str(note.metadata.get("kind"))
+        kind = str(note.metadata.get("kind")) if has_readers(note) else BREAK
         if is_old and kind == SUCCESS:
             return
         episode = Episode(note.id, kind, signed, clipped(note.text, QUOTED_MAX_CHARS), note.said_ms, note.sandboxed)

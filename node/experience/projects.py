@@ -28,7 +28,7 @@ def listing(node: Node, scope: Scope) -> list[Project]:
     with node.store.read() as views:
         for name in views.projects(scope.user):
             notes = filter(sight.admits, views.newest_notes(*scope, name))
-            if sight.project in (None, name) and (latest := next(notes, None)):
+            if sight.reaches(name) and (latest := next(notes, None)):
                 found.append(Project(name=name, notes=1 + sum(1 for _ in notes), last_note_at=created_at(latest)))
     return found
 
@@ -37,7 +37,7 @@ def delete(node: Node, name: object, scope: Scope, erase: bool) -> Deleted:
     if (project := arguments.scope_id(name, "the project")) is None:
         raise UsageError("say which project to delete")
     with node.store.read() as views:
-        if project not in views.projects(scope.user) or node.policy.project not in (None, project):
+        if project not in views.projects(scope.user) or not node.sight().reaches(project):
             raise NotFoundError(f"the user {scope.user!r:.80} has no project {project!r:.200}")
         live = sum(1 for _ in views.newest_notes(*scope, project))
     if not erase:

@@ -10,6 +10,7 @@ from mnemule.crdt.edits import Edit
 from mnemule.crdt.errors import PeerError, UsageError
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
+from mnemule.crdt.sight import has_readers
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import screened_update
@@ -56,9 +57,9 @@ def enrich(node: Node, reader: Reader, scope: Scope, limit: int | None) -> Enric
 
 def _is_unread(note: Note) -> bool:
     # What an assistant says may be a guess, and an episode is gone in a few months.
-    if note.quarantine or note.origin.role == "assistant" or months.month_of(note.add.chain.stream) is not None:
+    if note.origin.role == "assistant" or months.month_of(note.add.chain.stream) is not None:
         return False
-    return note.live and len(note.stating) == 1 and not note.stating[0].edit.facts
+    return has_readers(note) and len(note.stating) == 1 and not note.stating[0].edit.facts
 
 
 def _read(node: Node, reader: Reader, note: Note, report: Enriched) -> None:

@@ -136,7 +136,7 @@ def conflicts(knowledge: Knowledge) -> list[Conflict]:
     """Of notes, then of facts."""
     views, registers = knowledge.views, set[tuple[Owner, str, str]]()
     for position in shared_registers(views):
-        if (note := views.note_of(position)) and knowledge.sight.project in (None, note.origin.project):
+        if (note := views.note_of(position)) and knowledge.sight.reaches(note.origin.project):
             registers.update((Owner.of(note.origin), *fact.register) for fact in stated_at(views, position))
     found = {
         winner.id: _conflict(owner, [winner, *losers])

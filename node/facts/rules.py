@@ -45,7 +45,7 @@ def listing(node: Node) -> list[RuleEntry]:
     with node.store.read() as views:
         knowledge, notes = Knowledge(node, views), rule_notes(views)[::-1]
         owners = {Owner.of(note.origin) for note in map(views.note_of, stating_positions(views)) if note}
-        in_reach = (owner for owner in owners if node.policy.project in (None, owner.project))
+        in_reach = (owner for owner in owners if knowledge.sight.reaches(owner.project))
         skipped = {rule for owner in in_reach for rule in knowledge.derivation(owner).skipped}
     entries = [*((None, text) for text in rules.BUILT_IN), *((id_text(note.id), note.text) for note in notes)]
     return [RuleEntry(id=rule_id, rule=text, problem=_problem(text, skipped)) for rule_id, text in entries]

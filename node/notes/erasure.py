@@ -72,7 +72,7 @@ def _to_erase(node: Node, views: Views, memory_id: object) -> list[bytes]:
 def _is_in_reach(node: Node, views: Views, note_id: bytes) -> bool:
     if node.policy.project is None:
         return bool(views.creations(note_id))
-    return (note := views.sound_note(note_id)) is not None and note.origin.project == node.policy.project
+    return (note := views.sound_note(note_id)) is not None and node.sight().reaches(note.origin.project)
 
 
 def _with_deleted_copies(views: Views, note_id: bytes) -> list[bytes]:

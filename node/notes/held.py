@@ -1,12 +1,14 @@
 """The notes that a guard holds back, and an operator's say on them."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from mnemule.crdt.edits import WHOLE
 from mnemule.crdt.erasure import CROSSED_AN_ERASURE
 from mnemule.crdt.errors import RefusedError, UsageError
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
+from mnemule.crdt.sight import Sight, hold_on
 from mnemule.node.core import audit_trail, items, lookup
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import Judge, judging
@@ -21,22 +23,25 @@ PROMOTION_MIN_CONFIDENCE = 0.5
 
 def quarantined(node: Node, user_id: str | None, limit: int | None) -> Page[Held]:
     with node.store.read() as views:
-        notes = (note for note in _newest(node, views, views.flagged(), user_id) if note.quarantine)
+        notes = _held_by("quarantine", views, node.sight(), user_id)
         return first_page((_held(views, note) for note in notes), limit)
 
 
 def sandboxed(node: Node, user_id: str | None, agent_id: str | None, limit: int | None) -> Page[Held]:
     with node.store.read() as views:
-        notes = _newest(node, views, views.written_in_sandbox(), user_id)
-        waiting = (n for n in notes if n.sandboxed and not n.quarantine and agent_id in (None, n.origin.agent_id))
-        return first_page((_held(views, note) for note in waiting), limit)
+        notes = _held_by("sandbox", views, node.sight(), user_id)
+        return first_page((_held(views, note) for note in notes if agent_id in (None, note.origin.agent_id)), limit)
 
 
-def _newest(node: Node, views: Views, positions: list[int], user_id: str | None) -> Iterator[Note]:
+def _held_by(
+    guard: Literal["quarantine", "sandbox"], views: Views, sight: Sight, user_id: str | None
+) -> Iterator[Note]:
+    """Yields the live notes that this guard holds back, newest first."""
+    positions = views.flagged() if guard == "quarantine" else views.written_in_sandbox()
     given: set[bytes] = set()
     for note in filter(None, map(views.note_of, reversed(positions))):
-        is_wanted = user_id in (None, note.origin.user_id) and node.policy.project in (None, note.origin.project)
-        if is_wanted and note.live and note.id not in given:
+        is_wanted = user_id in (None, note.origin.user_id) and sight.reaches(note.origin.project)
+        if is_wanted and note.live and hold_on(note) == guard and note.id not in given:
             given.add(note.id)
             yield note
 
@@ -81,7 +86,7 @@ def release(node: Node, memory_ids: object) -> None:
 def held_for_crossing(node: Node, user_id: str | None) -> list[str]:
     """Returns the ids of the notes that are held for no other reason than that they crossed an erasure."""
     with node.store.read() as views:
-        held = (note for note in _newest(node, views, views.flagged(), user_id) if note.quarantine)
+        held = _held_by("quarantine", views, node.sight(), user_id)
         crossed = (note for note in held if all(flag.reason.startswith(CROSSED_AN_ERASURE) for flag in note.flags))
         return [items.id_text(note.id) for note in crossed]
 
