@@ -10,8 +10,8 @@ from mnemule.node.cli import output
 from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.facts import fact_or_note_id, sentence
 from mnemule.node.cli.options import any_user_option, id_argument, json_option, opened, read_input, sandbox_option
+from mnemule.node.history.branches import count_unmerged
 from mnemule.node.history.proofs import verify_proof
-from mnemule.node.history.unmerged import count_unmerged
 from mnemule.node.memory.memory import Memory
 
 

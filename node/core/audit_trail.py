@@ -40,7 +40,7 @@ logger = logging.getLogger("mnemule")
 
 
 def record_key_change(node: "Node", detail: str) -> None:
-    """The change has been made, so a failure here must not look as if it had not."""
+    """Records a change of key. The change has been made by now, so a failure here is only a warning."""
     try:
         node.store.write(lambda writer: writer.record(node.fleet(), KEY, detail))
     except StorageError as error:
@@ -48,12 +48,13 @@ def record_key_change(node: "Node", detail: str) -> None:
 
 
 def record_denial(node: "Node", what: str, user_id: str | None = None) -> None:
-    """The same denial is recorded once a day. The caller's own refusal matters more than a failure here."""
+    """Records a denial, once a day for each. A failure is only a warning, so that it hides no refusal."""
     detail = privacy.remark(what, node.policy.pii)[:DETAIL_MAX_CHARACTERS].encode(errors="backslashreplace").decode()
-    day, mark = node.store.wall_ms() // DAY_MS, blake3(f"{user_id!r} {detail}".encode()).digest(4)
+    day = node.store.wall_ms() // DAY_MS
+    mark = blake3(f"{user_id!r} {detail}".encode()).digest(4)
 
     def earlier(views: Views) -> list[bytes] | None:
-        """Today's marks; None if this one is not due."""
+        """Returns the marks of today's denials, or None if this one is not to be recorded."""
         known_day, marks = views.local.value(_DENIED_TODAY, (day, []))
         marks = marks if known_day == day else []
         return None if mark in marks or len(marks) >= DENIALS_MAX_PER_DAY else marks
@@ -74,7 +75,7 @@ def record_denial(node: "Node", what: str, user_id: str | None = None) -> None:
 
 
 def listing(views: Views, event: object, user_id: str | None, limit: int | None) -> Page[TrailEntry]:
-    """Newest first, in the same order on every node. Damaged entries lead, since nothing of them can be believed."""
+    """Returns the entries, newest first and in the same order on every node, after any that are damaged."""
     if event is not None and event not in EVENTS:
         raise UsageError(f"event can be {', '.join(EVENTS)}, not {quoted(event)}")
     tags = set(views.user_tags(user_id))
@@ -89,7 +90,7 @@ def listing(views: Views, event: object, user_id: str | None, limit: int | None)
 
 
 def _users(views: Views, op: Op) -> list[bytes]:
-    """A note's pill names no user, but the header of that note does."""
+    """Returns the tags of the users whom an entry concerns. For an erased note, that is in the note's header."""
     erased = (made for note in op.claims.notes for _, made in views.creations(note)) if op.is_pill else ()
     return [op.claims.user, *(made.claims.user for made in erased)]
 

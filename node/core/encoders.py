@@ -1,4 +1,4 @@
-"""From what a caller gives as `encoder` to a name that the store can remember, and from that name to an encoder."""
+"""Encoders: turning a caller's `encoder` into a name that the store remembers, and opening one by that name."""
 
 import os
 import threading
@@ -10,7 +10,8 @@ from blake3 import blake3
 from numpy.typing import ArrayLike
 
 from mnemule.crdt.errors import MnemuleError, UsageError
-from mnemule.node.base.home import Home, Host, as_path
+from mnemule.node.base.home import as_path
+from mnemule.node.core.device import Device
 from mnemule.node.plugins.enabled import Plugins
 from mnemule.palace.vectors import models
 from mnemule.palace.vectors.backlog import SEARCH_WAIT_SECONDS
@@ -26,8 +27,11 @@ HUB, FOLDER, FUNCTION, PLUGIN = "hf:", "model-", "function:", "plugin:"
 COPY_BLOCK_BYTES = 2**20
 
 
-def install(home: Home, host: Host, choice: EncoderChoice, name: str, source: str, opener: "Opener") -> tuple[str, str]:
-    """Makes the choice usable without a network or a stick. Takes and gives a name, and the folder it came from."""
+def install(device: Device, choice: EncoderChoice, name: str, source: str, opener: "Opener") -> tuple[str, str]:
+    """Makes the choice usable without a network or a stick, and returns its name and the folder that it came from.
+
+    `name` and `source` are those of the encoder that the store has now.
+    """
     if callable(choice):
         return _function_name(choice), ""
     if choice == HOLOGRAM:
@@ -47,7 +51,7 @@ def install(home: Home, host: Host, choice: EncoderChoice, name: str, source: st
     if isinstance(choice, str | os.PathLike) and choice:
         folder = as_path(choice, "the encoder")
         if folder.is_dir():
-            return _copy_model(folder, home, host), str(folder)
+            return _copy_model(folder, device), str(folder)
         if str(folder) == source or choice == name:
             return name, source
     raise UsageError(
@@ -56,18 +60,17 @@ def install(home: Home, host: Host, choice: EncoderChoice, name: str, source: st
     )
 
 
-def remove_other_models(home: Home, host: Host, name: str) -> None:
-    for folder in home.folder.glob(f"{FOLDER}*"):
+def remove_other_models(device: Device, name: str) -> None:
+    for folder in device.home.folder.glob(f"{FOLDER}*"):
         if folder.name != name:
-            host.files.remove_tree(folder)
+            device.host.files.remove_tree(folder)
 
 
 class Opener:
     """Gives the same encoder for the same name, so that a model is loaded once."""
 
-    def __init__(self, home: Home, function: Function | None, plugins: Plugins | None) -> None:
-        self._home = home
-        self._plugins = plugins
+    def __init__(self, device: Device, function: Function | None) -> None:
+        self._device = device
         self._function = function
         self._last: Encoder | None = None
 
@@ -83,14 +86,14 @@ class Opener:
             is_given = self._function is not None and _function_name(self._function) == name
             return FunctionEncoder(name, self._function if is_given else None, SEARCH_WAIT_SECONDS)
         if name.startswith(PLUGIN):
-            return _PluginEncoder(name, self._plugins)
+            return _PluginEncoder(name, self._device.plugins)
         if name.startswith(FOLDER):
-            return models.OnnxEncoder(name, lambda: self._home.folder / name)
+            return models.OnnxEncoder(name, lambda: self._device.home.folder / name)
         return models.OnnxEncoder(name, partial(models.cached_folder, ALIASES.get(name, name.removeprefix(HUB))))
 
 
 class _PluginEncoder(FunctionEncoder):
-    def __init__(self, name: str, plugins: Plugins | None) -> None:
+    def __init__(self, name: str, plugins: Plugins) -> None:
         super().__init__(name, None, SEARCH_WAIT_SECONDS)
         self._plugins = plugins
 
@@ -100,7 +103,7 @@ class _PluginEncoder(FunctionEncoder):
 
     def load(self) -> None:
         with self._loading:
-            if self._function is None and self._plugins:
+            if self._function is None:
                 try:
                     self._function = self._plugins.encoder(self.name.removeprefix(PLUGIN))
                 except MnemuleError as error:
@@ -117,25 +120,26 @@ def _model_in(folder: Path) -> Encoder:
 
 
 def _try(encoder: Encoder) -> None:
-    """A model that can't run is refused before the store gives up its vectors for it."""
+    """Runs an encoder once, so that a broken one is refused before the store gives up its vectors for it."""
     encoder.load()
     encoder.encode(["A test."], as_queries=False)
 
 
-def _copy_model(folder: Path, home: Home, host: Host) -> str:
-    """The copy is named by its content, so the same model from another folder changes nothing."""
+def _copy_model(folder: Path, device: Device) -> str:
+    """Copies a model into the store, and returns its name there. The same files always get the same name."""
     models.require_extra()
-    names, digest = models.model_files(folder), blake3()
+    names = models.model_files(folder)
+    digest = blake3()
     for name in names:
         for block in _blocks(folder / name):
             digest.update(block)
-    copy = home.folder / f"{FOLDER}{digest.hexdigest(8)}"
+    copy = device.home.folder / f"{FOLDER}{digest.hexdigest(8)}"
     if missing := [name for name in names if not (copy / name).is_file()]:
         _try(_model_in(folder))
         for name in missing:
             for parent in (copy, (copy / name).parent):
-                host.files.make_folder(parent)
-            publish(host.files, copy / name, _blocks(folder / name))
+                device.host.files.make_folder(parent)
+            publish(device.host.files, copy / name, _blocks(folder / name))
     return copy.name
 
 

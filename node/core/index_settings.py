@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from mnemule.crdt.errors import MnemuleError, StorageError, UsageError, quoted
-from mnemule.node.base.home import Home, Host
+from mnemule.node.base.home import Home
 from mnemule.node.core import encoders
 from mnemule.node.core.device import Device
 from mnemule.node.core.encoders import EncoderChoice
@@ -45,26 +45,26 @@ class _Remembered(NamedTuple):
 
 def open_palace(device: Device, choices: IndexChoices, snapshots: Snapshots) -> Palace:
     """Opens the search index, and makes the store remember any choice that is new."""
-    home, host = device.home, device.host
+    home = device.home
     if choices.codec not in (None, *CODECS):
         raise UsageError(f"codec can be {', '.join(map(repr, CODECS))}, not {quoted(choices.codec)}")
     if not isinstance(choices.redundancy, bool | None):
         raise UsageError(f"redundancy must be True or False, not {quoted(choices.redundancy)}")
-    opener = encoders.Opener(home, choices.encoder if callable(choices.encoder) else None, device.plugins)
+    opener = encoders.Opener(device, choices.encoder if callable(choices.encoder) else None)
     file = _SettingsFile(home, opener)
-    publish_file = None if home.read_only else partial(publish, host.files)
+    publish_file = None if home.read_only else partial(publish, device.host.files)
     palace = Palace(home.index, publish_file, file.current, Log(snapshots, MnemuleError))
     if home.read_only:
         _require_remembered(home, file.read(), choices)
     elif choices != (None, None, None):
         with _encoder_errors(), plain_errors(home.folder), home.lock("index"):
             before = file.read()
-            after = _chosen(home, host, before, choices, opener)
+            after = _chosen(device, before, choices, opener)
             if after != before:
-                publish(host.files, file.path, [json.dumps(after._asdict()).encode()])
+                publish(device.host.files, file.path, [json.dumps(after._asdict()).encode()])
             if (after.encoder, after.codec) != (before.encoder, before.codec):
                 palace.drop_vectors()
-                encoders.remove_other_models(home, host, after.encoder)
+                encoders.remove_other_models(device, after.encoder)
     return palace
 
 
@@ -77,19 +77,17 @@ def await_vectors(palace: Palace, progress: Progress) -> None:
 
 
 def _require_remembered(home: Home, remembered: _Remembered, choices: IndexChoices) -> None:
-    """A read-only opener may repeat the store's choices, and pass its function, but can change none of them."""
-    if (
-        (isinstance(choices.encoder, str) and choices.encoder not in (remembered.encoder, remembered.source))
-        or choices.codec not in (None, remembered.codec)
-        or choices.redundancy not in (None, remembered.redundancy)
-    ):
+    """Raises UsageError if a read-only opener's choices would change those that the store remembers."""
+    new_encoder = isinstance(choices.encoder, str) and choices.encoder not in (remembered.encoder, remembered.source)
+    new_codec = choices.codec not in (None, remembered.codec)
+    if new_encoder or new_codec or choices.redundancy not in (None, remembered.redundancy):
         home.require_writable()
 
 
-def _chosen(home: Home, host: Host, before: _Remembered, choices: IndexChoices, opener: encoders.Opener) -> _Remembered:
+def _chosen(device: Device, before: _Remembered, choices: IndexChoices, opener: encoders.Opener) -> _Remembered:
     name, source = before.encoder, before.source
     if choices.encoder is not None:
-        name, source = encoders.install(home, host, choices.encoder, name, source, opener)
+        name, source = encoders.install(device, choices.encoder, name, source, opener)
     redundancy = before.redundancy if choices.redundancy is None else choices.redundancy
     return _Remembered(name, choices.codec or before.codec, redundancy, source)
 
@@ -103,7 +101,7 @@ def _encoder_errors() -> Iterator[None]:
 
 
 class _SettingsFile:
-    """Read again whenever it changes, so that a running daemon follows a `reindex`."""
+    """The file of choices. It is read again whenever it changes, so that a running daemon follows a `reindex`."""
 
     def __init__(self, home: Home, opener: encoders.Opener) -> None:
         self.path = home.folder / FILE_NAME

@@ -33,13 +33,13 @@ _NO_TAIL = _Tail([], 0, b"")
 
 
 class FreshNotes:
-    """The adds with which this process ended the log. Reading them back would be a fifth of the cost of adding them."""
+    """The notes that this process has just added, as documents. Reading them back would add a fifth to their cost."""
 
     def __init__(self) -> None:
         self._tail = _NO_TAIL  # Replaced, never changed in place, so that threads need no lock.
 
     def note(self, log: Log, start: int, adds: list[Op], edits: Sequence[Edit]) -> None:
-        """Call it in the transaction that appends them at `start`. If that fails, they never match a log."""
+        """Remembers adds, in the transaction that appends them at `start`. If that fails, they never match a log."""
         if adds and max(len(edit.registers[TEXT]) for edit in edits) <= FRESH_MAX_CHARS:
             known = self._tail.documents if self._tail.ends(log, start) else []
             new = [
@@ -49,7 +49,7 @@ class FreshNotes:
             self._tail = _Tail(known + new, start + len(adds), adds[-1].id)
 
     def take(self, log: Log) -> list[Document | None]:
-        """Those of the log's last entries. Once any other op follows them, they are forgotten: it may erase one."""
+        """Returns the documents of the log's last entries. Once another op follows, they go: it may erase one."""
         tail = self._tail if self._tail.ends(log, log.end) else _NO_TAIL
         self._tail = tail._replace(documents=tail.documents[-SEAL_MIN_ENTRIES:])
         return tail.documents
@@ -76,7 +76,8 @@ class TraceSource:
         return self._views.log.stored_id(position)[:_FINGERPRINT_BYTES].ljust(_FINGERPRINT_BYTES, b"\0")
 
     def changes(self, start: int, stop: int) -> Iterator[tuple[int, Document | None]]:
-        given, first_fresh = set[int](), self.end() - len(self._fresh)
+        given: set[int] = set()
+        first_fresh = self.end() - len(self._fresh)
         for position in range(start, min(stop, first_fresh)):
             for key, note in self._notes_touched_at(position):
                 if key not in given:
@@ -102,7 +103,7 @@ class TraceSource:
             yield keyed
 
     def _kept_episodes(self) -> Iterator[tuple[int, Note | None]]:
-        """With its month, an episode that was kept loses its key, and takes that of its copy."""
+        """Yields the episodes that outlived their month. Each loses its key then, and takes that of its copy."""
         views = self._views
         for position in views.of_kind(Kind.IMPORT):
             op = views.log.sound_op(position)

@@ -29,7 +29,9 @@ def node_name(log: Log, node: bytes) -> str:
 
 
 def item(log: Log, note: Note) -> Item:
-    source, origin, created, text = note.versions[TEXT][0].op, note.origin, created_at(note), note.text
+    source = note.versions[TEXT][0].op
+    origin, text = note.origin, note.text
+    created = created_at(note)
     updates = note.writes[1:] and [write for write in note.writes if write.op.claims.kind == Kind.UPDATE]
     node = source.chain.node
     shown: Item = {
@@ -61,23 +63,24 @@ def item(log: Log, note: Note) -> Item:
 
 
 def text_of(note: Note, write: Write) -> str:
-    """A poisoned text stays hidden after an update has mended its note."""
+    """Returns the text of one write. A poisoned text stays hidden even after an update has mended its note."""
     return WITHHELD if TEXT in write.edit.flags and note.is_flagged(write.op.id) else str(write.edit.registers[TEXT])
 
 
 def history(log: Log, note: Note) -> list[Event]:
-    events, created = [], created_at(note)
+    events = []
     # For each write, the last write of the text that its author knew of, with its place in the history.
     texts: dict[bytes, tuple[int, str]] = {}
     for place, write in enumerate(note.writes):
         before = max((texts[seen] for seen in (note.add.id, *write.edit.saw) if seen in texts), default=None)
         texts[write.op.id] = (place, text_of(note, write)) if TEXT in write.edit.registers or not before else before
         if write.op.claims.kind != Kind.REPEAT:
-            events.append(_event(log, note, write, created, before[1] if before else None, texts[write.op.id][1]))
+            events.append(_event(log, note, write, before[1] if before else None, texts[write.op.id][1]))
     return events
 
 
-def _event(log: Log, note: Note, write: Write, created: str, old: str | None, new: str) -> Event:
+def _event(log: Log, note: Note, write: Write, old: str | None, new: str) -> Event:
+    created = created_at(note)
     kind = Kind.ADD if write.op.creates else Kind(write.op.claims.kind)
     return Event(
         id=id_text(write.op.id),
@@ -95,7 +98,7 @@ def _event(log: Log, note: Note, write: Write, created: str, old: str | None, ne
 
 
 def assertion(fact: Assertion) -> dict[str, Any]:
-    """A fact as its op states it, whatever other notes have said since."""
+    """Returns a fact as its op states it, whatever other notes have said since."""
     return {
         "subject": fact.subject,
         "relation": fact.relation,
@@ -112,15 +115,15 @@ def assertion(fact: Assertion) -> dict[str, Any]:
 
 
 def op_record(views: Views, op: Op, sight: Sight) -> OpRecord:
-    log, edit, kind = views.log, read_edit(op), op.claims.kind
+    edit = read_edit(op)
     text = edit.registers.get(TEXT) if edit else None
     withheld = text is not None and not _is_in_sight(views, op, sight)
     notes = op.claims.notes if op.is_pill else [op.note]
     return OpRecord(
         id=id_text(op.id),
-        kind=_KIND_NAMES.get(kind, f"UNKNOWN_{kind}"),
+        kind=_KIND_NAMES.get(op.claims.kind, f"UNKNOWN_{op.claims.kind}"),
         at=stamp_iso(op.claims.stamp),
-        node=node_name(log, op.chain.node),
+        node=node_name(views.log, op.chain.node),
         node_id=op.chain.node.hex(),
         stream=op.chain.stream,
         seq=op.seq,

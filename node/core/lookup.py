@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from uuid import UUID
 
+from mnemule.crdt.erasure import note_target
 from mnemule.crdt.errors import NotFoundError, UsageError
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import CREATING_KINDS, ID_BYTES
@@ -11,7 +12,7 @@ from mnemule.crdt.sight import Sight
 from mnemule.node.base import arguments
 from mnemule.node.base.filters import Selection
 from mnemule.node.base.times import from_ms
-from mnemule.node.core import items as core_items
+from mnemule.node.core.items import id_text, item
 from mnemule.node.core.node import Node
 from mnemule.node.results import Item, Items
 from mnemule.node.results.pages import first_page
@@ -43,7 +44,7 @@ def _by_id(views: Views, memory_id: object) -> Note | None:
 
 
 def find(views: Views, memory_id: object, sight: Sight) -> Note | None:
-    """For a reader. Live or deleted."""
+    """Returns the note, live or deleted, if this reader may see it."""
     note = _by_id(views, memory_id)
     return note if note and sight.allows(note) else None
 
@@ -52,18 +53,23 @@ def not_found(memory_id: object) -> NotFoundError:
     return NotFoundError(f"memory with id {str(memory_id)!r:.80} not found")
 
 
-def in_reach(node: Node, views: Views, memory_id: object) -> Note:
-    """For a writer, who may mend, delete or release a note that no reader gets."""
+def in_reach(views: Views, memory_id: object, sight: Sight) -> Note:
+    """Returns a note for a writer, who may mend, delete or release one that no reader gets."""
     note = _by_id(views, memory_id)
-    if note and node.sight().reaches(note.origin.project):
+    if note and sight.reaches(note.origin.project):
         return note
     raise not_found(memory_id)
 
 
-def live(node: Node, views: Views, memory_id: object) -> Note:
-    if (note := in_reach(node, views, memory_id)).live:
+def live(views: Views, memory_id: object, sight: Sight) -> Note:
+    if (note := in_reach(views, memory_id, sight)).live:
         return note
     raise not_found(memory_id)
+
+
+def is_taken(views: Views, fleet: bytes, note_id: bytes) -> bool:
+    """Whether a note has had this id. That of a deleted or erased note is never used again."""
+    return bool(views.creations(note_id) or views.pills_aimed_at(note_target(fleet, note_id)))
 
 
 def complete_id(views: Views, prefix: str) -> str:
@@ -74,7 +80,7 @@ def complete_id(views: Views, prefix: str) -> str:
     if len(ids) > 1:
         raise UsageError(f"{len(ids)} ids start with {prefix!r}; give more of it")
     if found := ids.pop() if ids else note_id(prefix):
-        return core_items.id_text(found)
+        return id_text(found)
     raise not_found(prefix)
 
 
@@ -96,10 +102,15 @@ def today(now_ms: int, show_expired: bool) -> int | None:
     return None if show_expired else from_ms(now_ms).toordinal()
 
 
+def sight_today(node: Node, views: Views, agent_id: str | None) -> Sight:
+    """Returns what this opener sees in a read that names the agent, which leaves out the notes that have expired."""
+    return node.sight(agent_id, today(views.local.now_ms(node.store.wall_ms()), show_expired=False))
+
+
 def listing(views: Views, selection: Selection, sight: Sight) -> Iterator[Item]:
     """Yields the selected notes, the last written first."""
     notes = filter(sight.admits, _in_scope(views, selection, sight.project))
-    return filter(selection.admits, (core_items.item(views.log, note) for note in notes))
+    return filter(selection.admits, (item(views.log, note) for note in notes))
 
 
 def count_live(node: Node, scope: Scope) -> int:

@@ -8,6 +8,7 @@ import logging
 
 from mnemule.crdt.errors import DamagedError, DiskFullError, UsageError
 from mnemule.node.base.settings_file import SettingsFile
+from mnemule.node.core.device import Device
 from mnemule.node.core.node import Node
 from mnemule.node.core.policy import PII_CHOICES, Policy, check_guards
 from mnemule.node.results.notes import Guards
@@ -25,7 +26,7 @@ def policy_for_opener(node: Node, sandbox: bool | None, pii: str | None) -> Poli
         kept = Guards(sandbox=True, pii=PII_CHOICES[-1])
     if _stricter(kept, sandbox, pii) != kept and not node.home.read_only:
         try:
-            with _file(node).editing() as settings:
+            with _file(node.device).editing() as settings:
                 # Another opener may have changed them since they were read.
                 settings.update(_stricter(read(node), sandbox, pii))
         except DiskFullError as error:
@@ -36,7 +37,7 @@ def policy_for_opener(node: Node, sandbox: bool | None, pii: str | None) -> Poli
 
 def read(node: Node) -> Guards:
     """Returns what the store remembers."""
-    file = _file(node)
+    file = _file(node.device)
     settings = file.read()
     sandbox = settings.get("sandbox", False)
     pii = settings.get("pii", "keep")
@@ -48,11 +49,10 @@ def read(node: Node) -> Guards:
 def change(node: Node, sandbox: bool | None, pii: str | None) -> Guards:
     """Makes the store remember the values that are given, and applies them to this opener at once."""
     check_guards(sandbox, pii)
-    if node.home.read_only:
-        raise UsageError(f"the store in {node.home.folder} was opened read-only")
+    node.home.require_writable()
     if node.home.trunk() is not node.home:
         raise UsageError("a branch has its store's guards; change them there")
-    with _file(node).editing() as settings:
+    with _file(node.device).editing() as settings:
         if sandbox is not None:
             settings["sandbox"] = sandbox
         if pii is not None:
@@ -68,6 +68,6 @@ def _stricter(kept: Guards, sandbox: bool | None, pii: str | None) -> Guards:
     return Guards(sandbox=kept["sandbox"] or bool(sandbox), pii=strictest_pii)
 
 
-def _file(node: Node) -> SettingsFile:
+def _file(device: Device) -> SettingsFile:
     """Returns the store's file. A branch goes by that too, since its notes are merged without being screened again."""
-    return SettingsFile(node.home.trunk(), node.device.host, "guards", "set them again with `mnemule guards`")
+    return SettingsFile(device.home.trunk(), device.host, "guards", "set them again with `mnemule guards`")

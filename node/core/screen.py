@@ -100,7 +100,7 @@ def _is_by_hand(flag: Flag) -> bool:
 
 
 class Judge:
-    """Judges one user's edits in order, so that a message can catch it from an earlier one of its batch."""
+    """Judges one user's edits in order, so that a message is held if it repeats poison from earlier in its batch."""
 
     def __init__(self, views: Views, user_id: str | None, sources: "Echoes | None") -> None:
         self._views = views
@@ -112,6 +112,7 @@ class Judge:
         self._origin_reasons: dict[tuple[object, ...], str | None] = {}
 
     def flags(self, edit: Edit) -> Mapping[str, str]:
+        """Returns, by register, why the edit has to be quarantined. It is empty for a clean one."""
         flags = NO_FLAGS
         for register, words in passages(edit):
             if reason := self._reason(words) if register == TEXT else self._shared_reason(words):
@@ -131,7 +132,9 @@ class Judge:
         return self._reasons[words]
 
     def _reason(self, words: str) -> str | None:
-        if not (reason := (injected := injection_in(words)) or self._echoed(words)) or words in self._released:
+        injected = injection_in(words)
+        reason = injected or self._echoed(words)
+        if not reason or words in self._released:
             return None
         if injected:
             self._batch = self._batch or new_echoes()
@@ -144,14 +147,14 @@ class Judge:
         return "it repeats a quarantined message" if self._batch and self._batch.source_of(words) else None
 
     def _same_as(self, text: str) -> bytes | None:
-        """A text that an operator quarantined may be too short to have echoes."""
+        """Returns a note of this very text that an operator quarantined. It may be too short to have echoes."""
         views = self._views
         notes = (n for tag in views.user_tags(self._user_id) for n in views.notes_with_text(tag, text))
         return next((note.id for note in notes if any(map(_is_by_hand, note.flags))), None)
 
     @cached_property
     def _released(self) -> set[str]:
-        """The very words that an operator has passed."""
+        """The words that an operator has released, which are not held again."""
         notes = (note for note in self._views.notes_touched_by(Kind.RELEASE) if note.origin.user_id == self._user_id)
         passed = (w for note in notes if not note.flags for w in note.writes if w.op.id in note.named_by(Kind.RELEASE))
         return {words for write in passed for _, words in passages(write.edit)}

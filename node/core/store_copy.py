@@ -14,7 +14,7 @@ _SETTINGS_FILES = (index_settings.FILE_NAME, choices.FILE_NAME, "guards.json", "
 
 
 def copy_store(node: Node, copy: Home, values: Mapping[str, object]) -> None:
-    """The format file is written last, so an unfinished copy can't pass for whole."""
+    """Copies the store, and sets these local values in the copy. The format file, which marks it whole, comes last."""
     keyring = node.home.keyring()
     node.store.copy_to(copy.folder, values)
     for setting in _settings_of(node.home):

@@ -7,15 +7,14 @@ contagious, one poisoned error would put all that follow it in quarantine.
 import itertools
 
 from mnemule.crdt.notes import Note
-from mnemule.node.core.episode_topics import signature_of
-from mnemule.node.core.links import lesson_of
+from mnemule.node.core.experience_notes import lesson_of, signature_of
 from mnemule.node.detect.injection import injection_in
 from mnemule.node.detect.signatures import READ_MAX_CHARS, clipped
 from mnemule.node.detect.tracebacks import telling_lines
 
 
 def suspect_words(note: Note, text: str) -> str:
-    """The lines that hold an injection; if none does, what is the note's own."""
+    """Returns the lines that hold an injection or, if none does, those that are particular to this note."""
     lesson = lesson_of(note) if text == note.text else None
     if not lesson and not (signature_of(note.origin) and note.metadata.get("kind") == "error"):
         return text

@@ -5,9 +5,8 @@ from collections.abc import Hashable, Sequence
 from weakref import WeakKeyDictionary
 
 from mnemule.crdt.ops import Kind
-from mnemule.crdt.sight import Sight
 from mnemule.node.core import lookup
-from mnemule.node.core.links import EVERY_LINK, SITUATION, without_secrets
+from mnemule.node.core.experience_notes import EVERY_LINK, SITUATION, without_secrets
 from mnemule.node.core.node import Node
 from mnemule.node.detect.signatures import ERROR, action_key, clipped, signature
 from mnemule.node.experience.casebook import Casebook
@@ -30,37 +29,35 @@ _fixes: WeakKeyDictionary[Store, tuple[Hashable, dict[Hashable, Advice | None]]]
 def advise(node: Node, situation: object, scope: Scope, limit: int) -> Page[Advice]:
     text = without_secrets(situation, "the situation")
     with node.store.read() as views:
-        book = Casebook(views, scope.user, sight_of(node, views, scope.agent))
+        book = Casebook(views, scope.user, lookup.sight_today(node, views, scope.agent))
         return first_page(_best(book, book.tried_in(text, signature(ERROR, text)), limit + 1), limit)
 
 
 def known_fix(node: Node, views: Views, scope: Scope, fault: str) -> Advice | None:
-    """The best of what has worked for this very fault."""
+    """Returns the best action that has worked for this very fault, if any has."""
     if not views.count_topic_ops(scope.user, SITUATION + fault):
         return None
-    sight, epoch = sight_of(node, views, scope.agent), _epoch(views)
+    sight = lookup.sight_today(node, views, scope.agent)
+    epoch = _epoch(views)
     cached_at, fixes = _fixes.get(node.store, (None, {}))
     if cached_at != epoch or len(fixes) >= CACHED_MAX_FIXES:
-        _, fixes = _fixes[node.store] = epoch, {}
-    if (key := (scope.user, sight, fault, views.count_topic_ops(scope.user, EVERY_LINK))) not in fixes:
+        fixes = {}
+        _fixes[node.store] = epoch, fixes
+    key = scope.user, sight, fault, views.count_topic_ops(scope.user, EVERY_LINK)
+    if key not in fixes:
         book = Casebook(views, scope.user, sight)
         worked = [(step, 1.0) for step in book.steps(fault).values() if step.successes]
         fixes[key] = next(iter(_best(book, worked, 1)), None)
     return copy.deepcopy(fixes[key])
 
 
-def sight_of(node: Node, views: Views, agent_id: str | None) -> Sight:
-    now_ms = views.local.now_ms(node.store.wall_ms())
-    return node.sight(agent_id, lookup.today(now_ms, show_expired=False))
-
-
 def _epoch(views: Views) -> Hashable:
-    """It changes with any op that could change a link, and not with a new episode."""
+    """Returns a value that changes with any op that could change a link, but not with a new episode."""
     return views.local.identity().node, *(views.count(kind) for kind in Kind if kind != Kind.ADD)
 
 
 def _best(book: Casebook, firsts: Sequence[tuple[Step, float]], limit: int) -> list[Advice]:
-    """What has never worked comes last. An action is given once, by its trials in the nearest situation."""
+    """Returns the best advice: each action once, by its trials in the nearest situation, and failures last."""
     nearest: dict[str, tuple[Step, float]] = {}
     for step, match in sorted(firsts, key=lambda pair: (-pair[1], -pair[0].confidence, pair[0].id)):
         nearest.setdefault(action_key(step.action), (step, match))
@@ -123,6 +120,6 @@ def _account(step: Step) -> str:
 
 
 def _quoted(text: str) -> str:
-    """A Python traceback ends with its point."""
+    """Returns a text as one short quoted line. For a Python traceback that is its last, which has the error."""
     line = " ".join((text.rstrip().rpartition("\n")[2] if text.startswith("Traceback") else text)[:1000].split())
     return f'"{line[: EXPLAINED_MAX_CHARS - 1]}…"' if len(line) > EXPLAINED_MAX_CHARS else f'"{line}"'

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
-from mnemule.crdt.sight import Sight
+from mnemule.crdt.sight import Sight, hold_on
+from mnemule.node.core.experience_notes import EVERY_LINK, SITUATION, WORD, Lesson, labelled, lesson_of, words_of
 from mnemule.node.core.items import id_text, node_name
-from mnemule.node.core.links import EVERY_LINK, SITUATION, WORD, Lesson, labelled, lesson_of, words_of
 from mnemule.node.detect.signatures import action_key
 from mnemule.node.experience.chains import Step
 from mnemule.trace.views.note_views import Views
@@ -44,7 +44,7 @@ class Link(NamedTuple):
 
 
 class Casebook:
-    """Lives for one snapshot."""
+    """The links of one user that one reader sees in one snapshot."""
 
     def __init__(self, views: Views, user_id: str | None, sight: Sight) -> None:
         self._views = views
@@ -59,7 +59,7 @@ class Casebook:
         return (Link(note, lesson) for note in self._notes(SITUATION + signature) if (lesson := lesson_of(note)))
 
     def steps(self, signature: str) -> dict[str, Step]:
-        """By the key of their action."""
+        """Returns the steps that were tried in a situation, by the key of their action."""
         if signature not in self._steps:
             groups = defaultdict(list)
             for link in self.links(signature):
@@ -68,7 +68,7 @@ class Casebook:
         return self._steps[signature]
 
     def tried_in(self, situation: str, signature: str) -> list[tuple[Step, float]]:
-        """The steps of this situation and of those like it, each with how well its situation matches."""
+        """Returns the steps of this situation and of those like it, each with how well its situation matches."""
         return self._steps_of({**self._similar(situation, signature, 0.0), signature: 1.0})
 
     def _steps_of(self, matches: dict[str, float]) -> list[tuple[Step, float]]:
@@ -90,14 +90,16 @@ class Casebook:
         return itertools.filterfalse(self._is_tainted, notes) if self._views.count(Kind.QUARANTINE) else notes
 
     def _is_tainted(self, note: Note) -> bool:
-        """Whether it was distilled from an episode that has since been quarantined."""
-        return any(source and source.quarantine for source in map(self._views.sound_note, note.add.claims.notes[1:]))
+        """Whether a link was distilled from an episode that has since been quarantined."""
+        sources = filter(None, map(self._views.sound_note, note.add.claims.notes[1:]))
+        return any(hold_on(source) == "quarantine" for source in sources)
 
     def _similar(self, situation: str, signature: str, floor: float) -> dict[str, float]:
-        """The other situations that match at least this well, and not far worse than the best."""
+        """Returns the other situations that match at least as well as `floor`, and not far worse than the best."""
         asked = {word: self._weight(word) for word in words_of(situation, ASKED_MAX_WORDS)}
         whole = unread = math.fsum(asked.values())
-        matches, allowance = {signature: 0.0}, CANDIDATES_MAX_LINKS
+        matches = {signature: 0.0}
+        allowance = CANDIDATES_MAX_LINKS
         # The rarest words first. A link that has none of those read so far can match only by the rest.
         for word in sorted(asked, key=asked.__getitem__, reverse=True):
             if not allowance or WORDS_MAX_MATCH**2 * unread < floor**2 * whole:
@@ -112,11 +114,12 @@ class Casebook:
         return {other: matches[other] for other in best if matches[other] and matches[other] >= floor}
 
     def _match(self, asked: dict[str, float], known: list[str]) -> float:
-        """The cosine of the two sets of words, where a rare word weighs more."""
-        shared, one = math.fsum(asked.get(word, 0) for word in known), math.fsum(asked.values())
-        other = shared
+        """Returns the cosine of two sets of words, where a rare word weighs more."""
+        one = math.fsum(asked.values())
+        other = shared = math.fsum(asked.get(word, 0) for word in known)
         for word in sorted(set(known).difference(asked)):
-            if shared <= OVERLAP_MIN * min(one, other := other + self._weight(word)):
+            other += self._weight(word)
+            if shared <= OVERLAP_MIN * min(one, other):
                 return 0.0
         return WORDS_MAX_MATCH * shared / math.sqrt(one * other) if shared else 0.0
 

@@ -13,7 +13,7 @@ PRIOR_SUCCESSES = PRIOR_FAILURES = 1
 
 
 def posterior_mean(successes: int, failures: int) -> float:
-    """The chance that the next trial works."""
+    """Returns the chance that the next trial works."""
     return (successes + PRIOR_SUCCESSES) / (successes + failures + PRIOR_SUCCESSES + PRIOR_FAILURES)
 
 
@@ -47,7 +47,7 @@ Onward = Callable[[Step], Sequence[tuple[Step, float]]]
 
 
 def likeliest_chain(first: Step, onward: Onward) -> Chain:
-    """Dijkstra's search, to the nearest outcome that is not itself a known situation."""
+    """Returns the likeliest chain from a step to an outcome that is no known situation, by Dijkstra's search."""
     arrival = itertools.count()
     queue: list[tuple[float, int, tuple[Step, ...]]] = [(-math.log(first.confidence), next(arrival), (first,))]
     left = {first.signature}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mnemule.crdt.edits import read_edit
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
-from mnemule.node.core.episode_topics import signature_of
+from mnemule.node.core.experience_notes import signature_of
 from mnemule.node.core.node import Node
 from mnemule.node.experience.distillation import Distiller, Run
 from mnemule.node.experience.episodes import OBSERVATION
@@ -29,7 +29,8 @@ class _News:
         self.observations: list[tuple[int, bytes]] = []
 
     def add(self, episode: Note) -> None:
-        run, stamp = Run.of(episode), episode.add.claims.stamp
+        run = Run.of(episode)
+        stamp = episode.add.claims.stamp
         self.count += 1
         self.runs[run] = min(stamp, self.runs.get(run, stamp))
         if episode.metadata.get("kind") == OBSERVATION:
@@ -73,7 +74,7 @@ def _news(node: Node, positions: range, user_id: str | None) -> _News:
 
 
 def _episodes(views: Views, positions: range) -> Iterator[Note]:
-    """Those that were written, or released from quarantine, there."""
+    """Yields the episodes that were written, or released from quarantine, at these positions."""
     for position in positions:
         op = views.log.sound_op(position) if position < views.log.end else None
         edit = read_edit(op) if op else None
@@ -84,7 +85,8 @@ def _episodes(views: Views, positions: range) -> Iterator[Note]:
 
 
 def _distilled(node: Node, news: _News) -> Iterator[Change | None]:
-    distiller, total = Distiller(node), len(news.runs) + len(news.observations)
+    distiller = Distiller(node)
+    total = len(news.runs) + len(news.observations)
     for done, (run, since) in enumerate(news.runs.items(), 1):
         yield from distiller.links(run, since)
         node.device.progress(_TASK, done, total)

@@ -11,16 +11,15 @@ from blake3 import blake3
 
 from mnemule.crdt.assertions import EVENT, Assertion, Tense, fold
 from mnemule.crdt.edits import METADATA_PREFIX, TEXT, Edit, Origin
-from mnemule.crdt.erasure import note_target
 from mnemule.crdt.errors import RefusedError
 from mnemule.crdt.hlc import DAY_MS, milliseconds
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind, id_of
 from mnemule.crdt.sight import Sight, has_readers
 from mnemule.node.base.times import iso
-from mnemule.node.core.episode_topics import signature_of
+from mnemule.node.core import lookup
+from mnemule.node.core.experience_notes import Lesson, signature_of, with_topics
 from mnemule.node.core.items import id_text
-from mnemule.node.core.links import Lesson, with_topics
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import screened
 from mnemule.node.detect.signatures import ERROR, action_key, clipped, signature
@@ -61,12 +60,12 @@ class Run(NamedTuple):
         return cls(*note.origin[:3], note.origin.project, note.add.claims.fleet, note.add.chain.node)
 
     def origin(self, said_ms: int) -> Origin:
-        """With no run id: it is what the run taught, and stays when the run's notes are deleted."""
+        """Returns the origin of what the run taught. It has no run id, so it stays when the run is deleted."""
         return Origin(self.user_id, self.agent_id, said_at=iso(said_ms), project=self.project)
 
 
 class _Known(NamedTuple):
-    """Of one fault, by the keys of the actions."""
+    """What is known of one fault, by the keys of its actions."""
 
     actions: set[str]
     # With the run that has reported it by `learn`, or the episode from which a merged branch has distilled it.
@@ -74,7 +73,7 @@ class _Known(NamedTuple):
 
 
 class Distiller:
-    """Gives a change for each note that it writes, and None for each thing that it ignores."""
+    """Writes links and facts. Its methods yield a change for each note written, and None for each thing ignored."""
 
     def __init__(self, node: Node) -> None:
         # A note is sandboxed as its episodes are, whoever distils it.
@@ -82,7 +81,7 @@ class Distiller:
         self._faults: dict[tuple[str | None, Sight, str], _Known] = {}
 
     def links(self, run: Run, since: int) -> Iterator[Change | None]:
-        """`since` is the stamp of the run's first episode that is new."""
+        """Writes the links that a run's episodes show. `since` is the stamp of its first new episode."""
         with self._node.store.read() as views:
             episodes = list(_back_to_a_fresh_start(views, run, since))
         found: set[bytes] = set()
@@ -104,15 +103,18 @@ class Distiller:
         # An observation is the agent's word, so an "I" in it is not the user.
         origin = run.origin(note.said_ms)._replace(actor_id=run.agent_id or "agent")
         for fact in extraction.facts_in(self._node, note.text[:OBSERVATION_MAX_CHARS], origin):
-            if fact.relation != EVENT and self._is_new(run, note_id := _derived_id(note.id, *fact.gist[:3])):
+            note_id = _derived_id(note.id, *fact.gist[:3])
+            if fact.relation != EVENT and self._is_new(run, note_id):
                 yield self._fact(note, note_id, fact)
 
     def _link(self, run: Run, note_id: bytes, finding: Finding, action: str) -> Change | None:
         error, actions, result, success = finding
         leads_to = result.signature if result.kind == ERROR else signature(ERROR, result.text)
-        outcome = (result.text, success, error.signature, leads_to) if success else (None, False, error.signature, None)
-        lesson, sources = Lesson(error.text, action, *outcome), (error, *actions, result)
-        known, key = self._known(run, error.signature), action_key(action)
+        outcome, outcome_signature = (result.text, leads_to) if success else (None, None)
+        lesson = Lesson(error.text, action, outcome, success, error.signature, outcome_signature)
+        sources = (error, *actions, result)
+        known = self._known(run, error.signature)
+        key = action_key(action)
         if (key, run.run_id) in known.counted or (key, result.id) in known.counted:
             return None
         edit = lesson.edit(run.origin(result.said_ms))._replace(sandboxed=any(each.sandboxed for each in sources))
@@ -156,7 +158,7 @@ class Distiller:
 
     def _is_new(self, run: Run, note_id: bytes) -> bool:
         with self._node.store.read() as views:
-            return _is_unknown(views, run.fleet, note_id)
+            return not lookup.is_taken(views, run.fleet, note_id)
 
     def _write(
         self,
@@ -169,7 +171,7 @@ class Distiller:
     ) -> Change | None:
         def write(writer: Writer) -> bool:
             # Another process may have written it, or erased one of its episodes, in the meantime.
-            if not _is_unknown(writer.views, run.fleet, note_id) or not all(map(writer.views.sound_note, sources)):
+            if lookup.is_taken(writer.views, run.fleet, note_id) or not all(map(writer.views.sound_note, sources)):
                 return False
             writer.add(run.fleet, edit, note_id, tuple(sources))
             return True
@@ -184,13 +186,8 @@ def _derived_id(*parts: object) -> bytes:
     return id_of(blake3(b"mnemule distilled" + msgpack.packb(parts)).digest())
 
 
-def _is_unknown(views: Views, fleet: bytes, note_id: bytes) -> bool:
-    """One that was deleted or erased stays so."""
-    return not views.creations(note_id) and not views.pills_aimed_at(note_target(fleet, note_id))
-
-
 def _back_to_a_fresh_start(views: Views, run: Run, since: int) -> Iterator[Episode]:
-    """The run's episodes, newest first, as far back as any can bear on the new ones."""
+    """Yields the run's episodes, newest first, as far back as any can bear on the new ones."""
     later_ms = None
     for note in views.newest_notes(run.user_id, run.agent_id, run.run_id, run.project):
         is_old = note.add.claims.stamp < since
@@ -199,7 +196,8 @@ def _back_to_a_fresh_start(views: Views, run: Run, since: int) -> Iterator[Episo
         if is_old and paused:
             return
         # An import has not kept their order, and brings its lessons along.
-        if not (signed := signature_of(note.origin)) or Run.of(note) != run or note.add.claims.kind == Kind.IMPORT:
+        signed = signature_of(note.origin)
+        if not signed or Run.of(note) != run or note.add.claims.kind == Kind.IMPORT:
             continue
         kind = str(note.metadata.get("kind")) if has_readers(note) else BREAK
         if is_old and kind == SUCCESS:
@@ -210,7 +208,7 @@ def _back_to_a_fresh_start(views: Views, run: Run, since: int) -> Iterator[Episo
 
 
 def _verdict(knowledge: Knowledge, episode: Note, fact: Assertion) -> Verdict | None:
-    """Against what held when it was observed. None if that was known."""
+    """Returns how an observed fact changes what held at the time, or None if it was known."""
     beliefs = knowledge.of(Owner.of(episode.origin)).beliefs(fact.subject, fact.relation)
     if fact.tense != Tense.CURRENT:
         return None if any(belief.says.gist == fact.gist for belief in beliefs) else "ADD"

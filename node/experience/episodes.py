@@ -5,9 +5,8 @@ import re
 from mnemule.crdt.edits import METADATA_PREFIX, TEXT, Edit, Origin
 from mnemule.crdt.errors import UsageError
 from mnemule.node.base.arguments import LABEL_MAX_BYTES, filled_text
-from mnemule.node.core.episode_topics import EVENT_TOPIC
+from mnemule.node.core.experience_notes import EVENT_TOPIC, without_secrets
 from mnemule.node.core.items import id_text
-from mnemule.node.core.links import without_secrets
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import screened
 from mnemule.node.detect.signatures import ERROR, digest, signature
@@ -24,8 +23,10 @@ _KIND_NAME = re.compile(r"\w{1,40}")
 
 
 def record(node: Node, kind: object, text: object, scope: Scope) -> Recorded:
-    name, said = _kind_name(kind), without_secrets(text, "the text")
-    signed, project = signature(name, said), node.policy.writes_to
+    name = _kind_name(kind)
+    said = without_secrets(text, "the text")
+    signed = signature(name, said)
+    project = node.policy.writes_to
     # A reader with no project counts those of every project.
     everywhere = EVENT_TOPIC + signed
     here = everywhere if project is None else f"{everywhere}:{digest(project)}"
@@ -49,7 +50,7 @@ def record(node: Node, kind: object, text: object, scope: Scope) -> Recorded:
 
 
 def _kind_name(kind: object) -> str:
-    """`Tool call`, `tool-call` and `tool_call` are one kind."""
+    """Returns a kind's standard name, so that `Tool call`, `tool-call` and `tool_call` are one."""
     name = "_".join(filled_text(kind, "the kind", LABEL_MAX_BYTES).lower().replace("-", " ").split())
     if not _KIND_NAME.fullmatch(name):
         raise UsageError(f"the kind is a short name such as error or tool_call, not {kind!r:.60}")

@@ -13,6 +13,7 @@ from blake3 import blake3
 from mnemule.crdt.hlc import DAY_MS
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import ID_BYTES, Kind
+from mnemule.crdt.sight import Sight
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.facts.knowledge import Knowledge
@@ -25,17 +26,18 @@ def fold_duplicates(node: Node, user_id: str | None) -> Iterator[Change]:
     copies: defaultdict[bytes, list[bytes]] = defaultdict(list)
     with node.store.read() as views:
         for note in views.notes_by_id() if user_id is None else views.newest_notes(user_id, None, None):
-            if likeness := _likeness(node, note):
+            if likeness := _likeness(node.sight(), note):
                 copies[likeness].append(note.id)
     for likeness, note_ids in sorted(copies.items()):
         if len(note_ids) > 1 and (change := node.write(partial(_fold, node, likeness, note_ids))):
             yield change
 
 
-def _likeness(node: Node, note: Note) -> bytes | None:
-    """None for a note whose repeats mean something, as a turn's or an episode's do, or that is more than its values."""
-    origin, derives = note.origin, len(note.add.claims.notes) > (note.add.claims.kind == Kind.IMPORT)
-    if origin.run_id or origin.role or origin.topics or derives or not node.sight().admits(note):
+def _likeness(sight: Sight, note: Note) -> bytes | None:
+    """Returns a hash that exact duplicates share, or None for a note whose repeats mean something, as a turn's do."""
+    origin = note.origin
+    derives = len(note.add.claims.notes) > (note.add.claims.kind == Kind.IMPORT)
+    if origin.run_id or origin.role or origin.topics or derives or not sight.admits(note):
         return None
     if any(len(writes) > 1 for writes in note.versions.values()):
         return None
@@ -44,7 +46,9 @@ def _likeness(node: Node, note: Note) -> bytes | None:
 
 
 def _fold(node: Node, likeness: bytes, note_ids: list[bytes], writer: Writer) -> Change | None:
-    notes = [note for note in map(writer.views.sound_note, note_ids) if note and _likeness(node, note) == likeness]
+    notes = [
+        note for note in map(writer.views.sound_note, note_ids) if note and _likeness(node.sight(), note) == likeness
+    ]
     if not notes:
         return None
     *older, kept = sorted(notes, key=lambda note: note.writes[0].rank)
@@ -64,7 +68,7 @@ def _fold(node: Node, likeness: bytes, note_ids: list[bytes], writer: Writer) ->
 
 
 def _adds_no_fact(knowledge: Knowledge, note: Note, kept: Note) -> bool:
-    """An earlier statement of a fact says since when it has held, or that it held before something else did."""
+    """Whether folding the note loses no fact. An earlier statement of a fact may say since when it has held."""
     beliefs = {belief.id for _, belief in knowledge.of_note(note)}
     same = beliefs <= {belief.id for _, belief in knowledge.of_note(kept)}
     return same and (not beliefs or abs(kept.said_ms - note.said_ms) < DAY_MS)

@@ -12,7 +12,7 @@ from mnemule.node.core import lookup
 from mnemule.node.core.node import Node
 from mnemule.node.notes import changes, erasure
 from mnemule.node.results.experience import Deleted, Project, Route
-from mnemule.node.search import hits as search_hits
+from mnemule.node.search import hits
 from mnemule.palace.source import Scope
 from mnemule.palace.text.analysis import terms
 from mnemule.trace.write.writer import Writer
@@ -24,8 +24,9 @@ NAMED_WEIGHT = 1.0
 
 
 def listing(node: Node, scope: Scope) -> list[Project]:
-    sight, found = node.sight(scope.agent, lookup.today(node.store.now_ms(), show_expired=False)), []
+    found = []
     with node.store.read() as views:
+        sight = lookup.sight_today(node, views, scope.agent)
         for name in views.projects(scope.user):
             notes = filter(sight.admits, views.newest_notes(*scope, name))
             if sight.reaches(name) and (latest := next(notes, None)):
@@ -54,8 +55,9 @@ def delete(node: Node, name: object, scope: Scope, erase: bool) -> Deleted:
 
 
 def _erase_one_by_one(writer: Writer, scope: Scope, project: str) -> None:
-    """Reaches what a project's pill doesn't: one agent's or run's notes, and those whose headers name no project."""
-    views, by_fleet = writer.views, defaultdict[bytes, set[bytes]](set)
+    """Erases what a project's pill can't: one agent's or run's notes, and those whose headers name no project."""
+    views = writer.views
+    by_fleet = defaultdict[bytes, set[bytes]](set)
     for note in itertools.chain(views.newest_notes(*scope, project), views.notes_touched_by(Kind.DELETE)):
         origin = note.origin
         is_in_scope = scope.agent in (None, origin.agent_id) and scope.run in (None, origin.run_id)
@@ -67,18 +69,21 @@ def _erase_one_by_one(writer: Writer, scope: Scope, project: str) -> None:
 
 
 def route(node: Node, query: object, scope: Scope) -> list[Route]:
-    """One search over all projects, so that their scores can be compared."""
-    asked, hits = search_hits.query_of(node, query, scope), defaultdict[str, list[float]](list)
-    with search_hits.search(node, asked) as search:
+    """Returns the projects that a query may be about, best first. One search covers all, so the scores compare."""
+    asked = hits.query_of(node, query, scope)
+    found = defaultdict[str, list[float]](list)
+    with hits.search(node, asked) as search:
         for item in itertools.islice(search.items(select(*scope, None)), ROUTING_MAX_HITS):
             if project := item.get("project"):
-                hits[project].append(item["score"] or 0.0)
-        scores = {name: sum(score * HIT_DECAY**place for place, score in enumerate(hits[name])) for name in hits}
-        views, sight, words = search.knowledge.views, search.knowledge.sight, set(terms(asked.text))
+                found[project].append(item["score"] or 0.0)
+        scores = {name: sum(score * HIT_DECAY**place for place, score in enumerate(found[name])) for name in found}
+        views, sight = search.knowledge.views, search.knowledge.sight
+        words = set(terms(asked.text))
         for name in views.projects(scope.user):
             if _is_named(name, words) and any(map(sight.admits, views.newest_notes(*scope, name))):
                 scores[name] = scores.get(name, 0.0) + NAMED_WEIGHT
-    total, ranked = sum(scores.values()), sorted(scores, key=lambda name: (-scores[name], name))
+    total = sum(scores.values())
+    ranked = sorted(scores, key=lambda name: (-scores[name], name))
     return [Route(project=name, score=round(scores[name] / total, 4)) for name in ranked if scores[name]]
 
 

@@ -38,7 +38,7 @@ class _Entry(NamedTuple):
 
 
 def scratchpad_lines(views: Views, scope: Scope, sight: Sight, max_tokens: int) -> list[str]:
-    """For `context`. The budget covers each line as an item of a list."""
+    """Returns a run's scratchpad as lines for `context`. The budget covers each line as an item of a list."""
     if scope.run is None:
         return []
     if scope.user is None:
@@ -48,8 +48,8 @@ def scratchpad_lines(views: Views, scope: Scope, sight: Sight, max_tokens: int) 
 
 
 def read(node: Node, scope: Scope) -> Scratchpad:
-    sight = node.sight(scope.agent, lookup.today(node.store.now_ms(), show_expired=False))
     with node.store.read() as views:
+        sight = lookup.sight_today(node, views, scope.agent)
         entries, truncated = _fitting(views, scope, sight, SCRATCHPAD_MAX_TOKENS)
         heads = {entry.label: entry.note.text for entry in entries}
         notes = [
@@ -132,13 +132,13 @@ def _newest(views: Views, scope: Scope, sight: Sight, kind: str) -> Iterator[Not
 
 
 def _replaceable(node: Node, views: Views, scope: Scope, kind: str) -> Iterator[Note]:
-    """What a sandboxed agent writes is hidden from others, so it must not take away what they see."""
+    """Yields the entries that this writer may delete. A sandboxed agent may not take away what others see."""
     confined = node.policy.confines(scope.agent)
     return (note for note in _newest(views, scope, node.sight(scope.agent), kind) if note.sandboxed or not confined)
 
 
 def _by_priority(views: Views, scope: Scope, sight: Sight) -> Iterator[_Entry]:
-    """Of goals that were set without knowing of each other, the latest leads and the others stay in view."""
+    """Yields the goal, the hypothesis, any that were set concurrently with those, and then the notes, newest first."""
     heads = {kind: list(_newest(views, scope, sight, kind)) for kind in (GOAL, HYPOTHESIS)}
     yield from (_Entry(kind, notes[0], kind) for kind, notes in heads.items() if notes)
     for kind, notes in heads.items():
@@ -148,7 +148,7 @@ def _by_priority(views: Views, scope: Scope, sight: Sight) -> Iterator[_Entry]:
 
 
 def _fitting(views: Views, scope: Scope, sight: Sight, budget: int) -> tuple[list[_Entry], bool]:
-    """In the order in which they are shown, and whether any was left out."""
+    """Returns the entries that fit, in the order in which they are shown, and whether any was left out."""
     heads: list[_Entry] = []
     notes: list[_Entry] = []
     truncated = False

@@ -40,7 +40,7 @@ class _Leg(NamedTuple):
     actions: list[Episode]
 
     def credited(self) -> tuple[Episode, ...]:
-        """Running the failed command again is how a fix is checked. It is the fix only if nothing else was done."""
+        """Returns the actions that count as the fix. Running the failed command again counts only by itself."""
         distinct = {action.signature: action for action in self.actions}
         others = [each for key, each in distinct.items() if not self.trigger or key != self.trigger.signature]
         return tuple((others or list(distinct.values()))[-CREDITED_MAX_ACTIONS:])
@@ -63,7 +63,7 @@ def findings(episodes: Iterable[Episode]) -> Iterator[Finding]:
 
 
 def _met(trail: list[_Leg], error: Episode, trigger: Episode | None) -> Iterator[Finding]:
-    """An error that comes back shows that what was done about it failed. A new one takes the trail further."""
+    """Adds an error to the trail. If it has been met before, this yields what was done about it as a failure."""
     for place, leg in enumerate(trail):
         if earlier := next((each for each in leg.errors if each.signature == error.signature), None):
             if not leg.actions:
@@ -78,7 +78,7 @@ def _met(trail: list[_Leg], error: Episode, trigger: Episode | None) -> Iterator
 
 
 def _resolved(trail: list[_Leg], success: Episode) -> Iterator[Finding]:
-    """Only now is it known that the steps from one error to the next were progress."""
+    """Yields each step of the trail as a success, now that the last error is gone."""
     acted = [leg for leg in trail if leg.actions]
     for leg, result in zip(acted, [*(leg.errors[0] for leg in acted[1:]), success], strict=False):
         yield from (Finding(error, leg.credited(), result, True) for error in leg.errors)

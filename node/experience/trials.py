@@ -4,12 +4,11 @@ from mnemule.crdt.edits import Edit, Origin
 from mnemule.crdt.errors import UsageError
 from mnemule.node.base.arguments import NOTE_MAX_BYTES, checked_text
 from mnemule.node.core import lookup
+from mnemule.node.core.experience_notes import Lesson, lesson_of, with_topics, without_secrets
 from mnemule.node.core.items import id_text
-from mnemule.node.core.links import Lesson, lesson_of, with_topics, without_secrets
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import screened
 from mnemule.node.detect.signatures import action_key
-from mnemule.node.experience.advice import sight_of
 from mnemule.node.experience.casebook import Casebook, Link
 from mnemule.node.experience.chains import posterior_mean
 from mnemule.node.results.experience import Learned
@@ -35,10 +34,9 @@ def learn(node: Node, lesson: Lesson, scope: Scope) -> Learned:
     edit = with_topics(edit, lesson)
 
     def write(writer: Writer) -> Learned:
-        book = Casebook(writer.views, scope.user, sight_of(node, writer.views, scope.agent))
-        known = (
-            None if edit.flags else next((k for k in book.links(lesson.signature) if _repeats(k, lesson, edit)), None)
-        )
+        book = Casebook(writer.views, scope.user, lookup.sight_today(node, writer.views, scope.agent))
+        repeated = (link for link in book.links(lesson.signature) if _repeats(link, lesson, edit))
+        known = None if edit.flags else next(repeated, None)
         if known:
             writer.trial(known.note, lesson.success)
         note_id = known.note.id if known else writer.add(node.fleet(), edit).id
@@ -72,13 +70,10 @@ def feedback(node: Node, link_id: object, success: bool, agent_id: str | None) -
 def _repeats(known: Link, lesson: Lesson, edit: Edit) -> bool:
     """Whether a trial of the known link says all that a new one would."""
     note, said = known
-    return (
-        not known.is_distilled
-        and (note.origin[:3], note.origin.project, note.sandboxed)
-        == (edit.origin[:3], edit.origin.project, edit.sandboxed)
-        and (said.success, said.outcome_signature) == (lesson.success, lesson.outcome_signature)
-        and action_key(said.action) == action_key(lesson.action)
-    )
+    is_same_scope = note.origin[:3] == edit.origin[:3] and note.origin.project == edit.origin.project
+    is_same_result = (said.success, said.outcome_signature) == (lesson.success, lesson.outcome_signature)
+    is_alike = is_same_scope and is_same_result and note.sandboxed == edit.sandboxed
+    return is_alike and not known.is_distilled and action_key(said.action) == action_key(lesson.action)
 
 
 def _link(node: Node, views: Views, link_id: object, agent_id: str | None) -> Link:
@@ -91,10 +86,11 @@ def _link(node: Node, views: Views, link_id: object, agent_id: str | None) -> Li
 
 
 def _tally(node: Node, views: Views, note_id: bytes, agent_id: str | None) -> Learned:
-    """Of the whole step that the link is part of."""
-    note, successes, failures = views.note(note_id), 0, 0
+    """Returns the trials of the whole step that a link is part of."""
+    note = views.note(note_id)
+    successes = failures = 0
     if note and (lesson := lesson_of(note)):
-        book = Casebook(views, note.origin.user_id, sight_of(node, views, agent_id))
+        book = Casebook(views, note.origin.user_id, lookup.sight_today(node, views, agent_id))
         if step := book.steps(lesson.signature).get(action_key(lesson.action)):
             successes, failures = step.successes, step.failures
     confidence = round(posterior_mean(successes, failures), 4)

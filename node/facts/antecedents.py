@@ -1,4 +1,4 @@
-"""The message before, which a pronoun or a correction refers to."""
+"""Finding the earlier message to which a pronoun or a correction refers."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -16,6 +16,7 @@ from mnemule.trace.extract.statements import Setting, Statement
 from mnemule.trace.extract.statements import Tense as StatedTense
 from mnemule.trace.facts.registers import Owner
 from mnemule.trace.facts.versions import text_facts
+from mnemule.trace.store import Store
 from mnemule.trace.views.note_views import Views
 
 LOOK_BACK_MAX_OPS = 256
@@ -36,7 +37,7 @@ class Antecedent(NamedTuple):
     reply: str = ""  # What somebody else has said since.
 
     def given_to(self, setting: Setting, said_ms: int) -> Setting:
-        """The setting of the message that follows this one at that time."""
+        """Returns the setting of a message that follows this one at `said_ms`."""
 
         def is_just_said() -> bool:
             return abs(said_ms - self.said_ms) <= JUST_SAID_MAX_MS and self.is_adjacent()
@@ -50,33 +51,33 @@ def speaker_of(origin: Origin) -> str:
 
 
 def last_said(node: Node, origin: Origin, now_ms: int) -> Antecedent | None:
-    """The newest note of a scope, for a message that is about to be written."""
+    """Returns the newest note of a scope, as the antecedent of a message that is about to be written."""
     with node.store.read() as views:
         note = next(views.newest_notes(origin.user_id, origin.agent_id, origin.run_id, origin.project), None)
         if note and hlc.milliseconds(note.add.claims.stamp) > now_ms:
             note = _last_added_here(views, note, origin)  # A faster clock's note was not the last thing said.
         if note is None or Owner.of(note.origin) != Owner.of(origin) or not text_facts(note):
             return None
-        return _of_note(node, views, note, origin, node.fleet(), partial(_is_adjacent, node, note, origin))
+        return _of_note(node, views, note, origin, node.fleet(), partial(_is_adjacent, node.store, note, origin))
 
 
 def _last_added_here(views: Views, newest: Note, origin: Origin) -> Note | None:
-    """The note that this node last wrote for the same user, if it is live and in the same scope."""
+    """Returns the note that this node last wrote for the same user, if it is live and in the same scope."""
     op = _last_own_op(views, newest.add.claims.user)
     note = views.sound_note(op.note) if op and op.note else None
     is_in_scope = note and (note.origin[:3], note.origin.project) == (origin[:3], origin.project)
     return note if note and note.live and is_in_scope else None
 
 
-def _is_adjacent(node: Node, note: Note, origin: Origin) -> bool:
-    """Whether this node last wrote that note: not a repeat of another, nor one that is gone again."""
-    with node.store.read() as views:
+def _is_adjacent(store: Store, note: Note, origin: Origin) -> bool:
+    """Whether this node's last op for the user was on this note, and the note is in this scope."""
+    with store.read() as views:
         op = _last_own_op(views, note.add.claims.user)
     return op is not None and op.note == note.id and note.origin[:3] == origin[:3]
 
 
 def _last_own_op(views: Views, user: bytes) -> Op | None:
-    """The last op that this node wrote for a user, unless that is long ago."""
+    """Returns the last op that this node wrote for a user, unless that is long ago."""
     log = views.log
     for branch in log.chains.of(Chain(views.local.identity().node, NOTE_STREAM))[:1]:
         for seq in range(branch.last, max(branch.last - LOOK_BACK_MAX_OPS, 0), -1):
@@ -87,7 +88,7 @@ def _last_own_op(views: Views, user: bytes) -> Op | None:
 
 
 def said_before(node: Node, note: Note) -> Antecedent | None:
-    """The message that a stored note followed. If that one is gone, no other takes its place."""
+    """Returns the message that a stored note followed. If that one is gone, no other takes its place."""
 
     def voice(origin: Origin) -> object:
         return origin[:3], origin.project, speaker_of(origin)
@@ -111,7 +112,7 @@ def said_before(node: Node, note: Note) -> Antecedent | None:
 def _of_note(
     node: Node, views: Views, note: Note, after: Origin, fleet: bytes, is_adjacent: Callable[[], bool]
 ) -> Antecedent | None:
-    """None if what is written after it may not lean on it, as only a sandboxed write may on a sandboxed note."""
+    """Returns a note as an antecedent, or None if the later message may not borrow its words, as from a sandbox."""
     sight = node.sight(after.agent_id if node.policy.sandbox else None)
     lender_ids = [note_id for write in note.stating for note_id in note.lenders_of(write)]
     notes = [note, *map(views.sound_note, lender_ids)]

@@ -15,24 +15,11 @@ from mnemule.node.core.screen import refuse, screened
 
 
 def relation_name(relation: object) -> str:
-    """`Works at`, `WORKS_AT` and `works-at` are one relation."""
-    if not (name := "_".join(re.findall(r"[^\W_]+", filled_text(relation, "the relation", LABEL_MAX_BYTES).lower()))):
+    """Returns a relation's standard name, so that `Works at`, `WORKS_AT` and `works-at` are one."""
+    words = re.findall(r"[^\W_]+", filled_text(relation, "the relation", LABEL_MAX_BYTES).lower())
+    if not words:
         raise UsageError(f"the relation {relation!r} has no letters")
-    return name
-
-
-def checked(
-    subject: object, relation: object, value: object, valid_from: object, valid_to: object, negated: bool
-) -> tuple[str, str, str, datetime | None, datetime | None]:
-    since = None if valid_from is None else parse_time(valid_from, "valid_from")
-    until = None if valid_to is None else parse_time(valid_to, "valid_to")
-    if since and until and until < since:
-        raise UsageError("valid_to is before valid_from")
-    if isinstance(value, float) and not math.isfinite(value):
-        raise UsageError(f"the value must be text or a finite number, not {value}")
-    value = number_text(value, "the value") if isinstance(value, int | float) else value
-    text = "" if negated and value == "" else filled_text(value, "the value", LABEL_MAX_BYTES).strip()
-    return filled_text(subject, "the subject", LABEL_MAX_BYTES).strip(), relation_name(relation), text, since, until
+    return "_".join(words)
 
 
 def given(
@@ -47,14 +34,22 @@ def given(
     single: bool | None = None,
     confidence: object = 1.0,
 ) -> Assertion:
-    """Checked, and with no span yet."""
+    """Returns a caller's fact, checked and with no span yet."""
     if not isinstance(confidence, int | float) or not 0 <= confidence <= 1:
         raise UsageError(f"confidence must be a number from 0 to 1, not {quoted(confidence)}")
-    subject, name, value, since, until = checked(subject, relation, value, valid_from, valid_to, negated)
+    since = None if valid_from is None else parse_time(valid_from, "valid_from")
+    until = None if valid_to is None else parse_time(valid_to, "valid_to")
+    if since and until and until < since:
+        raise UsageError("valid_to is before valid_from")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise UsageError(f"the value must be text or a finite number, not {value}")
+    value = number_text(value, "the value") if isinstance(value, int | float) else value
+    text = "" if negated and value == "" else filled_text(value, "the value", LABEL_MAX_BYTES).strip()
+    name = relation_name(relation)
     return Assertion(
-        subject,
+        filled_text(subject, "the subject", LABEL_MAX_BYTES).strip(),
         name,
-        value,
+        text,
         start=0,
         end=0,
         percent=round(confidence * 100),
@@ -75,7 +70,7 @@ def _tense(since: datetime | None, until: datetime | None, now_ms: int) -> Tense
 
 
 def write(node: Node, origin: Origin, fact: Assertion) -> bytes:
-    """Returns the fact's id."""
+    """Stores a fact in a note of its own, and returns the fact's id."""
     (edit,) = screened(node, [note_for(origin, fact)])
     for reason in edit.flags.values():
         refuse(node, "fact", reason, origin.user_id)

@@ -8,6 +8,7 @@ from mnemule.node.core.node import Node
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.trace.extract.statements import Statement
 from mnemule.trace.facts.registers import Owner
+from mnemule.trace.store import Store
 
 BATCH_MAX_EDITS = 256
 CLOCKS_AGREE_MAX_MS = 60_000
@@ -15,7 +16,7 @@ YEAR_MS = 366 * DAY_MS
 
 
 def placed(node: Node, origin: Origin, said: Statement, batch: list[Edit]) -> Statement:
-    """The statement with the start that fits what its register holds. `batch` is written just before it."""
+    """Returns the statement with the start that fits what its register holds. `batch` is written just before it."""
     if said.tense != "current" or not said.valid_from:
         return said
     goes_by_the_clock = said.counted_from_now and origin.said_at is None
@@ -27,7 +28,7 @@ def placed(node: Node, origin: Origin, said: Statement, batch: list[Edit]) -> St
         versions = [version for version, _ in facts.register(said.subject, said.relation).by_id.values()]
     contrary = [version for version in versions if _differs(version.says, said)]
     later_ms = [max(v.from_ms, v.recorded_ms) for v in contrary if v.from_ms > to_ms(said.valid_from)]
-    if goes_by_the_clock and later_ms and _is_lost_in_skew(said, max(later_ms) - node.store.wall_ms(), node):
+    if goes_by_the_clock and later_ms and _is_lost_in_skew(said, max(later_ms) - node.store.wall_ms(), node.store):
         return said._replace(valid_from=None, begun_by=None)  # Undated, it comes after all that its node has seen.
     held_ms = [version.from_ms for version in contrary] + _held_in(batch[-BATCH_MAX_EDITS:], said)
     if is_beside_others and any(since_ms > to_ms(said.valid_from) for since_ms in held_ms):
@@ -42,8 +43,9 @@ def _differs(fact: Assertion, said: Statement) -> bool:
 
 
 def _held_in(batch: list[Edit], said: Statement) -> list[int]:
-    """The times at which the notes of a batch say that something else held."""
-    register, times = (fold(said.subject), said.relation), []
+    """Returns the times at which the notes of a batch say that something else held."""
+    register = fold(said.subject), said.relation
+    times = []
     for edit in batch:
         for fact in () if edit.flags else edit.facts:
             if fact.register == register and _differs(fact, said):
@@ -51,18 +53,18 @@ def _held_in(batch: list[Edit], said: Statement) -> list[int]:
     return [time for time in times if time is not None]
 
 
-def _is_lost_in_skew(said: Statement, lead_ms: int, node: Node) -> bool:
+def _is_lost_in_skew(said: Statement, lead_ms: int, store: Store) -> bool:
     """Whether a "yesterday" can't be trusted to place it, since what it would precede is ahead of this clock.
 
     How far the clock is behind can't be known, only that it is. "Five years ago" still places a fact.
     """
     assert said.valid_from
-    ago_ms = node.store.now_ms() - to_ms(said.begun_by or said.valid_from)
+    ago_ms = store.now_ms() - to_ms(said.begun_by or said.valid_from)
     return lead_ms > CLOCKS_AGREE_MAX_MS and ago_ms <= (YEAR_MS if lead_ms >= DAY_MS else DAY_MS)
 
 
 def _in_its_likelier_reading(said: Statement, held_ms: list[int]) -> Statement:
-    """Who joined a firm "on 05/03" and was still at the last one in April means the third of May."""
+    """Picks between two readings of a date: joining a firm "on 05/03" after leaving one in April means May."""
     start, other = said.valid_from, said.or_from
     if not (start and other and said.begun_by):
         return said
@@ -72,7 +74,7 @@ def _in_its_likelier_reading(said: Statement, held_ms: list[int]) -> Statement:
 
 
 def _within_its_period(said: Statement, held_ms: list[int]) -> Statement:
-    """A move "last month" came after any day of that month on which another value still held."""
+    """Moves a vague start, such as "last month", to after the last time in that period when another value held."""
     if not said.valid_from or not said.begun_by:
         return said
     start_ms, end_ms = to_ms(said.valid_from), to_ms(said.begun_by)

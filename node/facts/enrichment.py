@@ -32,12 +32,10 @@ DEFAULT_CONFIDENCE = 0.7
 
 
 def enrich(node: Node, reader: Reader, scope: Scope, limit: int | None) -> Enriched:
-    """Each note's result is committed by itself, so a run that is cut short keeps what it has done."""
+    """Lets a reader find facts in a scope's unread notes. Each is committed by itself, so a stop loses none."""
     with node.store.read() as views:
-        notes = filter(
-            _is_unread, filter(node.sight(scope.agent).allows, views.newest_notes(*scope, node.policy.project))
-        )
-        unread = first_page((note.id for note in notes), limit)
+        notes = filter(node.sight(scope.agent).allows, views.newest_notes(*scope, node.policy.project))
+        unread = first_page((note.id for note in notes if _is_unread(note)), limit)
     report = Enriched(read=0, facts=0, rejected=[], failed=[])
     if unread.has_more:
         report["has_more"] = True
@@ -63,7 +61,8 @@ def _is_unread(note: Note) -> bool:
 
 
 def _read(node: Node, reader: Reader, note: Note, report: Enriched) -> None:
-    facts, proposals = [], _proposals(reader, note.text)
+    facts = []
+    proposals = _proposals(reader, note.text)
     if (excess := len(proposals) - PROPOSALS_MAX_PER_NOTE) > 0:
         reason = f"{excess:,} facts are over the limit of {PROPOSALS_MAX_PER_NOTE} for one note"
         report["rejected"].append({"note_id": id_text(note.id), "reason": reason})

@@ -5,7 +5,7 @@ It reads only screened texts, so the facts that it finds in them need no screeni
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Assertion, Source, Tense
 from mnemule.crdt.edits import DEFAULT_ROLE, TEXT, Edit, Origin
@@ -23,6 +23,9 @@ from mnemule.trace.facts.versions import text_facts
 from mnemule.trace.write.screened import Screened, require_screened
 from mnemule.trace.write.seal import seal
 
+if TYPE_CHECKING:
+    from mnemule.trace.extract.extractor import Extractor
+
 
 class Stated(NamedTuple):
     """A write with the facts in its own words, and those that borrow an earlier note's."""
@@ -35,16 +38,19 @@ class Stated(NamedTuple):
         return (*self.edit.facts, *self.loan.edit.facts) if self.loan else self.edit.facts
 
 
-def with_facts(node: Node, edits: list[Screened], follow_last_note: bool = True) -> list[Stated]:
-    """New notes of one scope, in the order in which they were said."""
+def with_facts(node: Node, edits: Sequence[Screened], follow_last_note: bool = True) -> list[Stated]:
+    """Returns new notes with the facts that they state. They are of one scope, in the order in which they were said."""
     if not edits:
         return []
-    now, origins = from_ms(node.store.now_ms()), dict.fromkeys(edit.origin for edit in edits)
-    speakers, extractor = list(dict.fromkeys(map(speaker_of, origins))), node.device.extractor
+    extractor = node.device.extractor
+    now = from_ms(node.store.now_ms())
+    origins = dict.fromkeys(edit.origin for edit in edits)
+    speakers = list(dict.fromkeys(map(speaker_of, origins)))
     settings = {origin: _setting(origin, now, speakers) for origin in origins}
     last = antecedents.last_said(node, edits[0].origin, to_ms(now)) if follow_last_note else None
     earlier = {last.speaker: last} if last else {}
-    stating, batch = list[Stated](), list[Edit]()
+    stating: list[Stated] = []
+    batch: list[Edit] = []
     messages = extractor.parse((edit.registers[TEXT], settings[edit.origin]) for edit in edits)
     for place, (edit, message) in enumerate(zip(edits, messages, strict=True)):
         alone = settings[edit.origin]
@@ -71,17 +77,16 @@ def facts_in(node: Node, text: str, origin: Origin) -> tuple[Assertion, ...]:
 
 
 def was_left_unread(node: Node, note: Note) -> bool:
-    """Whether its text states facts that it doesn't carry, as that of a note added with `infer=False` may."""
+    """Whether a note's text states facts that it doesn't carry, as that of one added with `infer=False` may."""
     if any(write.edit.facts for write in (*note.writes, *note.remarks)):
         return False
     setting = _setting(note.origin, from_ms(note.said_ms), [])
-    return any(
-        node.device.extractor.statements(text, setting) for text in {note.writes[0].edit.registers[TEXT], note.text}
-    )
+    texts = {note.writes[0].edit.registers[TEXT], note.text}
+    return any(node.device.extractor.statements(text, setting) for text in texts)
 
 
 def with_facts_of_update(node: Node, note: Note, edit: Screened, said_at: datetime | None = None) -> Stated:
-    """A note's new text is read after the same message as the note was, so that a "she" means the same."""
+    """Returns an update with its facts. It is read after the same message as its note, so a "she" means the same."""
     require_screened(edit)
     origin = note.origin._replace(said_at=said_at.isoformat()) if said_at else note.origin
     setting = _setting(origin, from_ms(node.store.now_ms()), [])
@@ -94,7 +99,7 @@ def with_facts_of_update(node: Node, note: Note, edit: Screened, said_at: dateti
 
 
 def keeping_dates(note: Note, stated: Stated, since_ms: int | None = None) -> Stated:
-    """A "yesterday" that an update leaves alone is still the same day. What it changes holds from `since_ms`."""
+    """Gives the facts that an update leaves alone their old dates. Those that it changes hold from `since_ms`."""
     text = stated.edit.registers.get(TEXT, "")
     olds = {(old.gist, note.text[old.start : old.end]): old for old in text_facts(note)}
     gists = {gist for gist, _ in olds}
@@ -120,11 +125,11 @@ def _stated(
     found: list[Statement],
     batch: list[Edit],
 ) -> tuple[Stated, list[Lender]]:
-    """The edit with these statements as its facts, and the notes from which they borrow."""
+    """Returns the edit with these statements as its facts, and the notes from which they borrow."""
     require_screened(edit)
     found = found[: FACTS_MAX_PER_OP - len(edit.facts)]
     facts = [_assertion(dates.placed(node, edit.origin, said, batch), edit.origin, setting.said_at) for said in found]
-    borrowed = _borrowed_words(node, message, setting, found) if before else []
+    borrowed = _borrowed_words(node.device.extractor, message, setting, found) if before else []
     if not before or not any(borrowed):
         return Stated(seal(edit._replace(facts=(*edit.facts, *facts)))), []
     own, lent = loans.divided(facts, list(map(bool, borrowed)))
@@ -133,12 +138,14 @@ def _stated(
     return Stated(seal(edit._replace(facts=(*edit.facts, *own))), loan), lenders
 
 
-def _borrowed_words(node: Node, message: Parsed, setting: Setting, found: Sequence[Statement]) -> list[set[str]]:
-    """For each statement, the words that it has from the message before. It may be empty if none has any."""
-    extractor, borrowed = node.device.extractor, []
+def _borrowed_words(
+    extractor: "Extractor", message: Parsed, setting: Setting, found: Sequence[Statement]
+) -> list[set[str]]:
+    """Returns the words that each statement has from the message before, or an empty list if none has any."""
     if all(_is_spelled_out(said, message.text, setting.speaker, extractor.is_declared) for said in found):
         return []  # As with most messages.
     lendable = loans.words_of(setting.earlier) - loans.words_in(f"{setting.speaker} {setting.listener or ''}")
+    borrowed = []
     for said in found:
         attribute = "" if extractor.is_declared(said.relation) else said.relation
         borrowed.append(lendable & loans.words_in(f"{said.subject} {attribute} {said.value}"))
@@ -153,7 +160,7 @@ def _borrowed_words(node: Node, message: Parsed, setting: Setting, found: Sequen
 
 
 def _is_spelled_out(said: Statement, text: str, speaker: str, is_declared: Callable[[str], bool]) -> bool:
-    """A quick look at whether all of a statement's words are in the text. It may say no where they are."""
+    """Whether all of a statement's words are plainly in the text. It is quick, and may say no where they are."""
     spaced = f" {text[slice(*said.span)].lower()} "
     has_subject = said.subject == speaker or f" {said.subject.lower()} " in spaced
     return has_subject and f" {said.value.lower()} " in spaced and is_declared(said.relation)

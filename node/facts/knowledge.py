@@ -1,7 +1,7 @@
 """What one owner's facts amount to at one time, rules included."""
 
 import logging
-from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Literal
 
@@ -35,7 +35,7 @@ def rule_notes(views: Views) -> list[Note]:
 
 
 class Knowledge:
-    """One snapshot, for any owner. `as_of_ms` is when facts held; `horizon` is what had been written."""
+    """The facts in one snapshot, of any owner. `as_of_ms` is when they held; `horizon` is what had been written."""
 
     def __init__(
         self,
@@ -69,11 +69,11 @@ class Knowledge:
         return []
 
     def owner(self, scope: Scope) -> Owner:
-        """Whose facts a question in this scope is about."""
+        """Returns whose facts a question in this scope is about."""
         return Owner.of(Origin(*scope, project=self.sight.project))
 
     def owners(self, scope: Scope) -> list[Owner]:
-        """An agent or a run may have served several users, and a user may have several projects."""
+        """Returns all who own facts in a scope. An agent may have served several users, each with several projects."""
         project = self.sight.project
         if scope.user is not None:
             projects = [None, *self.views.projects(scope.user)] if project is None else [project]
@@ -103,7 +103,7 @@ class Knowledge:
         return not belief.says.negated and self.holds(belief)
 
     def derived(self, owner: Owner, relation: str | None = None, subject: str | None = None) -> list[Known]:
-        """What the rules add to an owner's facts. A rule that runs away is skipped, with a warning."""
+        """Returns what the rules add to an owner's facts. A rule that runs away is skipped, with a warning."""
         if (owner, relation) not in self._derived:
             self._derived[owner, relation], skipped = self.derivation(owner, relation)
             for rule in skipped:
@@ -185,21 +185,17 @@ class Knowledge:
 
     @cached_property
     def _rules(self) -> list[rules.Rule]:
-        return list(_readable([*rules.BUILT_IN, *(note.text for note in rule_notes(self.views))]))
+        readable = []
+        for text in (*rules.BUILT_IN, *(note.text for note in rule_notes(self.views))):
+            with suppress(UsageError):  # Edited into nonsense, or from a newer release. `rules()` shows why.
+                readable.append(rules.parse(text))
+        return readable
 
 
 def in_scope(belief: Belief, scope: Scope) -> bool:
-    """Whether any note that states it is in the scope."""
+    """Whether any note that states the belief is in the scope."""
     return any(scope_holds(scope, version.origin[:3]) for version in belief.versions)
 
 
 def scope_holds(scope: Scope, ids: tuple[str | None, ...]) -> bool:
     return scope.user in (None, ids[0]) and scope.agent in (None, ids[1]) and scope.run in (None, ids[2])
-
-
-def _readable(texts: list[str]) -> Iterator[rules.Rule]:
-    for text in texts:
-        try:
-            yield rules.parse(text)
-        except UsageError:
-            continue  # Edited into nonsense, or from a newer release. `rules()` shows why.

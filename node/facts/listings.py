@@ -27,7 +27,7 @@ def _beliefs(knowledge: Knowledge, scope: Scope, subject: str | None, relation: 
 
 
 def _as_said_in(scope: Scope, beliefs: list[Belief]) -> Iterator[Belief]:
-    """Those that a note of the scope states, naming no note of the owner's other agents or runs."""
+    """Yields the beliefs that a note of the scope states, without the notes of other agents or runs."""
     for belief in beliefs:
         if versions := [version for version in belief.versions if scope_holds(scope, version.origin[:3])]:
             yield belief if len(versions) == len(belief.versions) else replace(belief, versions=versions)
@@ -50,7 +50,7 @@ def facts(knowledge: Knowledge, scope: Scope, subject: str | None, relation: str
 
 
 def _known_from_ms(belief: Belief) -> int:
-    """Its start or, for one that was only said to be over or planned, the earliest time that it has."""
+    """Returns a belief's start or, for one that was only said to be over or planned, the earliest time that it has."""
     return next(ms for ms in (belief.from_ms, belief.to_ms, belief.versions[0].said_ms) if ms is not None)
 
 
@@ -64,30 +64,30 @@ def timeline(
     moments = []
     for belief in _beliefs(knowledge, scope, None, None) if subject is None else _involving(knowledge, scope, subject):
         says = belief.says
+        if says.negated:
+            continue  # A denial shows as the end of what it denies.
         start = Moment(at="", kind="began", fact=knowledge.show(belief))
         if says.tense == Tense.PLANNED or says.relation == EVENT:
             start["kind"] = "planned" if says.tense == Tense.PLANNED else "event"
         dated = [(belief.from_ms, 1, start)]
         if start["kind"] == "began" and belief.to_ms is not None and not belief.is_current(knowledge.now_ms):
             dated.append((belief.to_ms, 2 if belief.to_ms == belief.from_ms else 0, {**start, "kind": "ended"}))
-        # A denial shows as the end of what it denies.
-        moments += (
-            [] if says.negated else [(at_ms, order, moment) for at_ms, order, moment in dated if at_ms is not None]
-        )
+        moments += [(at_ms, order, moment) for at_ms, order, moment in dated if at_ms is not None]
     window = (-math.inf if since_ms is None else since_ms, math.inf if until_ms is None else until_ms)
     moments.sort(key=lambda entry: (*entry[:2], entry[2]["fact"]["id"]))
     return [{**moment, "at": iso(at_ms)} for at_ms, _, moment in moments if window[0] <= at_ms <= window[1]]
 
 
 def _involving(knowledge: Knowledge, scope: Scope, entity: str) -> list[Belief]:
-    """With the events that others had with it, as in "we replaced the seal on pump 3"."""
+    """Returns an entity's beliefs, and the events that mention it, as "we replaced the seal on pump 3" does."""
     events = _beliefs(knowledge, scope, None, EVENT)
     mentioning = (belief for belief in events if f" {fold(entity)} " in f" {fold(belief.says.value)} ")
     return list({belief.id: belief for belief in (*_beliefs(knowledge, scope, entity, None), *mentioning)}.values())
 
 
 def dossier(knowledge: Knowledge, scope: Scope, entity: str, notes: list[Item]) -> Dossier:
-    own, derived = list(_beliefs(knowledge, scope, entity, None)), _derived(knowledge, scope, None, None)
+    own = list(_beliefs(knowledge, scope, entity, None))
+    derived = _derived(knowledge, scope, None, None)
     current = [knowledge.show(belief) for belief in own if knowledge.holds(belief)]
     current += [fact for fact in derived if fold(fact["subject"]) == fold(entity)]
     mentions = [
@@ -116,14 +116,18 @@ def dossier(knowledge: Knowledge, scope: Scope, entity: str, notes: list[Item]) 
 
 
 def _walk(entity: str, links: list[tuple[str, str, Fact]]) -> list[Dependency]:
-    """All that the links lead to from an entity, the nearest first."""
+    """Returns all that the links lead to from an entity, the nearest first."""
     leading_from = defaultdict(list)
     for start, end, fact in links:
         leading_from[fold(start)].append((end, fact))
-    found, seen, frontier, depth = [], {fold(entity)}, [fold(entity)], 0
+    found = []
+    frontier = [fold(entity)]
+    seen = set(frontier)
+    depth = 0
     while frontier:
         steps = sorted((step for start in frontier for step in leading_from[start]), key=lambda step: fold(step[0]))
-        frontier, depth = [], depth + 1
+        frontier = []
+        depth += 1
         for end, fact in steps:
             if fold(end) not in seen:
                 seen.add(fold(end))
@@ -133,8 +137,9 @@ def _walk(entity: str, links: list[tuple[str, str, Fact]]) -> list[Dependency]:
 
 
 def conflicts(knowledge: Knowledge) -> list[Conflict]:
-    """Of notes, then of facts."""
-    views, registers = knowledge.views, set[tuple[Owner, str, str]]()
+    """Returns the conflicts between versions of notes, and then those between facts."""
+    views = knowledge.views
+    registers: set[tuple[Owner, str, str]] = set()
     for position in shared_registers(views):
         if (note := views.note_of(position)) and knowledge.sight.reaches(note.origin.project):
             registers.update((Owner.of(note.origin), *fact.register) for fact in stated_at(views, position))

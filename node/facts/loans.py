@@ -34,7 +34,7 @@ class Loan(NamedTuple):
     lenders: tuple[NoteRef, ...]
 
     def by_id(self, batch: Sequence[bytes]) -> "Loan":
-        """The same loan, now that the notes of its batch have ids."""
+        """Returns the same loan, now that the notes of its batch have ids."""
         return self._replace(lenders=tuple(batch[ref] if isinstance(ref, int) else ref for ref in self.lenders))
 
 
@@ -47,8 +47,9 @@ def words_of(facts: Iterable[Assertion | Statement]) -> set[str]:
 
 
 def lenders_of(words: set[str], candidates: list[Lender]) -> list[Lender]:
-    """Those that first said these words. All of them, if one has since been edited out of recognition."""
-    lenders, missing = [], set(words)
+    """Returns the candidates that first said these words, or all if one has been edited out of recognition."""
+    lenders = []
+    missing = set(words)
     for candidate in candidates:
         if lent := missing & words_of(candidate.facts):
             lenders.append(candidate)
@@ -57,11 +58,12 @@ def lenders_of(words: set[str], candidates: list[Lender]) -> list[Lender]:
 
 
 def divided(facts: Sequence[Assertion], is_borrowed: Sequence[bool]) -> tuple[list[Assertion], list[Assertion]]:
-    """A message's own facts, and those of its loan.
+    """Divides a message's facts into its own and those of its loan.
 
     A loan is read after the note's own facts. So it repeats each of those that came later and had the last word.
     """
-    own, loan = [], list[Assertion]()
+    own = []
+    loan: list[Assertion] = []
     for fact, borrows in zip(facts, is_borrowed, strict=True):
         if not borrows:
             own.append(fact)
@@ -71,7 +73,7 @@ def divided(facts: Sequence[Assertion], is_borrowed: Sequence[bool]) -> tuple[li
 
 
 def write_loan(writer: Writer, add: Op, user_id: str | None, text: Op, loan: Loan) -> None:
-    """Writes it after the op with the note's text. Its lenders must have their ids."""
+    """Writes a loan after `text`, the op with its note's text. Its lenders must have their ids."""
     lenders = tuple(ref for ref in loan.lenders if isinstance(ref, bytes))
     assert lenders == loan.lenders
     # A lender may have been erased since its words were read.

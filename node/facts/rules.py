@@ -3,6 +3,7 @@
 from mnemule.crdt.edits import TEXT, Origin
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.ops import Kind
+from mnemule.crdt.sight import Sight
 from mnemule.node.base.arguments import NOTE_MAX_BYTES, filled_text
 from mnemule.node.core import lookup
 from mnemule.node.core.items import id_text
@@ -32,7 +33,7 @@ def add(node: Node, text: object) -> RuleEntry:
 
 def remove(node: Node, rule_id: object) -> None:
     def write(writer: Writer) -> None:
-        note = lookup.live(node.with_policy(project=None), writer.views, rule_id)
+        note = lookup.live(writer.views, rule_id, Sight())
         if note.id not in {rule.id for rule in rule_notes(writer.views)}:
             raise UsageError(f"{rule_id} is a note, not a rule")
         writer.edit(note, Kind.DELETE)
@@ -41,9 +42,10 @@ def remove(node: Node, rule_id: object) -> None:
 
 
 def listing(node: Node) -> list[RuleEntry]:
-    """Every rule, with why it is skipped if it is. To know that, it applies them to everyone's facts."""
+    """Returns every rule, with why it is skipped if it is. To know that, it applies them to everyone's facts."""
     with node.store.read() as views:
-        knowledge, notes = Knowledge(node, views), rule_notes(views)[::-1]
+        knowledge = Knowledge(node, views)
+        notes = rule_notes(views)[::-1]
         owners = {Owner.of(note.origin) for note in map(views.note_of, stating_positions(views)) if note}
         in_reach = (owner for owner in owners if knowledge.sight.reaches(owner.project))
         skipped = {rule for owner in in_reach for rule in knowledge.derivation(owner).skipped}

@@ -1,4 +1,4 @@
-"""From a fact to its span, note, op, node and hashes."""
+"""Tracing a fact or a note back to its span, op, node and hashes."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,8 @@ class Target(NamedTuple):
 
 
 def locate(knowledge: Knowledge, any_id: object) -> Target:
-    views, wanted = knowledge.views, lookup.note_id(any_id)
+    views = knowledge.views
+    wanted = lookup.note_id(any_id)
     if wanted and (note := knowledge.horizon.note(views, wanted)) and knowledge.sight.allows(note):
         return Target(note, note.stating[0].op)
     if target := (wanted and next(_stated(knowledge, wanted), None)) or _derived(knowledge, str(any_id)):
@@ -40,8 +41,9 @@ def locate(knowledge: Knowledge, any_id: object) -> Target:
 
 
 def origin_of(knowledge: Knowledge, any_id: object) -> Origin:
-    """Also of a note or a fact that is held back: a front has to know whose it is before it lets anyone at it."""
-    views, wanted = knowledge.views, lookup.note_id(any_id)
+    """Returns whose a note or a fact is, even if it is held back, so that a front can check a caller's rights."""
+    views = knowledge.views
+    wanted = lookup.note_id(any_id)
     for position in views.naming(wanted) if wanted else ():
         op = views.log.op(position)
         if wanted in (op.note, *fact_ids(op)) and (note := views.note(op.note or b"")):
@@ -68,7 +70,7 @@ def _stated(knowledge: Knowledge, id_prefix: bytes) -> Iterator[Target]:
 
 
 def _derived(knowledge: Knowledge, id_start: str) -> Target | None:
-    """No index holds a derived fact's id, so this is also where a shortened one is completed."""
+    """Finds a derived fact by its id or the start of that. No index holds such ids, so the rules are run."""
     digits = id_start.strip().lower().replace("-", "")
     if not _DERIVED_ID_START.fullmatch(digits):
         return None
@@ -84,7 +86,8 @@ def _derived(knowledge: Knowledge, id_start: str) -> Target | None:
 
 
 def audit(knowledge: Knowledge, any_id: object) -> Audit:
-    log, (note, op, known, span) = knowledge.views.log, locate(knowledge, any_id)
+    log = knowledge.views.log
+    note, op, known, span = locate(knowledge, any_id)
     if known is None:
         edges = [edge for _, belief in knowledge.of_note(note) for edge in _edges(knowledge, note, belief)]
     elif known.rule:
@@ -104,7 +107,8 @@ def audit(knowledge: Knowledge, any_id: object) -> Audit:
 
 
 def _edges(knowledge: Knowledge, note: Note, belief: Belief) -> list[Edge]:
-    facts, own = knowledge.of(Owner.of(note.origin)), id_text(belief.id)
+    facts = knowledge.of(Owner.of(note.origin))
+    own = id_text(belief.id)
     losers = {loser for lost in facts.rivals(*belief.says[:2]).values() for loser in lost}
     notes = dict.fromkeys(version.note for version in belief.versions)
     edges = [Edge(kind="extracted_from", source=own, target=id_text(note_id)) for note_id in notes]

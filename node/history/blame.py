@@ -15,7 +15,8 @@ from mnemule.trace.log.op_log import Log
 
 def blame(log: Log, note: Note) -> list[Blame]:
     def row(register: str, line: int | None, value: Any, op: Op) -> Blame:
-        node, at = items.node_name(log, op.chain.node), stamp_iso(op.claims.stamp)
+        node = items.node_name(log, op.chain.node)
+        at = stamp_iso(op.claims.stamp)
         return Blame(field=items.field_name(register), line=line, value=value, op=op.hash.hex(), node=node, at=at)
 
     lines = zip(note.text.splitlines(), _line_authors(note), strict=True)

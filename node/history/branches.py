@@ -4,9 +4,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from mnemule.crdt import months
+from mnemule.crdt.chains import Chains
 from mnemule.crdt.edits import Edit, read_edit, read_record
 from mnemule.crdt.errors import StorageError, UsageError
 from mnemule.crdt.ops import Kind, Op
+from mnemule.crdt.opset import Stretch
 from mnemule.node.base.home import Home
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
@@ -25,7 +27,7 @@ _MERGED = "merged branches"
 
 
 def ensure(node: Node, name: object) -> Path:
-    """The folder of that branch, made now if it is new."""
+    """Returns the folder of a branch, and makes the branch if it is new."""
     if node.store.recall(BRANCH):
         raise UsageError("a branch can't have branches")
     home = Home(node.home.branches / checked_label(name), node.device.host)
@@ -45,6 +47,17 @@ def branch_folder(home: Home, name: object) -> Path:
     if (label := checked_label(name)) not in home.branch_names():
         raise UsageError(f"there is no branch called {label!r}")
     return home.branches / label
+
+
+def count_unmerged(node: Node, name: str) -> int:
+    """Returns the number of changes that are only on this branch, and so go if it is dropped."""
+    with closing(node.log.open_branch(branch_folder(node.home, name))) as branch:
+        return sum(last - first + 1 for _, first, last in _only_on_branch(branch.store.chains(), node.store.chains()))
+
+
+def _only_on_branch(theirs: Chains, ours: Chains) -> list[Stretch]:
+    # A branch writes under a node id of its own, and takes in no chain that isn't here.
+    return [each for each in theirs.everything() if not ours.of(theirs.branches[each.branch].chain)]
 
 
 def drop(node: Node, name: object) -> None:
@@ -71,7 +84,7 @@ def merge(node: Node, name: object) -> Merged:
 
 
 def _end(branch: OpenLog) -> None:
-    """Whoever still has it open can write no more, rather than write into the void."""
+    """Refuses further writes to a branch, so that whoever still has it open gets an error and loses nothing."""
     branch.store.revise({ENDED: lambda _: True})
 
 
@@ -82,7 +95,7 @@ def _remove(node: Node, folder: Path) -> None:
 
 
 class _Replay:
-    """Each edit names what it saw on the branch, so one that crossed an edit here shows as a conflict."""
+    """Writes a branch's ops again here. Each names what it saw there, so one that crossed an edit is a conflict."""
 
     def __init__(self, node: Node, writer: Writer, theirs: Views) -> None:
         self._node = node
@@ -91,7 +104,8 @@ class _Replay:
         self._ours: dict[bytes, Op] = {}  # By the id that it had on the branch.
 
     def run(self, name: str, token: bytes) -> Merged:
-        views, merged = self._writer.views, Merged(applied=0, dropped=0, ids={})
+        views = self._writer.views
+        merged = Merged(applied=0, dropped=0, ids={})
         tokens = views.local.value(_MERGED, {})
         if tokens.get(name) == token:
             return merged
@@ -99,9 +113,8 @@ class _Replay:
         views.local.set_value(_MERGED, left_over | {name: token})
         dropped = views.log.chains.dropped
         # Judged before any of the branch's own pills is replayed, since later ops there have seen those.
-        for op, erased in [
-            (op, op.body is None or views.is_erased(op) or op.chain.stream in dropped) for op in self._new_ops()
-        ]:
+        judged = [(op, op.body is None or views.is_erased(op) or op.chain.stream in dropped) for op in self._new_ops()]
+        for op, erased in judged:
             applied = not erased and self._replay(op)
             merged["applied" if applied else "dropped"] += 1
             if applied and op.claims.kind == Kind.ADD:
@@ -109,9 +122,8 @@ class _Replay:
         return merged
 
     def _new_ops(self) -> list[Op]:
-        theirs, ours = self._theirs.log, self._writer.views.log.chains
-        # A branch writes under a node id of its own, and takes in no chain that isn't here.
-        new = (each for each in theirs.chains.everything() if not ours.of(theirs.chains.branches[each.branch].chain))
+        theirs = self._theirs.log
+        new = _only_on_branch(theirs.chains, self._writer.views.log.chains)
         positions = (theirs.position(branch, seq) for branch, first, last in new for seq in range(first, last + 1))
         return [theirs.op(position) for position in sorted(at for at in positions if at is not None)]
 
@@ -135,16 +147,14 @@ class _Replay:
             return False
         # It was screened on the branch, which has the guards of this store.
         edit = seal(written._replace(saw=self._here(written.saw), folds=self._here(written.folds)))
+        add = self._ours.get(note.add.id, note.add)
         if not op.creates:
-            add = self._ours.get(note.add.id, note.add)
             sources = self._here(op.claims.notes[1:])
             self._ours[op.id] = writer.follow(add, note.origin.user_id, Kind(op.claims.kind), edit, sources)
         elif op.claims.kind == Kind.ADD:
             self._ours[op.id] = self._add(op, edit, None)
         elif note.add.id != op.id and months.month_of(note.add.chain.stream) is not None:  # It keeps an episode.
-            self._ours[op.id] = writer.follow(
-                self._ours.get(note.add.id, note.add), note.origin.user_id, Kind.IMPORT, edit
-            )
+            self._ours[op.id] = writer.follow(add, note.origin.user_id, Kind.IMPORT, edit)
         elif creations := writer.views.creations(note.id):  # Imported here as well.
             self._ours[op.id] = creations[0][1]
         else:

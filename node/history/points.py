@@ -5,7 +5,6 @@ from typing import Any
 
 from mnemule.crdt.assertions import fold
 from mnemule.crdt.errors import UsageError, quoted
-from mnemule.crdt.notes import Note
 from mnemule.crdt.sight import Sight
 from mnemule.node.base.times import iso, parse_ms
 from mnemule.node.core import items
@@ -79,17 +78,18 @@ def diff(node: Node, views: Views, since: Horizon, until: Horizon, user_id: str 
     start = min(ends) if ends and since.known_ms is None and until.known_ms is None else 0
     ops = ((position, views.log.sound_op(position)) for position in range(start, views.log.end))
     touched = {op.note for at, op in ops if op and op.note and since.admits(at, op) != until.admits(at, op)}
-    changes, registers = [], set[tuple[Owner, str, str]]()
+    sight = node.sight()
+    changes = []
+    registers: set[tuple[Owner, str, str]] = set()
     for note_id in sorted(touched):
-        before, after = (_shown(node, point.note(views, note_id)) for point in (since, until))
-        if (now := views.note(note_id)) and not node.sight().allows(now):
+        versions = (point.note(views, note_id) for point in (since, until))
+        before, after = (version if version and sight.admits(version) else None for version in versions)
+        if (now := views.note(note_id)) and not sight.allows(now):
             continue
         if (note := after or before) is None or user_id not in (None, note.origin.user_id):
             continue
-        stated = (
-            fact for version in (before, after) if version for write in version.stating for fact in write.edit.facts
-        )
-        registers.update((Owner.of(note.origin), *fact.register) for fact in stated)
+        writes = (write for version in (before, after) if version for write in version.stating)
+        registers.update((Owner.of(note.origin), *fact.register) for write in writes for fact in write.edit.facts)
         if not (before and after and before.holds({register: after.value(register) for register in after.versions})):
             shown = [version and items.item(views.log, version) for version in (before, after)]
             change = Change(id=items.id_text(note_id), change="changed", before=shown[0], after=shown[1])
@@ -102,10 +102,6 @@ def diff(node: Node, views: Views, since: Horizon, until: Horizon, user_id: str 
         facts_gained=[holds[key] for key in sorted(holds.keys() - held.keys())],
         facts_lost=[held[key] for key in sorted(held.keys() - holds.keys())],
     )
-
-
-def _shown(node: Node, note: Note | None) -> Note | None:
-    return note if note and node.sight().admits(note) else None
 
 
 def _held(knowledge: Knowledge, registers: set[tuple[Owner, str, str]]) -> dict[tuple[str, ...], Fact]:

@@ -19,7 +19,7 @@ _SIDES = {"L": True, "R": False}
 
 
 def _hashes(log: Log, end: int | None) -> Iterator[bytes]:
-    """Episodes are left out, so that retention leaves a published root true. So are ops that were lost."""
+    """Yields the hashes under a root. Episodes are left out, so that retention leaves it true, and so are lost ops."""
     lasting = (number for number, branch in log.chains.branches.items() if months.month_of(branch.chain.stream) is None)
     positions = (at for number in lasting for at in log.positions(number) if end is None or at < end)
     return (log.op(at).hash for at in positions if not log.is_blank(at))
@@ -32,7 +32,8 @@ def root_of(log: Log, end: int | None = None) -> bytes:
 def prove(log: Log, op: Op, end: int | None) -> Proof:
     if months.month_of(op.chain.stream) is not None:
         raise UsageError("an episode can't be proven, since retention may drop it from the log")
-    hashes, author = list(_hashes(log, end)), log.author(op.chain.node)
+    hashes = list(_hashes(log, end))
+    author = log.author(op.chain.node)
     if op.hash not in hashes or author is None or op.body is None:
         raise UsageError("that was not here yet at that checkpoint")
     root, path = merkle.root_and_path(hashes, op.hash)

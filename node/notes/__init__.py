@@ -1,4 +1,5 @@
 """Changes to notes: adding, updating, deleting, erasing, importing and holding them.
 
-It imports `facts` and what lies below. Start with `changes.py`.
+A change is screened, read for facts, and then written in one transaction. This package imports `facts` and what lies
+below. Start with `changes.py`.
 """

@@ -1,4 +1,4 @@
-"""Turning calls into ops. Each function here is one transaction."""
+"""Adding, updating and deleting notes. Each of these is one transaction."""
 
 from enum import Enum
 from typing import Literal
@@ -57,7 +57,7 @@ def add(
 
 
 def _without_echoed_secrets(message: Said) -> Said:
-    """No person typed an assistant's or a tool's message for keeping."""
+    """Redacts the secrets in an assistant's or a tool's message, which no person chose to store."""
     return message if message.role == DEFAULT_ROLE else message._replace(text=without_secrets(message.text))
 
 
@@ -73,9 +73,12 @@ def _add(node: Node, given: list[Edit], scope: Scope, infer: bool) -> list[Added
             # Still an op: the caller was told that the note is there, so it has to outlive a concurrent delete.
             writer.edit(note, Kind.REPEAT)
             return [_added(note.id, edits[0]._replace(sandboxed=note.sandboxed), "NOOP")]
-        start, adds, note_ids = writer.views.log.end, list[Op](), list[bytes]()
+        start = writer.views.log.end
+        adds: list[Op] = []
+        note_ids: list[bytes] = []
         for edit, loan in stating:
-            adds.append(op := writer.add(fleet, edit))
+            op = writer.add(fleet, edit)
+            adds.append(op)
             note_ids.append(op.id)
             if loan:
                 write_loan(writer, op, scope.user, op, loan.by_id(note_ids))
@@ -87,6 +90,7 @@ def _add(node: Node, given: list[Edit], scope: Scope, infer: bool) -> list[Added
 
 
 def _repeated(knowledge: Knowledge, fleet: bytes, stated: Stated) -> Note | None:
+    """Returns the stored note that a new one would only repeat, if there is one."""
     edit = stated.edit
     for note in knowledge.views.notes_with_text(user_tag(fleet, edit.origin.user_id), edit.registers[TEXT]):
         same = note.live and note.origin._replace(said_at=None) == edit.origin and note.holds(edit.registers)
@@ -108,7 +112,8 @@ def _stands(knowledge: Knowledge, note: Note, fact: Assertion) -> bool:
 
 
 def _is_settled(knowledge: Knowledge, version: Version, belief: Belief) -> bool:
-    facts, says = knowledge.of(Owner.of(version.origin)), version.says
+    facts = knowledge.of(Owner.of(version.origin))
+    says = version.says
     if says.tense == Tense.CURRENT:
         return knowledge.holds(belief) and belief not in facts.rivals(says.subject, says.relation)
     # "I used to live in Ghent" is news again after a move back there.
@@ -117,7 +122,8 @@ def _is_settled(knowledge: Knowledge, version: Version, belief: Belief) -> bool:
 
 
 def _added(note_id: bytes, edit: Edit, event: Literal["ADD", "NOOP"]) -> Added:
-    text, role, actor_id = edit.registers[TEXT], edit.origin.role or DEFAULT_ROLE, edit.origin.actor_id
+    text = edit.registers[TEXT]
+    role, actor_id = edit.origin.role or DEFAULT_ROLE, edit.origin.actor_id
     added: Added = {"id": id_text(note_id), "memory": text, "event": event, "actor_id": actor_id, "role": role}
     if edit.flags:
         added["event"], added["reason"] = "QUARANTINE", next(iter(edit.flags.values()))
@@ -135,19 +141,19 @@ def update(node: Node, memory_id: object, text: object, metadata: object, expira
     if expiration_date is not Unset.UNSET:
         registers[EXPIRY] = arguments.expiry(expiration_date)
     with node.store.read() as views:
-        before = lookup.live(node, views, memory_id)
+        before = lookup.live(views, memory_id, node.sight())
     edit = screened_update(node, before, Edit(registers))
     is_read = text is not None and not extraction.was_left_unread(node, before)
     stated = extraction.with_facts_of_update(node, before, edit) if is_read else Stated(edit)
 
     def write(writer: Writer) -> str | None:
-        note = lookup.live(node, writer.views, memory_id)
+        note = lookup.live(writer.views, memory_id, node.sight())
         dated, loan = extraction.keeping_dates(note, stated)
         op = writer.edit(note, Kind.UPDATE, dated)
         if loan:
             write_loan(writer, note.add, note.origin.user_id, op, loan)
         writer.finish()
-        flag = lookup.live(node, writer.views, memory_id).quarantine if edit.flags or note.flags else None
+        flag = lookup.live(writer.views, memory_id, node.sight()).quarantine if edit.flags or note.flags else None
         return flag and flag.reason
 
     if reason := node.write(write):
@@ -156,7 +162,7 @@ def update(node: Node, memory_id: object, text: object, metadata: object, expira
 
 
 def delete(node: Node, memory_id: object) -> None:
-    node.write(lambda writer: writer.edit(lookup.live(node, writer.views, memory_id), Kind.DELETE))
+    node.write(lambda writer: writer.edit(lookup.live(writer.views, memory_id, node.sight()), Kind.DELETE))
 
 
 def delete_all(node: Node, scope: Scope) -> None:

@@ -41,7 +41,7 @@ class Correction(NamedTuple):
 
 
 def correction(node: Node, note: Note, record: Record, edit: Edit) -> Correction | Literal["known", "kept"]:
-    """What `edit`, made from the record, changes in its note. "kept" says that a person's write stands in its way."""
+    """Returns what a record changes in its note: "known" if nothing, or "kept" if a person's write prevents it."""
     assert record.source
     if note.add.claims.kind != Kind.IMPORT or not _is_in_reach(node, note, edit):
         return "known"
@@ -71,7 +71,7 @@ def correction(node: Node, note: Note, record: Record, edit: Edit) -> Correction
 
 
 def write_correction(writer: Writer, correction: Correction) -> bool:
-    """Returns False if its note has been erased in the meantime."""
+    """Writes a correction. Returns False if its note has been erased in the meantime."""
     if (note := writer.views.sound_note(correction.note_id)) is None:
         return False
     edit, loan = correction.stated
@@ -109,7 +109,7 @@ def _is_in_reach(node: Node, note: Note, edit: Edit) -> bool:
 
 
 def _changes(note: Note, record: Record, edit: Edit) -> dict[str, Any]:
-    """The registers in which the record differs from what its source said last."""
+    """Returns the registers in which the record differs from what its source said last."""
     said = {register: value for write in source_writes(note) for register, value in write.edit.registers.items()}
     said |= {name: writes[0].edit.registers[name] for name, writes in note.versions.items() if writes[0].is_correction}
     # The rest of a chat's message says where it was found, as the title of its conversation does.
@@ -121,12 +121,12 @@ def _changes(note: Note, record: Record, edit: Edit) -> dict[str, Any]:
 
 
 def _given(facts: tuple[Assertion, ...]) -> list[object]:
-    """What a source states outright, such as an edge of a graph and when it ended."""
+    """Returns the facts that a source states outright, such as an edge of a graph and when it ended."""
     return [(fact.gist, fact.single, fact.from_ms, fact.to_ms) for fact in facts if fact.source == Source.IMPORTED]
 
 
 def _is_same(held: Any, offered: Any) -> bool:
-    """A text that was redacted on its way in is the same as the one that it was made from."""
+    """Whether two values are equal, where a redacted text equals the one that it was made from."""
     if not isinstance(held, str) or not isinstance(offered, str) or held == offered:
         return bool(held == offered)
     if not _PLACEHOLDER.search(held):
@@ -145,5 +145,5 @@ def _is_outdated(note: Note, mark: SourceMark, changes: Mapping[str, Any]) -> bo
 
 
 def _no_older(mark: SourceMark, held: SourceMark) -> SourceMark:
-    """A correction outranks what it corrects, even if its file has an earlier time."""
+    """Returns the mark with times no earlier than those held, so that a correction outranks what it corrects."""
     return mark._replace(changed_ms=max(mark.changed_ms, held.changed_ms), file_ms=max(mark.file_ms, held.file_ms))

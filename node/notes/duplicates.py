@@ -18,7 +18,7 @@ def delete_with_copies(node: Node, memory_id: str, agent_id: str | None) -> int:
         return sight.admits(note) and (note.sandboxed or not node.policy.sandbox)
 
     def write(writer: Writer) -> int:
-        first = lookup.live(node, writer.views, memory_id)
+        first = lookup.live(writer.views, memory_id, node.sight())
         found = {note.id: note for note in (first, *filter(may_delete, _copies(writer.views, first)))}
         unexplored = list(found)
         while unexplored:

@@ -22,7 +22,7 @@ class Entity(TypedDict):
 
 
 def entities(node: Node, user_id: str | None) -> list[Entity]:
-    """Returns all those of one user's notes, or of everyone's. It reads every note, and holds one at a time."""
+    """Returns the entities of one user's notes, or of everyone's. It reads every note, and holds one at a time."""
     found: dict[tuple[str, str], Entity] = {}
     with node.store.read() as views:
         notes = _every_note(views) if user_id is None else views.newest_notes(user_id, None, None)

@@ -1,4 +1,4 @@
-"""Erasing for good, and starting over."""
+"""Erasing notes and users for good."""
 
 from collections.abc import Callable
 
@@ -76,8 +76,10 @@ def _is_in_reach(node: Node, views: Views, note_id: bytes) -> bool:
 
 
 def _with_deleted_copies(views: Views, note_id: bytes) -> list[bytes]:
-    """The history of a duplicate that was folded into it would keep the text."""
+    """Returns a note's id with those of its deleted duplicates, whose histories would otherwise keep its text."""
     note = views.sound_note(note_id)
-    same = views.notes_with_text(note.add.claims.user, note.text) if note else ()
-    copies = {each.id for each in same if note and not each.live and Owner.of(each.origin) == Owner.of(note.origin)}
+    if note is None:
+        return [note_id]
+    same = views.notes_with_text(note.add.claims.user, note.text)
+    copies = {each.id for each in same if not each.live and Owner.of(each.origin) == Owner.of(note.origin)}
     return sorted({note_id, *copies})

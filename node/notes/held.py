@@ -1,4 +1,4 @@
-"""The notes that a guard holds back, and an operator's say on them."""
+"""Listing the notes that a guard holds back, and quarantining, releasing and promoting them by hand."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -53,10 +53,10 @@ def _held(views: Views, note: Note) -> Held:
 
 
 def quarantine(node: Node, memory_id: object, reason: str) -> None:
-    """What derives from it repeats its words, and so goes along."""
+    """Quarantines a note, and the notes that derive from it, since they repeat its words."""
 
     def write(writer: Writer) -> None:
-        note = lookup.live(node, writer.views, memory_id)
+        note = lookup.live(writer.views, memory_id, node.sight())
         writer.quarantine(note, privacy.remark(reason, node.policy.pii))
         for derived in writer.views.derived_from(note.id):
             writer.quarantine(derived, _inherited_from(note))
@@ -69,7 +69,7 @@ def release(node: Node, memory_ids: object) -> None:
     listed = memory_ids if isinstance(memory_ids, list | tuple) else [memory_ids]
 
     def write(writer: Writer) -> None:
-        named = (lookup.in_reach(node, writer.views, memory_id) for memory_id in listed)
+        named = (lookup.in_reach(writer.views, memory_id, node.sight()) for memory_id in listed)
         notes = {note.id: note for note in named}
         for note in list(notes.values()):
             if not note.flags:
@@ -96,25 +96,26 @@ def _inherited_from(source: Note) -> str:
 
 
 def promote(node: Node, memory_id: object, min_confidence: object) -> bool:
-    """False if the note was not in a sandbox."""
+    """Screens a sandboxed note again and lets it out, or raises RefusedError. Returns False if it was in no sandbox."""
     if not isinstance(min_confidence, int | float) or not 0 <= min_confidence <= 1:
         raise UsageError("min_confidence must be a number from 0 to 1")
     with node.store.read() as views:
-        note = lookup.live(node, views, memory_id)
+        note = lookup.live(views, memory_id, node.sight())
     if not note.sandboxed:
         return False
     with judging(node.log, note.origin.user_id) as judge:
         poison = None if note.quarantine else _poison(judge, note)
     if poison:
         quarantine(node, memory_id, poison)
-    if objection := f"it is now quarantined: {poison}" if poison else _objection(node, note, min_confidence):
+    objection = f"it is now quarantined: {poison}" if poison else _objection(note, min_confidence, node.policy.pii)
+    if objection:
         refusal = f"note {items.id_text(note.id)[:8]} is not promoted: {objection}"
         audit_trail.record_denial(node, refusal, note.origin.user_id)
         raise RefusedError(refusal)
 
     def write(writer: Writer) -> None:
         # It vouches for the note as it was screened, not for any edit that has come since.
-        lookup.live(node, writer.views, memory_id)
+        lookup.live(writer.views, memory_id, node.sight())
         writer.vouch(note, Kind.PROMOTE)
 
     node.write(write)
@@ -122,24 +123,24 @@ def promote(node: Node, memory_id: object, min_confidence: object) -> bool:
 
 
 def _poison(judge: Judge, note: Note) -> str | None:
-    """Its history comes along, so every version is judged, but for those that have a verdict already."""
+    """Returns why a version of the note is poison, if one is. All are judged, since its history is promoted too."""
     released = note.named_by(Kind.RELEASE)
     unjudged = (w for w in note.writes if w.op.id not in released and not w.edit.flags)
     return next((reason for write in unjudged for reason in judge.flags(write.edit).values()), None)
 
 
-def _objection(node: Node, note: Note, min_confidence: float) -> str | None:
+def _objection(note: Note, min_confidence: float, pii: str) -> str | None:
     if flag := note.quarantine:
         return f"it is quarantined: {flag.reason}"
     if (confidence := _confidence(note)) < min_confidence:
         return f"its confidence of {confidence:g} is under the floor of {min_confidence:g}"
-    if node.policy.pii != "keep" and (kinds := sorted({k for w in note.writes for k in privacy.kinds_in(w.edit)})):
+    if pii != "keep" and (kinds := sorted({k for w in note.writes for k in privacy.kinds_in(w.edit)})):
         return f"it holds personal data or a secret ({', '.join(kinds)})"
     return None
 
 
 def _confidence(note: Note) -> float:
-    """The least of its facts', and of its metadata's `confidence`."""
+    """Returns the lowest confidence of the note's facts and of `confidence` in its metadata."""
     given = note.metadata.get("confidence")
     stated = [fact.percent / 100 for write in note.stating for fact in write.edit.facts]
     return float(min([1.0, *stated, given if isinstance(given, int | float) else 1.0]))

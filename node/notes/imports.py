@@ -16,22 +16,21 @@ from mnemule.crdt.edits import (
     Edit,
     Origin,
 )
-from mnemule.crdt.erasure import note_target
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import ID_BYTES
 from mnemule.crdt.packing import OP_MAX_BYTES
 from mnemule.node.base import arguments
 from mnemule.node.base.arguments import LABEL_MAX_BYTES, NOTE_MAX_BYTES
+from mnemule.node.core import lookup
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import private, screened
 from mnemule.node.detect import privacy
 from mnemule.node.facts import assertions, extraction
 from mnemule.node.facts.extraction import Stated
 from mnemule.node.facts.loans import Loan, write_loan
-from mnemule.node.notes import corrections as note_corrections
 from mnemule.node.notes import oversize, sourced
-from mnemule.node.notes.corrections import Correction
+from mnemule.node.notes.corrections import Correction, correction, write_correction
 from mnemule.node.notes.records import GivenFact, GivenLoan, Record, derived_id
 from mnemule.trace.write.screened import Screened
 from mnemule.trace.write.writer import Writer
@@ -42,7 +41,7 @@ EXPORTED_MAX_BYTES = OP_MAX_BYTES - 16 * 1024
 
 
 def check_record(node: Node, record: Record) -> Record:
-    """Raises UsageError for one that can't be stored, so that an importer can skip just that one."""
+    """Returns the record. Raises UsageError if it can't be stored, so that an importer can skip just that one."""
     edit = _edit_of(node, record)
     if node.policy.pii == "block":
         private(node, edit)
@@ -50,7 +49,7 @@ def check_record(node: Node, record: Record) -> Record:
 
 
 def for_this_project(node: Node, record: Record) -> Record:
-    """The record under an id of this project's own, if another project has taken the one that it comes with."""
+    """Returns the record, under an id of this project's own if another project has taken the one that it came with."""
     project = node.policy.writes_to
     own = record._replace(id=derived_id(record.id.hex(), project), loan=None)
     with node.store.read() as views:
@@ -60,10 +59,11 @@ def for_this_project(node: Node, record: Record) -> Record:
 
 
 def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
-    """Adds those that are new, and brings the corrections of the others. It undoes no edit, deletion or erasure."""
+    """Adds the records that are new, and corrects the notes of the others. It undoes no edit, deletion or erasure."""
     first = {record.corrects or record.id: place for place, record in reversed(list(enumerate(records)))}
     outcomes: list[Outcome] = ["known"] * len(records)
-    fresh, held = list[int](), list[tuple[int, Note]]()
+    fresh: list[int] = []
+    held: list[tuple[int, Note]] = []
     with node.store.read() as views:
         for place in sorted(first.values()):
             record = records[place]
@@ -77,7 +77,7 @@ def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
                 fresh.append(place)
     corrections = {}
     for place, note in held:
-        found = note_corrections.correction(node, note, records[place], _edit_of(node, records[place]))
+        found = correction(node, note, records[place], _edit_of(node, records[place]))
         if isinstance(found, Correction):
             corrections[place] = found
         else:
@@ -85,13 +85,14 @@ def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
     stating = _stated(node, [records[place] for place in fresh])
 
     def write(writer: Writer) -> dict[int, Outcome]:
-        written, fleet = dict[int, Outcome](), node.fleet()
+        written: dict[int, Outcome] = {}
+        fleet = node.fleet()
         for place, stated in zip(fresh, stating, strict=True):
             if _add(writer, fleet, records[place], stated):
                 written[place] = "quarantined" if stated.edit.flags else "added"
-        for place, correction in corrections.items():
-            if note_corrections.write_correction(writer, correction):
-                written[place] = "corrected and quarantined" if correction.stated.edit.flags else "corrected"
+        for place, found in corrections.items():
+            if write_correction(writer, found):
+                written[place] = "corrected and quarantined" if found.stated.edit.flags else "corrected"
         return written
 
     written = node.write(write) if fresh or corrections else {}
@@ -99,10 +100,11 @@ def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
 
 
 def _add(writer: Writer, fleet: bytes, record: Record, stated: Stated) -> bool:
-    """Returns False if another process has imported it in the meantime, or a pill has come without its note."""
-    if writer.views.creations(record.id) or writer.views.pills_aimed_at(note_target(fleet, record.id)):
+    """Writes a record's note. Returns False if it has been imported in the meantime, or was erased before it came."""
+    if lookup.is_taken(writer.views, fleet, record.id):
         return False
-    user_id, (first, *others) = stated.edit.origin.user_id, oversize.in_parts(stated.edit)
+    user_id = stated.edit.origin.user_id
+    first, *others = oversize.in_parts(stated.edit)
     op = writer.add(fleet, first, record.id, (record.slot_tag,) if record.slot_tag else (), record.episodic)
     oversize.write_parts(writer, op, user_id, op, others)
     if stated.loan:
@@ -111,7 +113,7 @@ def _add(writer: Writer, fleet: bytes, record: Record, stated: Stated) -> bool:
 
 
 def _stated(node: Node, records: list[Record]) -> list[Stated]:
-    """The records as they are to be written: screened, and with their facts."""
+    """Returns the records as they are to be written: screened, and with their facts."""
     edits = [_edit_of(node, record) for record in records]
     edits = [privacy.without_secrets(edit) if each.is_chat else edit for each, edit in zip(records, edits, strict=True)]
     stating = list[Stated]()
@@ -121,8 +123,7 @@ def _stated(node: Node, records: list[Record]) -> list[Stated]:
         return record.infer, edit.origin[:3], record.project, record.is_in_order or record.id
 
     for _, group in itertools.groupby(zip(records, screened(node, edits), strict=True), conversation):
-        pairs = list(group)
-        said, plain = [record for record, _ in pairs], [edit for _, edit in pairs]
+        said, plain = zip(*group, strict=True)
         if said[0].loan:
             stating.append(_with_its_loan(node, said[0].loan, plain[0]))
         elif said[0].infer:
@@ -134,7 +135,7 @@ def _stated(node: Node, records: list[Record]) -> list[Stated]:
 
 
 def _with_its_loan(node: Node, loan: GivenLoan, edit: Screened) -> Stated:
-    """The borrowed facts have passed the guards as the last of the edit's."""
+    """Takes an exported note's borrowed facts out of its edit, where they were put last so as to be screened."""
     given, borrowed = edit.facts[: -len(loan.facts)], edit.facts[-len(loan.facts) :]
     (stated,) = extraction.with_facts(node, [edit.reshaped(edit._replace(facts=given))], follow_last_note=False)
     return Stated(stated.edit, Loan(edit.reshaped(Edit({}, facts=borrowed)), loan.lenders))
@@ -153,21 +154,21 @@ def _edit_of(node: Node, record: Record) -> Edit:
     facts += record.loan.facts if record.loan else ()
     if not all(type(count) is int and 0 <= count < TRIALS_MAX for count in record.trials):
         raise UsageError("its counts of trials are out of range")
-    # A file can hold a note back, but never vouch for one.
+    # A file may put a note in quarantine. It can never keep one out, since the screen judges it again.
     reason = record.quarantined and arguments.checked_text(record.quarantined, "the reason", LABEL_MAX_BYTES)
     flags = {WHOLE: reason} if reason else NO_FLAGS
     return Edit(registers, (), origin, facts, flags, record.sandboxed, record.trials, source=record.source)
 
 
 def _assertion(node: Node, fact: GivenFact) -> Assertion:
-    """In a graph, a relation that no pack knows may have many values: that Ada knows Bo ends no other edge."""
+    """Returns a given fact, checked. A relation that no pack knows may have many values, as a graph's edges do."""
     assertion = assertions.given(node, source=Source.IMPORTED, **fact._asdict())
     is_unknown = fact.single is None and not node.device.extractor.is_declared(assertion.relation)
     return assertion._replace(single=False) if is_unknown else assertion
 
 
 def _exported_metadata(record: Record) -> dict[str, Any]:
-    """The limit on metadata is one write's, and a note may have had many. So it is applied to each key."""
+    """Returns an exported note's metadata. The size limit applies to each key, since it may have had many writes."""
     registers: dict[str, Any] = {}
     for key, value in (record.metadata or {}).items():
         registers |= arguments.metadata_registers({key: value}, EXPORTED_MAX_BYTES)

@@ -12,12 +12,13 @@ PART_MAX_BYTES = 1024 * 1024
 
 
 def in_parts(edit: Screened) -> list[Screened]:
-    """The edit as several, if its metadata is too much for one op. The first has all else."""
+    """Splits an edit whose metadata is too much for one op. The first part has all that is not metadata."""
     metadata = [name for name in edit.registers if name.startswith(METADATA_PREFIX)]
     sizes = [len(msgpack.packb((name, edit.registers[name]))) for name in metadata]
     if sum(sizes) <= METADATA_MAX_BYTES:
         return [edit]
-    groups, room = [[name for name in edit.registers if not name.startswith(METADATA_PREFIX)]], 0
+    groups = [[name for name in edit.registers if not name.startswith(METADATA_PREFIX)]]
+    room = 0
     for name, size in zip(metadata, sizes, strict=True):
         if size > room:
             groups.append([])

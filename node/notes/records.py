@@ -63,5 +63,5 @@ class Record(NamedTuple):
 
 
 def derived_id(*parts: object) -> bytes:
-    """Changing this, or any reader's key, makes everything that was imported before come in again."""
+    """Returns a record's id. Changing this, or any reader's key, makes all that was imported come in again."""
     return id_of(blake3(json.dumps(["mnemule import", *parts], sort_keys=True, default=str).encode()).digest())

@@ -7,24 +7,24 @@ from mnemule.trace.views.note_views import Views
 
 
 def source_writes(note: Note) -> list[Write]:
-    """Its import and the corrections of that, oldest first."""
+    """Returns a note's import and the corrections of that, oldest first."""
     return [note.writes[0], *(write for write in note.writes if write.is_correction)]
 
 
 def source_text(note: Note) -> Write:
-    """The write with the text that its source has now, whatever a person has made of it."""
+    """Returns the write with the text that the note's source has now, whatever a person has made of it."""
     if not is_written_here(note, TEXT):
         return note.versions[TEXT][0]
     return [write for write in source_writes(note) if TEXT in write.edit.registers][-1]
 
 
 def source_mark(note: Note) -> SourceMark:
-    """Where its source was last seen, and when."""
+    """Returns where and when the note's source was last seen."""
     return source_writes(note)[-1].edit.source or SourceMark()
 
 
 def record_id(note: Note) -> bytes:
-    """The id by which its source's present version is known. A correction lists that in its header."""
+    """Returns the id of the present version of the note's source. A correction lists that in its header."""
     further = source_text(note).op.claims.notes[len(note.add.claims.notes) :]
     return further[-1] if further else note.id
 
@@ -47,7 +47,7 @@ def is_erased_in_slot(views: Views, slot_tag: bytes) -> bool:
 
 
 def is_touched(note: Note) -> bool:
-    """Whether a person has written it, be it only to pin it."""
+    """Whether a person has written to the note, if only to pin it."""
     return any(not write.is_correction and not write.edit.folds for write in note.writes[1:])
 
 

@@ -1,4 +1,7 @@
-"""A causal link as a note: its text holds situation, action and outcome, and its topics lead to it."""
+"""How episodes and causal links are kept as notes.
+
+An episode's topic holds its signature. A link's text holds situation, action and outcome, and its topics lead to it.
+"""
 
 import re
 from collections.abc import Iterable
@@ -12,6 +15,7 @@ from mnemule.node.detect.signatures import ERROR, gist, signature
 from mnemule.palace.text.analysis import fold, terms
 from mnemule.trace.write.screened import Screened
 
+EVENT_TOPIC = "event:"
 EVERY_LINK = "link"
 SITUATION, OUTCOME, WORD = "when:", "then:", "word:"
 WORDS_MAX_COUNT = 24
@@ -50,13 +54,18 @@ class Lesson(NamedTuple):
         return Edit({TEXT: self.text(), METADATA_PREFIX + "kind": EVERY_LINK}, origin=origin)
 
 
+def signature_of(origin: Origin) -> str | None:
+    """Returns an episode's signature, which is in its first topic, or None for any other note."""
+    return next(iter(labelled(origin.topics[:1], EVENT_TOPIC)), None)
+
+
 def without_secrets(text: object, what: str) -> str:
-    """Nobody reads a tool's output before it is kept, and it goes to every node."""
+    """Returns a tool's output with its secrets redacted, since nobody reads it before it goes to every node."""
     return personal.without_secrets(filled_text(text, what, NOTE_MAX_BYTES))
 
 
 def with_topics(screened: Screened, lesson: Lesson) -> Screened:
-    """The words come from the screened text, so that what was redacted there doesn't stay on in a topic."""
+    """Files a link under its signatures and words. These come from the screened text, so none of them was redacted."""
     kept = _LINK.fullmatch(screened.registers[TEXT])
     words = (WORD + word for word in words_of(_unindented(kept[1]) if kept else ""))
     outcome = [OUTCOME + lesson.outcome_signature] if lesson.outcome_signature else []
@@ -65,13 +74,13 @@ def with_topics(screened: Screened, lesson: Lesson) -> Screened:
 
 
 def lesson_of(note: Note) -> Lesson | None:
-    """None for another sort of note, and for a link that was edited out of shape."""
+    """Returns what a link says, or None for another sort of note and for a link that was edited out of shape."""
     signatures = labelled(note.origin.topics, SITUATION)
     if not signatures or not (fields := _LINK.fullmatch(note.text)):
         return None
-    situation, action, outcome = _unindented(fields[1]), _unindented(fields[3]), fields[4] and _unindented(fields[4])
+    situation, verdict, action, outcome = map(_unindented, fields.groups(""))
     leads_to = next(iter(labelled(note.origin.topics, OUTCOME)), None) if outcome else None
-    return Lesson(situation, action, outcome or None, fields[2] == "worked", signatures[0], leads_to)
+    return Lesson(situation, action, outcome or None, verdict == "worked", signatures[0], leads_to)
 
 
 def labelled(topics: Iterable[str], label: str) -> list[str]:
