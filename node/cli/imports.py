@@ -17,7 +17,7 @@ SHOWN_MAX_SKIPS = 20
 @click.argument("path", type=click.Path(exists=True))
 @click.option("--user", "user_id", help=f"Whose notes, for records that name no user.  [default: {DEFAULT_USER}]")
 @click.option("--agent", "agent_id", help="The agent, for records that name none.")
-@click.option("--encoding", metavar="NAME", help="For text that is not Unicode, such as cp1252 or shift_jis.")
+@click.option("--encoding", metavar="NAME", help="Such as cp1252 or shift_jis. Default: detect it.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read a date like 01/02/2024.")
 @click.option("--text-column", metavar="NAME", help="The column or JSON field that holds the text.")
 @json_option
@@ -39,6 +39,8 @@ def import_command(path: str, as_json: bool, **options: Any) -> None:
 
 
 def _narrate(report: ImportReport) -> None:
+    for file, encoding in report.get("encodings", {}).items():
+        say(f"Read {file} as {encoding}.")
     skipped = report["skipped"]
     for skip in skipped[:SHOWN_MAX_SKIPS]:
         line = f", line {skip['line']}" if skip["line"] else ""

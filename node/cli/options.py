@@ -1,7 +1,7 @@
 """What the commands share: opening the store, common options, and reading what the user hands in."""
 
-import codecs
 import functools
+import io
 import json
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -15,6 +15,7 @@ from mnemule.node.base.arguments import DEFAULT_USER
 from mnemule.node.base.home import Home, Host, store_folder
 from mnemule.node.cli.output import ProgressBars
 from mnemule.node.history.branches import branch_folder
+from mnemule.node.importers.encoding import encoding_of
 from mnemule.node.memory.memory import Memory
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -63,7 +64,7 @@ def opened(create: bool = False, **options: Any) -> Iterator[Memory]:
 
 
 def read_input(name: str) -> str:
-    """A file's text, or standard input's for `-`. Windows tools save UTF-16, or UTF-8 with a mark."""
+    """Returns the text of a file, or of standard input if the name is `-`."""
     what = "standard input" if name == "-" else name
     try:
         with click.open_file(name, "rb") as file:
@@ -73,9 +74,9 @@ def read_input(name: str) -> str:
     if len(data) > INPUT_MAX_BYTES:
         raise UsageError(f"{what} is over the limit of {INPUT_MAX_BYTES:,} bytes")
     try:
-        return data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        return data.decode(encoding_of(io.BytesIO(data)) or "utf-8")
     except UnicodeDecodeError as error:
-        raise UsageError(f"{what} is not UTF-8 text (see byte {error.start}); save it as UTF-8") from None
+        raise UsageError(f"{what} can't be read as text (see byte {error.start}); save it as UTF-8") from None
 
 
 def text_argument(text: str) -> str:

@@ -25,6 +25,8 @@ def read(source: Source, job: Job) -> Iterator[Found]:
         raise UnreadableError("a FAISS index holds no text; import its folder, or the .json or .pkl file beside it")
     if magic.startswith(b"%PDF") or not (document := document_of(source, job.encoding)):
         raise UnreadableError(_UNKNOWN)
+    if not document.encoding.startswith(("utf", "ascii")):
+        job.encodings[source.name] = document.encoding
     return _read_text(document, job)
 
 

@@ -191,6 +191,8 @@ class _Import:
             report["removed"] = outcomes["removed"]
         if outcomes["kept"]:
             report["kept"] = outcomes["kept"]
+        if self._job.encodings:
+            report["encodings"] = self._job.encodings
 
     def _explain_nothing(self, root: Path) -> None:
         """An import that could read no file, or found no owner for any record, must not look like success."""
@@ -208,7 +210,7 @@ class _Import:
 
 def _reason(error: UsageError, draft: Draft) -> str:
     record = draft.record
-    if "surrogate" in str(error) and UNDECODED.search(f"{record.text}{record.user_id}{record.actor_id}"):
+    if "surrogate" in str(error) and UNDECODED in f"{record.text}{record.user_id}{record.actor_id}":
         return "it has bytes that are not in the file's encoding; mend them, or name the encoding (--encoding)"
     return str(error) if draft.line else f"a record of {len(record.text):,} characters: {error}"
 

@@ -26,6 +26,7 @@ class Job:
     importers: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # The plugins', by name.
     sources: Mapping[str, Source] = field(default_factory=dict)
     passages: Repeats = field(default_factory=Repeats)  # Across files: a passage's id leaves out its file's name.
+    encodings: dict[str, str] = field(default_factory=dict)  # By file, for those that are not Unicode.
     node_names: Mapping[str, str] | None = None  # Of a graph, once an edge has needed them.
 
     def __post_init__(self) -> None:

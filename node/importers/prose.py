@@ -25,7 +25,6 @@ _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d{4}|\d\d?\.\d\d?\.\d{4}"
 _LEADING_DATE = re.compile(rf"\[?((?:{_DAY})(?:[T ]\d\d?:\d\d(?::\d\d)?(?:Z|[+-]\d\d:\d\d| ?[AaPp][Mm]\b)?)?)(?!\d)")
 _DATE_IN_NAME = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(\w[\w -]*:.*\n(?:.*\n){0,200}?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
-_PROPERTY = re.compile(r"^(\w[\w -]*):[ \t]*(.*)((?:\n[ \t]*- .*)*)", re.MULTILINE)
 _DATE_PROPERTIES = ("created_at", "created", "date")
 _TEXT_BLOCKS = ("paragraph_open", "fence", "code_block", "blockquote_open", "table_open", "html_block")
 
@@ -127,20 +126,23 @@ def _markdown(document: Document) -> tuple[dict[str, Any], list[Passage]]:
         text = file.read()
     if not (front := _FRONT_MATTER.match(text)):
         return {}, list(_blocks(text))
-    return _properties(front[1]), list(_blocks("\n" * front[0].count("\n") + text[front.end() :]))
+    return _properties("\n" + tidy(front[1])), list(_blocks("\n" * front[0].count("\n") + text[front.end() :]))
 
 
 def _properties(front_matter: str) -> dict[str, Any]:
-    """The flat part of YAML that note apps write: `key: value`, and lists in either style."""
-    properties: dict[str, Any] = {}
-    for key, value, below in _PROPERTY.findall(front_matter):
-        value = tidy(value)
-        if below or re.fullmatch(r"\[[^\[\]]*\]", value):
-            items = re.split(r"\n[ \t]*- ", below) if below else value[1:-1].split(",")
-            properties[key.strip().lower()] = [tidy(item).strip("\"'") for item in items if item.strip()]
-        elif value:
-            properties[key.strip().lower()] = value.strip("\"'")
-    return properties
+    """Returns the properties that are filled in. Every value stays text, so `007` keeps its zeros."""
+    import yaml  # Slow to load, and few imports need it.
+
+    try:
+        # With aliases, a few lines can stand for a billion values.
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(front_matter, yaml.BaseLoader)):
+            raise UnreadableError("its front matter has a YAML alias; quote the value that starts with *")
+        return {key.lower(): value for key, value in yaml.load(front_matter, yaml.BaseLoader).items() if value != ""}
+    except (yaml.YAMLError, RecursionError, AttributeError) as error:  # The last, if it is no mapping.
+        # The file is refused, since without the `user_id` that may stand here its notes would go to another user.
+        mark = getattr(error, "problem_mark", None)
+        place = f" (line {mark.line + 1})" if mark else ""
+        raise UnreadableError(f"its front matter is not valid YAML{place}; put the value in quotes") from None
 
 
 def _blocks(text: str) -> Iterator[Passage]:

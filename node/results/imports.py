@@ -19,3 +19,4 @@ class ImportReport(TypedDict):
     corrected: NotRequired[int]  # Notes that took their source's new version.
     removed: NotRequired[int]  # Notes that were deleted, since their page no longer has them.
     kept: NotRequired[int]  # Of those known: the source has changed, but the note was edited, deleted or erased here.
+    encodings: NotRequired[dict[str, str]]  # By file, the encoding of each that was not Unicode. Absent if none.

@@ -85,3 +85,17 @@ def test_a_folder_keeps_equal_lines_apart_and_names_what_it_cannot_read(node, tm
     report = memory.import_from(tmp_path / "vault", "u")
     assert (report["added"], [skip["file"] for skip in report["skipped"]]) == (4, ["gone.md", "pipe.txt", "report.pdf"])
     assert notes(memory)[1]["created_at"].startswith("2024-03-02")
+
+
+def test_front_matter_is_yaml_whose_values_stay_text(node, tmp_path):
+    memory = node("a")
+    page = '---\nUser_ID: u  # Ines\nbay: 007\nopen: no\ntags: ["a, b", c]\nabout: >-\n  A\n  b\nempty:\n---\nOil it.'
+    memory.import_from(saved(tmp_path / "a.md", page))
+    expected = {"file": "a.md", "bay": "007", "open": "no", "tags": ["a, b", "c"], "about": "A b"}
+    assert [note["metadata"] for note in notes(memory)] == [expected]
+
+
+@pytest.mark.parametrize(("lines", "complaint"), [("a: b\ntitle: c: d", "YAML .line 3"), ("a: &x [b]\nc: *x", "alias")])
+def test_bad_front_matter_is_named(node, tmp_path, lines, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        node("a").import_from(saved(tmp_path / "a.md", f"---\n{lines}\n---\nOil it."), "u")

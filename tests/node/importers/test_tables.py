@@ -58,8 +58,6 @@ def test_every_way_to_save_a_table_gives_the_same_notes(node, tmp_path):
     [
         (dated("03/04/2024", "01/02/2024"), "'03/04/2024' on line 2 is ambiguous", {"date_order": "mdy"}),
         (dated("15/03/2024", "01/02/2024") + "Late.,u,3/15/2024,1\n", "has both", {"date_order": "dmy"}),
-        (CLEAN.replace("café", "Насос").encode("cp1251"), "line 2 .*Насос.* in cp1251", {"encoding": "cp1251"}),
-        (CLEAN.replace("café", "řeč").encode("cp1250"), "ambiguous", {"encoding": "cp1250"}),
         (CLEAN.replace("text", "Notiz"), "Line 1 has: Notiz, user_id", {"text_column": "notiz"}),
         ("Notes\nwhat,kind\nOil it.,note\nShut it.,task\n", "no column is named", {"text_column": "what"}),
     ],
@@ -89,7 +87,7 @@ def test_bad_rows_are_named_by_line_and_the_rest_goes_in(node, tmp_path):
         b"Cut short",
     ]
     memory = node("a")
-    report = memory.import_from(saved(tmp_path / "notes.csv", b"\n".join(rows)))
+    report = memory.import_from(saved(tmp_path / "notes.csv", b"\n".join(rows)), encoding="utf-8")
     assert said(memory) == ["Two\nlines.", "Swallowed.", "Quoted."]
     assert skipped_lines(report) == [4, 5, 6, 9, 10, 11, 12, 13, 14]
     assert "limit" in report["skipped"][6]["reason"]
