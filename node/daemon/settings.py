@@ -1,4 +1,4 @@
-"""What the daemon is to do, from flags and a TOML file. See docs/daemon.md."""
+"""What the daemon is to do, from flags and a TOML file."""
 
 import difflib
 import glob
@@ -9,7 +9,9 @@ import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import Meta, ValidationError, convert
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.admin.retention import Bounds
@@ -23,9 +25,27 @@ INTERVAL_MAX_S = 86_400.0
 NO_BOUNDS = Bounds(None, None, None)
 _QUOTE_MAX_CHARS = 100
 _RETAIN_KEYS = ("retain_days", "retain_count", "retain_bytes")
-_UPKEEP_KEYS = ("idle", "consolidate", "fold", *_RETAIN_KEYS)
-_KEYS = ("spools", "sticks", "connect", "mailboxes", "store", "listen", "interval", "on_safe", *_UPKEEP_KEYS)
-_MAILBOX_KEYS = ("inbox", "outbox", "peer")
+
+# What a value must be: as a type for msgspec, and in words for the user.
+_Text = Annotated[str, Meta(pattern=r"\A(?!\s*\Z)[^\0]*\Z")]
+_TEXT = _Text, "a string that is not blank"
+_TEXTS = list[_Text], "a list of strings that are not blank"
+_SECONDS = (
+    Annotated[float, Meta(ge=INTERVAL_MIN_S, le=INTERVAL_MAX_S)],
+    f"a number of seconds from {INTERVAL_MIN_S} to {INTERVAL_MAX_S:.0f}",
+)
+_SWITCH = bool, "true or false"
+# Elsewhere 0 often means "no limit", and here it would remove all that can go.
+_BOUND = Annotated[int, Meta(ge=1)], "a whole number above 0 (leave it out for no limit)"
+_KEYS = {
+    **dict.fromkeys(("spools", "sticks", "connect", "on_safe"), _TEXTS),
+    "mailboxes": (list[dict[str, Any]], "tables, each under a line [[mailboxes]]"),
+    **dict.fromkeys(("store", "listen"), _TEXT),
+    **dict.fromkeys(("interval", "idle"), _SECONDS),
+    **dict.fromkeys(("consolidate", "fold"), _SWITCH),
+    **dict.fromkeys(_RETAIN_KEYS, _BOUND),
+}
+_MAILBOX_KEYS = dict.fromkeys(("inbox", "outbox", "peer"), _TEXT)
 
 
 class Route(NamedTuple):
@@ -64,26 +84,27 @@ def from_toml(text: str, path: Path) -> Settings:
 
 
 def extended(settings: Settings, given: Mapping[str, Any], base: Path) -> Settings:
-    """Lists grow, and single values are replaced. Relative paths count from `base`."""
-    _check_keys(given, _KEYS, "")
-    routes = [_spool(folder, base) for folder in _texts(given, "spools")]
-    routes += [_mailbox(table, base) for table in _tables(given, "mailboxes")]
-    sticks = [_pattern(text, base) for text in _texts(given, "sticks")]
-    connect = [Address.parse(text) for text in _texts(given, "connect")]
+    """Returns the settings with `given` added: lists grow, and single values are replaced.
+
+    Relative paths count from `base`.
+    """
+    _check(given, _KEYS, "")
+    routes = [_spool(folder, base) for folder in given.get("spools", [])]
+    routes += [_mailbox(table, base) for table in given.get("mailboxes", [])]
+    sticks = [_pattern(text, base) for text in given.get("sticks", [])]
+    connect = [Address.parse(text) for text in given.get("connect", [])]
     return Settings(
-        store=_folder(_text(given, "store"), base) if "store" in given else settings.store,
+        store=_folder(given["store"], base) if "store" in given else settings.store,
         routes=tuple(dict.fromkeys([*settings.routes, *routes])),
         sticks=tuple(dict.fromkeys([*settings.sticks, *sticks])),
         connect=tuple(dict.fromkeys([*settings.connect, *connect])),
-        listen=Address.parse(_text(given, "listen")) if "listen" in given else settings.listen,
-        interval_s=_seconds(given.get("interval", settings.interval_s), "interval"),
-        on_safe=_command(_texts(given, "on_safe"), base) if "on_safe" in given else settings.on_safe,
-        idle_s=_seconds(given.get("idle", settings.idle_s), "idle"),
-        consolidate=_switch(given.get("consolidate", settings.consolidate), "consolidate"),
-        fold=_switch(given.get("fold", settings.fold), "fold"),
-        retain=Bounds._make(
-            _bound(given.get(key, old), key) for key, old in zip(_RETAIN_KEYS, settings.retain, strict=True)
-        ),
+        listen=Address.parse(given["listen"]) if "listen" in given else settings.listen,
+        interval_s=given.get("interval", settings.interval_s),
+        on_safe=_command(given["on_safe"], base) if "on_safe" in given else settings.on_safe,
+        idle_s=given.get("idle", settings.idle_s),
+        consolidate=given.get("consolidate", settings.consolidate),
+        fold=given.get("fold", settings.fold),
+        retain=Bounds._make(given.get(key, old) for key, old in zip(_RETAIN_KEYS, settings.retain, strict=True)),
     )
 
 
@@ -92,71 +113,31 @@ def is_pattern(text: str) -> bool:
 
 
 def _line_at_fault(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """In ASCII, so that a pasted no-break space or curly quote shows."""
+    """Quotes the line that the error names. It is in ASCII, so that a pasted no-break space or curly quote shows."""
     if not (place := re.search(r"\(at line (\d+), column \d+\)$", str(error))):
         return ""
     line = text.split("\n")[int(place[1]) - 1]
     return f": {line.rstrip()[:_QUOTE_MAX_CHARS]!a}"
 
 
-def _check_keys(table: Mapping[str, Any], known: Collection[str], where: str) -> None:
-    for key in table:
-        if key in known:
-            continue
-        if key in _KEYS:
-            hint = "move it above the first [[mailboxes]]"
-        elif key in _MAILBOX_KEYS:
-            hint = "put it under [[mailboxes]]"
-        elif close := difflib.get_close_matches(key.lower(), known, n=1):
-            hint = f"did you mean {close[0]!r}?"
-        else:
-            hint = f"the keys are {', '.join(known)}"
-        raise UsageError(f"unknown key {key!r}{where}; {hint}")
+def _check(table: Mapping[str, Any], known: Mapping[str, tuple[Any, str]], where: str) -> None:
+    for key, value in table.items():
+        if key not in known:
+            raise UsageError(f"unknown key {key!r}{where}; {_hint(key, known)}")
+        kind, wanted = known[key]
+        try:
+            convert(value, kind)
+        except ValidationError:
+            raise UsageError(f"{key} must be {wanted}, not {value!r}") from None
 
 
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and bool(value.strip()) and "\0" not in value
-
-
-def _text(table: Mapping[str, Any], key: str) -> str:
-    if not _is_text(table[key]):
-        raise UsageError(f"{key} must be a string that is not blank, not {table[key]!r}")
-    return str(table[key])
-
-
-def _texts(table: Mapping[str, Any], key: str) -> list[str]:
-    values = table.get(key, [])
-    if not isinstance(values, list) or not all(map(_is_text, values)):
-        raise UsageError(f"{key} must be a list of strings that are not blank, not {values!r}")
-    return values
-
-
-def _tables(table: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
-    values = table.get(key, [])
-    if not isinstance(values, list) or not all(isinstance(value, dict) for value in values):
-        raise UsageError(f"{key} must be tables, each under a line [[{key}]]")
-    return values
-
-
-def _seconds(value: object, key: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not INTERVAL_MIN_S <= value <= INTERVAL_MAX_S:
-        raise UsageError(
-            f"{key} must be a number of seconds from {INTERVAL_MIN_S} to {INTERVAL_MAX_S:.0f}, not {value!r}"
-        )
-    return float(value)
-
-
-def _switch(value: object, key: str) -> bool:
-    if not isinstance(value, bool):
-        raise UsageError(f"{key} must be true or false, not {value!r}")
-    return value
-
-
-def _bound(value: object, key: str) -> int | None:
-    """Elsewhere 0 often means "no limit", and here it would remove all that can go."""
-    if value is not None and (type(value) is not int or value < 1):
-        raise UsageError(f"{key} must be a whole number above 0, not {value!r}; leave it out for no limit")
-    return value
+def _hint(unknown_key: str, known: Collection[str]) -> str:
+    if unknown_key in _KEYS:
+        return "move it above the first [[mailboxes]]"
+    if unknown_key in _MAILBOX_KEYS:
+        return "put it under [[mailboxes]]"
+    close = difflib.get_close_matches(unknown_key.lower(), known, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"
 
 
 def _expanded(text: str) -> str:
@@ -181,13 +162,13 @@ def _spool(text: str, base: Path) -> Route:
 
 
 def _mailbox(table: Mapping[str, Any], base: Path) -> Route:
-    _check_keys(table, _MAILBOX_KEYS, " in [[mailboxes]]")
-    peer = checked_name(_text(table, "peer")) if "peer" in table else None
+    _check(table, _MAILBOX_KEYS, " in [[mailboxes]]")
+    peer = checked_name(table["peer"]) if "peer" in table else None
     if peer and "://" in peer:
         raise UsageError(f"peer is the name of the node that an outbox is for; {peer!r} goes in `connect`")
     if "inbox" not in table or "outbox" not in table:
         raise UsageError("a mailbox needs both an inbox and an outbox")
-    return Route(_folder(_text(table, "inbox"), base), _folder(_text(table, "outbox"), base), peer)
+    return Route(_folder(table["inbox"], base), _folder(table["outbox"], base), peer)
 
 
 def _command(words: list[str], base: Path) -> tuple[str, ...]:

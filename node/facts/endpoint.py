@@ -2,11 +2,13 @@
 
 import json
 import re
-from contextlib import closing, suppress
-from typing import Any
-from urllib.parse import urlsplit
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from mnemule.crdt.errors import PeerError, UsageError
+
+if TYPE_CHECKING:
+    import httpx
 
 REPLY_TIMEOUT_S = 300.0  # A small device takes its time.
 REPLY_MAX_BYTES = 1024 * 1024
@@ -23,29 +25,19 @@ _NOTE_REFUSED = (400, 413, 422)
 
 
 class EndpointDownError(PeerError):
-    """No note would fare better."""
+    """The endpoint can't be reached or refuses every request, so no other note would fare better."""
 
 
 class Endpoint:
-    """It speaks to the given address alone: no proxy or redirect gets the notes or the key."""
+    """Asks a model for a note's facts, at the given address alone: no proxy or redirect gets the notes or the key."""
 
     def __init__(self, url: str, model: str | None, api_key: str | None) -> None:
-        import http.client  # It brings in ssl and email, which nothing else on a cold start needs.
-
-        self._url, self._model, self._headers = url, model, {"Content-Type": "application/json"}
-        if api_key:
-            if not (api_key.isascii() and api_key.isprintable()):
-                raise UsageError("an API key is one line of ASCII text")
-            self._headers["Authorization"] = f"Bearer {api_key}"
-        with suppress(ValueError, AttributeError, TypeError):
-            parts = urlsplit(url)
-            if parts.scheme in ("http", "https") and parts.hostname and re.fullmatch(r"[!-~]+", url):
-                kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-                self._connection = kind(parts.hostname, parts.port or kind.default_port, timeout=REPLY_TIMEOUT_S)
-                self._path = (parts.path.rstrip("/").removesuffix(_ROUTE) or "/v1") + _ROUTE
-                self._path += f"?{parts.query}" if parts.query else ""
-                return
-        raise UsageError(f"{url!r} is not an endpoint; write one like http://localhost:11434/v1")
+        if api_key and not (api_key.isascii() and api_key.isprintable()):
+            raise UsageError("an API key is one line of ASCII text")
+        self._url = url
+        self._model = model
+        self._headers = {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {}
+        self._route = _route_at(url)
 
     def __call__(self, text: str) -> Any:
         request = {
@@ -55,7 +47,7 @@ class Endpoint:
             "max_tokens": REPLY_MAX_TOKENS,
             "response_format": {"type": "json_object"},
         }
-        reply = self._post(json.dumps(request).encode())
+        reply = self._post(request)
         try:
             content = json.loads(reply)["choices"][0]["message"]["content"]
             # Models wrap their JSON in fences and remarks, and some think aloud first.
@@ -65,17 +57,39 @@ class Endpoint:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise PeerError("the reply holds no JSON with facts") from None
 
-    def _post(self, body: bytes) -> bytes:
-        import http.client
+    def _post(self, request: dict[str, Any]) -> bytes:
+        import ssl
 
+        import httpx
+
+        # A site may have added its own authority to the system's certificates, which httpx passes over by default.
+        verify = ssl.create_default_context()
         try:
-            with closing(self._connection) as connection:
-                connection.request("POST", self._path, body, self._headers)
-                response = connection.getresponse()
-                reply = response.read(REPLY_MAX_BYTES)
-        except (OSError, UnicodeError, http.client.HTTPException) as error:
+            with httpx.stream(
+                "POST",
+                self._route,
+                json=request,
+                headers=self._headers | {"Accept-Encoding": "identity"},
+                timeout=REPLY_TIMEOUT_S,
+                verify=verify,
+                trust_env=False,
+            ) as response:
+                reply = next(response.iter_raw(REPLY_MAX_BYTES), b"")
+        except (httpx.HTTPError, UnicodeError) as error:
             raise EndpointDownError(f"can't reach {self._url}: {error}") from error
-        if response.status != http.client.OK:
-            kind = PeerError if response.status in _NOTE_REFUSED else EndpointDownError
-            raise kind(f"{self._url} answered {response.status}: {reply[:200].decode(errors='replace')}")
+        if response.status_code != httpx.codes.OK:
+            kind = PeerError if response.status_code in _NOTE_REFUSED else EndpointDownError
+            raise kind(f"{self._url} answered {response.status_code}: {reply[:200].decode(errors='replace')}")
         return reply
+
+
+def _route_at(url: str) -> "httpx.URL":
+    """Returns the address of chat completions, from that of a server, of its API or of the route itself."""
+    import httpx  # It is slow to load, and nothing else on a cold start needs it.
+
+    with suppress(httpx.InvalidURL, TypeError, UnicodeError):
+        given = httpx.URL(url)
+        is_web_address = given.scheme in ("http", "https") and given.host and 0 <= (given.port or 0) < 2**16
+        if is_web_address and re.fullmatch(r"[!-~]+", url):
+            return given.copy_with(path=(given.path.rstrip("/").removesuffix(_ROUTE) or "/v1") + _ROUTE)
+    raise UsageError(f"{url!r} is not an endpoint; write one like http://localhost:11434/v1")
