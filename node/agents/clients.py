@@ -1,24 +1,26 @@
 """Where each MCP client keeps its configuration, and what goes into it."""
 
 import os
+import platform
 import re
 import shlex
 import stat
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import platformdirs
+from filelock import FileLock
 
 from mnemule import StorageError, UsageError
 from mnemule.node.agents import jsonc
 from mnemule.node.agents.hooks import END_EVENTS, START_EVENT
-from mnemule.node.base.private_files import replace_file
+from mnemule.spool.files import LocalFiles, publish
 
 NAMES = ("claude-code", "claude-desktop", "cursor", "vscode")
 HOOK_TIMEOUT_S = 10
-_OUR_HOOK = re.compile(r"""(?:^|[/\\'"])mnemule(?:\.exe)?['"]? (?:--store .+ )?hook(?: --user .+)?$""")
+_OUR_HOOK = re.compile(r"""(?:^|[/\\'"])mnemule(?:\.exe)?['"]? (?:'?--store'? .+ )?'?hook'?(?: '?--user'? .+)?$""")
 
 
 class Launch(NamedTuple):
@@ -52,10 +54,16 @@ def _usual_file(client: str) -> Path:
     applications = Path(platformdirs.user_config_dir(roaming=True))
     return {
         "claude-code": Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json",
-        "claude-desktop": applications / "Claude" / "claude_desktop_config.json",
+        "claude-desktop": _claude_desktop_folder(applications) / "claude_desktop_config.json",
         "cursor": Path.home() / ".cursor" / "mcp.json",
         "vscode": applications / "Code" / "User" / "mcp.json",
     }[client]
+
+
+def _claude_desktop_folder(applications: Path) -> Path:
+    """Returns where Claude Desktop reads its settings. Windows gives the Store build a folder of its own."""
+    packaged = platformdirs.user_data_path().glob("Packages/Claude_*/LocalCache/Roaming/Claude")
+    return min(packaged, default=applications / "Claude")
 
 
 def server_change(client: str, launch: Launch, path: Path | None) -> Change:
@@ -80,24 +88,38 @@ def server_change(client: str, launch: Launch, path: Path | None) -> Change:
 
 
 def hooks_change(launch: Launch, path: Path | None) -> Change:
-    command = shlex.join([launch.program.as_posix(), *launch.arguments("hook")])
+    fields = _hook_fields([launch.program.as_posix(), *launch.arguments("hook")])
+    events = [START_EVENT] if launch.read_only else [START_EVENT, *END_EVENTS]
 
     def edit(text: str) -> str:
-        for event in (START_EVENT, *END_EVENTS[: 0 if launch.read_only else None]):
-            text = _with_hook(text, event, command)
+        for event in events:
+            text = _with_hook(text, event, fields)
         return text
 
     folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
     return Change(path or folder / "settings.json", edit)
 
 
-def _with_hook(text: str, event: str, command: str) -> str:
+def _hook_fields(words: list[str]) -> dict[str, str]:
+    """Returns the fields of a hook that say what to run."""
+    if platform.system() != "Windows":
+        return {"command": shlex.join(words)}
+    # Left to itself, Claude Code picks Git Bash or PowerShell, and no quoted command suits both.
+    quoted = ("'" + re.sub("['‘’]", r"\g<0>\g<0>", word) + "'" for word in words)
+    return {"command": f"& {' '.join(quoted)}", "shell": "powershell"}
+
+
+def _with_hook(text: str, event: str, fields: dict[str, str]) -> str:
+    """Returns the settings with our hook for the event: updated if it is there, else added."""
     groups = _items(_at(jsonc.load(text), "hooks", event))
     for group_number, group in enumerate(groups):
         for number, hook in enumerate(_items(_at(group, "hooks"))):
-            if _at(hook, "command") == command or _OUR_HOOK.search(str(_at(hook, "command"))):
-                return jsonc.put(text, ("hooks", event, group_number, "hooks", number, "command"), command)
-    hook = {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_S}
+            command = str(_at(hook, "command"))
+            if command == fields["command"] or _OUR_HOOK.search(command):
+                for name, value in fields.items():
+                    text = jsonc.put(text, ("hooks", event, group_number, "hooks", number, name), value)
+                return text
+    hook = {"type": "command", **fields, "timeout": HOOK_TIMEOUT_S}
     # Stop comes after every reply: the session should not even wait for Python to start.
     background = {"async": True} if event == "Stop" else {}
     return jsonc.put(text, ("hooks", event, len(groups)), {"hooks": [hook | background]})
@@ -113,17 +135,25 @@ def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def apply(changes: Sequence[Change]) -> Iterator[tuple[Path, bool]]:
-    """Says of each file whether it changed. If any of them can't be understood, none is written."""
+def apply(changes: Sequence[Change]) -> list[tuple[Path, bool]]:
+    """Edits the files, and returns each with whether it changed. If one can't be understood, none is written."""
     for change in changes:
         _edited(change)
-    for change in changes:
-        old, new = _edited(change)
-        if new != old:
-            target = change.path.resolve()  # A link into a dotfiles repository stays a link.
-            target.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(target, new, stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600)
-        yield change.path, new != old
+    # Two set-ups at once would share a temporary file. The lock is kept out of the client's folder.
+    with FileLock(platformdirs.user_cache_path("mnemule", ensure_exists=True) / "setup.lock"):
+        return [(change.path, _write(change)) for change in changes]
+
+
+def _write(change: Change) -> bool:
+    old, new = _edited(change)
+    if new == old:
+        return False
+    target = change.path.resolve()  # A link into a dotfiles repository stays a link.
+    target.parent.mkdir(parents=True, exist_ok=True)
+    mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
+    publish(LocalFiles(), target, [new], mode)
+    target.chmod(mode)  # The umask may have taken some of it away.
+    return True
 
 
 def _edited(change: Change) -> tuple[bytes, bytes]:

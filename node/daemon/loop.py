@@ -1,13 +1,14 @@
 """The daemon's life: every link is a task of its own, and a signal ends them all."""
 
+import asyncio
 import math
 import os
 import signal
 import socket
 import threading
 import time
-from collections.abc import Callable, Coroutine
-from contextlib import ExitStack
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import ExitStack, contextmanager
 
 import anyio
 import anyio.to_thread
@@ -54,14 +55,14 @@ class Daemon:
         # Each kind of link caps its own threads. Under a shared cap, dead peers could starve the living.
         anyio.to_thread.current_default_thread_limiter().total_tokens = math.inf
         jobs = self._jobs(server)
-        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+        with _stop_signals() as stop:
             log.say(f"Node {self._node.store.identity().name} is running.")
             if server:
                 log.say(f"Listening on {tcp.Address(*server.getsockname()[:2])}")
             async with anyio.create_task_group() as tasks:
                 for job in jobs:
                     tasks.start_soon(job)
-                await anext(signals)
+                await stop.wait()
                 self._begin_stopping()
                 tasks.cancel_scope.cancel()
 
@@ -94,6 +95,18 @@ class Daemon:
         timer.daemon = True
         timer.start()
         log.say("Stopping.")
+
+
+@contextmanager
+def _stop_signals() -> Iterator[asyncio.Event]:
+    """Gives an event that SIGTERM or SIGINT sets. asyncio's own signal handlers don't exist on Windows."""
+    stop = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    with ExitStack() as stack:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            before = signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+            stack.callback(signal.signal, number, before)
+        yield stop
 
 
 def _leave_now() -> None:

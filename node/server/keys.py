@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from mnemule import DamagedError, NotFoundError, StorageError, UsageError
 from mnemule.node.access.rights import ROLES, Role
-from mnemule.node.base.private_files import replace_file
+from mnemule.spool.files import LocalFiles, publish
 
 FILE_NAME = "api-keys.json"
 NAME_MAX_CHARS = 64
@@ -94,8 +94,9 @@ class KeyFile:
     def editing(self) -> Iterator[list[ApiKey]]:
         """Gives the keys to change under a lock, and saves them unless an error is raised."""
         with FileLock(self.path.with_suffix(".lock"), mode=0o600):
-            yield (keys := self.read())
-            replace_file(self.path, json.dumps({"keys": list(map(asdict, keys))}, indent=2).encode())
+            keys = self.read()
+            yield keys
+            publish(LocalFiles(), self.path, [json.dumps({"keys": list(map(asdict, keys))}, indent=2).encode()])
 
 
 def _inherited(keys: list[ApiKey], name: str, user_id: str | None) -> list[str]:

@@ -1,9 +1,11 @@
 """`mnemule setup`. Every file here is in a temporary home."""
 
 import json
+import platform
 import shlex
 import stat
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
@@ -11,7 +13,7 @@ from helpers import MNEMULE
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mnemule.node.agents import jsonc
+from mnemule.node.agents import clients, jsonc
 from mnemule.node.cli.main import cli
 
 UNTIDY = (
@@ -29,6 +31,8 @@ def home(tmp_path, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "local"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
     monkeypatch.setattr(sys, "argv", [MNEMULE])
     return tmp_path
@@ -159,3 +163,31 @@ def test_the_global_options_reach_the_server_and_the_hooks(home):
     assert server["args"] == [*before, "mcp", "--agent", "bot"]
     (group,) = json.loads((home / ".claude" / "settings.json").read_text())["hooks"]["Stop"]
     assert shlex.split(group["hooks"][0]["command"])[1:] == [*before, "hook"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_DATA_HOME stands in for %LOCALAPPDATA%")
+def test_the_store_build_of_claude_desktop_has_its_own_folder(home, setup):
+    folder = home / "local/Packages/Claude_abc123/LocalCache/Roaming/Claude"
+    folder.mkdir(parents=True)
+    setup("claude-desktop", "--write")
+    assert "mnemule" in json.loads((folder / "claude_desktop_config.json").read_text())["mcpServers"]
+
+
+def test_on_windows_a_hook_is_written_for_powershell_and_found_again(home, setup, monkeypatch):
+    setup("claude-code", "--hooks", "--write")
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    for user in ("ann", "o'neil"):
+        setup("claude-code", "--hooks", "--write", "--user", user)
+    (group,) = json.loads((home / ".claude/settings.json").read_text())["hooks"]["SessionStart"]
+    command = f"& '{MNEMULE}' '--store' '{home / 'my store'}' 'hook' '--user' 'o''neil'"
+    assert [(hook["shell"], hook["command"]) for hook in group["hooks"]] == [("powershell", command)]
+
+
+def test_set_ups_at_once_lose_no_edit_and_keep_the_mode(home):
+    path = home / "config.json"
+    path.write_text("{}")
+    path.chmod(0o666)
+    changes = [[clients.Change(path, lambda text, name=name: jsonc.put(text, (name,), 1))] for name in "abcdefgh"]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(clients.apply, changes))
+    assert (sorted(json.loads(path.read_text())), stat.S_IMODE(path.stat().st_mode)) == (list("abcdefgh"), 0o666)
