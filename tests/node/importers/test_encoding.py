@@ -42,3 +42,10 @@ def test_a_file_cut_within_a_character_loses_only_its_last_line(node, tmp_path, 
     memory = node("a")
     report = memory.import_from(saved(tmp_path / "log.txt", "Café ouvert.\nCafé fermé".encode(encoding)[:-1]), "u")
     assert (said(memory), skipped_lines(report)) == (["Café ouvert."], [2])
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", "It’s 20°C in the café"), ("cp1251", "Фильтр промыли")])
+def test_a_few_words_are_not_drowned_by_english_ones(node, tmp_path, encoding, line):
+    memory = node("a")
+    memory.import_from(saved(tmp_path / "log.csv", table([*["The pump is running well"] * 40, line], encoding)))
+    assert line in said(memory)
