@@ -78,6 +78,7 @@ class NoteCalls:
 
     def search(
         self,
+        /,
         query: str,
         *,
         user_id: str | None = None,
@@ -141,6 +142,7 @@ class NoteCalls:
 
     def get_all(
         self,
+        /,
         *,
         user_id: str | None = None,
         agent_id: str | None = None,
