@@ -4,6 +4,8 @@ import itertools
 import threading
 from collections.abc import Callable, Hashable, Iterator
 
+from cachetools import LRUCache
+
 from mnemule.palace.source import Hit
 
 CACHE_MAX_QUERIES = 64
@@ -14,15 +16,17 @@ _Known = list[Hit | None]  # As far as a caller has read. None marks the end.
 
 class QueryCache:
     def __init__(self) -> None:
-        self._known: dict[Hashable, _Known] = {}
+        self._known: LRUCache[Hashable, _Known] = LRUCache(CACHE_MAX_QUERIES)
         self._lock = threading.Lock()
 
     def hits(self, key: Hashable, rank: Callable[[], Iterator[Hit]]) -> Iterator[Hit]:
-        """What `rank` yields. `key` must hold all that this depends on, besides the view."""
+        """Returns what `rank` yields, from memory where it can.
+
+        `key` must hold all that decides it, besides the view.
+        """
         with self._lock:
             known = self._known.get(key)
         if known:
-            self._keep(key, known)
             return self._replay(key, known[:], rank)
         return self._record(key, rank())
 
@@ -35,17 +39,11 @@ class QueryCache:
 
     def _record(self, key: Hashable, hits: Iterator[Hit]) -> Iterator[Hit]:
         known: _Known = []
-        self._keep(key, known)
+        with self._lock:
+            self._known[key] = known
         for hit in itertools.islice(hits, CACHE_MAX_HITS):
             known.append(hit)
             yield hit
         if len(known) < CACHE_MAX_HITS:
             known.append(None)
         yield from hits
-
-    def _keep(self, key: Hashable, known: _Known) -> None:
-        with self._lock:
-            self._known.pop(key, None)
-            self._known[key] = known
-            if len(self._known) > CACHE_MAX_QUERIES:
-                del self._known[next(iter(self._known))]

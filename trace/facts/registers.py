@@ -1,10 +1,12 @@
 """One owner's facts in one snapshot: registers resolved from the ops that state them."""
 
 import threading
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from mnemule.crdt import hlc, rivalry
 from mnemule.crdt.assertions import fact_id, fold
@@ -84,32 +86,28 @@ class _Cached(NamedTuple):
 
 
 class RegisterCache:
-    """Registers that are read often are long. An entry is used only while the ops under it are the same."""
+    """Keeps resolved registers between snapshots. An entry is used only while the ops under it are the same."""
 
     def __init__(self) -> None:
-        self._entries: OrderedDict[Hashable, _Cached] = OrderedDict()
-        self._size = 0
+        # A register that is longer than the whole cache counts as filling it, so that it is still kept.
+        self._entries = LRUCache[Hashable, _Cached](
+            CACHE_MAX_VERSIONS, getsizeof=lambda entry: min(len(entry.stated), CACHE_MAX_VERSIONS)
+        )
         self._lock = threading.Lock()
         self.listing: tuple[Hashable, list[bytes]] = (None, [])  # All the keys of one user in one snapshot.
 
     def get(self, key: Hashable) -> _Cached | None:
         with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
             return self._entries.get(key)
 
     def put(self, key: Hashable, entry: _Cached) -> None:
         with self._lock:
-            replaced = self._entries.pop(key, None)
-            self._size += len(entry.stated) - (len(replaced.stated) if replaced else 0)
             self._entries[key] = entry
-            while self._size > CACHE_MAX_VERSIONS and len(self._entries) > 1:
-                self._size -= len(self._entries.popitem(last=False)[1].stated)
 
     def clear(self) -> None:
         with self._lock:
             self._entries.clear()
-            self._size, self.listing = 0, (None, [])
+            self.listing = (None, [])
 
 
 class Facts:
