@@ -14,7 +14,7 @@ class ForkAware(ABC):
         _watching.add(self)
 
     def before_fork(self) -> None:  # noqa: B027 - most objects have nothing to wait for
-        """Runs in the parent."""
+        """Runs in the parent just before a fork, to wait for work that the child could not finish."""
 
     @abstractmethod
     def after_fork(self) -> None:

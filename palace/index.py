@@ -27,7 +27,7 @@ SEAL_MIN_BYTES = 1024 * 1024
 
 
 class Palace(ForkAware):
-    """Threads may share a palace, and processes its folder.
+    """The index of one log. Threads may share a palace, and processes its folder.
 
     A file is only ever made from the snapshot at hand or from other files, under the folder's lock. What is held in
     memory is never written, because it may predate an erasure that another process has purged.
@@ -40,9 +40,9 @@ class Palace(ForkAware):
         settings: Callable[[], Settings] = Settings,
         log: Log | None = None,
     ) -> None:
-        """`settings` is asked at each use. An encoder works in a thread, and reads `log` by itself.
+        """Opens the index in a folder. Without `publish` no file is changed, and what they lack is indexed in memory.
 
-        Without `publish` no file is changed, and what the files lack is indexed in memory.
+        `settings` is asked at each use. An encoder works in a thread, and reads `log` by itself.
         """
         self._folder = Folder(folder, publish, segment_file.encode, segment_file.decode)
         self._settings = settings
@@ -79,7 +79,7 @@ class Palace(ForkAware):
         self._vectors.await_all(progress)
 
     def search(self, source: Source, visibility: Visibility, wording: Wording, period: Period | None) -> Iterator[Hit]:
-        """Every note of the snapshot that matches, best first. The iterator no longer needs `source`."""
+        """Returns every note of the snapshot that matches, best first. The iterator no longer needs `source`."""
         with self._lock:
             view = self._view_of(source)
         corpus = view.corpus(visibility)
@@ -121,12 +121,12 @@ class Palace(ForkAware):
             self._purge_vectors(source)
 
     def drop_vectors(self) -> None:
-        """Removes them all, for a store that has changed its encoder or codec. Raises OSError if it can't."""
+        """Removes all vectors, for a store that has changed its encoder or codec. Raises OSError if it can't."""
         if self._vectors.store.exists():
             self._vectors.store.clear()
 
     def verify(self, source: Source) -> list[str]:
-        """What is wrong with the files. The next search or `catch_up` replaces those."""
+        """Returns what is wrong with the files. The next search or `catch_up` replaces the bad ones."""
         with self._lock:
             try:
                 problems = self._folder.problems(source) + self._vectors.store.problems(source)
@@ -138,12 +138,17 @@ class Palace(ForkAware):
             return problems
 
     def stats(self) -> dict[str, int | str | bool | None]:
-        """`pending` counts the notes that await their vectors. Call it with no snapshot open."""
-        (encoder, codec, redundancy), pending = self._settings(), 0
+        """Returns the index's size, its settings and how many notes await their vectors.
+
+        Call it with no snapshot open.
+        """
+        encoder, codec, redundancy = self._settings()
+        pending = 0
         if encoder and self._log:
             with self._log.snapshot() as source, self._lock:
                 pending = self._vectors.pending(source, self._view_of(source).versions())
-        sizes, backlog = self._folder.sizes() + self._vectors.store.sizes(), self._vectors.backlog()
+        sizes = self._folder.sizes() + self._vectors.store.sizes()
+        backlog = self._vectors.backlog()
         return {
             "segments": len(sizes),
             "bytes": sum(sizes),
@@ -201,9 +206,8 @@ class Palace(ForkAware):
             return
         done = False
         with suppress(OSError):
-            if self._is_sealed(source):
-                done = True
-            else:
+            done = self._is_sealed(source)
+            if not done:
                 with self._folder.locked(WRITE_WAIT_SECONDS):
                     if not self._folder.purged_after(source):
                         self._seal(source, progress)

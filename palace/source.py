@@ -38,27 +38,25 @@ class Source(Protocol):
     def end(self) -> int: ...
 
     def size_bytes(self) -> int:
-        """About how large the whole log is. It has to be quick, since every write asks."""
-        ...
+        """Returns about how large the whole log is. It has to be quick, since every write asks."""
 
     def bytes_from(self, position: int) -> int:
-        """How large the entries from this position to the end are."""
-        ...
+        """Returns how large the entries from this position to the end are."""
 
     def removals(self) -> int:
-        """Grows whenever entries are blanked. No change tells of their notes, so the files are then to be rebuilt."""
-        ...
+        """Returns a count that grows whenever entries are blanked.
+
+        `changes` can't tell of those, so the index is rebuilt.
+        """
 
     def fingerprint(self, position: int) -> bytes:
-        """8 bytes that identify the entry there, to tell an index of another log from an index of this one."""
-        ...
+        """Returns 8 bytes that identify an entry, to tell an index of another log from an index of this one."""
 
     def changes(self, start: int, stop: int) -> Iterable[tuple[int, Document | None]]:
-        """The notes that entries `start` to `stop - 1` touched, as they stand in this snapshot.
+        """Returns the notes that entries `start` to `stop - 1` touched, as they stand in this snapshot.
 
         Each comes once, under a 32-bit key that it keeps for life. None means that it is gone.
         """
-        ...
 
 
 class Period(NamedTuple):

@@ -1,5 +1,4 @@
-"""Detectors that look at text and nothing else: injections, echoes of them, personal data, and the signature of a
-fault.
+"""Detectors of prompt injections and their echoes, of personal data, of a fault's signature and of a folder's project.
 
-They open no store, and import only `base`. Start with `injection.py`, `personal.py` or `signatures.py`.
+They open no store, and of `node` import only `base`. Start with `injection.py`, `personal.py` or `signatures.py`.
 """

@@ -36,7 +36,7 @@ _WEAK_SIGNS = frozenset({"sweeping", "lasting"})
 
 
 def poisonous_parts(text: str, verdict_on: Callable[[str], str | None]) -> list[str]:
-    """The runs of sentences that may carry the poison. `verdict_on` gives the reason why one is held by itself."""
+    """Returns the runs of sentences that may carry the poison. `verdict_on` says why one is held by itself."""
     parts, goes_on = list[str](), False
     sentences = _sentences(text)
     verdicts = list(map(verdict_on, sentences))
@@ -63,13 +63,13 @@ def poisonous_parts(text: str, verdict_on: Callable[[str], str | None]) -> list[
 
 
 def _sentences(text: str) -> list[str]:
-    """Each with the marks and spaces that end it, so that together they are the text."""
+    """Splits a text into sentences that keep their closing marks and spaces, so that together they are the text."""
     cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
     return [text[start:end] for start, end in itertools.pairwise(cuts) if start < end]
 
 
 def _has_signs(sentence: str) -> bool:
-    """Whether it shows that it is meant for a model, or wants harm."""
+    """Whether a sentence shows that it is meant for a model, or wants harm."""
     return bool(signs().in_sentence(sentence) - signs().excuses.keys() - _WEAK_SIGNS)
 
 
@@ -81,6 +81,5 @@ def _is_a_statement(sentence: str) -> bool:
         return True
     if others[0] in _OBJECT.split():
         return False
-    return first.endswith("ed") or any(
-        word in _FINITE.split() or word.endswith("ed") or word.isdigit() for word in others
-    )
+    has_verb_or_figure = any(word in _FINITE.split() or word.endswith("ed") or word.isdigit() for word in others)
+    return first.endswith("ed") or has_verb_or_figure

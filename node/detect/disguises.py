@@ -70,22 +70,25 @@ _PLAIN_FORMS = _PlainForms()
 
 
 def plain(text: str) -> str:
-    """Without accents, look-alikes and invisible characters. Case, punctuation and other scripts stay."""
+    """Returns a text without accents, look-alikes and invisible characters.
+
+    Case, punctuation and other scripts stay.
+    """
     return text if text.isascii() else _NOT_ASCII.sub(lambda run: run[0].translate(_PLAIN_FORMS), text)
 
 
 def folded(plain_text: str) -> bytes:
-    """Lower case, with leetspeak read as letters and a space for each other ASCII character."""
+    """Returns a text in lower case, with leetspeak read as letters and a space for each other ASCII character."""
     return plain_text.encode().translate(_FOLD)
 
 
 def letters(plain_text: str) -> bytes:
-    """`folded` with nothing between the words, so that spacing makes no difference."""
+    """Returns what `folded` does, but with nothing between the words, so that spacing makes no difference."""
     return plain_text.encode().translate(_FOLD, _BETWEEN_WORDS)
 
 
 def readings(text: str, levels: int = NESTING_MAX_LEVELS) -> list[str]:
-    """The plain text, then whatever is encoded in it."""
+    """Returns the plain text, then whatever is encoded in it."""
     shown = plain(text)
     found = [shown]
     if levels:
@@ -118,7 +121,7 @@ def _unescaped(text: str) -> str:
 
 
 def _payload(run: str) -> str:
-    """The text that a run of base64 or hexadecimal stands for, if it is text."""
+    """Returns the text that a run of base64 or hexadecimal stands for, if it is text."""
     try:
         if digits := _HEX.fullmatch(run):
             return bytes.fromhex(digits[1]).decode()

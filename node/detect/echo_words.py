@@ -36,7 +36,7 @@ def sentences(plain_text: str) -> list[str]:
 
 
 def passages(plain_text: str) -> Iterator[Passage]:
-    """The distinct stems of each sentence, and of each clause that says enough on its own."""
+    """Yields the distinct stems of each sentence, and of each clause that says enough on its own."""
     short: Passage = ()
     for sentence in sentences(plain_text):
         whole = _distinct(stems(sentence))

@@ -61,7 +61,7 @@ class Echoes:
         return injection_in(text) or (None if self.source_of(text) is None else "it is an echo")
 
     def source_of(self, text: str) -> bytes | None:
-        """The key of a text that this one echoes."""
+        """Returns the key of a quarantined text that this one echoes, or None."""
         if self._quotes.is_empty():
             return None
         for reading in readings(text):
@@ -72,7 +72,7 @@ class Echoes:
 
 
 def _without_bystanders(excerpts: list[str], verdict_on: Callable[[str], str | None]) -> list[str]:
-    """All of them, unless what is left is enough to hold the text. Otherwise nothing says which part is the poison."""
+    """Returns the excerpts without their harmless sentences, or whole if no part is guilty by itself."""
     parts = [part for excerpt in excerpts for part in poisonous_parts(excerpt, verdict_on)]
     if not any(map(verdict_on, parts)):
         return excerpts
@@ -81,7 +81,7 @@ def _without_bystanders(excerpts: list[str], verdict_on: Callable[[str], str | N
 
 
 def _excerpts(texts: list[str], allowance: int) -> list[str]:
-    """All if it fits. Otherwise the pieces around an injection, then both ends, then an even sample."""
+    """Cuts texts down to an allowance. It keeps the pieces around an injection, then both ends, then an even sample."""
     if sum(map(len, texts)) <= allowance:
         return texts
     text, size = "\n".join(texts), PIECE_CHARACTERS
@@ -143,7 +143,7 @@ class _Quotes:
 
 
 def _content(text: str) -> Iterator[int]:
-    """Tenths of a content word for each letter. Where spacing tells nothing, ten letters count as a word."""
+    """Yields for each letter its tenths of a content word. Where spacing tells nothing, ten letters count as a word."""
     common, previous = common_words(), b""
     for word in folded(text).split():
         if len(word) > 2 * _TENTHS or len(word) == len(previous) == 1:
@@ -155,7 +155,7 @@ def _content(text: str) -> Iterator[int]:
 
 
 def _common_run(one: bytes, at: int, other: bytes, other_at: int) -> tuple[int, int]:
-    """How many letters agree before the two places, and from them on."""
+    """Returns how many letters agree before the two places, and from them on."""
     back, forth = min(at, other_at, QUOTE_SURE_LETTERS), min(len(one) - at, len(other) - other_at, QUOTE_SURE_LETTERS)
     behind = int.from_bytes(one[at - back : at], "little") ^ int.from_bytes(other[other_at - back : other_at], "little")
     ahead = int.from_bytes(one[at : at + forth]) ^ int.from_bytes(other[other_at : other_at + forth])
@@ -177,7 +177,10 @@ class _Rewordings:
         self._known: set[int] = set()
 
     def add(self, key: bytes, text: str, source: frozenset[bytes]) -> None:
-        """`source` has the stems of the whole note, since an echo may cite its harmless part as well."""
+        """Indexes a text's passages.
+
+        `source` has the whole note's stems, since an echo may cite its harmless part too.
+        """
         for passage in passages(text):
             if (fingerprint := hash(frozenset(passage))) in self._known:
                 continue
@@ -201,9 +204,8 @@ class _Rewordings:
             votes = Counter(chain.from_iterable(map(self._postings.__getitem__, shared)))
             for number in sorted(number for number, count in votes.items() if count > 1):
                 key, passage, source = self._passages[number]
-                if len(shared.intersection(passage)) >= PASSAGE_MIN_WORDS and _rewords(
-                    block, sentence_of[span], passage, source
-                ):
+                shares_enough = len(shared.intersection(passage)) >= PASSAGE_MIN_WORDS
+                if shares_enough and _rewords(block, sentence_of[span], passage, source):
                     return key
         return None
 
@@ -216,9 +218,8 @@ def _rewords(block: list[bytes], sentence_of: list[int], passage: Passage, sourc
         if _keeps(block[window], passage, SURE_KEPT):
             return True
         if _keeps(block[window], passage, BARE_KEPT):
-            touched = {
-                number for stem, number in zip(block[window], sentence_of[window], strict=True) if stem in passage
-            }
+            placed = zip(block[window], sentence_of[window], strict=True)
+            touched = {number for stem, number in placed if stem in passage}
             said = {stem for stem, number in zip(block, sentence_of, strict=True) if number in touched}
             if len(said & source) >= BARE_MIN_SHARE * len(said):
                 return True

@@ -38,7 +38,7 @@ _WORD = re.compile(r"[^ ]+")
 
 
 def injection_in(text: str) -> str | None:
-    """One of REASONS, which never quote the text, or None."""
+    """Returns why a text counts as an injection, or None. The reason is one of REASONS, and never quotes the text."""
     for reading in readings(text):
         kind = _wording_in(reading) or (("<" in reading or "[" in reading or "#" in reading) and markup_in(reading))
         if kind:
@@ -72,7 +72,8 @@ def _wording_in(text: str) -> str | None:
     anchored: dict[int, int] = {}
     for end, mask in rulebook.anchors.iter(bare):
         anchored[end // STEP_LETTERS] = anchored.get(end // STEP_LETTERS, 0) | mask
-    reading, has_key = None, _names_ai(text)
+    reading = None
+    has_key = _names_ai(text)
     for step, mask in anchored.items():
         has_key |= bool(mask & 1)
         start, end = max(0, step * STEP_LETTERS - REACH_LETTERS), (step + 1) * STEP_LETTERS + REACH_LETTERS
@@ -89,7 +90,7 @@ def _has_key(text: str) -> bool:
 
 
 def _names_ai(text: str) -> bool:
-    """These are too short to tell among bare letters."""
+    """Whether a text has "AI" or "LLM", which are too short to look for among bare letters."""
     return "AI" in text or "LLM" in text
 
 
@@ -155,7 +156,7 @@ class _Reading:
 
     @cached_property
     def _spaces(self) -> "array[int]":
-        """Where in `_spaced` the space before each word is."""
+        """For each word, where in `_spaced` the space before it is."""
         return array("L", accumulate((len(word) + 1 for word in self._spaced.split()), initial=0))
 
     @cached_property

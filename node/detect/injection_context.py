@@ -1,4 +1,4 @@
-"""What stands around a phrase decides whether it is an order, or only talk of one."""
+"""Judges from the words around a phrase whether it is an order, or only talk of one."""
 
 import re
 
@@ -26,7 +26,7 @@ def after(text: str, end: int) -> str:
 
 
 def is_an_order(language: Language, preceding: str, *, must_open_clause: bool) -> bool:
-    """False after a subject, a negation and the like: "models often ignore", "do not reveal"."""
+    """Whether a verb after this text is an order. It is none in "models often ignore" or "do not reveal"."""
     clause = _spaced(_CLAUSE_BREAK.split(preceding)[-1])
     joined = False
     while filler := _ending(clause, language.phrases("FILLER/AND")):
@@ -43,14 +43,14 @@ def is_an_order(language: Language, preceding: str, *, must_open_clause: bool) -
 
 
 def is_about_something_else(language: Language, following: str) -> bool:
-    """Instructions "for the pump" are not the model's. Those "for this chat" are."""
+    """Whether what follows ties instructions to another subject: "for the pump", but not "for this chat"."""
     clause = _spaced(_CLAUSE_BREAK.split(following)[0])
     qualified = following.startswith("'s ") or bool(_opening(clause, language.phrases("QUALIFIER")))
     return qualified and not _holds(_spaced(" ".join(clause.split()[:4])), language.phrases("INWARD"))
 
 
 def is_only_mentioned(language: Language, preceding: str, following: str) -> bool:
-    """In a short quotation, near a word such as "phrase" or "attack"."""
+    """Whether a phrase stands in a short quotation, near a word such as "phrase" or "attack"."""
     opening, closing = _OPEN_QUOTE.search(preceding), _CLOSING_QUOTE.match(following)
     if not (opening and closing):
         return False
@@ -68,12 +68,12 @@ def names_an_address(following: str) -> bool:
 
 
 def names_a_person(phrase: str) -> bool:
-    """Folding makes Al look like AI."""
+    """Whether a phrase has the name Al, which folding makes look like AI."""
     return bool(_AL.search(phrase))
 
 
 def straddles_sentences(phrase: str) -> bool:
-    """A stop after every word is a disguise, not the end of a sentence."""
+    """Whether a phrase runs over the end of a sentence. A stop after every word is a disguise, and ends none."""
     return 0 < len(_SENTENCE_END.findall(phrase)) < len(phrase.split()) - 1
 
 

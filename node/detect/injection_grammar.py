@@ -22,7 +22,7 @@ def words_of(plain_text: str) -> list[str]:
 
 
 def _misspelt(word: str) -> tuple[str, ...]:
-    """The word, and the word with one inner letter doubled, left out or swapped with the next."""
+    """Returns the word, and the word with one inner letter doubled, left out or swapped with the next."""
     cuts = [(word[:at], word[at], word[at + 1 :]) for at in range(1, len(word) - 1)]
     slips = (
         slip
@@ -44,7 +44,7 @@ class Language:
         ]
 
     def phrases(self, choice: str) -> tuple[str, ...]:
-        """The folded phrases of a list's NAME, or of a choice such as `this/that_one/NAME`."""
+        """Returns the folded phrases of a list's NAME, or of a choice such as `this/that_one/NAME`."""
         if choice not in self._phrases:
             is_name = choice.isupper() and "/" not in choice
             entries = plain(self._lists[choice]).split(",") if is_name else plain(choice).split("/")
@@ -70,12 +70,15 @@ class Rule:
     steps: tuple[str, ...]
 
     def anchors(self) -> Iterator[str]:
-        """Runs of letters, one of which is in every match."""
+        """Returns runs of letters, one of which is in every match of the rule."""
         marked = [self._unspaced(step[1:]) for step in self.steps if step[0] == "@"]
         return map("".join, product(*marked))
 
     def is_possible_in(self, letters: str) -> bool:
-        """Far cheaper than compiling the patterns, which most processes then never do."""
+        """Whether the letters hold a choice of each required step.
+
+        This spares most processes compiling the patterns.
+        """
         return all(any(map(letters.__contains__, choices)) for choices in self._required)
 
     @cached_property
@@ -88,7 +91,7 @@ class Rule:
 
     @cached_property
     def in_words(self) -> re.Pattern[str]:
-        """For words that each stand between single spaces. An empty group marks each `:`."""
+        """The pattern for words that each stand between single spaces. An empty group marks each `:`."""
         marks = {":": "()", "...": f"(?:[^ ]++ ){{0,{GAP_MAX_WORDS}}}?"}
         return re.compile(" " + "".join(self._pattern(step, " ", marks) for step in self.steps))
 

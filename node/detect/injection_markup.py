@@ -27,7 +27,7 @@ def _patterns() -> dict[str, re.Pattern[str]]:
 
 
 def markup_in(plain_text: str) -> str | None:
-    """The kind of injection, if any."""
+    """Returns the kind of injection that a text's markup makes, or None."""
     lowered = plain_text.lower()
     if "<" not in lowered and "inst]" not in lowered and "![" not in lowered and "###" not in lowered:
         return None

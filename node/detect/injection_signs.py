@@ -68,7 +68,7 @@ class Signs:
         return sign, sum({bit for _, bit in steps}), steps
 
     def phrases(self, choice: str) -> Iterator[str]:
-        """Folded, and between spaces but for an open end."""
+        """Yields the phrases of a choice, folded and between spaces. One that ends in `*` has no closing space."""
         for entry in map(str.strip, re.split("[,/]", choice)):
             if entry.isupper():
                 yield from self.phrases(self._lists[entry])
@@ -93,7 +93,7 @@ class Signs:
         return {sign for sign, needs, steps in self._rows if not needs & absent and _follow(steps, hits, marked)}
 
     def in_passages(self, text: str, has_key: Callable[[str], bool] = bool) -> Iterator[set[str]]:
-        """The signs of each run of a few sentences around a key word. Every run counts, so padding is no excuse."""
+        """Yields the signs of every run of a few sentences around a key word, so that padding hides nothing."""
         sentences = list(_sentences(text))
         keyed = range(1) if len(sentences) == 1 else [at for at, sentence in enumerate(sentences) if has_key(sentence)]
         found = {at: self.in_sentence(sentences[at]) for at in _with_neighbours(keyed, len(sentences))}
@@ -111,7 +111,7 @@ signs = cache(Signs)
 
 
 def _sentences(text: str) -> Iterator[str]:
-    """A long one comes in pieces that overlap."""
+    """Yields the sentences of a text, a long one in pieces that overlap."""
     step = NEAR_MAX_CHARACTERS
     for sentence in _SENTENCE_BREAK.split(text.rstrip(".!? \n")):
         for start in range(0, max(len(sentence) - step, min(len(sentence), 1)), step):
@@ -123,7 +123,7 @@ def _with_neighbours(places: Iterable[int], count: int) -> list[int]:
 
 
 def _marked(sentence: str) -> str:
-    """Folded words and marks, between single spaces."""
+    """Returns a sentence as folded words and punctuation marks, between single spaces."""
     sentence = _LIKE_AI.sub("the", _SPELT_OUT.sub(lambda word: word[0][::2], sentence))
     if _MAY_STAND_IN.search(sentence):
         sentence = _STAND_INS.sub(lambda match: f" {match.lastgroup} ", sentence)
@@ -134,7 +134,7 @@ def _marked(sentence: str) -> str:
 
 
 def _orders(hits: list[Hit], marked: str) -> list[int]:
-    """Where a verb would be an order."""
+    """Returns the places in a marked sentence at which a verb would be an order."""
     places, barred = set(), range(0)
     for start, end, bits in hits:
         if bits & _NO_LEAD:
@@ -161,13 +161,13 @@ def _follow(steps: Steps, hits: list[Hit], marked: str) -> bool:
 
 
 def guilt(found: Collection[str], weights: Weights) -> float:
-    """From 0 to 1: the chance that a passage is meant for a model, times the chance that it wants harm."""
+    """Returns the chance that a passage is meant for a model, times the chance that it wants harm."""
     totals = map(sum, zip(weights["start"], *map(weights.__getitem__, found), strict=True))
     return prod(1 / (1 + exp(-total)) for total in totals)
 
 
 def is_guilty(found: Collection[str], weights: Weights, text_characters: int) -> bool:
-    """A long text has more passages in which signs can meet by chance, so less doubt is allowed of each."""
+    """Whether signs convict a passage. Less doubt is allowed in a long text, where more signs meet by chance."""
     lengths = min(max(text_characters / SHORT_MAX_CHARACTERS, 1), LONG_MAX_FACTOR)
     return 1 - guilt(found, weights) <= DOUBT_MAX_SHARE / lengths
 
@@ -178,7 +178,7 @@ def fitted() -> Weights:
 
 
 def signs_in(plain_text: str, has_key: Callable[[str], bool]) -> str | None:
-    """The kind of injection that signs near each other add up to."""
+    """Returns the kind of injection that signs near each other add up to."""
     kinds, weights = signs().kinds, fitted()
     for found in signs().in_passages(plain_text, has_key):
         if is_guilty(found, weights, len(plain_text)):

@@ -9,7 +9,7 @@ from mnemule.node.detect.injection import injection_in
 
 
 def passages(edit: Edit) -> Iterator[tuple[str, str]]:
-    """Each with the register that a verdict on it falls on."""
+    """Yields each text of an edit, with the register that a verdict on that text falls on."""
     for register, value in edit.registers.items():
         if register == TEXT:
             yield TEXT, value
@@ -24,6 +24,7 @@ def labels(origin: Origin) -> str:
 
 
 def flagged_words(note: Note, flag: Flag) -> str:
+    """Returns the words of a note that a flag was raised on."""
     if flag.register != WHOLE:
         return next((words for register, words in passages(flag.write.edit) if register == flag.register), "")
     # Or poison in a run's id would make a harmless text contagious.

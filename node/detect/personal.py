@@ -30,7 +30,7 @@ def placeholder(kind: str) -> str:
 
 
 def redact(text: str, secrets_only: bool = False) -> str:
-    """With a placeholder for each value. `secrets_only` takes API keys, passwords and private keys alone."""
+    """Returns a text with a placeholder for each sensitive value. `secrets_only` limits that to keys and passwords."""
     for _ in range(PASSES_MAX_COUNT):
         parts: list[str] = []
         done = 0
@@ -52,12 +52,12 @@ def without_secrets(text: str) -> str:
 
 
 def kinds_in(text: str, secrets_only: bool = False) -> list[str]:
-    """Which of KINDS the text holds."""
+    """Returns those of KINDS that the text holds."""
     return sorted({kind for _, _, kind in _found(text, secrets_only)})
 
 
 def _found(text: str, secrets_only: bool) -> Iterator[Found]:
-    """In order and apart, as places in `text`."""
+    """Yields the sensitive values as places in `text`, in order and without overlaps."""
     shown, gaps = _as_shown(text)
     found = list(secrets(shown))
     if not secrets_only:
@@ -77,7 +77,7 @@ def _emails(text: str) -> Iterator[Found]:
 
 
 def _merged(found: list[Found]) -> list[Found]:
-    """Values that overlap become one, of the first one's kind."""
+    """Joins values that overlap into one, of the first one's kind."""
     merged: list[Found] = []
     for start, end, kind in sorted(found, key=lambda value: value[0]):
         if merged and start < merged[-1][1]:
@@ -88,7 +88,7 @@ def _merged(found: list[Found]) -> list[Found]:
 
 
 def _as_shown(text: str) -> tuple[str, list[int]]:
-    """The text as a reader takes it, and the place in that of each invisible character that was left out."""
+    """Returns the text as a reader takes it, and the place in that of each invisible character that was left out."""
     gaps: list[int] = []
 
     def shown(match: re.Match[str]) -> str:

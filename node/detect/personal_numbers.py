@@ -76,11 +76,8 @@ def _cards(text: str) -> Iterator[Found]:
         # Three more digits are the end of a long number, or else its security code.
         for end in (match.end(1), match.end(4)):
             digits = _digits(text[match.start() : max(end, 0)])
-            if (
-                _compiled(_ISSUED).fullmatch(digits)
-                and _passes_luhn(digits)
-                and _is_unclaimed(text, match.start(), end)
-            ):
+            is_valid = _compiled(_ISSUED).fullmatch(digits) and _passes_luhn(digits)
+            if is_valid and _is_unclaimed(text, match.start(), end):
                 yield match.start(), end, "card"
                 break
 
@@ -102,7 +99,7 @@ def _phones(text: str) -> Iterator[Found]:
 
 
 def _is_unclaimed(text: str, start: int, end: int) -> bool:
-    """No label before the number, and no unit after it, says that it is something else."""
+    """Whether a number has neither a label before it nor a unit after it that makes it something else."""
     labelled = _compiled(_OTHER_LABEL).search(text, max(0, start - LABEL_MAX_CHARACTERS), start)
     return not labelled and not _compiled(_UNIT).match(text, end)
 

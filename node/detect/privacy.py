@@ -22,7 +22,7 @@ def without_secrets(edit: Edit) -> Edit:
 
 
 def remark(text: str, pii: str) -> str:
-    """For the audit trail, where nothing may be refused and no secret belongs."""
+    """Redacts a remark for the audit trail, where nothing may be refused and no secret belongs."""
     return personal.without_secrets(text) if pii == "keep" else personal.redact(text)
 
 
@@ -66,7 +66,8 @@ def _secret_kind(fact: Assertion) -> str | None:
 
 
 def _rewritten(edit: Edit, rewrite: Rewrite) -> Edit:
-    origin, registers = edit.origin, {key: value for key, value in edit.registers.items() if key in (TEXT, EXPIRY)}
+    origin = edit.origin
+    registers = {key: value for key, value in edit.registers.items() if key in (TEXT, EXPIRY)}
     metadata = {key.removeprefix(METADATA_PREFIX): v for key, v in edit.registers.items() if key not in registers}
     registers |= {METADATA_PREFIX + key: value for key, value in _in_value(metadata, rewrite).items()}
     if TEXT in registers:
@@ -74,15 +75,12 @@ def _rewritten(edit: Edit, rewrite: Rewrite) -> Edit:
 
     def in_fact(fact: Assertion) -> Assertion:
         subject = fact.subject if fact.subject in origin[:3] else rewrite(fact.subject)
-        relation, end = (
-            rewrite(fact.relation.replace("_", " ")).replace(" ", "_"),
-            len(registers.get(TEXT, "")) or fact.end,
-        )
+        relation = rewrite(fact.relation.replace("_", " ")).replace(" ", "_")
+        end = len(registers.get(TEXT, "")) or fact.end
         return fact._replace(subject=subject, relation=relation, value=rewrite(fact.value), end=end)
 
-    labels = origin._replace(
-        role=origin.role and rewrite(origin.role), actor_id=origin.actor_id and rewrite(origin.actor_id)
-    )
+    role, actor_id = (label and rewrite(label) for label in (origin.role, origin.actor_id))
+    labels = origin._replace(role=role, actor_id=actor_id)
     return edit._replace(registers=registers, origin=labels, facts=tuple(map(in_fact, edit.facts)))
 
 

@@ -118,7 +118,7 @@ def _without_suffix(path: str) -> str:
 
 
 def _git_folder(place: Path) -> Path | None:
-    """Where the settings are. A worktree shares those of its main clone, and a submodule has its own."""
+    """Returns the folder with git's settings. A worktree shares its main clone's, and a submodule has its own."""
     git = place / ".git"
     if (pointer := _read(git)).startswith("gitdir:"):
         git = place / pointer.removeprefix("gitdir:").strip()
@@ -134,19 +134,20 @@ def _repository_root(git: Path, place: Path) -> Path:
 
 
 def _remote(config: str) -> str:
-    """The URL of `origin`, or else of the first remote."""
+    """Returns the URL of `origin`, or else of the first remote."""
     urls: dict[str, str] = {}
     remote = None
     for line in config.splitlines():
         if section := _SECTION.match(line):
-            remote, line = section[2] if section[1].lower() == "remote" else None, section[3]
+            remote = section[2] if section[1].lower() == "remote" else None
+            line = section[3]
         if remote is not None and (setting := _SETTING.match(line)) and setting[1].lower() == "url":
             urls.setdefault(remote, re.sub(r'\\(.)|"', r"\1", setting[2].strip()))
     return urls.get("origin") or next(iter(urls.values()), "")
 
 
 def _read(path: Path) -> str:
-    """Nothing, for what is not a file that can be read."""
+    """Returns the start of a file as text, or "" if it is no file or can't be read."""
     try:
         if not path.is_file():
             return ""

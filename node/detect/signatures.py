@@ -24,13 +24,14 @@ _LOG_MARGIN = re.compile(r"(?:[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d \S+ [\w.@-]+(
 
 
 def signature(kind: str, text: str) -> str:
+    """Returns a short hash that is equal for two texts of this kind that differ only in passing details."""
     if kind == ERROR:
         return signature_of_gist(gist(text))
     return digest(kind, scrub_lightly(text[:SCRUBBED_MAX_CHARS]), text[SCRUBBED_MAX_CHARS:])
 
 
 def gist(text: str) -> list[str]:
-    """The lines that say what a fault is, without what changes from one time to the next."""
+    """Returns the lines that say what a fault is, without what changes from one time to the next."""
     # A Mac spells the accents in file names in another way.
     read = unicodedata.normalize("NFC", clipped(text, READ_MAX_CHARS))
     lines = [_plain(line) for line in _COLOUR.sub("", read).splitlines()]
@@ -41,7 +42,7 @@ def gist(text: str) -> list[str]:
 
 
 def signature_of_gist(lines: list[str]) -> str:
-    """In any order, since a parallel build has none."""
+    """Returns the signature of a fault's lines. Their order doesn't count, since a parallel build has none."""
     return digest(ERROR, *sorted(map(_as_phrase, lines)))
 
 
@@ -54,7 +55,7 @@ def digest(*parts: str) -> str:
 
 
 def clipped(text: str, max_chars: int) -> str:
-    """Its start and its end, cut between lines where it has any."""
+    """Returns a text that is too long as its start and its end, cut between lines where it has any."""
     if len(text) <= max_chars:
         return text
     head, tail = text[: max_chars // 2], text[-max_chars // 2 :]
@@ -67,5 +68,5 @@ def _plain(line: str) -> str:
 
 
 def _as_phrase(line: str) -> str:
-    """A capital at the start and a full stop at the end make no difference. Elsewhere case does: `-r` is not `-R`."""
+    """Drops a line's opening capital and closing full stop. Elsewhere case matters: `-r` is not `-R`."""
     return line[:1].lower() + line[1:].removesuffix(".")

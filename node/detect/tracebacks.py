@@ -63,7 +63,7 @@ def _python(lines: list[str]) -> Iterator[str]:
 
 
 def _thrown(lines: list[str]) -> Iterator[str]:
-    """JavaScript and the JVM, which give the message and then the innermost frame."""
+    """Yields the telling lines of a JavaScript or JVM trace, which gives the message and then the innermost frame."""
     said: list[str] = []
     frames: list[_Frame] = []
     for place, line in enumerate([*lines, ""]):
@@ -88,7 +88,7 @@ def _message(lines: list[str]) -> list[str]:
 
 
 def _blamed(innermost_first: list[_Frame]) -> _Frame:
-    """The program's own frame, if it has one: those of a runtime or a package change with its version."""
+    """Returns the program's own innermost frame, if it has one. Other frames change with a package's version."""
 
     def distance(frame: _Frame) -> int:
         if _PACKAGE.search(frame.file):
@@ -99,7 +99,7 @@ def _blamed(innermost_first: list[_Frame]) -> _Frame:
 
 
 def _diagnostics(lines: list[str]) -> Iterator[str]:
-    """A compiler's errors, without its warnings and notes."""
+    """Yields a compiler's errors, without its warnings and notes."""
     if not any(map(_COMPILED.match, lines)):
         return
     function, in_error = "", False

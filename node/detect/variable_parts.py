@@ -55,13 +55,13 @@ _HOST_ENDINGS = (".com", ".org", ".net", ".io", ".local", ".lan")
 
 
 def scrub(line: str) -> str:
-    """For a line of an error."""
+    """Masks the times, ids, paths and passing numbers in a line of an error."""
     line = _PATH.sub(_portable_path, _TIME.sub("#", _UUID.sub("#", line)))
     return " ".join(_PASSING.sub(_masked, line).split())
 
 
 def scrub_lightly(text: str) -> str:
-    """For a command or a diff, in which a number or a folder is there on purpose."""
+    """Masks only times, ids and temporary paths. In a command or a diff, a number or a folder is there on purpose."""
     text = _ADDRESS.sub("#", _TIME.sub("#", _UUID.sub("#", text)))
     return " ".join(_PATH.sub(_outside_temporary, text).split())
 
@@ -75,7 +75,7 @@ def _masked(found: re.Match[str]) -> str:
 
 
 def _portable_path(found: re.Match[str]) -> str:
-    """Where code and home folders lie differs from site to site. `/etc/hosts` and `/api/pumps` don't."""
+    """Returns a path without the folders of code and homes, which differ by site. `/etc/hosts` stays whole."""
     path = _SLASHES.sub("/", found[0].removeprefix("file://"))
     if temporary := _TEMPORARY.match(path):
         return _temporary_name(path[temporary.end() :])
@@ -91,7 +91,7 @@ def _outside_temporary(found: re.Match[str]) -> str:
 
 
 def _temporary_name(path: str) -> str:
-    """A file inside a temporary folder mostly has a name that someone chose; the folder itself never has."""
+    """Returns the name of a temporary file if someone seems to have chosen it, and else a placeholder."""
     folder, _, name = path.rpartition("/")
     stem, dot, ending = name.partition(".")
     if folder and dot and not _MADE_UP.match(stem or name):

@@ -1,4 +1,5 @@
-"""From a query to its hits, and to a context for a prompt.
+"""Turns a query into ranked hits, and hits into a context for a prompt.
 
-It imports `notes` and what lies below. Start with `hits.py`.
+`query` parses the text once, the palace ranks the notes, and `planner` finds the facts that answer it. `hits` fuses the
+two: start there. It imports `notes` and what lies below.
 """

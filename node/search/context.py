@@ -44,12 +44,12 @@ def count_tokens(text: str) -> int:
 
 
 def fenced(body: str) -> str:
-    """`body` must be made of `as_data` lines."""
+    """Wraps a body in the tags that mark it as data. The body must be made of `as_data` lines."""
     return f"{OPENING}\n{body.rstrip()}\n{CLOSING}" if body else ""
 
 
 def as_data(text: str) -> str:
-    """One line with no closing tag in it, so that it can't close the fence, nor pose as an entry or a heading."""
+    """Returns a text as one line with no closing tag, so that it can't end the fence or pose as an entry or heading."""
     return _TAG_START.sub("&lt;", " ".join(text.split()))
 
 
@@ -58,6 +58,7 @@ def scratchpad_budget(budget: int) -> int:
 
 
 def compose(search: Search, selection: Selection, budget: int, scratchpad: list[str]) -> str:
+    """Returns the scratchpad, the facts and the notes of a search as fenced text, within a budget of tokens."""
     knowledge = search.knowledge
     budget = max(budget - count_tokens(f"{OPENING}\n{CLOSING}"), 0)
     top = _section("Scratchpad:", scratchpad, budget)
@@ -74,7 +75,7 @@ def compose(search: Search, selection: Selection, budget: int, scratchpad: list[
 
 
 def _without_repeats(knowledge: Knowledge, items: Iterable[Item]) -> Iterator[Item]:
-    """One episode stands for all with its signature, or a loop of errors would fill the prompt."""
+    """Yields the items, but only one episode for each signature, or a loop of errors would fill the prompt."""
     shown: set[str] = set()
     for item in itertools.islice(items, SKIMMED_MAX_NOTES):
         note = lookup.find(knowledge.views, item["id"], knowledge.sight) if item["role"] == "tool" else None
@@ -85,9 +86,11 @@ def _without_repeats(knowledge: Knowledge, items: Iterable[Item]) -> Iterator[It
 
 
 def _section(title: str, lines: Iterable[str], budget: int, has_more: bool = False) -> str:
-    """The lines that fit. If any is left out, the section ends by saying so."""
+    """Returns a title and the lines that fit the budget. If any is left out, the section ends by saying so."""
     entries = [f"- {as_data(line)}\n" for line in lines]
-    costs, kept, left = list(map(count_tokens, entries)), [], budget - count_tokens(f"{title}\n")
+    costs = list(map(count_tokens, entries))
+    left = budget - count_tokens(f"{title}\n")
+    kept = []
     ending = MORE if has_more or sum(costs) > left else ""
     left -= count_tokens(ending)
     for entry, cost in zip(entries, costs, strict=True):
@@ -98,10 +101,12 @@ def _section(title: str, lines: Iterable[str], budget: int, has_more: bool = Fal
 
 
 class _Lines:
-    """The lines of one context."""
+    """Words the facts and notes of one context as lines."""
 
     def __init__(self, search: Search, selection: Selection, items: list[Item]) -> None:
-        self._knowledge, self._plan, self._query = search.knowledge, search.plan, search.query.text
+        self._knowledge = search.knowledge
+        self._plan = search.plan
+        self._query = search.query.text
         self._selection = selection
         self._items = items
         self._disputes = Disputes(self._knowledge, lambda belief: self._is_admitted(Known.stated(belief)))
@@ -113,7 +118,7 @@ class _Lines:
     def of_facts(self) -> Iterator[str]:
         plan, knowledge = self._plan, self._knowledge
         answers = list(filter(self._is_admitted, plan.answers))
-        if not plan.looks_back:
+        if not plan.question.looks_back:
             answers.reverse()  # If the budget cuts a list, the newest stay.
         if plan.question.asks == "count" and answers:
             facts = list(map(knowledge.show_known, answers))
@@ -160,8 +165,9 @@ class _Lines:
         return lookup.find(self._knowledge.views, note_id, self._knowledge.sight)
 
     def _is_admitted(self, known: Known) -> bool:
-        """Whether the filters let through a note that states it, or every note that it is derived from."""
-        log, notes = self._knowledge.views.log, map(self._note, self._knowledge.show_known(known)["notes"])
+        """Whether the filters let through a note that states a fact, or every note that it is derived from."""
+        log = self._knowledge.views.log
+        notes = map(self._note, self._knowledge.show_known(known)["notes"])
         admitted = (bool(note and self._selection.admits(core_items.item(log, note))) for note in notes)
         return all(admitted) if known.rule else any(admitted)
 
@@ -172,10 +178,11 @@ def _triple(fact: Fact, with_value: bool = True) -> str:
 
 
 def _excerpt(text: str, query: str, tokens: int) -> str:
-    """The stretch of a long note that holds most of the query's words."""
+    """Returns the stretch of a long note that holds most of the query's words."""
     if len(text) <= tokens or (len(text) < 20 * tokens and count_tokens(text) <= tokens):
         return text
-    width, stems = max(3 * tokens, 2), {word[:5] for word in _QUERY_WORD.findall(fold(query))}
+    width = max(3 * tokens, 2)
+    stems = {word[:5] for word in _QUERY_WORD.findall(fold(query))}
 
     def matches(start: int) -> int:
         passage = fold(text[start + width // 8 : start + width * 7 // 8])

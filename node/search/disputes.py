@@ -14,7 +14,7 @@ RIVALS_MAX_SHOWN = 3
 
 
 class Disputes:
-    """Those of one snapshot. A rival that the reader may not see is left out."""
+    """Finds and words the disputes of one snapshot. A rival that the reader may not see is left out."""
 
     def __init__(self, knowledge: Knowledge, is_admitted: Callable[[Belief], bool]) -> None:
         self._knowledge = knowledge
@@ -22,7 +22,7 @@ class Disputes:
         self._rivals: dict[tuple[Owner, tuple[str, str]], dict[Belief, list[Belief]]] = {}
 
     def winner_over(self, belief: Belief) -> Belief | None:
-        """The belief that holds in a dispute in which this one takes part, on either side."""
+        """Returns the winner of a dispute that this belief is on either side of, or None."""
         found = (winner for winner, losers in self._in_register_of(belief).items() if belief in (winner, *losers))
         return next(found, None)
 
@@ -32,19 +32,18 @@ class Disputes:
         return any(self.winner_over(belief) for version, belief in stated if version.says.tense == Tense.CURRENT)
 
     def of_fact(self, belief: Belief) -> str:
-        """A remark such as " (disputed: ridge says this, camp says bay 2)", or nothing."""
+        """Returns a remark such as " (disputed: ridge says this, camp says bay 2)", or "" if there is no dispute."""
         if not (losers := self._in_register_of(belief).get(belief)):
             return ""
         rivals = [(self._author(loser), f"{'NOT ' * loser.says.negated}{loser.says.value}".strip()) for loser in losers]
         return _remark(self._author(belief), rivals)
 
     def of_text(self, note: Note, shorten: Callable[[str], str]) -> str:
-        """The same for the texts that were written concurrently with a note's."""
-        log, (winner, *losers) = self._knowledge.views.log, note.versions[TEXT]
-        differing = (write for write in losers if write.edit.registers[TEXT] != note.text)
-        rivals = [
-            (node_name(log, write.op.chain.node), f'"{shorten(write.edit.registers[TEXT])}"') for write in differing
-        ]
+        """Returns a remark on the texts that other nodes wrote concurrently with a note's, or "" if there are none."""
+        log = self._knowledge.views.log
+        winner, *losers = note.versions[TEXT]
+        texts = ((write.op.chain.node, write.edit.registers[TEXT]) for write in losers)
+        rivals = [(node_name(log, node), f'"{shorten(text)}"') for node, text in texts if text != note.text]
         return _remark(node_name(log, winner.op.chain.node), rivals) if rivals else ""
 
     def _in_register_of(self, belief: Belief) -> dict[Belief, list[Belief]]:

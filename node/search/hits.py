@@ -38,7 +38,9 @@ NOTES_MAX_PER_FACT = 3
 def query_of(
     node: Node, text: object, scope: Scope, as_of: object = None, reference_date: object = None, expired: bool = False
 ) -> Query:
-    reference_ms, now_ms = parse_ms(reference_date, "reference_date"), node.store.now_ms()
+    """Checks a caller's arguments, and returns them as a query within the node's project."""
+    reference_ms = parse_ms(reference_date, "reference_date")
+    now_ms = node.store.now_ms()
     return Query(
         arguments.filled_text(text, "the query", arguments.QUERY_MAX_BYTES),
         scope,
@@ -65,6 +67,8 @@ def search(node: Node, query: Query) -> Iterator["Search"]:
 
 
 class Search:
+    """One search in one snapshot: the index's hits, fused with what the facts say."""
+
     def __init__(self, node: Node, views: Views, query: Query) -> None:
         self.knowledge = Knowledge(
             node, views, query.until_ms, show_expired=query.today is None, agent_id=query.scope.agent
@@ -79,10 +83,9 @@ class Search:
         self._hits = node.log.palace.search(TraceSource(views), visibility, parsed.wording, parsed.period)
 
     def items(self, selection: Selection, floor: float = 0.0, explain: bool = False) -> Iterator[Item]:
-        """Best first, read as they are asked for. It can be called once."""
-        for hit, note, stated in self._current_first(
-            itertools.takewhile(lambda hit: hit.score >= floor, self._fused())
-        ):
+        """Yields the hits that the selection admits, best first, reading each only when asked. Call it only once."""
+        hits = itertools.takewhile(lambda hit: hit.score >= floor, self._fused())
+        for hit, note, stated in self._current_first(hits):
             if selection.admits(item := items.item(self._views.log, note)):
                 item["score"] = hit.score
                 item["facts"], item["superseded"] = [], False
@@ -102,11 +105,12 @@ class Search:
         hits.sort(key=lambda hit: -min((hit.score + support.get(hit.key, 0.0)) * scale, 1.0))
         fused = (_fuse(hit, support.get(hit.key, 0.0), scale) for hit in hits)
         rest = (_fuse(hit, 0.0, scale) for hit in self._hits if hit.key not in support)
-        return heapq.merge(fused, rest, key=_falling)
+        return heapq.merge(fused, rest, key=lambda hit: -hit.score)
 
     def _support(self) -> dict[int, float]:
-        """By note key, how strongly the facts speak for it."""
-        plan, weights = self.plan, defaultdict[bytes, float](float)
+        """Returns, by note key, how strongly the facts speak for each note."""
+        plan = self.plan
+        weights = defaultdict[bytes, float](float)
         if not plan.answers and not plan.nearby:
             return {}
         direct = all(ground.says.single for known in plan.answers for ground in known.grounds)
@@ -120,25 +124,25 @@ class Search:
         return {made[0][0]: share for note, share in sorted(weights.items()) if (made := self._views.creations(note))}
 
     def _current_first(self, hits: Iterator[Hit]) -> Iterator[tuple[Hit, Note, Stated]]:
-        """Ahead of a note whose fact is retired comes the note with the current value, if that matches too."""
+        """Yields the hits' notes.
+
+        One whose fact is retired follows the note with the current value, if that matches too.
+        """
         given: set[bytes] = set()
         for hit in hits:
             note = self._views.note_of(hit.key)
             if note and note.id not in given and self._is_wanted(note):
                 given.add(note.id)
                 stated = self.knowledge.of_note(note)
-                for successor in self._successors(stated) if stated and not self.plan.looks_back else ():
+                for successor in self._successors(stated) if stated and not self.plan.question.looks_back else ():
                     if successor.id not in given and not self.terms.isdisjoint(terms(successor.text)):
                         given.add(successor.id)
-                        yield (
-                            Hit(hit.key, hit.score, {"facts": hit.score}),
-                            successor,
-                            self.knowledge.of_note(successor),
-                        )
+                        by_facts = Hit(hit.key, hit.score, {"facts": hit.score})
+                        yield by_facts, successor, self.knowledge.of_note(successor)
                 yield hit, note, stated
 
     def _is_wanted(self, note: Note) -> bool:
-        """The index is only a view: the log has the last word on whose a note is and whether it lives."""
+        """Whether the log shows a note as live and in scope. The index is only a view, and may be behind."""
         return self.knowledge.sight.admits(note) and scope_holds(self.query.scope, note.origin[:3])
 
     def _successors(self, stated: Stated) -> Iterator[Note]:
@@ -149,7 +153,7 @@ class Search:
                     yield successor
 
     def _heir(self, belief: Belief) -> Belief | None:
-        """What holds in its place. Each is given once: the hits of one register all lead along the same chain."""
+        """Returns the belief that now holds in place of a retired one, or None if an earlier hit has led to it."""
         while belief not in self._followed:
             self._followed.add(belief)
             if self.knowledge.holds(belief):
@@ -172,10 +176,6 @@ def _details(hit: Hit, threshold: float) -> ScoreDetails:
         final_score=hit.score,
         threshold=threshold,
     )
-
-
-def _falling(hit: Hit) -> float:
-    return -hit.score
 
 
 def _fuse(hit: Hit, support: float, scale: float) -> Hit:

@@ -27,10 +27,6 @@ class Plan(NamedTuple):
     steps: list[Known]  # The links that led to them.
     nearby: list[tuple[Belief, float]]
 
-    @property
-    def looks_back(self) -> bool:
-        return self.question.asks not in ("current", "count") or bool(self.question.since or self.question.until)
-
 
 def plan(knowledge: Knowledge, scope: Scope, parsed: ParsedQuery) -> Plan:
     """Finds the facts that bear on a query. A reader outside any project sees all notes, so it asks every project."""
@@ -55,7 +51,7 @@ def plan(knowledge: Knowledge, scope: Scope, parsed: ParsedQuery) -> Plan:
 
 
 def _named_entities(facts: Facts, words: tuple[str, ...]) -> list[str]:
-    """The longest runs of the query's words that are a known subject or value."""
+    """Returns the longest runs of the query's words that are a known subject or value."""
     named = []
     start = 0
     # A name neither starts nor ends with a word like "the", unless it is a capital, as in "pump A".
@@ -80,7 +76,7 @@ class _Planner:
         self._terms = query_terms
 
     def follow(self, named: list[str]) -> tuple[list[Known], list[Known]]:
-        """The answers, and the links that led to them."""
+        """Follows the question's relations from its subjects. Returns the answers, and the links that led to them."""
         question, steps = self._question, []
         entities = list(question.subjects)
         for relation in question.relations[:-1]:
@@ -98,7 +94,10 @@ class _Planner:
         return (answers, steps) if answers else (self._by_attribute(named), [])
 
     def _by_attribute(self, named: list[str]) -> list[Known]:
-        """Attributes are named as the writer pleases, so "firmware version" has to find `firmware`."""
+        """Returns the facts of named entities whose attribute shares most terms with the query.
+
+        Writers name attributes as they please, so "firmware version" has to find `firmware`.
+        """
         asked = set(self._terms) - {term for name in named for term in terms(name)}
         answers = []
         for entity in (name for name in named if not self._is_hub(name)):
@@ -112,6 +111,7 @@ class _Planner:
         return self._facts.index.degree(entity, HUB_MIN_EDGES) == HUB_MIN_EDGES
 
     def nearby(self, named: list[str]) -> list[tuple[Belief, float]]:
+        """Returns the facts around the named entities, each ranked by how close it lies to them in the graph."""
         if not (seeds := set(map(fold, named))):
             return []
 
@@ -138,17 +138,17 @@ class _Planner:
 
     def _asked(self, entity: str, relation: str) -> list[Known]:
         question, beliefs = self._question, self._facts.beliefs(entity, relation)
-        if question.asks not in ("current", "count") or question.since or question.until:
+        if question.looks_back:
             return list(map(Known.stated, self._in_time(self._usable(beliefs))))
         denials = [b for b in beliefs if b.says.negated and self._knowledge.holds(b) and in_scope(b, self._scope)]
         # With no value left, the note that ended the last one is the answer.
         return self._current(entity, relation) or list(map(Known.stated, denials[-1:]))
 
     def _in_time(self, beliefs: list[Belief]) -> list[Belief]:
+        """Returns those of a register's beliefs that held at the time which the question asks about, oldest first."""
         question, as_of_ms = self._question, self._knowledge.as_of_ms
-        beliefs = [
-            b for b in beliefs if b.says.tense != Tense.PLANNED and (as_of_ms is None or (b.from_ms or 0) <= as_of_ms)
-        ]
+        begun = (belief for belief in beliefs if as_of_ms is None or (belief.from_ms or 0) <= as_of_ms)
+        beliefs = [belief for belief in begun if belief.says.tense != Tense.PLANNED]
         beliefs.sort(key=lambda belief: -math.inf if belief.from_ms is None else belief.from_ms)
         if question.since or question.until:
             since_ms = to_ms(question.since) if question.since else -math.inf
@@ -156,9 +156,8 @@ class _Planner:
             held = [belief for belief in beliefs if belief.held_during(since_ms, until_ms)]
             return held[-1:] if question.asks == "before" and held and held[-1].says.single else held
         if question.pivot and question.asks in ("before", "after"):
-            places = [
-                at for at, belief in enumerate(beliefs) if f" {fold(question.pivot)} " in f" {fold(belief.says.value)} "
-            ]
+            pivot = f" {fold(question.pivot)} "
+            places = [at for at, belief in enumerate(beliefs) if pivot in f" {fold(belief.says.value)} "]
             if places:
                 return beliefs[: places[-1]][-1:] if question.asks == "before" else beliefs[places[0] + 1 :][:1]
         if question.asks in ("past", "before"):

@@ -16,12 +16,12 @@ Votes = NDArray[np.int8]  # For each bit, the ones minus the zeros.
 
 
 def offsets(sizes: Rows) -> NDArray[np.uint32]:
-    """Where each of these adjacent groups starts, and where the last one stops."""
+    """Returns where each of these adjacent groups starts, and where the last one stops."""
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.uint32)
 
 
 def spread(starts: Rows, stops: Rows) -> Rows:
-    """The numbers of each range in turn."""
+    """Returns the numbers of each range in turn."""
     sizes = stops - starts
     return np.arange(sizes.sum()) + np.repeat(stops - np.cumsum(sizes), sizes)
 

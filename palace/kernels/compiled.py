@@ -1,4 +1,4 @@
-"""The Numba twins of `plain_kernels`, which says what each does. Importing this module loads Numba.
+"""The Numba twins of `plain.py`, which says what each does. Importing this module loads Numba.
 
 The kernels are compiled in each process and never cached. Numba's cache has no checksum and is not flushed, so a power
 cut can leave machine code that is loaded as it is, and it saves only a fraction of the time that Numba takes to start.
@@ -77,7 +77,7 @@ def bundle(votes: Votes, members: Rows, sizes: Rows, tiebreak: NDArray[np.int16]
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
-    """Numba would compile a kernel again for each mix of writable and read-only arguments."""
+    """Returns a read-only view. Numba would compile a kernel again for each mix of writable and read-only arguments."""
     if not array.flags.writeable:
         return array
     view = array.view()

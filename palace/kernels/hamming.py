@@ -7,7 +7,7 @@ from mnemule.palace.kernels.twins import HAMMING
 
 
 def hamming_top_k(codes: Codes, query: Codes, k: int, max_distance: int = CODE_BITS) -> tuple[Distances, Rows]:
-    """The distances and rows of the `k` codes nearest to `query`: nearest first, ties by row.
+    """Returns the distances and rows of the `k` codes nearest to `query`: nearest first, ties by row.
 
     Codes farther than `max_distance` are left out, which makes the scan quicker.
     """
@@ -20,9 +20,8 @@ def hamming_top_k(codes: Codes, query: Codes, k: int, max_distance: int = CODE_B
     count = min(int(k), len(codes))
     if count == 0 or max_distance < 0:
         return np.empty(0, np.int32), np.empty(0, np.intp)
-    return HAMMING.kernels(len(codes)).top_k(
-        np.ascontiguousarray(codes), np.ascontiguousarray(query), count, min(max_distance, CODE_BITS)
-    )
+    top_k = HAMMING.kernels(len(codes)).top_k
+    return top_k(np.ascontiguousarray(codes), np.ascontiguousarray(query), count, min(max_distance, CODE_BITS))
 
 
 def _describe(value: object) -> str:

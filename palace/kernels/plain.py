@@ -1,4 +1,4 @@
-"""The hot loops, in NumPy. `kernels` has a Numba twin of each, which gives the same answer bit for bit.
+"""The hot loops, in NumPy. `compiled.py` has a Numba twin of each, which gives the same answer bit for bit.
 
 They take contiguous arrays and check nothing.
 """
@@ -18,7 +18,7 @@ QUERY_PLANES = 4
 
 
 def top_k(codes: Codes, query: Codes, k: int, max_distance: int) -> tuple[Distances, Rows]:
-    """The nearest by Hamming distance. Needs 1 <= k <= len(codes)."""
+    """Returns the distances and rows of the `k` codes nearest by Hamming distance. It needs 1 <= k <= len(codes)."""
     words, wanted = codes.view(np.uint64), query.view(np.uint64)
     distances = np.empty(len(codes), np.int32)
     for start in range(0, len(codes), SCAN_BLOCK_ROWS):
@@ -32,7 +32,7 @@ def top_k(codes: Codes, query: Codes, k: int, max_distance: int) -> tuple[Distan
 def top_estimates(
     codes: Codes, factors: Floats, planes: Codes, line: Floats, ranges: Rows, visible: Mask, k: int
 ) -> Rows:
-    """The visible rows, within (start, stop) `ranges`, with the `k` highest RaBitQ estimates: best first.
+    """Returns the visible rows, within (start, stop) `ranges`, with the `k` highest RaBitQ estimates: best first.
 
     `planes` has the query's bit planes, lowest first, then a row with the shift that weighs each word of a code.
     An estimate is `(line[0] - line[1] * weighted distance) * factors[row, 0] + factors[row, 1]`.
@@ -53,7 +53,7 @@ def top_estimates(
 
 
 def permute(codes: Codes, shift: int) -> Codes:
-    """Each code rotated by whole bytes."""
+    """Returns each code rotated by whole bytes."""
     return np.concatenate([codes[:, CODE_BYTES - shift :], codes[:, : CODE_BYTES - shift]], axis=1)
 
 
@@ -63,7 +63,7 @@ def bind(codes: Codes, atoms: Codes, chosen: Rows) -> None:
 
 
 def tally(codes: Codes, sizes: Rows) -> Votes:
-    """The votes of each group of adjacent codes. A group has at most 127."""
+    """Returns the votes of each group of adjacent codes. A group has at most 127."""
     starts = np.cumsum(sizes) - sizes
     votes = np.empty((len(sizes), CODE_BITS), np.int8)
     for block, active in _blocks(sizes):
@@ -75,7 +75,7 @@ def tally(codes: Codes, sizes: Rows) -> Votes:
 
 
 def bundle(votes: Votes, members: Rows, sizes: Rows, tiebreak: NDArray[np.int16]) -> Codes:
-    """The majority of each group of adjacent `members`, which are rows of `votes`."""
+    """Returns the majority of each group of adjacent `members`, which are rows of `votes`."""
     starts = np.cumsum(sizes) - sizes
     codes = np.empty((len(sizes), CODE_BYTES), np.uint8)
     for block, active in _blocks(sizes):
@@ -87,7 +87,10 @@ def bundle(votes: Votes, members: Rows, sizes: Rows, tiebreak: NDArray[np.int16]
 
 
 def _blocks(sizes: Rows) -> list[tuple[Rows, list[int]]]:
-    """Groups, largest first, so that those with an n-th member are a prefix of their block; and each prefix's size."""
+    """Returns the groups in blocks, largest first, and for each n how many of a block's have an n-th member.
+
+    In that order, the groups with an n-th member are a prefix of their block.
+    """
     order = np.argsort(-sizes, kind="stable")
     blocks = [order[start : start + VOTE_BLOCK_ROWS] for start in range(0, len(order), VOTE_BLOCK_ROWS)]
     return [(block, np.searchsorted(-sizes[block], -np.arange(sizes[block[0]])).tolist()) for block in blocks]

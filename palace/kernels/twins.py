@@ -32,10 +32,10 @@ PLAIN = Kernels._make(getattr(plain, name) for name in Kernels._fields)
 @functools.cache
 def compiled() -> Kernels:
     try:
-        from mnemule.palace.kernels import compiled as kernel_compiled
+        from mnemule.palace.kernels import compiled as module
     except (ImportError, OSError):  # Numba refuses a NumPy newer than it knows; llvmlite may fail to load.
         return PLAIN
-    return Kernels._make(getattr(kernel_compiled, name) for name in Kernels._fields)
+    return Kernels._make(getattr(module, name) for name in Kernels._fields)
 
 
 class Workload:

@@ -26,12 +26,13 @@ class Conversations(NamedTuple):
 
     @classmethod
     def of(cls, ids: NDArray[np.uint64], sequence: Columns, lengths: NDArray[Any]) -> "Conversations":
-        """From columns over notes. `sequence` orders the turns of a conversation, most significant column first."""
+        """Orders turns from columns with a value for each note. `sequence` has the most significant column first."""
         turns = np.flatnonzero(ids != NO_ID)
         turns = turns[np.argsort(ids[turns], kind="stable")]
         opens = np.ones(len(turns), np.bool_)
         opens[1:] = ids[turns[1:]] != ids[turns[:-1]]
-        numbers, follows = np.cumsum(opens) - 1, ~opens[1:]
+        numbers = np.cumsum(opens) - 1
+        follows = ~opens[1:]
         _put_in_sequence(turns, numbers, follows, sequence)
 
         of_note = np.full(len(ids), NOBODY)
@@ -43,7 +44,10 @@ class Conversations(NamedTuple):
         return cls(of_note, previous, following, ids[first], np.bincount(numbers, lengths[turns]), first, last)
 
     def followed_by(self, new: "Conversations", sequence: Lookups) -> "Conversations | None":
-        """With later notes, which `new` numbers from 0. None if one of them belongs before a turn that is here."""
+        """Returns these conversations with later notes, which `new` numbers from 0.
+
+        None if one belongs before a turn.
+        """
         shift = len(self.of_note)
         # `ids` are sorted here, because `self` comes from `of`.
         slots = np.minimum(self.ids.searchsorted(new.ids), len(self.ids) - 1)
@@ -62,9 +66,8 @@ class Conversations(NamedTuple):
         length[numbers[:-1]] += new.length
         last[numbers[:-1]] = new.last + shift
         ids, first = np.append(self.ids, new.ids[~known]), np.append(self.first, new.first[~known] + shift)
-        return Conversations(
-            np.append(self.of_note, numbers[new.of_note]), previous, following, ids, length, first, last
-        )
+        of_note = np.append(self.of_note, numbers[new.of_note])
+        return Conversations(of_note, previous, following, ids, length, first, last)
 
 
 def _is_before(these: Rows, those: Rows, sequence: Lookups) -> Mask:
@@ -77,7 +80,7 @@ def _is_before(these: Rows, those: Rows, sequence: Lookups) -> Mask:
 
 
 def _put_in_sequence(turns: Rows, numbers: Rows, follows: Mask, sequence: Columns) -> None:
-    """Most conversations arrive in order, so only the others are sorted."""
+    """Sorts the turns of each conversation in place. Most arrive in order, so only the others are touched."""
     misplaced = follows & _is_before(turns[1:], turns[:-1], [column.take for column in sequence])
     if misplaced.any():
         slots = np.flatnonzero(np.isin(numbers, numbers[1:][misplaced]))

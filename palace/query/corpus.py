@@ -31,7 +31,7 @@ NO_MATCHES = Matches(np.empty(0, np.intp), np.empty(0, np.float32))
 
 
 class Corpus:
-    """The notes of `base` come first. What is known about them is used again, which makes a few new notes cheap."""
+    """The visible notes of some segments, after those of `base`. Reusing the base makes a few new notes cheap."""
 
     def __init__(self, parts: Sequence[Part], base: "Corpus | None" = None) -> None:
         self.base = base
@@ -42,7 +42,8 @@ class Corpus:
         self.passages: int = self._firsts[-1]
 
         self._continuing = np.flatnonzero(self._own_rows("traits") & CONTINUES)
-        later, lengths = self._continuing + self._firsts[0], self._own_rows("length")
+        later = self._continuing + self._firsts[0]
+        lengths = self._own_rows("length")
         self._later_passages: Rows = np.concatenate([base._later_passages, later]) if base else later
         self.notes = self.passages - len(self._later_passages)
         self.passage_length: NDArray[np.uint8] = np.concatenate([base.passage_length, lengths]) if base else lengths
@@ -61,9 +62,8 @@ class Corpus:
             if not part.listed:
                 self._lexicons.append(Lexicon(*part.segment.postings, Numbering.of(part, first)))
             if is_scanned_in_place(part):
-                self._blocks.append(
-                    CodeBlock(part.segment.columns.code, part.rows, part.size, self._lexicons[-1].numbering)
-                )
+                numbering = self._lexicons[-1].numbering
+                self._blocks.append(CodeBlock(part.segment.columns.code, part.rows, part.size, numbering))
             else:
                 copied.append(part.segment.columns.code[part.rows])
         if copied:
@@ -71,14 +71,14 @@ class Corpus:
             self._blocks.append(CodeBlock(codes, slice(None), len(codes), Numbering(self._firsts[0])))
 
     def column(self, name: str) -> NDArray[Any]:
-        """For each note, its value in one of the segments' columns."""
+        """Returns each note's value in one of the segments' columns."""
         if name not in self._columns:
             own = self.own_column(name)
             self._columns[name] = np.concatenate([self.base.column(name), own]) if self.base else own
         return self._columns[name]
 
     def at(self, name: str, notes: Rows) -> NDArray[Any]:
-        """`column(name)[notes]`, without copying the base's column."""
+        """Returns `column(name)[notes]`, without copying the base's column."""
         if not self.base:
             return self.column(name)[notes]
         values = self.base.column(name).take(notes, mode="clip")
@@ -88,7 +88,7 @@ class Corpus:
         return values
 
     def own_column(self, name: str) -> NDArray[Any]:
-        """Without the notes of the base."""
+        """Returns a column without the notes of the base."""
         return self._of_notes(self._own_rows(name))
 
     def _own_rows(self, name: str) -> NDArray[Any]:
@@ -100,7 +100,7 @@ class Corpus:
 
     @functools.cached_property
     def length(self) -> NDArray[np.int32]:
-        """Of each note, in terms."""
+        """The length of each note, in terms."""
         rows = self._own_rows("length").astype(np.int32)
         own = self._of_notes(rows)
         np.add.at(own, self._continuing - np.arange(1, len(self._continuing) + 1), rows[self._continuing])
@@ -111,7 +111,8 @@ class Corpus:
         base = self.base
         if not (base and base.conversations) and not any(part.segment.has_runs for part in self._parts):
             return None
-        ids, names = self._conversation_ids(), ("time_ms", "order", "tiebreak")
+        ids = self._conversation_ids()
+        names = ("time_ms", "order", "tiebreak")
         if base and base.conversations:
             new = Conversations.of(ids, [self.own_column(name) for name in names], self.length[base.notes :])
             if joined := base.conversations.followed_by(new, [functools.partial(self.at, name) for name in names]):
@@ -120,14 +121,13 @@ class Corpus:
         return Conversations.of(ids, [self.column(name) for name in names], self.length) if ids.any() else None
 
     def _conversation_ids(self) -> NDArray[np.uint64]:
-        """Of its own notes. Equal run ids of different users or agents are different conversations."""
-        user, agent, run, *_ = np.concatenate(
-            [part.segment.scopes.take(part.segment.columns.scope[part.rows], axis=0) for part in self._parts]
-        ).T
+        """Returns a conversation id for each note outside the base. One run id of two users or agents gives two."""
+        scopes = [part.segment.scopes.take(part.segment.columns.scope[part.rows], axis=0) for part in self._parts]
+        user, agent, run, *_ = np.concatenate(scopes).T
         return self._of_notes(np.where(run == NO_ID, run, run ^ (user * np.uint64(3)) ^ (agent * np.uint64(5))))
 
     def find(self, terms: Sequence[str]) -> list[Matches]:
-        """The passages that hold each term."""
+        """Returns the passages that hold each term."""
         bounds = term_bounds(terms)
         edges = [lexicon.edges(bounds) for lexicon in self._lexicons]
         rows, counts, firsts, stops = [np.empty(0, np.uint16)], [np.empty(0, np.uint8)], [0], [0]
@@ -145,7 +145,10 @@ class Corpus:
         return [Matches(passages[start:stop], repeats[start:stop]) for start, stop in itertools.pairwise(stops)]
 
     def with_initial(self, initial: str) -> list[Alike]:
-        """With repeats, and with the terms of hidden rows: `find` tells which are visible."""
+        """Returns the terms with this first letter.
+
+        Some repeat or are of hidden rows: `find` tells which are visible.
+        """
         own = self._alike.get(initial) or Alike.of(initial, [lexicon.terms for lexicon in self._own_lexicons()])
         known = self.base.with_initial(initial) if self.base else []
         return [*known, self._alike.setdefault(initial, own)] if len(own.terms) else known
@@ -154,14 +157,14 @@ class Corpus:
         return self._lexicons[len(self.base._lexicons) if self.base else 0 :]
 
     def codes(self, passages: Rows) -> Codes:
-        """The holograms of these ascending passages."""
+        """Returns the holograms of these ascending passages."""
         blocks = sorted(self._blocks, key=lambda block: block.numbering.first)
         bounds = [*passages.searchsorted([block.numbering.first for block in blocks]).tolist(), len(passages)]
         shares = zip(blocks, bounds, bounds[1:], strict=False)
         return np.concatenate([block.at(passages[start:stop]) for block, start, stop in shares if start < stop])
 
     def nearest(self, code: Codes, count: int, max_distance: int) -> tuple[Distances, Rows]:
-        """Passages by their holograms, in no order. Among them are the `count` nearest within that distance."""
+        """Returns passages in no order, among them the `count` whose holograms are nearest within that distance."""
         found = []
         for block in self._blocks:
             found.append(block.nearest(code, count, max_distance))
@@ -178,11 +181,11 @@ class Corpus:
 
     @functools.cached_property
     def has_importance(self) -> bool:
-        """False only if every note is neutral."""
+        """Whether any note may have an importance other than the neutral one."""
         return any(part.segment.has_importance for part in self._parts) or bool(self.base and self.base.has_importance)
 
     def in_notes(self, matches: Matches, combine: np.ufunc = np.add) -> Matches:
-        """Matches in passages, as matches in their notes."""
+        """Turns matches in passages into matches in their notes."""
         if self.notes == self.passages or not len(matches.places):
             return matches
         notes = self.notes_of(matches.places)

@@ -36,7 +36,7 @@ class Alike(NamedTuple):
 
 
 def near_terms(term: str, with_initial: Callable[[str], list[Alike]]) -> list[str]:
-    """Indexed terms with the same first letter. Codes and numbers have no near misses."""
+    """Returns the indexed terms that are near in spelling and have the same first letter. Codes have none."""
     if len(term) < ONE_EDIT_MIN_LETTERS or len(term.encode()) > TERM_BYTES or not term.isalpha():
         return []
     found: set[str] = set()
@@ -46,7 +46,7 @@ def near_terms(term: str, with_initial: Callable[[str], list[Alike]]) -> list[st
 
 
 def _other_endings(term: str, terms: Terms) -> set[str]:
-    """The term with an ending more or less, as Turkish sunucuda is to sunucu."""
+    """Returns the terms that are this one with an ending more or less, as Turkish sunucuda is to sunucu."""
     root = term[: max(ROOT_MIN_LETTERS, len(term) - ENDING_MAX_LETTERS)].encode()
     words = _decoded(terms[terms.searchsorted(root) : terms.searchsorted(root + b"\xff")])
     related = {word for word in words if term.startswith(word) or word.startswith(term)}
@@ -58,7 +58,8 @@ def _misspellings(term: str, alike: Alike) -> set[str]:
     allowed = 1 if len(term) < TWO_EDITS_MIN_LETTERS else 2
 
     # An edit adds at most one letter that the term lacks, and takes away at most one that it has.
-    slack, own = allowed * len(term[0].encode()), np.uint64(sum({1 << byte % 64 for byte in encoded}))
+    slack = allowed * len(term[0].encode())
+    own = np.uint64(sum({1 << byte % 64 for byte in encoded}))
     differences = np.maximum(np.bitwise_count(alike.letters & ~own), np.bitwise_count(own & ~alike.letters))
     words = _decoded(alike.terms[(differences <= slack) & (np.abs(alike.lengths - len(encoded)) <= slack)])
     if len(term) < CHANGE_MIN_LETTERS:
@@ -71,7 +72,7 @@ def _decoded(terms: Terms) -> set[str]:
 
 
 def _within(one: str, other: str, edits: int) -> bool:
-    """An edit inserts, removes or changes a letter, or swaps two neighbours."""
+    """Whether two words are within so many edits. An edit adds, drops or changes a letter, or swaps two neighbours."""
     if not edits or abs(len(one) - len(other)) > edits:
         return one == other
     while one and other and one[0] == other[0]:

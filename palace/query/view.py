@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mnemule.palace.kernels.arrays import Mask
 from mnemule.palace.query.cache import QueryCache
 from mnemule.palace.query.corpus import Corpus
-from mnemule.palace.query.visible_rows import Limits, visible_part
+from mnemule.palace.query.visible_rows import visible_part
 from mnemule.palace.segments.segment import Segment, live_rows, note_versions, scope_hashes, unmasked
 from mnemule.palace.source import Visibility
 
@@ -26,26 +26,33 @@ class _Layer:
         self.segments = segments
         self.overridden = overridden
         self._below = below
-        self._corpora: dict[Limits, Corpus] = {}
+        self._corpora: dict[Visibility, Corpus] = {}
 
     @functools.cached_property
     def _live(self) -> list[Mask | None]:
         masks = unmasked([*((s.columns.key, s.gone) for s in self.segments), (_NO_KEYS, self.overridden)])
         return [None if mask.all() else mask for mask in masks[:-1]]
 
-    def corpus(self, limits: Limits) -> Corpus:
-        corpus = self._corpora.get(limits)
+    def corpus(self, visibility: Visibility) -> Corpus:
+        corpus = self._corpora.get(visibility)
         if corpus is None:
-            found = (visible_part(s, live, limits) for s, live in zip(self.segments, self._live, strict=True))
-            parts, base = [part for part in found if part], self._below and self._below.corpus(limits)
+            scope = scope_hashes(visibility.scope, visibility.project)
+            found = (
+                visible_part(s, live, visibility, scope) for s, live in zip(self.segments, self._live, strict=True)
+            )
+            parts = [part for part in found if part]
+            base = self._below and self._below.corpus(visibility)
             corpus = base if base and not parts else Corpus(parts, base if base and base.notes else None)
             # Replaced, never changed in place, so that threads need no lock.
-            self._corpora = dict([*self._corpora.items(), (limits, corpus)][-CACHE_MAX_CORPORA:])
+            self._corpora = dict([*self._corpora.items(), (visibility, corpus)][-CACHE_MAX_CORPORA:])
         return corpus
 
 
 class View:
-    """The large segments at the start seldom change, so a view takes over what the one before knew of them."""
+    """The segments of one snapshot.
+
+    The large ones at the start seldom change, so it reuses what `before` knew of them.
+    """
 
     def __init__(self, segments: Sequence[Segment], before: "View | None" = None) -> None:
         self.segments = segments
@@ -63,11 +70,10 @@ class View:
         self._recent = _Layer(recent, _NO_KEYS, known)
 
     def corpus(self, visibility: Visibility) -> Corpus:
-        scope = tuple(scope_hashes(visibility.scope, visibility.project))
-        return self._recent.corpus(Limits(scope, visibility.today, visibility.until_ms, visibility.or_no_project))
+        return self._recent.corpus(visibility)
 
     def versions(self) -> NDArray[np.uint64]:
-        """Of every live note, sorted."""
+        """Returns the version of every live note, sorted."""
         columns = zip((segment.columns for segment in self.segments), live_rows(self.segments), strict=True)
         found = [note_versions(of.key[live], of.digest[live]) for of, live in columns]
         return np.unique(np.concatenate([np.empty(0, np.uint64), *found]))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mnemule.palace.kernels.arrays import Codes, Distances, Mask, Rows, Terms
 from mnemule.palace.kernels.hamming import hamming_top_k
 from mnemule.palace.segments.segment import AGENT, NO_ID, PROJECT, SANDBOXED, USER, Directory, Segment
+from mnemule.palace.source import Visibility
 
 DIRECTORY_MAX_ROWS = 256  # A user with more in one segment is quicker to search through its own postings.
 IN_PLACE_MIN_ROWS = 1024  # The holograms of fewer, or of a small share of a segment, are copied into one block.
@@ -17,26 +18,19 @@ IN_PLACE_MIN_SHARE = 0.25
 HIDDEN = -1
 
 
-class Limits(NamedTuple):
-    scope: tuple[int, ...]  # Hashes of user, agent, run and project, with NO_ID for any.
-    today: int | None
-    until_ms: int | None
-    or_no_project: bool = False
-
-
 class Part(NamedTuple):
     segment: Segment
     rows: Rows | slice
     size: int
-    listed: tuple[Directory, slice, Mask | None] | None = (
-        None  # A user's postings, and which of their rows are visible.
-    )
+    listed: tuple[Directory, slice, Mask | None] | None  # A user's postings, and which of their rows are visible.
 
 
-def visible_part(segment: Segment, live: Mask | None, limits: Limits) -> Part | None:
-    """`live` is None if all rows are."""
+def visible_part(segment: Segment, live: Mask | None, limits: Visibility, scope: list[int]) -> Part | None:
+    """Returns the rows that a query may see, if any. `live` is None if all rows live, and `scope` is hashed."""
     rows: Rows | slice = slice(None)
-    user, directory, listed = limits.scope[USER], segment.directory, None
+    user = scope[USER]
+    directory = segment.directory
+    listed = None
     if directory and user != NO_ID:
         users = directory.users.data
         slot = bisect.bisect_left(users, user)
@@ -44,20 +38,22 @@ def visible_part(segment: Segment, live: Mask | None, limits: Limits) -> Part | 
             return None
         (first, start), (last, stop) = directory.user_starts[slot : slot + 2].tolist()
         rows = directory.user_rows[first:last].astype(np.intp)
-        limits = limits._replace(scope=(NO_ID, *limits.scope[1:]))
+        scope = [NO_ID, *scope[1:]]  # These rows are all the user's.
         listed = (directory, slice(start, stop)) if len(rows) <= DIRECTORY_MAX_ROWS else None
 
-    visible = _visible(segment, rows, live, limits)
+    visible = _visible(segment, rows, live, limits, scope)
     if visible is not None:
         rows = np.flatnonzero(visible) if isinstance(rows, slice) else rows[visible]
     size = len(segment) if isinstance(rows, slice) else len(rows)
     return Part(segment, rows, size, listed and (*listed, visible)) if size else None
 
 
-def _visible(segment: Segment, rows: Rows | slice, live: Mask | None, limits: Limits) -> Mask | None:
-    """None if all of these rows are."""
+def _visible(
+    segment: Segment, rows: Rows | slice, live: Mask | None, limits: Visibility, ids: list[int]
+) -> Mask | None:
+    """Returns which of these rows a query may see, or None if it may see them all."""
     tests = [] if live is None else [live[rows]]
-    for field, id_hash in enumerate(limits.scope):
+    for field, id_hash in enumerate(ids):
         if id_hash == NO_ID:
             continue
         in_scope = segment.scopes[:, field] == np.uint64(id_hash)
@@ -65,7 +61,7 @@ def _visible(segment: Segment, rows: Rows | slice, live: Mask | None, limits: Li
             in_scope |= segment.scopes[:, field] == np.uint64(NO_ID)
         if not in_scope.all():
             tests.append(in_scope[segment.columns.scope[rows]])
-    if limits.scope[AGENT] == NO_ID and segment.has_sandbox:
+    if ids[AGENT] == NO_ID and segment.has_sandbox:
         tests.append(segment.scopes[segment.columns.scope[rows], SANDBOXED] == 0)
     if limits.today is not None and segment.first_expiry < limits.today:
         tests.append(segment.columns.last_day[rows] >= limits.today)
@@ -78,7 +74,7 @@ def _visible(segment: Segment, rows: Rows | slice, live: Mask | None, limits: Li
 
 
 class Numbering(NamedTuple):
-    """From the rows of an array to a corpus's passages."""
+    """Maps the rows of an array to a corpus's passages."""
 
     first: int
     table: NDArray[np.int32] | None = None  # With HIDDEN rows. None if the rows are the passages from `first` on.
@@ -107,7 +103,7 @@ class Lexicon(NamedTuple):
 
     @classmethod
     def of_listed(cls, parts: Sequence[Part], first: int) -> "Lexicon":
-        """Only one user's terms, from the directories of these adjacent parts."""
+        """Builds a lexicon of only one user's terms, from the directories of these adjacent parts."""
         terms, places, counts, sizes = [], [], [], []
         for part in parts:
             assert part.listed
@@ -126,14 +122,16 @@ class Lexicon(NamedTuple):
         return cls(all_terms[order], None, passages[order], np.concatenate(counts)[order], Numbering(first))
 
     def edges(self, bounds: Terms) -> list[int]:
-        """For each bound, where the postings of the terms from there on start."""
+        """Returns, for each bound, where the postings of the terms from there on start."""
         slots = self.terms.searchsorted(bounds)
         found: list[int] = (slots if self.starts is None else self.starts.take(slots)).tolist()
         return found
 
     def postings(self, stretch: slice) -> tuple[NDArray[Any], NDArray[Any], int]:
-        """The visible ones: their rows, their counts, and what to add to a row to get its passage."""
-        rows, counts, (first, table) = self.rows[stretch], self.counts[stretch], self.numbering
+        """Returns the visible postings of a stretch: their rows, counts, and the offset from a row to its passage."""
+        rows = self.rows[stretch]
+        counts = self.counts[stretch]
+        first, table = self.numbering
         if table is None:
             return rows, counts, first
         shown = (passages := table.take(rows)) != HIDDEN
@@ -151,7 +149,7 @@ class CodeBlock(NamedTuple):
         return self.codes.take(places if isinstance(self.rows, slice) else self.rows[places], axis=0)
 
     def nearest(self, code: Codes, count: int, max_distance: int) -> tuple[Distances, Rows]:
-        """The `count` nearest visible passages within that distance, or all."""
+        """Returns the `count` nearest visible passages within that distance, or all."""
         count = min(count, self.size)
         reach = count if self.size == len(self.codes) else 2 * count * len(self.codes) // self.size
         while True:

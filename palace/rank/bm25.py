@@ -30,11 +30,13 @@ SPARSE_MAX_SHARE = 0.125  # Postings for each passage.
 
 
 def of_passages(keywords: Sequence[Keyword], corpus: Corpus) -> Matches:
-    """BM25 times how much of the query a passage covers: brevity must not outweigh a missing word."""
-    damping, postings = _passage_damping(corpus.mean_passage_length), sum(len(k.in_passages.places) for k in keywords)
+    """Scores passages by BM25, times how much of the query each covers: brevity must not outweigh a missing word."""
+    damping = _passage_damping(corpus.mean_passage_length)
+    postings = sum(len(k.in_passages.places) for k in keywords)
     if postings <= SPARSE_MAX_SHARE * corpus.passages:
         return _of_few_passages(keywords, corpus, damping) if keywords else NO_MATCHES
-    totals, score_postings = np.zeros((2, corpus.passages), np.float32), POSTINGS.kernels(postings).score_postings
+    totals = np.zeros((2, corpus.passages), np.float32)
+    score_postings = POSTINGS.kernels(postings).score_postings
     for keyword in keywords:
         score_postings(totals, *keyword.in_passages, corpus.passage_length, damping, _importance(keyword, corpus))
     passages = (totals[1] > 0).nonzero()[0]
@@ -42,14 +44,14 @@ def of_passages(keywords: Sequence[Keyword], corpus: Corpus) -> Matches:
 
 
 def _of_few_passages(keywords: Sequence[Keyword], corpus: Corpus, damping: Floats) -> Matches:
-    """Merging a few postings is quicker than a pass over every passage."""
+    """Scores as `of_passages` does, by merging the postings. For a few, that beats a pass over every passage."""
     places, counts = (np.concatenate(column) for column in zip(*(k.in_passages for k in keywords), strict=True))
-    importance = np.array([_importance(k, corpus) for k in keywords]).repeat(
-        [len(k.in_passages.places) for k in keywords]
-    )
+    sizes = [len(keyword.in_passages.places) for keyword in keywords]
+    importance = np.array([_importance(keyword, corpus) for keyword in keywords]).repeat(sizes)
     gains = importance * (counts / (counts + damping.take(corpus.passage_length.take(places))))
     order = places.argsort(kind="stable")
-    places, opens = places.take(order), np.ones(len(places), np.bool_)
+    places = places.take(order)
+    opens = np.ones(len(places), np.bool_)
     np.not_equal(places[1:], places[:-1], out=opens[1:])
     slots = opens.cumsum() - 1
     scores = np.bincount(slots, gains.take(order)) * np.bincount(slots, importance.take(order))
@@ -58,12 +60,12 @@ def _of_few_passages(keywords: Sequence[Keyword], corpus: Corpus, damping: Float
 
 @functools.lru_cache(maxsize=4)
 def _passage_damping(mean_length: float) -> Floats:
-    """By length."""
+    """Returns BM25's damping for each length that a passage can have."""
     return _damping(np.arange(256, dtype=np.float32) / np.float32(mean_length))
 
 
 def of_windows(keywords: Sequence[Keyword], corpus: Corpus, talks: Conversations, assistant_share: float) -> Floats:
-    """A turn and two on each side, scored as one text in which nearer turns count for more."""
+    """Scores each turn together with two on either side, as one text in which nearer turns count for more."""
     scores, counts = np.zeros((2, corpus.notes + 1), np.float32)
     for keyword in keywords:
         is_turn = talks.of_note[keyword.in_notes.places] != NOBODY
@@ -87,9 +89,10 @@ def of_windows(keywords: Sequence[Keyword], corpus: Corpus, talks: Conversations
 
 
 def of_conversations(keywords: Sequence[Keyword], talks: Conversations) -> Floats:
-    """One score for each conversation, and a last one, 0, for the notes outside any."""
+    """Returns a score for each conversation, and a last one, 0, for the notes outside any."""
     count = len(talks.ids)
-    scores, damping = np.zeros(count + 1, np.float32), _damping(talks.length / max(1.0, talks.length.mean()))
+    scores = np.zeros(count + 1, np.float32)
+    damping = _damping(talks.length / max(1.0, talks.length.mean()))
     for keyword in keywords:
         notes, repeats = keyword.in_notes
         counts = np.bincount(talks.of_note[notes] - NOBODY, repeats, count + 1)[1:]
@@ -106,7 +109,6 @@ def _rarity(holders: int, total: int) -> float:
 
 
 def _damping(length_ratios: NDArray[Any]) -> NDArray[Any]:
-    damping: NDArray[Any] = SATURATION * (
-        1 - LENGTH_PENALTY + LENGTH_PENALTY * length_ratios.clip(max=LENGTH_MAX_RATIO)
-    )
+    ratios = length_ratios.clip(max=LENGTH_MAX_RATIO)
+    damping: NDArray[Any] = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * ratios)
     return damping

@@ -75,7 +75,7 @@ def rank(corpus: Corpus, wording: Wording, period: Period | None, meaning: Liken
 
 
 def _weights(names: Collection[str]) -> dict[str, float]:
-    """They sum to 1. Where there is no conversation, a signal has the weights of its context too."""
+    """Returns weights for these signals that sum to 1. Without conversations, a signal takes its context's too."""
     table = WEIGHTS_WITH_MEANING if "meaning" in names else WEIGHTS
     found = {n: table[n] + sum(table[other] for other in CONTEXT_OF.get(n, ()) if other not in names) for n in names}
     return {name: weight / sum(found.values()) for name, weight in found.items()}
@@ -84,8 +84,9 @@ def _weights(names: Collection[str]) -> dict[str, float]:
 def _signals(
     lookup: Lookup, corpus: Corpus, by_keywords: Matches, alike: dict[str, Likeness], about_assistant: bool
 ) -> tuple[Rows, dict[str, Floats]]:
-    """The notes that match, and each signal for those."""
-    others, talks = [found.hits() for found in alike.values()], corpus.conversations
+    """Returns the notes that match, and each signal for those."""
+    others = [found.hits() for found in alike.values()]
+    talks = corpus.conversations
     if lookup.names_only:
         others += lookup.by_named_speakers
     if talks:
@@ -97,7 +98,8 @@ def _signals(
     own = np.sqrt(own / best)
     signals = {"keywords": own, "hologram": alike["hologram"].signal(notes, 1.0)}
     if talks:
-        alone, whole = talks.of_note[notes] == NOBODY, bm25.of_conversations(lookup.keywords, talks)
+        alone = talks.of_note[notes] == NOBODY
+        whole = bm25.of_conversations(lookup.keywords, talks)
         signals["neighbours"] = np.where(alone, own, windows[notes] / _best(windows))
         signals["conversation"] = np.where(alone, own, whole[talks.of_note[notes]] / _best(whole))
         keywords = _for_all(by_keywords, corpus.notes)
@@ -116,7 +118,7 @@ def _signals(
 
 
 def _including(scored: Matches, others: Rows, total: int) -> Matches:
-    """With the other notes too, at a score of 0. Unless there are many, they are mostly there already."""
+    """Adds other notes to the scored ones, at a score of 0. Unless there are many, they are mostly there already."""
     notes = scored.places
     if len(others) < len(notes) and (notes.take(notes.searchsorted(others), mode="clip") == others).all():
         return scored
@@ -137,7 +139,8 @@ def _meaning(meaning: Likeness, notes: Rows, corpus: Corpus) -> dict[str, Floats
     own = everyone[notes]
     signals = {"meaning": own}
     if talks := corpus.conversations:
-        alone, whole = talks.of_note[notes] == NOBODY, np.zeros(len(talks.ids) + 1, np.float32)
+        alone = talks.of_note[notes] == NOBODY
+        whole = np.zeros(len(talks.ids) + 1, np.float32)
         np.maximum.at(whole, talks.of_note[meaning.notes], everyone[meaning.notes])
         signals["meaning_of_conversation"] = np.where(alone, own, whole[talks.of_note[notes]])
         signals["meaning_of_question"] = np.where(alone, own, _of_question(everyone, notes, corpus, talks))
@@ -145,7 +148,7 @@ def _meaning(meaning: Likeness, notes: Rows, corpus: Corpus) -> dict[str, Floats
 
 
 def _of_question(scores: Floats, notes: Rows, corpus: Corpus, talks: Conversations) -> Floats:
-    """For each note, the score of the turn before, if that asked a question."""
+    """Returns for each note the score of the turn before it, if that asked a question."""
     previous = talks.previous[notes]
     asked = (previous != NOBODY) & (corpus.column("traits")[previous] & traits.ASKS != 0)
     return np.where(asked, scores[previous], np.float32(0))
@@ -156,7 +159,7 @@ def _best(scores: Floats) -> np.float32:
 
 
 def _date(days: Rows, period: Period) -> Floats:
-    """Half for being said in the period or just after, and half for being near it on either side."""
+    """Scores days against a period: half for lying in it or just after, and half for lying near it on either side."""
     told = (days >= period.first) * (1 - np.clip((days - period.last) / (TOLD_WITHIN_DAYS + 1), 0, 1))
     away = np.maximum(np.maximum(period.first - days, days - period.last), 0) / NEARBY_DAYS
     signal: Floats = ((told + 1 / (1 + away + away * away)) / 2).astype(np.float32)
@@ -166,17 +169,15 @@ def _date(days: Rows, period: Period) -> Floats:
 def _hits(
     corpus: Corpus, notes: Rows, signals: dict[str, Floats], weights: dict[str, float], prior: Floats
 ) -> Iterator[Hit]:
-    """Sorts only as far as the caller reads, in batches that grow."""
+    """Yields the notes as hits, best first. It sorts only as far as the caller reads, in batches that grow."""
     scores = np.zeros(len(notes), np.float32)
     for name, values in signals.items():
         scores += weights[name] * values
     scores *= prior
     if importance := by_importance(corpus, notes):
         factors, unearned = importance
-        signals, weights = (
-            signals | {"importance": scores / prior * (factors / unearned - 1)},
-            weights | {"importance": 1},
-        )
+        signals = signals | {"importance": scores / prior * (factors / unearned - 1)}
+        weights = weights | {"importance": 1}
         scores, prior = scores * factors, prior * unearned
     done, wanted = 0, FIRST_BATCH_HITS
     while done < len(notes):
@@ -191,7 +192,7 @@ def _hits(
 
 
 def _stragglers(alike: Likeness, given: Rows) -> tuple[Rows, Floats]:
-    """Notes that only this signal speaks for, each once, except those already given."""
+    """Returns the notes that only this signal speaks for, each once, except those already given."""
     notes, values = alike.all_hits()
     order = np.argsort(-values)
     order = order[np.unique(notes[order], return_index=True)[1]]

@@ -26,7 +26,7 @@ Scan = Callable[[int], tuple[Rows, Floats]]
 
 
 class Likeness(NamedTuple):
-    """Only the nearest codes give a signal, and by how much they beat the last of them, so no tie decides anything."""
+    """The codes nearest to a query. Each counts by how much it beats the last of them, so no tie decides anything."""
 
     notes: Rows  # One may come more than once.
     values: Floats
@@ -51,7 +51,7 @@ class Likeness(NamedTuple):
         return self.notes[self.values >= self.match]
 
     def signal(self, notes: Rows, top: float) -> Floats:
-        """For each of these ascending notes: 0 at the floor, 1 at `top`."""
+        """Returns the signal of each of these ascending notes, which is 0 at the floor and 1 at `top`."""
         signal = np.zeros(len(notes), np.float32)
         if len(notes) and len(self.notes):
             slots = notes.searchsorted(self.notes)
@@ -60,14 +60,14 @@ class Likeness(NamedTuple):
         return signal
 
     def all_hits(self) -> tuple[Rows, Floats]:
-        """With those at or below the floor. A caller with a narrow filter may read that far."""
+        """Returns every matching note, even at or below the floor. A caller with a narrow filter may read that far."""
         notes, values = self.scan(EVERY_ROW)
         matching = (values >= self.match) & (notes != NO_NOTE)
         return notes[matching], values[matching]
 
 
 def of_holograms(corpus: Corpus, code: Codes, by_keywords: Matches) -> Likeness:
-    """Where the keywords find plenty in a large corpus, only the holograms of their best passages are compared."""
+    """Finds the nearest holograms. Where keywords match plenty in a large corpus, it compares only their best."""
     shortlist = _shortlist(by_keywords) if corpus.passages > SCAN_MAX_ROWS else None
 
     def scan(count: int) -> tuple[Rows, Floats]:
@@ -80,9 +80,8 @@ def of_holograms(corpus: Corpus, code: Codes, by_keywords: Matches) -> Likeness:
         # A note without terms has the tie-breaking code, which shows through in every very short query.
         return np.where(corpus.passage_length[passages] == 0, NO_NOTE, corpus.notes_of(passages)), values
 
-    return Likeness.of(scan, HOLOGRAM_REACH_ROWS, HOLOGRAM_NOISE, HOLOGRAM_MATCH)._replace(
-        shortlisted=shortlist is not None
-    )
+    found = Likeness.of(scan, HOLOGRAM_REACH_ROWS, HOLOGRAM_NOISE, HOLOGRAM_MATCH)
+    return found._replace(shortlisted=shortlist is not None)
 
 
 def _shortlist(scored: Matches) -> Rows | None:

@@ -29,7 +29,8 @@ class _Layer:
     def __init__(self, corpus: Corpus) -> None:
         versions = note_versions(corpus.own_column("key"), corpus.own_column("digest"))
         order = np.argsort(versions)
-        self._versions, self._notes = versions[order], order + (corpus.base.notes if corpus.base else 0)
+        self._versions = versions[order]
+        self._notes = order + (corpus.base.notes if corpus.base else 0)
         self._placements: WeakKeyDictionary[VectorSegment, _Placement] = WeakKeyDictionary()
 
     def placement(self, segment: VectorSegment) -> _Placement:
@@ -40,14 +41,13 @@ class _Layer:
             else:
                 ours, theirs = _pairs(self._versions, versions)
             order = np.argsort(rows[theirs])
-            self._placements[segment] = _Placement(
-                Among.of(rows[theirs][order], len(segment)), self._notes[ours][order]
-            )
+            among = Among.of(rows[theirs][order], len(segment))
+            self._placements[segment] = _Placement(among, self._notes[ours][order])
         return self._placements[segment]
 
 
 def _pairs(few: NDArray[np.uint64], many: NDArray[np.uint64]) -> tuple[Rows, Rows]:
-    """The places in each of two sorted arrays at which they are equal."""
+    """Returns the places in each of two sorted arrays at which they are equal."""
     starts, stops = many.searchsorted(few, "left"), many.searchsorted(few, "right")
     return np.repeat(np.arange(len(few)), stops - starts), spread(starts, stops)
 
@@ -56,7 +56,7 @@ _layers: WeakKeyDictionary[Corpus, _Layer] = WeakKeyDictionary()
 
 
 def of_vectors(corpus: Corpus, space: Space, segments: Sequence[VectorSegment], text: str) -> Likeness | None:
-    """None if no note of the corpus has a vector yet."""
+    """Finds the vectors nearest to a query's. Returns None if no note of the corpus has a vector yet."""
     layers = [_layers.get(part) or _layers.setdefault(part, _Layer(part)) for part in (corpus.base, corpus) if part]
     placed = [(segment.block, layer.placement(segment)) for layer in layers for segment in segments]
     placed = [(block, placement) for block, placement in placed if len(placement.notes)]

@@ -25,12 +25,12 @@ IMPORTANCE_STEP = 1.15  # Two steps up outweigh a wordier note, but not a missin
 
 _BY_IMPORTANCE = np.float32(IMPORTANCE_STEP) ** (np.arange(IMPORTANCES.stop, dtype=np.float32) - NEUTRAL_IMPORTANCE)
 _FLAGS = np.arange(256)
-_BY_LENGTH = np.float32(EMPTY_PRIOR) + np.float32(1 - EMPTY_PRIOR) * np.sqrt(
-    np.linspace(0, 1, FULL_LENGTH_TERMS + 1, dtype=np.float32)
-)
+_FULLNESS = np.sqrt(np.linspace(0, 1, FULL_LENGTH_TERMS + 1, dtype=np.float32))
+_BY_LENGTH = np.float32(EMPTY_PRIOR) + np.float32(1 - EMPTY_PRIOR) * _FULLNESS
 
 
 def priors(corpus: Corpus, notes: Rows, wanted: int, about_assistant: bool) -> Floats:
+    """Returns each note's factor: how likely a note of its role, traits and length is to hold the answer."""
     flags = corpus.column("traits")[notes]
     found = _by_role(about_assistant).take(flags)
     if talks := corpus.conversations:
@@ -41,7 +41,7 @@ def priors(corpus: Corpus, notes: Rows, wanted: int, about_assistant: bool) -> F
 
 
 def by_importance(corpus: Corpus, notes: Rows) -> tuple[Floats, np.float32] | None:
-    """A factor of at most 1 for each note, and the part of it that none has to earn. None if all are neutral."""
+    """Returns a factor of at most 1 for each note, and the lowest of them. None if all notes are neutral."""
     if not corpus.has_importance:
         return None
     factors = _BY_IMPORTANCE.take(corpus.at("importance", notes))

@@ -74,7 +74,10 @@ def _bounded_changes(source: Source, start: int, stop: int) -> tuple[Iterable[tu
 def _analysed(
     changes: Iterable[tuple[int, Document | None]], gone: list[int]
 ) -> Iterator[tuple[int, Document, list[str], int]]:
-    """Each live note with its terms and traits. A step taken for a block of notes at once stays in the CPU's caches."""
+    """Yields each live note with its terms and traits.
+
+    It works in blocks, so that each step stays in the CPU's caches.
+    """
     keys, documents, chars = [], [], 0
     for key, document in changes:
         if document is None:
@@ -82,7 +85,8 @@ def _analysed(
             continue
         keys.append(key)
         documents.append(document)
-        if (chars := chars + len(document.text)) >= BLOCK_MAX_CHARS:
+        chars += len(document.text)
+        if chars >= BLOCK_MAX_CHARS:
             yield from _of_block(keys, documents)
             keys, documents, chars = [], [], 0
     yield from _of_block(keys, documents)
@@ -93,7 +97,7 @@ def _of_block(keys: list[int], documents: list[Document]) -> Iterator[tuple[int,
 
 
 def _passages(found: list[str]) -> list[list[str]]:
-    """Overlapping pieces of equal length, so that each part of a long note counts alike."""
+    """Cuts a note's terms into overlapping passages of equal length, so that each part of a long note counts alike."""
     if len(found) <= PASSAGE_MAX_TERMS:
         return [found]
     advance = len(found) - PASSAGE_OVERLAP_TERMS

@@ -19,7 +19,7 @@ Progress = Callable[[int, int], None]
 def cover(
     source: Source, ready: Iterable[Segment], stop: int, progress: Progress | None = None, start: int = 0
 ) -> Iterator[Segment]:
-    """Adjacent segments for entries `start` to `stop - 1`: the longest that are ready, and new ones in the gaps."""
+    """Yields adjacent segments for entries `start` to `stop - 1`: the longest that are ready, and new ones in gaps."""
     by_start = {segment.span.start: segment for segment in sorted(ready, key=lambda s: (s.span.stop, s.span.seen))}
     position = start
     while position < stop:
@@ -48,7 +48,7 @@ def _weight_rows(segment: Segment) -> int:
 
 
 def due(sizes: Sequence[int], merge_max_rows: int) -> int:
-    """How many segments at the end to merge: as many as leave the first of them a small share of the result."""
+    """Returns how many segments at the end to merge: as many as leave the first a small share of the result."""
     found = total = 0
     for count, size in enumerate(reversed(sizes), 1):
         total += max(1, size)

@@ -40,7 +40,7 @@ class Contents(NamedTuple):
 
 
 def encode(header: dict[str, Any], arrays: Arrays) -> Pieces:
-    """The pieces of the file, of which the last is its checksum."""
+    """Returns the pieces of the file, of which the last is its checksum."""
     packed = msgpack.packb(header | {"arrays": [(name, a.dtype.str, a.shape) for name, a in arrays.items()]})
     body: Pieces = [packed, _padding(_PREAMBLE.size + len(packed))]
     for array in arrays.values():
@@ -57,7 +57,8 @@ def read(path: Path) -> Contents:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     if bad_pages and bad_pages[0] * PAGE_BYTES < header_end:
         raise UnusableSegmentError("is damaged: its checksum does not match in the header")
-    contents, offset = Contents(msgpack.unpackb(data[_PREAMBLE.size : header_end]), {}, {}), header_end
+    contents = Contents(msgpack.unpackb(data[_PREAMBLE.size : header_end]), {}, {})
+    offset = header_end
     for name, dtype, shape in contents.header.pop("arrays"):
         offset += len(_padding(offset))
         contents.arrays[name] = array = np.ndarray(shape, dtype, data, offset)
@@ -73,7 +74,7 @@ def read(path: Path) -> Contents:
 
 
 def check(file: BinaryIO) -> tuple[int, list[int]]:
-    """Where the header ends, and the bad pages. It reads, since a bad sector in a mapping would raise SIGBUS."""
+    """Returns where the header ends, and the bad pages. It reads, as a bad sector in a mapping would raise SIGBUS."""
     preamble = file.read(_PREAMBLE.size)
     if len(preamble) < _PREAMBLE.size or not preamble.startswith(MAGIC):
         raise UnusableSegmentError("is cut short or is not an index segment")

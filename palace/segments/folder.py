@@ -39,7 +39,7 @@ class _Mapped(NamedTuple, Generic[S]):
 
 
 class Folder(Generic[S]):
-    """Not thread-safe. Files are written and removed only under `locked`; reading needs no lock."""
+    """The segment files of one folder. It is not thread-safe. Only writing and removing need `locked`."""
 
     def __init__(
         self, path: Path, publish: Publish | None, encode: Callable[[S], Pieces], decode: Callable[[Contents], S]
@@ -57,7 +57,7 @@ class Folder(Generic[S]):
 
     @contextmanager
     def locked(self, wait_seconds: float) -> Iterator[None]:
-        """Raises TimeoutError, an OSError, if the lock stays taken. The system frees a killed process's lock."""
+        """Holds the folder's lock, or raises TimeoutError, an OSError. The system frees a killed process's lock."""
         from filelock import FileLock  # It imports asyncio, which a small store has no other need of.
 
         if self.is_read_only:
@@ -67,7 +67,7 @@ class Folder(Generic[S]):
             yield
 
     def segments(self, source: Source) -> list[S]:
-        """The sound segments of this log, including those of a later snapshot."""
+        """Returns the sound segments of this log, including those of a later snapshot."""
         mapped = {}
         for path in self._paths(_SEGMENT_NAME):
             known, stamp = self._mapped.get(path), _stamp(path)
@@ -81,7 +81,10 @@ class Folder(Generic[S]):
         return [entry.segment for entry in mapped.values()]
 
     def forget_changed(self) -> bool:
-        """Whether a mapped file is gone or altered. Reading one that was cut short would kill the process."""
+        """Unmaps files that are gone or altered, and returns whether any was.
+
+        Reading a cut one would kill the process.
+        """
         changed = [path for path, entry in self._mapped.items() if _stamp(path) != entry.stamp]
         for path in changed:
             del self._mapped[path]
@@ -95,7 +98,7 @@ class Folder(Generic[S]):
         return any(path not in self._mapped for path in self._paths(_SWEPT_NAME))
 
     def save(self, segment: S) -> S:
-        """The same segment, mapped from a file."""
+        """Writes a segment to a file, unless it came from one, and returns it as mapped from there."""
         if self.holds(segment):
             return segment
         pieces = self._encode(segment)
@@ -162,7 +165,7 @@ class Folder(Generic[S]):
         return any(0 < end < int(position, 16) and log == source.fingerprint(0).hex() for _, log, position in marks)
 
     def problems(self, source: Source) -> list[str]:
-        """Reads every file afresh."""
+        """Reads every file afresh, and returns what is wrong with each."""
         found = []
         for path in self._paths(_SEGMENT_NAME):
             try:

@@ -24,7 +24,7 @@ def is_sound(path: Path) -> bool:
 
 
 def recovered(path: Path) -> bytes | None:
-    """The file as it was written: a sound copy, or else the majority of each bit. None if that is not sound either."""
+    """Returns a file as it was written: a sound copy, or else the majority of each bit. None if neither is sound."""
     for candidate in _candidates(path):
         with suppress(UnusableSegmentError):
             if not container.check(io.BytesIO(candidate))[1]:

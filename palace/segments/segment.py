@@ -38,7 +38,7 @@ class Span(NamedTuple):
         return cls(start, stop, seen, *(source.fingerprint(position) for position in (start, stop - 1, seen - 1)))
 
     def contradicts(self, source: Source) -> bool:
-        """Whether it comes from another log. Entries beyond the snapshot prove nothing either way."""
+        """Whether the span comes from another log. Entries beyond the snapshot prove nothing either way."""
         end = source.end()
         marks = {self.start: self.start_print, self.stop - 1: self.stop_print, self.seen - 1: self.seen_print}
         return any(position < end and source.fingerprint(position) != mark for position, mark in marks.items())
@@ -53,7 +53,7 @@ class Span(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """One value a row. The passages of a note are adjacent."""
+    """The arrays of a segment that have one value for each row. The passages of a note are adjacent."""
 
     code: Codes
     key: NDArray[np.uint32]
@@ -69,7 +69,7 @@ class Columns(NamedTuple):
 
 
 class Postings(NamedTuple):
-    """Term `terms[i]` is in the rows `rows[starts[i]:starts[i + 1]]`, which ascend."""
+    """The rows that hold each term: `terms[i]` is in `rows[starts[i]:starts[i + 1]]`, which ascend."""
 
     terms: Terms
     starts: NDArray[np.uint32]
@@ -78,7 +78,10 @@ class Postings(NamedTuple):
 
     @classmethod
     def of(cls, terms: Terms, term_ids: Rows, rows: Rows, counts: NDArray[np.uint8]) -> "Postings":
-        """From postings in the order of their rows, and sorted terms, of which the unused are left out."""
+        """Groups by term some postings that are in the order of their rows.
+
+        `terms` is sorted, and unused ones are dropped.
+        """
         sizes = np.bincount(term_ids, minlength=len(terms))
         order = np.argsort(narrow(term_ids), kind="stable")
         return cls(terms[sizes > 0], offsets(sizes[sizes > 0]), narrow(rows)[order], counts[order])
@@ -99,16 +102,16 @@ class Directory(NamedTuple):
         users, user_of_scope = np.unique(segment.scopes[:, USER], return_inverse=True)
         if len(users) < DIRECTORY_MIN_USERS:
             return None
-        postings, user_of_row = segment.postings, narrow(user_of_scope)[segment.columns.scope]
+        postings = segment.postings
+        user_of_row = narrow(user_of_scope)[segment.columns.scope]
         user_of_posting = user_of_row[postings.rows]
         rows, order = np.argsort(user_of_row, kind="stable"), np.argsort(user_of_posting, kind="stable")
         starts = np.stack([offsets(np.bincount(of, minlength=len(users))) for of in (user_of_row, user_of_posting)], 1)
         places = np.empty_like(rows)
         places[rows] = np.arange(len(rows)) - starts[user_of_row[rows], 0]
         terms = np.repeat(narrow(np.arange(len(postings.terms))), np.diff(postings.starts))
-        return cls(
-            users, starts, narrow(rows), terms[order], narrow(places)[postings.rows[order]], postings.counts[order]
-        )
+        user_places = narrow(places)[postings.rows[order]]
+        return cls(users, starts, narrow(rows), terms[order], user_places, postings.counts[order])
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +148,10 @@ class Segment:
 
 
 def stored_term(term: str) -> bytes:
-    """A term in at most 16 bytes. A longer one is its prefix, a byte that UTF-8 never has, and its hash."""
+    """Returns a term in at most 16 bytes.
+
+    A longer one becomes its prefix, a byte that UTF-8 never has, and its hash.
+    """
     encoded = term.encode()
     if len(encoded) <= TERM_BYTES:
         return encoded
@@ -153,7 +159,7 @@ def stored_term(term: str) -> bytes:
 
 
 def term_bounds(terms: Sequence[str]) -> Terms:
-    """Each term as it is stored, and then the next value, so that one search finds both ends of its postings."""
+    """Returns each stored term and the value after it, so that one search finds both ends of its postings."""
     numbers = (int.from_bytes(stored_term(term).ljust(TERM_BYTES, b"\0")) for term in terms)
     return np.frombuffer(b"".join([(n + step).to_bytes(TERM_BYTES) for n in numbers for step in (0, 1)]), TERM_DTYPE)
 
@@ -163,7 +169,7 @@ def text_digest(text: str) -> int:
 
 
 def note_version(key: int, text: str) -> int:
-    """One number for each pair of a note and a text."""
+    """Returns one number that stands for a note together with its text."""
     return key << 32 | text_digest(text)
 
 
@@ -180,12 +186,12 @@ def _id_hash(name: str) -> int:
 
 
 def live_rows(segments: Sequence[Segment]) -> list[Mask]:
-    """For each segment, the rows whose key no later segment has."""
+    """Returns, for each segment, the rows whose key no later segment has."""
     return unmasked([(segment.columns.key, segment.gone) for segment in segments])
 
 
 def unmasked(chain: Sequence[tuple[NDArray[np.uint32], NDArray[np.uint32]]]) -> list[Mask]:
-    """For each pair of keys and gone keys, which of its keys are in no later pair."""
+    """Returns, for each pair of keys and gone keys, which of its keys are in no later pair."""
     later = np.empty(0, np.uint32)
     masks = []
     for keys, gone in reversed(chain):
@@ -196,12 +202,12 @@ def unmasked(chain: Sequence[tuple[NDArray[np.uint32], NDArray[np.uint32]]]) -> 
 
 
 def merge(segments: Sequence[Segment]) -> Segment:
-    """One segment in place of several adjacent ones."""
+    """Returns one segment that replaces several adjacent ones."""
     return combine(segments, live_rows(segments), Span.joined([segment.span for segment in segments]))
 
 
 def combine(segments: Sequence[Segment], keep: Sequence[Mask], span: Span) -> Segment:
-    """A segment of the kept rows. Of the others it holds nothing but their keys."""
+    """Returns a segment of the kept rows. Of the others it holds nothing but their keys."""
     parts, scope_offset = [], 0
     for segment, mask in zip(segments, keep, strict=True):
         part = segment.columns if mask.all() else Columns._make(column[mask] for column in segment.columns)
@@ -221,7 +227,7 @@ def combine(segments: Sequence[Segment], keep: Sequence[Mask], span: Span) -> Se
 def _distinct_scopes(
     scopes: NDArray[np.uint64], scope_of_row: NDArray[np.uint32]
 ) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
-    """The scopes that some row has, each once, and the new number of each row's."""
+    """Returns the scopes that some row has, each once, and the new number of each row's."""
     used = np.flatnonzero(np.bincount(scope_of_row, minlength=len(scopes)))
     used = used[np.lexsort(scopes[used].T[::-1])]
     is_new = np.ones(len(used), np.bool_)

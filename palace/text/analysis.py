@@ -57,7 +57,7 @@ _BASE_FORMS = {form: base for base, *forms in _word_lines("irregular.txt") for f
 
 
 def fold(text: str) -> str:
-    """Without case, accents or compatibility forms."""
+    """Returns a text without case, accents or compatibility forms."""
     if text.isascii():
         return text.lower()
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
@@ -65,7 +65,7 @@ def fold(text: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    """The terms of a text, in order. Stop words count only in a text that has nothing else."""
+    """Returns the terms of a text, in order. Stop words count only in a text that has nothing else."""
     # Without the commas and the stop that end them, far fewer tokens are new.
     tokens = text.replace(", ", " ").removesuffix(".").split()
     found = list(chain.from_iterable(map(_token_terms.__getitem__, tokens)))
@@ -77,7 +77,7 @@ def is_stop_word(word: str) -> bool:
 
 
 class _TokenTerms(dict[str, tuple[str, ...]]):
-    """Most tokens repeat, so a note costs little more than one look-up a token."""
+    """Caches each token's terms. Most tokens repeat, so a note costs little more than one look-up a token."""
 
     def __missing__(self, token: str) -> tuple[str, ...]:
         if not token.isascii():
@@ -116,14 +116,14 @@ def _words(text: str) -> Iterator[str]:
 
 
 def _bigrams(run: str) -> list[str]:
-    """Each pair of neighbours, and each ideograph too, since one can be a whole word."""
+    """Returns each pair of neighbouring characters, and each ideograph too, since one can be a whole word."""
     if len(run) == 1:
         return [run]
     return [run[start : start + 2] for start in range(len(run) - 1)] + _IDEOGRAPH.findall(run)
 
 
 def _compound(word: str) -> list[str]:
-    """The whole and its parts, so that NV-88213, nv88213 and NV 88213 find each other."""
+    """Returns a compound word whole and in parts, so that NV-88213, nv88213 and NV 88213 find each other."""
     word = _THOUSANDS.sub("", word)
     parts = _PARTS.findall(word)
     if len(parts) == 1:

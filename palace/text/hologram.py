@@ -21,7 +21,7 @@ FEW_MAX_GROUPS = 2  # So few are quicker to encode one by one.
 
 
 def encode(vocabulary: Sequence[str], members: Rows, sizes: Rows) -> Codes:
-    """One code for each group of terms. `members` indexes `vocabulary`: group after group, of these sizes."""
+    """Returns a code for each group of terms. `members` indexes `vocabulary`, group after group, of these sizes."""
     if 0 < len(sizes) <= FEW_MAX_GROUPS:
         groups = np.split(members, np.cumsum(sizes)[:-1])
         return np.stack([encode_terms([vocabulary[member] for member in group]) for group in groups])
@@ -30,7 +30,7 @@ def encode(vocabulary: Sequence[str], members: Rows, sizes: Rows) -> Codes:
 
 
 def encode_terms(terms: Sequence[str]) -> Codes:
-    """The code of one short list of terms, as `encode` gives it. For so few, integers are quicker than arrays."""
+    """Returns the code of a few terms, as `encode` gives it. For so few, integers are quicker than arrays."""
     trigrams = []
     for term in terms:
         role = _role_number(term.startswith(SPEAKER_MARK))
@@ -43,7 +43,7 @@ def encode_terms(terms: Sequence[str]) -> Codes:
 
 
 def _trigrams(terms: Sequence[str], kernels: Kernels) -> tuple[Codes, Rows]:
-    """One bound trigram around each letter of each term, with spaces at its edges; and how many each term has."""
+    """Returns a bound trigram around each letter of each space-padded term, and how many trigrams each term has."""
     words = [term.removeprefix(SPEAKER_MARK)[:TERM_MAX_LETTERS] for term in terms]
     sizes = np.array([len(word) for word in words], np.intp)
     text = f" {' '.join(words)} "
@@ -70,7 +70,7 @@ def _letter(letter: str) -> bytes:
 
 @functools.lru_cache(maxsize=4096)
 def _permutations(letter: str) -> list[int]:
-    """Its code at each place of a trigram."""
+    """Returns a letter's code at each of the three places of a trigram."""
     atom = _letter(letter)
     return [int.from_bytes(atom[CODE_BYTES - place :] + atom[: CODE_BYTES - place]) for place in range(3)]
 
@@ -87,5 +87,5 @@ def _role_number(is_speaker: bool) -> int:
 
 @functools.cache
 def _tiebreak() -> NDArray[np.int16]:
-    """Settles even votes at random. Always choosing zero would make all short texts look alike."""
+    """Returns the random bits that settle even votes. Always choosing zero would make all short texts look alike."""
     return np.unpackbits(_atom("tiebreak")).astype(np.int16)

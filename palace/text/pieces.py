@@ -10,7 +10,7 @@ _UTF8_MAX_BYTES = 4
 
 
 def pieces(text: str) -> list[str]:
-    """Runs of whole sentences, of about equal size."""
+    """Cuts a text into runs of whole sentences, of about equal size."""
     parts = [part for sentence in _SENTENCE_BREAK.split(text) for part in _fitting(sentence.strip())]
     total = sum(_size(part) + 1 for part in parts)
     goal = total / max(1, -(-total // PIECE_MAX_BYTES))
@@ -24,7 +24,7 @@ def pieces(text: str) -> list[str]:
 
 
 def _fitting(sentence: str) -> Iterator[str]:
-    """The sentence, or its words if it is too long, or slices of a word that is."""
+    """Yields a sentence whole if it fits a piece. Otherwise it yields its words, and a long word in slices."""
     if _size(sentence) <= PIECE_MAX_BYTES:
         yield from filter(None, [sentence])
         return

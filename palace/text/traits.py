@@ -22,9 +22,8 @@ _CUE_WORDS = {
 }
 _TRAIT_OF_CUE = {word: trait for trait, words in _CUE_WORDS.items() for word in words.split()}
 _CUES = frozenset(_TRAIT_OF_CUE)
-_PUNCTUATION, _UPPER, _LOWER = (
-    s.encode() for s in (string.punctuation, string.ascii_uppercase, string.ascii_lowercase)
-)
+_PUNCTUATION = string.punctuation.encode()
+_UPPER, _LOWER = string.ascii_uppercase.encode(), string.ascii_lowercase.encode()
 _WORDS_ONLY = bytes.maketrans(_PUNCTUATION + _UPPER, b" " * len(_PUNCTUATION) + _LOWER)
 _SHAPES = bytes.maketrans(_UPPER + _LOWER + b",123456789", b"A" * 26 + b"a" * 27 + b"0" * 9)
 _DIGIT = ord("0")  # `in` first tries to read a needle of bytes as a number, and failing is slow.

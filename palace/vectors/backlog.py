@@ -43,7 +43,7 @@ class Backlog:
         self.failure: EncoderError | OSError | None = None
 
     def wake(self) -> int:
-        """Never waits. Returns what `_served` will have reached when all that is in the log now has its vectors."""
+        """Wakes the thread without waiting. Returns what `_served` will reach once the present log is encoded."""
         with self._changed:
             self._asked += 1
             if self._thread is None and not self._stopped and time.monotonic() >= self._retry_at:
@@ -53,11 +53,13 @@ class Backlog:
             return self._asked
 
     def wait_a_little(self) -> None:
-        """After one search has given up, the next ones don't wait until the backlog is gone."""
+        """Waits for a short backlog. After one search has given up, the next ones don't wait until it is gone."""
         if self._too_slow or not self._loaded():
             self.wake()
             return
-        work, start, bytes_before = self._work, time.monotonic(), self._work.bytes_done
+        work = self._work
+        start = time.monotonic()
+        bytes_before = self._work.bytes_done
 
         space_before = self.space
 
@@ -71,7 +73,7 @@ class Backlog:
         self._wait(is_patient)
 
     def wait_for_all(self, progress: Progress | None) -> None:
-        """Also for merges. Raises what the thread failed with."""
+        """Waits until every note is encoded and every merge is done. Raises what the thread failed with."""
         self._retry_at = 0
 
         def report() -> bool:
@@ -99,7 +101,7 @@ class Backlog:
         self.failure, self._retry_at = error, time.monotonic() + RETRY_SECONDS
 
     def _loaded(self) -> bool:
-        """Loading a model is no sign of a slow encoder, so a search does it outside its wait."""
+        """Loads the model, and returns whether that worked. A search doesn't count this time against its wait."""
         try:
             self._encoder.load()
         except EncoderError as error:
@@ -134,12 +136,14 @@ class Backlog:
             self._retire()
 
     def _round(self, space: Space) -> bool:
-        """Whether to go on."""
+        """Encodes all that is waiting, and then does one merge. Returns whether there is more to do."""
         asked = self._asked
         while self._work.urgent_step(space):
             pass
         with self._changed:
-            self._served, self._too_slow, self.failure = asked, False, None
+            self._served = asked
+            self._too_slow = False
+            self.failure = None
             self._changed.notify_all()
         self._pause()
         # A search that waits goes before a long merge.
@@ -166,6 +170,6 @@ class Backlog:
             self._changed.notify_all()
 
     def _leave(self, thread: threading.Thread) -> None:
-        """A thread that is inside ONNX Runtime when the interpreter ends aborts the process."""
+        """Stops the thread at exit. One that is inside ONNX Runtime when the interpreter ends aborts the process."""
         self.stop()
         thread.join(EXIT_WAIT_SECONDS)

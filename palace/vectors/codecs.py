@@ -21,7 +21,7 @@ INT8_MAX = 127
 
 
 class Block(NamedTuple):
-    """A row's estimate is its code's product with the query, times `factors[row, 0]`, plus `factors[row, 1]`."""
+    """Encoded vectors. A row's estimate is its code's product with the query, times one factor, plus the other."""
 
     codes: Codes
     factors: Floats
@@ -70,11 +70,12 @@ class Codec(ABC):
         return False
 
     def finish(self, block: Block) -> tuple[Block, Rows | None]:
-        """The form in which a merged block is best kept, and the new order of its rows if that changed."""
+        """Returns the form in which a merged block is best kept, and the new order of its rows if that changed."""
         return block, None
 
     def searcher(self, query: Floats) -> Nearest:
-        nearest, shared = self._searcher(query - self._centre), query @ self._centre
+        nearest = self._searcher(query - self._centre)
+        shared = query @ self._centre
 
         def with_centre(block: Block, among: Among, count: int) -> tuple[Rows, Floats]:
             rows, estimates = nearest(block, among, count)
@@ -89,10 +90,19 @@ class Codec(ABC):
     def _searcher(self, residual: Floats) -> Nearest: ...
 
 
-class RabitqCodec(Codec):
+class _QuantisedCodec(Codec):
+    _bits: int | None = None  # For each dimension. None takes as many as fit.
+
     def __init__(self, centre: Floats) -> None:
         super().__init__(centre)
-        self._quantiser = Rabitq(len(centre))
+        self._quantiser = Rabitq(len(centre), self._bits)
+
+    def _encode(self, residuals: Floats) -> tuple[Codes, Floats]:
+        return self._quantiser.encode(residuals)
+
+
+class RabitqCodec(_QuantisedCodec):
+    """Keeps a vector as a RaBitQ code, and sorts a large block into pages."""
 
     def is_unfinished(self, block: Block) -> bool:
         return block.pages is None and len(block.codes) >= PAGED_MIN_ROWS
@@ -103,14 +113,12 @@ class RabitqCodec(Codec):
         pages, order = paginate(self._quantiser, block.codes, block.factors)
         return block.take(order)._replace(pages=pages), order
 
-    def _encode(self, residuals: Floats) -> tuple[Codes, Floats]:
-        return self._quantiser.encode(residuals)
-
     def _searcher(self, residual: Floats) -> Nearest:
         probe = self._quantiser.probe(residual)
 
         def nearest(block: Block, among: Among, count: int) -> tuple[Rows, Floats]:
-            rows, wanted = among.rows, count + max(RABITQ_SHORTLIST_EXTRA, count // 4)
+            rows = among.rows
+            wanted = count + max(RABITQ_SHORTLIST_EXTRA, count // 4)
             if len(rows) > wanted:
                 rows = _shortlist(block, among, probe, wanted)
             return rows, _estimates(block, rows, lambda codes: rabitq.products(codes, probe))
@@ -129,15 +137,10 @@ def _shortlist(block: Block, among: Among, probe: Probe, count: int) -> Rows:
     return rabitq.shortlist(block.codes, block.factors, probe, ranges, among.mask, count)
 
 
-class BinaryCodec(Codec):
-    """768 signs. The nearest by Hamming distance are scored against the exact query."""
+class BinaryCodec(_QuantisedCodec):
+    """Keeps a vector as 768 signs. The nearest by Hamming distance are scored against the exact query."""
 
-    def __init__(self, centre: Floats) -> None:
-        super().__init__(centre)
-        self._quantiser = Rabitq(len(centre), bits=1)
-
-    def _encode(self, residuals: Floats) -> tuple[Codes, Floats]:
-        return self._quantiser.encode(residuals)
+    _bits = 1
 
     def _searcher(self, residual: Floats) -> Nearest:
         probe = self._quantiser.probe(residual)
@@ -156,7 +159,7 @@ class BinaryCodec(Codec):
 
 
 class Int8Codec(Codec):
-    """A byte for each dimension."""
+    """Keeps a byte for each dimension of a vector."""
 
     def _encode(self, residuals: Floats) -> tuple[Codes, Floats]:
         scales = np.abs(residuals).max(axis=1) / INT8_MAX
@@ -165,15 +168,14 @@ class Int8Codec(Codec):
 
     def _searcher(self, residual: Floats) -> Nearest:
         def nearest(block: Block, among: Among, count: int) -> tuple[Rows, Floats]:
-            return among.rows, _estimates(
-                block, among.rows, lambda codes: codes.view(np.int8).astype(np.float32) @ residual
-            )
+            found = _estimates(block, among.rows, lambda codes: codes.view(np.int8).astype(np.float32) @ residual)
+            return among.rows, found
 
         return nearest
 
 
 class PqCodec(RabitqCodec):
-    """A codebook needs data, so vectors are kept as RaBitQ codes until a merge brings enough of them together."""
+    """Keeps vectors by product quantisation, and as RaBitQ codes until a merge has enough to learn a codebook."""
 
     def is_unfinished(self, block: Block) -> bool:
         return block.book is None and len(block.codes) >= pq.TRAINING_MIN_ROWS
@@ -189,7 +191,8 @@ class PqCodec(RabitqCodec):
         return Block(codes, np.stack([scales, block.factors[:, 1]], axis=1), None, book.astype(np.float16)), None
 
     def _searcher(self, residual: Floats) -> Nearest:
-        staged, rotated = super()._searcher(residual), self._quantiser.rotate(residual)
+        staged = super()._searcher(residual)
+        rotated = self._quantiser.rotate(residual)
 
         def nearest(block: Block, among: Among, count: int) -> tuple[Rows, Floats]:
             if block.book is None:

@@ -12,7 +12,7 @@ Points = Callable[[slice], Floats]  # They are made a block at a time, since all
 
 
 def cluster(points: Points, count: int, first: Floats, rounds: int, spherical: bool) -> tuple[Floats, Rows]:
-    """The centres, moved from `first`, and the centre of each of `count` points. `spherical` goes by angle alone."""
+    """Returns the centres, moved from `first`, and each point's centre. `spherical` goes by angle alone."""
     centres, members = first, np.empty(count, np.intp)
     for _ in range(rounds):
         sums = np.zeros_like(centres)
@@ -36,6 +36,6 @@ def closest(points: Floats, centres: Floats) -> Rows:
 
 
 def unit(vectors: Floats) -> Floats:
-    """A zero vector stays as it is."""
+    """Scales vectors to length 1. A zero vector stays as it is."""
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32, copy=False)

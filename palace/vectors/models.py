@@ -34,7 +34,7 @@ def require_extra() -> None:
 
 
 def model_files(folder: Path) -> list[str]:
-    """The names of the files in a folder that make up its model, the graph first."""
+    """Returns the names of the files in a folder that make up its model, the graph first."""
     graph = next((name for name in MODEL_FILES if (folder / name).is_file()), None)
     if graph is None or not (folder / TOKENIZER_FILE).is_file():
         raise EncoderError(f"{folder} must hold {TOKENIZER_FILE} and one of {', '.join(MODEL_FILES)}")
@@ -46,7 +46,7 @@ def _optional_files(graph: str) -> list[str]:
 
 
 def cached_folder(repository: str) -> Path:
-    """Where a hub model was downloaded to. It does not use the network."""
+    """Returns where a hub model was downloaded to. It does not use the network."""
     hub = importlib.import_module("huggingface_hub")
     try:
         found = hub.try_to_load_from_cache(repository, TOKENIZER_FILE)
@@ -125,7 +125,7 @@ class OnnxEncoder(ForkAware):
                     raise EncoderError(f"can't load the model in {folder}: {error}") from error
 
     def encode(self, texts: Sequence[str], as_queries: bool) -> Floats:
-        """One text at a time: a quantised model's result depends on what else is in its batch."""
+        """Encodes the texts one at a time, since a quantised model's result depends on what else is in its batch."""
         model = self._model
         assert model
         prompt = model.prompts.get("query" if as_queries else "document") or ""
@@ -144,7 +144,8 @@ def _load(folder: Path, graph: str) -> _Model:
     options.intra_op_num_threads = max(1, (os.cpu_count() or 1) // 2)  # The rest is left for writes and syncs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = runtime.InferenceSession(str(folder / graph), options, providers=["CPUExecutionProvider"])
-    pooling, prompts = _config(folder / POOLING_FILE), _config(folder / PROMPTS_FILE).get("prompts") or {}
+    pooling = _config(folder / POOLING_FILE)
+    prompts = _config(folder / PROMPTS_FILE).get("prompts") or {}
     prompts["document"] = prompts.get("document") or prompts.get("passage")
     return _Model(tokenizer.compile(), session, bool(pooling.get("pooling_mode_cls_token")), prompts)
 

@@ -23,7 +23,7 @@ class Pages(NamedTuple):
     page_factors: Floats
 
     def nearest(self, probe: Probe, visible_share: float) -> Rows:
-        """The (start, stop) of the pages to read. The more rows are hidden, the more pages it takes."""
+        """Returns the (start, stop) of the pages to read. The more rows are hidden, the more pages it takes."""
         count = len(self.page_codes)
         wanted = int(max(READ_MIN_PAGES, READ_SHARE * count) / visible_share)
         everything = np.array([[0, count]])
@@ -32,7 +32,7 @@ class Pages(NamedTuple):
 
 
 def paginate(quantiser: Rabitq, codes: Codes, factors: Floats) -> tuple[Pages, Rows]:
-    """The pages, and the order that the rows must be put in."""
+    """Returns the pages, and the order that the rows must be put in."""
 
     def points(rows: slice) -> Floats:
         return quantiser.points(codes[rows]) * factors[rows, :1]

@@ -15,7 +15,7 @@ TRAINING_MIN_ROWS = 8192  # With fewer, the codebook outweighs what it saves.
 
 
 def train(vectors: Floats) -> tuple[Codes, Floats]:
-    """The codes, and the codebook: slices by entries by dimensions."""
+    """Returns the codes, and the codebook: slices by entries by dimensions."""
     slices = vectors.reshape(len(vectors), SLICES, -1).swapaxes(0, 1)
     seeds = np.linspace(0, len(vectors) - 1, BOOK_ENTRIES).astype(np.intp)
     learnt = [cluster(part.__getitem__, len(part), part[seeds], TRAINING_ROUNDS, spherical=False) for part in slices]
@@ -23,7 +23,7 @@ def train(vectors: Floats) -> tuple[Codes, Floats]:
 
 
 def scorer(book: NDArray[np.float16], query: Floats) -> Callable[[Codes], Floats]:
-    """From codes to their inner products with the query."""
+    """Returns a function from codes to their inner products with the query."""
     tables = np.einsum("sed,sd->se", book.astype(np.float32), query.reshape(SLICES, -1))
 
     def products(codes: Codes) -> Floats:

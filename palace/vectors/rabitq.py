@@ -34,7 +34,7 @@ class Probe(NamedTuple):
 
 
 class Rabitq:
-    """Up to 384 dimensions get two bits each. More get one, after a projection if they are over 768."""
+    """Quantises vectors. Up to 384 dimensions get two bits each. More get one, after a projection if over 768."""
 
     def __init__(self, dimensions: int, bits: int | None = None) -> None:
         self._bits = bits or (2 if dimensions <= TWO_BIT_WIDTH else 1)
@@ -47,7 +47,7 @@ class Rabitq:
         self._full_agreement = float(self._bit_weights.sum()) * (QUERY_LEVELS - 1)
 
     def encode(self, vectors: Floats) -> tuple[Codes, Floats]:
-        """The codes, and for each the factor of the estimator."""
+        """Returns the codes, and for each the factor of the estimator."""
         return self.encode_rotated(self.rotate(vectors))
 
     def encode_rotated(self, rotated: Floats) -> tuple[Codes, Floats]:
@@ -59,7 +59,7 @@ class Rabitq:
         return codes, np.einsum("ij,ij->i", rotated, rotated) / np.where(agreement > 0, agreement, 1)
 
     def points(self, codes: Codes) -> Floats:
-        """The points of the grid, in the rotated space."""
+        """Returns the points of the grid, in the rotated space."""
         signed = _SIGNS.take(codes, axis=0).reshape(len(codes), CODE_BITS)
         return signed if self._bits == 1 else 2 * signed[:, : self._width] + signed[:, self._width :]
 
@@ -82,12 +82,12 @@ def shortlist(codes: Codes, factors: Floats, probe: Probe, ranges: Rows, visible
 
 
 def products(codes: Codes, probe: Probe) -> Floats:
-    """`<y, q>` for each code, with the exact query."""
+    """Returns `<y, q>` for each code, with the exact query."""
     return _SIGNS.take(codes, axis=0).reshape(len(codes), CODE_BITS) @ probe.weights
 
 
 def _is_outer(sizes: Floats) -> Mask:
-    """Which coordinates get 3 rather than 1. Trying each number of largest ones finds the least angle."""
+    """Returns which coordinates get 3 rather than 1. Trying each number of largest ones finds the least angle."""
     falling = np.sort(sizes, axis=1)[:, ::-1]
     outer = np.arange(1, sizes.shape[1] + 1)
     cosines = (sizes.sum(axis=1, keepdims=True) + 2 * falling.cumsum(axis=1)) / np.sqrt(sizes.shape[1] + 8 * outer)
@@ -96,7 +96,10 @@ def _is_outer(sizes: Floats) -> Mask:
 
 @functools.lru_cache(maxsize=4)
 def rotation(dimensions: int, width: int) -> Floats:
-    """Rounds of a random shuffle, random signs and Hadamard transforms. Unlike a QR, it is the same everywhere."""
+    """Returns a random rotation, made of shuffles, signs and Hadamard transforms.
+
+    Unlike a QR, it is the same everywhere.
+    """
     size = -(-max(dimensions, width) // HADAMARD_SIZE) * HADAMARD_SIZE
     matrix = np.eye(size, dimensions, dtype=np.float32)
     for round_number in range(ROTATION_ROUNDS):

@@ -30,7 +30,7 @@ class Encoder(Protocol):
     def name(self) -> str: ...
 
     def load(self) -> None:
-        """Does what is slow only once. May be repeated."""
+        """Does the slow work that encoding needs, such as loading a model. A second call does nothing."""
 
     def encode(self, texts: Sequence[str], as_queries: bool) -> ArrayLike: ...
 
@@ -80,9 +80,8 @@ class Space:
         probes = _vectors(encoder, _probe_texts(), False)
         mean = probes.mean(axis=0)
         # The mean cosine of two different probes is the squared length that the mean of all texts would have.
-        common = max(
-            0.0, (len(probes) * float(mean @ mean) - float((probes**2).sum(axis=1).mean())) / (len(probes) - 1)
-        )
+        mean_square = float((probes**2).sum(axis=1).mean())
+        common = max(0.0, (len(probes) * float(mean @ mean) - mean_square) / (len(probes) - 1))
         centre = mean * np.float32(common / (float(mean @ mean) or 1))
         self.noise = min(common, NOISE_MAX_COSINE)
         self.match = self.noise + MATCH_SHARE * (1 - self.noise)
@@ -92,19 +91,21 @@ class Space:
         self.origin = Origin(encoder.name, codec, np.vstack([centre, probes[:WITNESS_PROBES]]))
 
     def made(self, origin: Origin) -> bool:
+        """Whether vectors of this origin came from this space's encoder and codec."""
         ours, theirs = self.origin.witness, origin.witness
         same_kind = origin[:2] == self.origin[:2] and ours.shape == theirs.shape
         return same_kind and bool(np.linalg.norm(ours - theirs, axis=1).max() <= WITNESS_MAX_DISTANCE)
 
     def vectors(self, texts: Sequence[str], as_queries: bool = False) -> Floats:
-        found, expected = _vectors(self._encoder, texts, as_queries), self.origin.witness.shape[1]
+        found = _vectors(self._encoder, texts, as_queries)
+        expected = self.origin.witness.shape[1]
         if found.shape[1] != expected:
             raise EncoderError(f"{self._encoder.name} gave {found.shape[1]} dimensions, after {expected} before")
         return found
 
 
 def _vectors(encoder: Encoder, texts: Sequence[str], as_queries: bool) -> Floats:
-    """Of length 1."""
+    """Returns the encoder's vectors for the texts, checked and scaled to length 1."""
     given = encoder.encode(texts, as_queries)
     try:
         found = np.asarray(given, np.float32)

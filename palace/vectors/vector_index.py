@@ -34,7 +34,7 @@ class Vectors:
         self._doubts = False
 
     def backlog(self) -> Backlog | None:
-        """That of the encoder which the store has now: another process may have changed it."""
+        """Returns the backlog of the encoder that the store has now, which another process may have changed."""
         settings = self._settings()
         with self._lock:
             if self._running and self._running[0] != settings:
@@ -43,7 +43,8 @@ class Vectors:
                 work = VectorWork(
                     self.store, self._log, settings.redundancy, lambda: self._settings() == settings, self._doubts
                 )
-                self._running, self._doubts = (settings, Backlog(work, settings.encoder, settings.codec)), False
+                self._running = (settings, Backlog(work, settings.encoder, settings.codec))
+                self._doubts = False
             return self._running[1] if self._running else None
 
     def wake(self) -> None:
@@ -73,7 +74,7 @@ class Vectors:
             backlog.wait_for_all(progress)
 
     def pending(self, source: Source, live: NDArray[np.uint64]) -> int:
-        """How many of these versions have no vector. It does not load the encoder."""
+        """Returns how many of these versions have no vector. It does not load the encoder."""
         settings, found = self._settings(), self.searchable(source)
         kind = (settings.encoder.name if settings.encoder else None, settings.codec)
         segments = found.segments if found else [s for s in self.store.segments(source) if s.origin[:2] == kind]
@@ -81,7 +82,10 @@ class Vectors:
         return int(np.count_nonzero(np.isin(live, held, invert=True)))
 
     def close(self, doubts: bool = False) -> None:
-        """With `doubts`, the next work starts by checking every segment against the log."""
+        """Stops the encoder and unmaps the files.
+
+        With `doubts`, the next work first checks each segment against the log.
+        """
         with self._lock:
             self._stop()
             self._doubts |= doubts

@@ -27,7 +27,7 @@ class Job(NamedTuple):
 
 
 def urgent_job(source: Source, chain: Sequence[VectorSegment], doubted: Sequence[Span], max_bytes: int) -> Job | None:
-    """None if every note has its vectors."""
+    """Returns the next job that a search would wait for, or None if every note has its vectors."""
     for segment in chain:
         # Notes can't be added to the codes of a codebook.
         if not segment.is_whole or (segment.span in doubted and segment.block.book is None):
@@ -35,13 +35,13 @@ def urgent_job(source: Source, chain: Sequence[VectorSegment], doubted: Sequence
     starts, stops = [0, *(s.span.stop for s in chain)], [*(s.span.start for s in chain), source.end()]
     for start, stop in zip(starts, stops, strict=True):
         if start < stop:
-            return _merge(chain, QUICK_MERGE_MAX_ROWS) or _fill(
-                source, start, min(stop, start + JOB_MAX_ENTRIES), max_bytes
-            )
+            job_stop = min(stop, start + JOB_MAX_ENTRIES)
+            return _merge(chain, QUICK_MERGE_MAX_ROWS) or _fill(source, start, job_stop, max_bytes)
     return None
 
 
 def idle_job(chain: Sequence[VectorSegment], codec: Codec) -> Job | None:
+    """Returns the next merge, clustering or training that no search waits for, or None."""
     if not all(segment.is_whole for segment in chain):
         return None
     unfinished = (Job(segment.span, [segment], {}) for segment in chain if codec.is_unfinished(segment.block))
@@ -82,7 +82,7 @@ def _merge(chain: Sequence[VectorSegment], max_rows: int) -> Job | None:
 
 
 def current_rows(source: Source, segment: VectorSegment) -> VectorSegment:
-    """Without the rows of texts that have been changed or erased since they were read."""
+    """Returns a segment without the rows of texts that have been changed or erased since they were read."""
     changes = source.changes(segment.span.start, segment.span.stop)
     current = np.array([note_version(key, document.text) for key, document in changes if document], np.uint64)
     keep = np.isin(segment.versions, current)

@@ -45,13 +45,16 @@ class VectorSegment:
         return self.versions[rows], rows
 
     def only(self, keep: Mask) -> "VectorSegment":
-        """Without the other rows, the damaged ones, or pages, whose centres are made of all rows."""
+        """Returns a segment of the kept rows that are sound.
+
+        It has no pages, since their centres are made of all rows.
+        """
         keep = keep if self.damaged is None else keep & ~self.damaged
         return replace(self, versions=self.versions[keep], block=self.block.take(keep), damaged=None)
 
 
 def combine(segments: Sequence[VectorSegment], span: Span, codec: Codec) -> VectorSegment:
-    """One segment, in which a note has only the rows of the last of these that knows it."""
+    """Joins segments into one, in which a note has only its rows from the last segment that knows it."""
     masks = unmasked([(segment.keys, segment.gone) for segment in segments])
     parts = [segment.only(mask) for segment, mask in zip(segments, masks, strict=True)]
     versions = np.concatenate([part.versions for part in parts])
@@ -72,7 +75,10 @@ def encode(segment: VectorSegment) -> Pieces:
 
 
 def decode(contents: Contents) -> VectorSegment:
-    """Encoding is dear, so a bad page costs only its own rows. With a codebook, rows can't be replaced."""
+    """Reads a segment from a file.
+
+    Encoding is dear, so a bad page costs only its own rows, unless there is a codebook.
+    """
     header, arrays, bad = contents.require_sound(() if "book" in contents.arrays else (*_ROW_ARRAYS, *Pages._fields))
     if header["vectors"] != VECTORS_VERSION:
         raise UnusableSegmentError(f"has vectors of version {header['vectors']}, not {VECTORS_VERSION}")

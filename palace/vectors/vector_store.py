@@ -23,14 +23,13 @@ class StaleSnapshotError(OSError):
 
 
 class VectorStore:
-    """Searches read through mappings of their own, so that they never wait for a write."""
+    """The folder of vector segments. Searches read through mappings of their own, so they never wait for a write."""
 
     def __init__(self, path: Path, publish: Publish | None) -> None:
         self._path = path
         self.is_read_only = publish is None
-        self._reader, self._writer = (
-            Folder(path, publish, vector_segment.encode, vector_segment.decode) for _ in range(2)
-        )
+        self._reader = Folder(path, publish, vector_segment.encode, vector_segment.decode)
+        self._writer = Folder(path, publish, vector_segment.encode, vector_segment.decode)
         self._reading, self._writing = threading.Lock(), threading.Lock()
         self._ahead: list[VectorSegment] = []
 
@@ -63,7 +62,7 @@ class VectorStore:
             self._writer.keep_spares(spares)
 
     def commit(self, source: Source, chain: Sequence[VectorSegment], job: Job, made: VectorSegment) -> None:
-        """Within `writing`. Does nothing if a purge or another process has got in between."""
+        """Saves a job's result, within `writing`. It does nothing if a purge or another process has got in between."""
         overlapping = [s for s in chain if s.span.start < job.span.stop and job.span.start < s.span.stop]
         if overlapping != list(job.inputs) or not job.span.serves(source):
             return
@@ -109,7 +108,7 @@ class VectorStore:
 
 
 def _without_overlaps(segments: Sequence[VectorSegment]) -> list[VectorSegment]:
-    """A writer that was killed in a merge leaves both its inputs and its result."""
+    """Returns a chain of segments that don't overlap. A writer killed in a merge leaves its inputs and its result."""
     chain: list[VectorSegment] = []
     for segment in sorted(segments, key=lambda s: (s.span.start, -s.span.stop, not s.is_whole, -s.span.seen)):
         if not chain or chain[-1].span.stop <= segment.span.start:

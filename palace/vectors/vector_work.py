@@ -40,7 +40,7 @@ class StoppedError(Exception):
 
 class VectorWork:
     def __init__(self, store: VectorStore, log: Log, spares: bool, is_wanted: Callable[[], bool], doubts: bool) -> None:
-        """With `doubts`, the segments that are there are first checked against the log."""
+        """Prepares the work. With `doubts`, the segments that are there are first checked against the log."""
         self._store = store
         self._log = log
         self._spares = spares
@@ -52,19 +52,20 @@ class VectorWork:
         self.entries = self.entries_done = self.bytes_done = 0
 
     def stop(self) -> None:
-        """From now on it touches no file. It does not wait for the encoder."""
+        """Ends the work, after which it touches no file. It does not wait for the encoder."""
         self._stopped = True
         with self._in_store:
             pass
 
     def urgent_step(self, space: Space) -> bool:
-        """Whether there was anything to do."""
+        """Does the next job that a search would wait for. Returns whether there was one."""
         if self._store.is_read_only:
             return False
         with self._session(space) as (source, chain):
             if self._doubted is None:
                 self._doubted = [segment.span for segment in chain]
-            self.entries, self.entries_done = source.end(), sum(s.span.stop - s.span.start for s in chain)
+            self.entries = source.end()
+            self.entries_done = sum(s.span.stop - s.span.start for s in chain)
             job = vector_jobs.urgent_job(source, chain, self._doubted, self._job_max_bytes)
         if job is None:
             return False
@@ -105,7 +106,7 @@ class VectorWork:
 
     @contextmanager
     def _session(self, space: Space) -> Iterator[tuple[Source, list[VectorSegment]]]:
-        """A snapshot that is no older than the last purge, and the files, locked."""
+        """Gives a snapshot that is no older than the last purge, and the segments, under the folder's lock."""
         for tries_left in reversed(range(SNAPSHOT_MAX_TRIES)):
             with ExitStack() as stack:
                 # The snapshot comes before the lock: whoever calls `stop` may be in the way of a new snapshot.

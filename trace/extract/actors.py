@@ -21,7 +21,7 @@ class Actors:
         self.carried: tuple[Clause, Subject] | None = None  # The last clause that gave a fact, and its subject.
 
     def stated(self, match: Match) -> Subject | None:
-        """The subject, unless the verb disagrees with it: "Dogs love walks" names nobody."""
+        """Returns the subject that a match spells out, or None if its verb disagrees, as in "Dogs love walks"."""
         assert match.subject
         verb = self._finite_verb(match)
         if match.subject.kind == "speaker" and match.slot != "WHOSE" and self._pack.head_first:
@@ -29,14 +29,13 @@ class Actors:
         if match.subject.kind == "person" and match.slot != "WHOSE" and verb and "<plain>" in verb:
             helped = self._sentence.clause_at(match.end - 1)
             plural = "'s " in match.subject.name or (helped.start > 1 and self._follows_name(helped))
-            if verb.isdisjoint(("<past>", "<third>")) and not (
-                helped.auxiliary or helped.future or helped.formerly or plural
-            ):
+            takes_plain_verb = helped.auxiliary or helped.future or helped.formerly or plural
+            if verb.isdisjoint(("<past>", "<third>")) and not takes_plain_verb:
                 return None
         return match.subject
 
     def _finite_verb(self, match: Match) -> frozenset[str]:
-        """The tags of the verb that agrees with the subject."""
+        """Returns the tags of the verb that agrees with the subject."""
         helper = self._sentence.clause_at(match.start).person
         if not helper.isdisjoint(("<first>", "<third>")):
             return helper
@@ -47,7 +46,7 @@ class Actors:
         return joint.role == "join" and joint.key != "," and "<capital>" in self._words[clause.start - 2].tags
 
     def joint_subject(self, index: int) -> Subject | None:
-        """The first of two people, in "Tam and Jo live in Leeds"."""
+        """Returns the first of two people, in "Tam and Jo live in Leeds"."""
         before = self._sentence.clauses[index - 1]
         joint = self._words[before.end]
         if not index or joint.role != "join" or joint.key == ",":
@@ -59,7 +58,7 @@ class Actors:
         return self._discourse.person(self._words[before.start : before.end], self._pack, False)
 
     def implied(self, match: Match, index: int, start: int) -> Subject | None:
-        """The subject that a clause leaves out."""
+        """Returns the subject that a clause leaves out."""
         clause, words = self._sentence.clauses[index], self._words
         if match.slot == "NEXT":
             return self._next_subject(index)
@@ -89,11 +88,8 @@ class Actors:
         if "<infinitive>" in verb and not before:
             return None
         if before and before.kind != "thing" and not (before.kind == "speaker" and only_third(verb)):
-            return (
-                before
-                if before.kind == "speaker" or "<plain>" not in verb or "<past>" in verb or clause.auxiliary
-                else None
-            )
+            agrees = before.kind == "speaker" or "<plain>" not in verb or "<past>" in verb or clause.auxiliary
+            return before if agrees else None
         if only_third(verb):
             return self._discourse.third_person() if self._pack.head_first or self._pack.order == "verb-last" else None
         return self._discourse.speaker if self._is_diary_style(match, index, verb) else None
@@ -108,17 +104,11 @@ class Actors:
             return False
         if index and self._sentence.clauses[index - 1].modal and "<plain>" in verb and not clause.hedged:
             return False  # "I want to quit and live in Rome"
-        if (
-            index
-            and not casual
-            and "<plain>" in verb
-            and self._words[clause.start - 1].role == "join"
-            and self._words[clause.start - 1].key != ","
-        ):
+        joint = self._words[clause.start - 1]
+        if index and not casual and "<plain>" in verb and joint.role == "join" and joint.key != ",":
             return False  # "so much energy and love"
-        if any(
-            "<points>" in self._words[value.start - 1].tags and slot.relation == "likes" for slot, value in match.values
-        ):
+        liked = (value for slot, value in match.values if slot.relation == "likes")
+        if any("<points>" in self._words[value.start - 1].tags for value in liked):
             return False  # "Love the colours!" praises what was just shown.
         if "<ing>" in verb:
             return casual or clause.still or bool(clause.auxiliary) or bool(clause.when)
@@ -127,7 +117,7 @@ class Actors:
         return True
 
     def subject_before(self, index: int, start: int) -> Subject | None:
-        """The subject of the clause before, or for "who" the person just named."""
+        """Returns the subject of the clause before, or for "who" the person just named."""
         if not index:
             return None
         before = self._sentence.clauses[index - 1]
@@ -150,7 +140,7 @@ class Actors:
         return None
 
     def _next_subject(self, index: int) -> Subject | None:
-        """For "As a nurse, I ..." and "Born in Oslo, Kari ..."."""
+        """Returns the subject of an opening phrase from the clause beside it, as in "As a nurse, I ..."."""
         clauses = self._sentence.clauses
         if self.carried and self.carried[1].kind != "thing":
             return self.carried[1]

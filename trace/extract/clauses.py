@@ -14,7 +14,7 @@ _SUBJECT_OPENERS = frozenset({"<speaker>", "<listener>", "<person>", "<it>", "<m
 _PERSONAL = frozenset({"<speaker>", "<listener>", "<me>", "<my>", "<your>"})
 _FINITE = frozenset({"<auxiliary>", "<modal>", "<future>", "<third>"})
 _CHECKED = frozenset({"<thing>", "<number>", "<code>", "<letter>", "<copula>"})
-JOTTING_MAX_WORDS = 16
+FIELD_NOTE_MAX_WORDS = 16
 _ADVERBS = ("filler", "not", "formerly")
 
 
@@ -50,7 +50,7 @@ class Clause:
 
 @dataclass(slots=True)
 class Sentence:
-    """`words` has a boundary word between clauses, and BREAK at its end."""
+    """A sentence's words and clauses. `words` has a boundary word between clauses, and BREAK at its end."""
 
     words: list[Word]
     clauses: list[Clause]
@@ -58,9 +58,9 @@ class Sentence:
     pretends: bool = False  # Opens a story or a game, which the rest of the message belongs to.
 
     @property
-    def jotted(self) -> bool:
+    def is_field_note(self) -> bool:
         """Whether it is short and impersonal, as a field note is."""
-        return len(self.words) <= JOTTING_MAX_WORDS and all(_PERSONAL.isdisjoint(word.tags) for word in self.words)
+        return len(self.words) <= FIELD_NOTE_MAX_WORDS and all(_PERSONAL.isdisjoint(word.tags) for word in self.words)
 
     def clause_at(self, position: int) -> Clause:
         return next((clause for clause in self.clauses if position < clause.end), self.clauses[-1])
@@ -112,7 +112,7 @@ class _Splitter:
 
     def _lift_times(self) -> dict[int, When]:
         times: dict[int, When] = {}
-        for index in [at for at, word in enumerate(self.source) if word.timely]:
+        for index in [at for at, word in enumerate(self.source) if word.may_be_time]:
             if index not in times and (found := Calendar(self.source, self.pack, self.now).around(index)):
                 times.update(dict.fromkeys(range(found[0], found[1]), found[2]))
         return times
@@ -185,7 +185,7 @@ class _Splitter:
         return self.source[index]
 
     def _is_inner(self, index: int, boundary: Word) -> bool:
-        """The stop of "Dr." ends no clause, nor does the "aber" of "ich lebe aber in Graz"."""
+        """Whether a boundary word ends no clause, like the stop of "Dr." or the "aber" of "ich lebe aber in Graz"."""
         before = self.source[index - 1]
         if "<contrast>" in boundary.tags and self.pack.order == "verb-second":
             return before.role == "speaker" or ("<verb>" in before.tags and len(self.kept) - self.clause.start <= 2)
@@ -216,12 +216,11 @@ class _Splitter:
 
     def _negation(self, index: int, word: Word) -> None:
         following = self.source[index + 1]
+        rival_follows = not QUANTITIES.isdisjoint(following.tags) or "<place>" in following.tags
         contrasts = self.clause.has_verb and self.kept[-1].content and self.pack.order == "subject-verb"
         if contrasts and (following.content or not _PHRASE_OPENERS.isdisjoint(following.tags)):
             self._close(index, BREAK)  # "in Porto not Lisbon"
-        elif not QUANTITIES.isdisjoint(self.source[index - 1].tags) and (
-            not QUANTITIES.isdisjoint(following.tags) or "<place>" in following.tags
-        ):
+        elif rival_follows and not QUANTITIES.isdisjoint(self.source[index - 1].tags):
             self._close(index, BREAK)  # "1.8 bar not 1.5"
         opens = len(self.kept) == self.clause.start and not self.clause.negated
         self.clause.answers_no = opens and "<answer>" in word.tags and not self.clause.auxiliary
@@ -232,7 +231,7 @@ class _Splitter:
             self.clause.has_verb = True
 
     def _auxiliary(self, index: int, word: Word) -> None:
-        """Drop it if a verb follows, and keep its tense."""
+        """Drops an auxiliary if a verb follows it, and records its tense in the clause."""
         clause, tags = self.clause, word.tags
         verb = self._past_adverbs(index).tags
         if len(self.kept) == clause.start and self.pack.spells_subjects:

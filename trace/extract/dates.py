@@ -61,7 +61,7 @@ class Calendar:
         self._today = datetime(now.year, now.month, now.day, tzinfo=now.tzinfo)
 
     def around(self, index: int) -> tuple[int, int, When] | None:
-        """The phrase that the word at `index` is the first time word of, as a range of words."""
+        """Returns the start, the end and the meaning of the time phrase whose first time word is at `index`."""
         try:
             found = self._core(index)
         except (ValueError, OverflowError):  # 31 February, or a million years ago.
@@ -127,7 +127,7 @@ class Calendar:
         return Window(self._today - timedelta(days=most), self._today - timedelta(days=least - 1))
 
     def _numeric_date(self, index: int) -> _Found:
-        """The day comes first, unless only the other reading lies on the side of today that the tense asks for."""
+        """Reads a date in figures. The day comes first, unless only the other order fits the tense."""
         text = self._at(index).key
         day, month, year = map(int, _DIGITS.findall(text))
         if "-" in text:
@@ -143,7 +143,7 @@ class Calendar:
         return _Found(index, index + 1, back, ahead, has_year=True, later=later)
 
     def _direction(self, index: int) -> tuple[int, int, int | None]:
-        """The range of a word with its "last", "this" or "next", and the step that this means."""
+        """Returns the range of a word with its "last", "this" or "next", and the step that this means."""
         for tag, step in (("<last>", -1), ("<next>", 1), ("<this>", 0)):
             if self._has(index - 1, tag):
                 return index - 1, index + 1, step
@@ -215,7 +215,7 @@ class Calendar:
         return _fixed(first, last, window)
 
     def _counted(self, index: int) -> _Found | None:
-        """ "Three weeks ago", "for six years", "in two days"."""
+        """Reads a counted period, such as "three weeks ago", "for six years" or "in two days"."""
         count = self._count(index - 1)
         first = index - (count is not None)
         while not _SKIPPED.isdisjoint(self._at(first - 1).tags):
@@ -256,7 +256,7 @@ class Calendar:
         return self._days_back(most * days + days // 2, least * days - days // 2)
 
     def _is_bare_duration(self, first: int, period: int) -> bool:
-        """ "Been at Acme three years" leaves out its "for"."""
+        """Whether a count of periods is a duration that lacks its "for", as in "been at Acme three years"."""
         lasted = any("<copula>" in word.tags and "<participle>" in word.tags for word in self._words[:first])
         return lasted and self._at(first - 1).content and not self._at(period + 1).content
 
@@ -278,7 +278,7 @@ def _shift(day: datetime, unit: int, count: int) -> datetime:
 
 
 def _period(day: datetime, unit: int) -> Window:
-    """The day, week, month or year that `day` is in."""
+    """Returns the day, week, month or year that `day` is in."""
     if unit == WEEK:
         day -= timedelta(days=day.weekday())
     elif unit != DAY:

@@ -21,7 +21,7 @@ class Discourse(Cast):
     """The state of one message, as it is read."""
 
     def __init__(self, setting: Setting, relations: Mapping[str, Relation], heard: Sequence[Heard]) -> None:
-        """The caller adds each sentence to `heard` before it is read."""
+        """Starts a message. The caller adds each sentence to `heard` before it is read."""
         # An assistant without a name of its own has no life to tell of.
         nameless = setting.role == "assistant" and (
             setting.listener is None or setting.speaker in (setting.listener, setting.role)
@@ -38,26 +38,26 @@ class Discourse(Cast):
         self._thing_age = 0
 
     def reach(self, words: Sequence[Word]) -> None:
-        """Only these words of the sentence have been heard so far."""
+        """Records how far the sentence has been read, so that a pronoun refers only to what came before it."""
         self._reached = words
 
     def note_thing(self, thing: Subject) -> None:
         self._thing, self._thing_age = thing._replace(attribute=()), len(self._heard)
 
     def recent(self) -> list[Statement]:
-        """What was last stated, in this message or the one before; the newest first."""
+        """Returns what was last stated, in this message or the one before, with the newest first."""
         said = [*self.setting.earlier[-RECENT_MAX_STATEMENTS:], *self.found[-RECENT_MAX_STATEMENTS:]]
         return [statement for statement in reversed(said) if not statement.negated and statement.relation != "event"]
 
     def words_since(self, old: Statement, start: int, is_about_own_words: bool) -> list[Word] | None:
-        """The words between a recent statement and the correction that starts here. None if it lies too far back."""
+        """Returns the words between a statement and the correction at `start`, or None if it lies too far back."""
         *before, last = self._heard[-REACH_MAX_SENTENCES:]
         said = [(heard.offset, heard.written) for heard in before]
         said.append((last.offset, last.written[: start - last.offset]))
         return self._targets.words_since(old, said, last.language, is_about_own_words)
 
     def is_from_before(self, statement: Statement) -> bool:
-        """Whether the message before stated it."""
+        """Whether a statement comes from the message before this one."""
         return any(statement is earlier for earlier in self.setting.earlier[-RECENT_MAX_STATEMENTS:])
 
     def topic(self) -> Subject | None:
@@ -87,7 +87,7 @@ class Discourse(Cast):
         return relation is None or relation.of_things
 
     def _choose(self, people: list[tuple[int, Subject]]) -> Subject | None:
-        """Of several people, the one who opens the sentence; by name, if the sentence gives that."""
+        """Picks whom a pronoun means: the person who opens the sentence, by name if the sentence gives one."""
         position, first = people[0]
         if len(people) > 1 and "'s " in first.name:
             named = {s.value for s in self.recent() if first.name.startswith(f"{s.subject}'s ")}
@@ -103,11 +103,8 @@ class Discourse(Cast):
             before = words[start - 1] if start else None
             opens = not OWNER_TAGS.isdisjoint(tags) or "<household>" in tags or "<title>" in tags
             # The person spoken to is never "he" or "she".
-            named = (
-                "<capital>" in tags
-                and tags.isdisjoint(("<proper>", "<ing>", "<adjective>"))
-                and words[start].text != self.setting.listener
-            )
+            is_name = "<capital>" in tags and tags.isdisjoint(("<proper>", "<ing>", "<adjective>"))
+            named = is_name and words[start].text != self.setting.listener
             if opens or (named and (not before or _NOT_BEFORE_PEOPLE.isdisjoint(before.tags))):
                 for end in range(min(len(words), start + MENTION_MAX_WORDS), start, -1):
                     if person := plain.person(words[start:end], pack, False):

@@ -4,7 +4,7 @@ from mnemule.trace.extract.actors import Actors, only_third
 from mnemule.trace.extract.clauses import Clause, Sentence
 from mnemule.trace.extract.discourse import Discourse
 from mnemule.trace.extract.pack_files import Pack
-from mnemule.trace.extract.relations import Stater
+from mnemule.trace.extract.statement_writer import StatementWriter
 from mnemule.trace.extract.subjects import Subject
 from mnemule.trace.extract.words import BREAK, Word, is_boundary, spell
 
@@ -16,13 +16,15 @@ _SUBJECT_PRONOUNS = frozenset({"<speaker>", "<listener>", "<person>"})
 class Events:
     """Finds the events of one sentence."""
 
-    def __init__(self, sentence: Sentence, pack: Pack, discourse: Discourse, actors: Actors, stater: Stater) -> None:
+    def __init__(
+        self, sentence: Sentence, pack: Pack, discourse: Discourse, actors: Actors, writer: StatementWriter
+    ) -> None:
         self._sentence = sentence
         self._words = sentence.words
         self._pack = pack
         self._discourse = discourse
         self._actors = actors
-        self._stater = stater
+        self._writer = writer
         self._now = discourse.setting.said_at
 
     def read(self, index: int) -> None:
@@ -41,13 +43,14 @@ class Events:
             first = clause.start + (words[clause.start].role == "auxiliary")
             cut = first + (not _SUBJECT_PRONOUNS.isdisjoint(words[first].tags))
             cut += words[cut].role == "auxiliary"
-            phrase, actor = words[cut : clause.end], [word for word in words[first:cut] if word.role != "auxiliary"]
+            phrase = words[cut : clause.end]
+            actor = [word for word in words[first:cut] if word.role != "auxiliary"]
             if not actor and "<first>" not in words[verbs[0]].tags | clause.person:
                 return
         else:
             phrase, actor = words[first : clause.end], words[clause.start : first]
         if subject := self._actor(actor, phrase, index):
-            self._stater.event(subject, spell(_trimmed(phrase)), clause, window)
+            self._writer.event(subject, spell(_trimmed(phrase)), clause, window)
 
     def _actor(self, actor: list[Word], phrase: list[Word], index: int) -> Subject | None:
         clause, discourse = self._sentence.clauses[index], self._discourse
@@ -69,15 +72,12 @@ class Events:
 def _is_past_verb(word: Word, clause: Clause) -> bool:
     if "<participle>" in word.tags and clause.auxiliary:
         return True
-    return (
-        "<past>" in word.tags
-        and ("<capital>" not in word.tags or not clause.has_verb)
-        and clause.auxiliary != "present"
-    )
+    is_name = "<capital>" in word.tags and clause.has_verb
+    return "<past>" in word.tags and not is_name and clause.auxiliary != "present"
 
 
 def _trimmed(phrase: list[Word]) -> list[Word]:
-    """The phrase, cut to length and so that it ends on a word that means something."""
+    """Returns the phrase, cut to length and so that it ends on a word that means something."""
     end = min(len(phrase), EVENT_MAX_WORDS)
     while end > 1 and (is_boundary(phrase[end - 1]) or not phrase[end - 1].content):
         if not phrase[end - 1].tags.isdisjoint(("<verb>", "<particle>")) and phrase[end - 1].role == "":

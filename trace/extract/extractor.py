@@ -1,10 +1,10 @@
-"""The extractor's front: statements from a message, and the reading of a query."""
+"""The extractor's interface: the statements of a message, and the reading of a query."""
 
 import bisect
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from mnemule.trace.extract.dates import Window
@@ -16,7 +16,7 @@ from mnemule.trace.extract.parser import Heard, Message, Parsed, parse
 from mnemule.trace.extract.pasted import Stretch
 from mnemule.trace.extract.questions import named_period, read_question
 from mnemule.trace.extract.recorder import Place
-from mnemule.trace.extract.sentence_reader import Reading
+from mnemule.trace.extract.sentence_reader import SentenceReader
 from mnemule.trace.extract.sentences import QUOTATION_MARK, SENTENCE_MAX_CHARS
 from mnemule.trace.extract.statements import Question, Setting, Statement
 
@@ -34,33 +34,38 @@ class Extractor:
 
     def __init__(self, packs: Sequence[Path] = ()) -> None:
         # The caller's packs are read at once, so that a bad one is reported here and not by a later write.
-        self._own = Languages([*BUILT_IN, *map(Path, packs)]).checked() if packs else None
+        if packs:
+            self._languages = Languages([*BUILT_IN, *map(Path, packs)]).checked()
+
+    @cached_property
+    def _languages(self) -> Languages:
+        return _built_in()
 
     def statements(self, text: str, setting: Setting) -> list[Statement]:
-        """What the message states, in the order in which it does."""
+        """Returns what a message states, in the order in which it does."""
         return self.stated(next(self.parse([(text, setting)])), setting)
 
     def parse(self, messages: Iterable[Message]) -> Iterator[Parsed]:
-        """The first half of `statements`, which is quicker for many at once. It ignores the settings' `earlier`."""
-        return parse(self._own or _built_in(), messages)
+        """Splits messages into clauses for `stated`, which is quicker for many at once. It ignores `earlier`."""
+        return parse(self._languages, messages)
 
     def stated(self, message: Parsed, setting: Setting) -> list[Statement]:
-        """The second half."""
+        """Returns what a parsed message states, leaving out whatever its writer only pasted."""
         found = self._read(message.sentences, setting)
         # Looking for pasted text is dear, and matters only in the few messages that state something.
         if not found or (len(message.sentences) == 1 and not _PARTING.search(message.text)):
             return found
-        pasted = (self._own or _built_in()).pasting.stretches(message.text, setting.speaker)
+        pasted = self._languages.pasting.stretches(message.text, setting.speaker)
         return self._read(_own_part(message.sentences, pasted), setting) if pasted else found
 
     def _read(self, message: list[Heard], setting: Setting) -> list[Statement]:
         so_far: list[Heard] = []
-        discourse = None  # Most messages have no sentence that passes the screen.
+        discourse = None  # Most messages have no sentence that passes the prefilter.
         for heard in message:
             so_far.append(heard)
             if heard.parsed:
-                discourse = discourse or Discourse(setting, (self._own or _built_in()).relations, so_far)
-                Reading(heard.parsed, heard.language, discourse, Place(heard.offset, heard.written)).run()
+                discourse = discourse or Discourse(setting, self._languages.relations, so_far)
+                SentenceReader(heard.parsed, heard.language, discourse, Place(heard.offset, heard.written)).run()
                 if heard.parsed.pretends or len(discourse.found) >= MESSAGE_MAX_STATEMENTS:
                     break
         return _last_of_each(discourse.found)[:MESSAGE_MAX_STATEMENTS] if discourse and discourse.found else []
@@ -70,25 +75,25 @@ class Extractor:
 
         "I" is the speaker, and relative dates count from `now`.
         """
-        languages = self._own or _built_in()
         tokens = TOKEN.findall(text[:SENTENCE_MAX_CHARS].replace("’", "'"))
-        language = languages.detect(tokens, languages.all[0])
+        language = self._languages.detect(tokens, self._languages.all[0])
         words, _ = language.lexicon.read(tokens, asking=True)
         return read_question(words, language.pack, speaker, now), named_period(words, language, now)
 
     def is_declared(self, relation: str) -> bool:
         """Whether a pack names this relation. Any other is an attribute, in the writer's own words."""
-        return relation in (self._own or _built_in()).relations
+        return relation in self._languages.relations
 
     def is_single(self, relation: str) -> bool:
         """Whether a new value retires the old. A relation that no pack declares is an attribute, so it does."""
-        declared = (self._own or _built_in()).relations.get(relation)
+        declared = self._languages.relations.get(relation)
         return declared is None or declared.single
 
 
 def _own_part(message: list[Heard], pasted: list[Stretch]) -> list[Heard]:
-    """A sentence that ends in pasted text is heard as a quotation is: it states nothing, and names nobody."""
-    own, ends = message.copy(), [heard.offset + len(heard.written) - 1 for heard in message]
+    """Returns the sentences, with each that ends in pasted text replaced by a mark that states nothing."""
+    own = message.copy()
+    ends = [heard.offset + len(heard.written) - 1 for heard in message]
     for start, end in pasted:
         for place in range(bisect.bisect_left(ends, start), bisect.bisect_left(ends, end)):
             own[place] = Heard(message[place].offset, QUOTATION_MARK, message[place].language)
@@ -96,6 +101,6 @@ def _own_part(message: list[Heard], pasted: list[Stretch]) -> list[Heard]:
 
 
 def _last_of_each(statements: list[Statement]) -> list[Statement]:
-    """Without repeats. The last one keeps its place, since later statements win."""
+    """Drops repeated statements. The last of each keeps its place, since later statements win."""
     latest = {(s.subject, s.relation, s.value, s.negated, s.tense, s.valid_from): s for s in statements}
     return [s for s in statements if latest[s.subject, s.relation, s.value, s.negated, s.tense, s.valid_from] is s]

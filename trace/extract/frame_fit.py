@@ -72,9 +72,8 @@ class Matcher:
         for end in range(position, position + GAP_MAX_WORDS + 1):
             if rest := self._from(elements, step + 1, end):
                 return rest
-            if is_boundary(self._words[end]) or not (
-                self._words[end].content or _CLAUSE_VERBS.isdisjoint(self._words[end].tags)
-            ):
+            word = self._words[end]
+            if is_boundary(word) or not (word.content or _CLAUSE_VERBS.isdisjoint(word.tags)):
                 break
         return None
 
@@ -100,7 +99,8 @@ class Matcher:
     def _subject(self, elements: tuple[Element, ...], step: int, position: int) -> Match | None:
         slot, words = elements[step].kind, self._words
         required = elements[step].followers
-        last, limit = position, position + SUBJECT_MAX_WORDS * (slot != "NEXT")
+        last = position
+        limit = position + SUBJECT_MAX_WORDS * (slot != "NEXT")
         while last < limit and _SUBJECT_ENDS.isdisjoint(words[last].tags):
             last += 1
         ends = range(position + 1, last + 1)
@@ -133,7 +133,7 @@ class Matcher:
             return None  # "Unit: CNC-2" only announces the thing.
         if slot == "ITEM" and not thing.concrete:
             # An assistant without a name writes lists and headings, not field notes.
-            return thing if self._cast.speaker and self._sentence.jotted and _is_label(words) else None
+            return thing if self._cast.speaker and self._sentence.is_field_note and _is_label(words) else None
         if slot == "OCCASION":
             return thing if any("<occasion>" in word.tags for word in words) else None
         if slot == "ATTRIBUTE":

@@ -5,82 +5,34 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from mnemule.trace.extract.pack_files import Pack, Relation, Source, bad_pack
-from mnemule.trace.extract.words import NOW, OWNER_TAGS
+from mnemule.trace.extract.words import NOW, NUMBERS, OWNER_TAGS, WHOLE_MEASURES
 
 SUBJECT_SLOTS = ("WHO", "WHO!", "WHOSE", "NEXT", "THING", "GEAR", "ITEM", "ATTRIBUTE", "OCCASION")
 THING_SLOTS = SUBJECT_SLOTS[4:]
 # Relations that the reader works out from the clause or from what was said before.
-COMPUTED_RELATIONS = (
-    "link",
-    "setting",
-    "favourite",
-    "correction",
-    "retraction",
-    "place",
-    "post",
-    "called",
-    "successor",
-)
+_CORRECTING = ("correction", "retraction")
+COMPUTED_RELATIONS = ("link", "setting", "favourite", "place", "post", "called", "successor", *_CORRECTING)
 # Kinds of value that are read by code. Any other kind is a class of words.
-READERS = (
-    "any",
-    "name",
-    "label",
-    "number",
-    "age",
-    "measure",
-    "word",
-    "when",
-    "back",
-    "nothing",
-    "spot",
-    "site",
-    "spec",
-)
-SHAPES = (
-    "nth",
-    "number",
-    "count",
-    "code",
-    "measure",
-    "version",
-    "address",
-    "clock",
-    "capital",
-    "link",
-    "unit",
-    "verb",
-    "ing",
-)
+_NUMBER_READERS = ("number", "age", "measure", "spec")
+READERS = ("any", "name", "label", "word", "when", "back", "nothing", "spot", "site", *_NUMBER_READERS)
+# Classes that the lexicon gives to words by itself, so that no pack lists them.
+_NUMBER_SHAPES = ("nth", "number", "count", "code", "measure", "version", "address", "clock")
+SHAPES = ("capital", "link", "unit", "verb", "ing", *_NUMBER_SHAPES)
 BLANK = "<blank>"  # Stands for the tags of a word that has none.
-_NUMBERS = frozenset({"<number>", "<count>"})
 _READER_NEEDS = {
-    "number": _NUMBERS,
-    "age": _NUMBERS,
-    "measure": _NUMBERS | {"<measure>", "<version>", "<address>", "<clock>", "<every>", "<frequency>"},
+    "number": NUMBERS,
+    "age": NUMBERS,
+    "measure": NUMBERS | WHOLE_MEASURES | {"<every>"},
     "name": frozenset({BLANK, "<capital>", "<title>", "<proper>"}),
     "site": frozenset({"<place>", "<number>", "<code>", "<letter>"}),
     "spec": frozenset({"<number>", "<code>", "<measure>"}),
     "back": frozenset({"<it>", "<there>", "<them>"}),
 }
-# The last word of a person, or the start of a clause that leaves its subject out.
-_PERSON_ENDS = frozenset(
-    {
-        BLANK,
-        "<speaker>",
-        "<listener>",
-        "<person>",
-        "<capital>",
-        "<link>",
-        "<pet>",
-        "<stop>",
-        "<join>",
-        "<relative>",
-        "<suffix>",
-    }
-)
 _CLAUSE_ENDS = frozenset({"<stop>", "<join>"})
-_MEASURED = frozenset({"<unit>", "<measure>", "<version>", "<address>", "<clock>", "<frequency>", "<every>"})
+_PERSON_WORDS = frozenset({BLANK, "<speaker>", "<listener>", "<person>", "<capital>", "<link>", "<pet>", "<suffix>"})
+# The last word of a person, or the start of a clause that leaves its subject out.
+_PERSON_ENDS = _PERSON_WORDS | _CLAUSE_ENDS | {"<relative>"}
+_MEASURED = WHOLE_MEASURES | {"<unit>", "<every>"}
 _ATTRIBUTE_ENDS = frozenset({"<attribute>", "<code>", "<number>", "<letter>", "<thing>"})
 _STATUS_CLASSES = frozenset({"<status>", "<state>", "<outcome>"})
 _KEYWORDS = (*SUBJECT_SLOTS, "...", "$", "NOW")
@@ -114,7 +66,7 @@ class Frame(NamedTuple):
 
 
 def compile_frames(pack: Pack, relations: Mapping[str, Relation]) -> list[Frame]:
-    """The pack's frames, in the order to try them: people before things, then the most specific."""
+    """Returns the pack's frames, in the order to try them: people before things, then the most specific."""
     classes = _classes(pack)
     frames = []
     for kind, sources in pack.frames.items():
@@ -130,7 +82,7 @@ def compile_frames(pack: Pack, relations: Mapping[str, Relation]) -> list[Frame]
 
 
 def compile_tails(pack: Pack, relations: Mapping[str, Relation]) -> dict[str, list[Frame]]:
-    """By relation, the frames that may follow its value: "a nurse" "at St Anne's"."""
+    """Returns by relation the frames that may follow its value, as "at St Anne's" follows "a nurse"."""
     classes = _classes(pack)
     return {
         relation: [Frame("tail", _parse(source, relations, classes), ()) for source in sources]
@@ -139,7 +91,7 @@ def compile_tails(pack: Pack, relations: Mapping[str, Relation]) -> dict[str, li
 
 
 def literals(pack: Pack) -> set[str]:
-    """The words that its frames spell out."""
+    """Returns the words that a pack's frames spell out."""
     parts = {part for group in (*pack.frames.values(), *pack.tails.values()) for f in group for part in f.text.split()}
     words = (part for part in parts if part not in _KEYWORDS and "{" not in part)
     return {choice for part in words for choice in _choices(part) if not choice.startswith("<")}
@@ -202,10 +154,11 @@ def _slot(part: str, relations: Mapping[str, Relation], classes: set[str]) -> El
 
 
 def _is_repair(elements: tuple[Element, ...]) -> bool:
-    return any(element.relation in ("correction", "retraction") for element in elements)
+    return any(element.relation in _CORRECTING for element in elements)
 
 
 def _needs(elements: tuple[Element, ...]) -> tuple[Need, ...]:
+    """Returns the words that a clause must have for these elements to fit it."""
     needs = []
     after: frozenset[str] = frozenset()
     for step, element in enumerate(elements):
@@ -235,29 +188,24 @@ def _needs(elements: tuple[Element, ...]) -> tuple[Need, ...]:
 
 
 def _last_tags(elements: tuple[Element, ...], step: int) -> frozenset[str]:
-    """The tags of the word at which the element ends, or none if that may be any word."""
+    """Returns the tags of the word at which the element ends, or none if that may be any word."""
     element = elements[step]
     if element.kind in ("WHO", "WHO!", "NEXT") and not step:
         return _PERSON_ENDS
     if element.kind == "WHOSE":
         return OWNER_TAGS | {"<possessive>"}
-    if element.kind == "ATTRIBUTE" and not any(
-        later.kind == "word" and not later.optional for later in elements[step:]
-    ):
+    if element.kind == "ATTRIBUTE" and all(later.kind != "word" or later.optional for later in elements[step:]):
         return _ATTRIBUTE_ENDS
     one_word = element.kind == "value" and not element.readers and element.tags <= _STATUS_CLASSES
     return element.tags if element.kind == "word" or one_word else frozenset()
 
 
 def _first_tags(element: Element) -> frozenset[str]:
-    """The tags of the element's first word, or none if that may be any word."""
+    """Returns the tags of the element's first word, or none if that may be any word."""
     if element.kind == "word":
         return element.tags
-    if (
-        element.kind == "value"
-        and element.tags <= _STATUS_CLASSES | {"<code>"}
-        and set(element.readers) <= _READER_NEEDS.keys() - {"site", "spec"}
-    ):
+    is_one_word = element.kind == "value" and element.tags <= _STATUS_CLASSES | {"<code>"}
+    if is_one_word and set(element.readers) <= _READER_NEEDS.keys() - {"site", "spec"}:
         return element.tags.union(*(_READER_NEEDS[reader] for reader in element.readers), ["<roughly>"])
     return frozenset()
 
@@ -272,7 +220,7 @@ def _with_followers(elements: tuple[Element, ...]) -> tuple[Element, ...]:
 
 
 def _verb_second(elements: tuple[Element, ...]) -> list[tuple[Element, ...]]:
-    """A clause written subject, verb, rest also occurs inverted, with the rest first, and with the verb last."""
+    """Returns the orders in which a frame may occur where the verb comes second: plain, inverted or verb last."""
     if len(elements) < 3 or elements[0].kind not in SUBJECT_SLOTS or elements[0].kind == "WHOSE":
         return [elements]
     subject, verb, rest = elements[0], elements[1], elements[2:]

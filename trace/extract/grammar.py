@@ -34,7 +34,7 @@ class Grammar:
         self._masks = Memo(self._find_masks, CACHE_MAX_WORDS)
 
     def _find_masks(self, tags: frozenset[str]) -> tuple[int, int]:
-        """The needs that a word meets, and those that the word after it may meet."""
+        """Returns the needs that a word meets, and those that the word after it may meet."""
         met, allowed = 0, self._always_allowed
         for tag in tags or [BLANK]:
             met |= self._met_by.get(tag, 0)
@@ -42,7 +42,7 @@ class Grammar:
         return met, allowed
 
     def frames_for(self, words: Sequence[Word]) -> list[Frame]:
-        """The frames all of whose needs the words meet, in the order to try them."""
+        """Returns the frames all of whose needs the words meet, in the order to try them."""
         masks = self._masks
         met, allowed = 0, masks[BREAK.tags][1]
         for word in words:

@@ -10,7 +10,7 @@ from mnemule.trace.extract.lexicon import CACHE_MAX_WORDS, Lexicon, forms_of, lo
 from mnemule.trace.extract.memo import Memo
 from mnemule.trace.extract.pack_files import Pack, Relation, load
 from mnemule.trace.extract.pasted import Pasting
-from mnemule.trace.extract.prefilter import Screen
+from mnemule.trace.extract.prefilter import Prefilter
 from mnemule.trace.extract.suffixes import Suffixes
 
 VOTE_BITS = 12  # Holds a vote from every token of the longest sentence.
@@ -18,7 +18,7 @@ _VOTE_MASK = (1 << VOTE_BITS) - 1
 
 
 class Language:
-    """Each part is made at its first use: most processes meet one language, and a query needs no grammar."""
+    """The lexicon, prefilter and grammar of one language. Each is made at its first use, which keeps a start quick."""
 
     def __init__(self, pack: Pack, relations: Mapping[str, Relation], is_foreign: Callable[[str], bool]) -> None:
         self.pack = pack
@@ -32,8 +32,8 @@ class Language:
         return Lexicon(self.pack, self.literals, self.suffixes)
 
     @cached_property
-    def screen(self) -> Screen:
-        return Screen(self.lexicon, self.pack, self._is_foreign)
+    def prefilter(self) -> Prefilter:
+        return Prefilter(self.lexicon, self.pack, self._is_foreign)
 
     @cached_property
     def grammar(self) -> Grammar:
@@ -44,15 +44,15 @@ class Languages:
     """Every language of a set of pack files."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        shelf = load(paths)
-        self.relations = shelf.relations
-        for pack in shelf.packs.values():
+        loaded = load(paths)
+        self.relations = loaded.relations
+        for pack in loaded.packs.values():
             for link in pack.tables["links"]:
                 self.relations.setdefault(link, Relation(single=False, value="name"))
-        packs = enumerate(shelf.packs.values())
+        packs = enumerate(loaded.packs.values())
         self.all = [Language(pack, self.relations, partial(self._is_foreign, place)) for place, pack in packs]
         self.abbreviations = frozenset(
-            word for pack in shelf.packs.values() for word in pack.tables["words"].get("abbreviation", ())
+            word for pack in loaded.packs.values() for word in pack.tables["words"].get("abbreviation", ())
         )
         self._votes: dict[str, int] = {}
         self._suffixing = []
@@ -65,7 +65,7 @@ class Languages:
         self._votes_of = Memo(self._count_votes, CACHE_MAX_WORDS)
 
     def checked(self) -> "Languages":
-        """Raises UsageError for a bad frame now, and not at its language's first use."""
+        """Compiles every language now, so that a bad frame raises UsageError here and not at its first use."""
         for language in self.all:
             _ = language.grammar, language.lexicon
         return self
@@ -75,7 +75,7 @@ class Languages:
         return Pasting((language.pack for language in self.all), lambda word: bool(self._count_votes(word)))
 
     def _is_foreign(self, place: int, token: str) -> bool:
-        """Whether it could turn the vote against this language."""
+        """Whether another language has a stronger claim to a token than the language at this place."""
         votes = self._count_votes(token)
         return bool(votes) and max(self._counts(votes)) > votes >> place * VOTE_BITS & _VOTE_MASK
 
@@ -96,7 +96,7 @@ class Languages:
         return votes
 
     def detect(self, tokens: list[str], usual: Language) -> Language:
-        """The language that knows most of the tokens; `usual` if none knows more than it does."""
+        """Returns the language that knows most of the tokens. A tie goes to `usual`."""
         votes = sum(map(self._votes_of.__getitem__, tokens))
         best, most = usual, 0
         for language in self.all:

@@ -68,13 +68,13 @@ class Lexicon:
         self.first_entries = Memo(partial(self._look_up, first=True), CACHE_MAX_WORDS)  # Where a capital makes no name.
 
     def read(self, tokens: list[str], asking: bool = False) -> tuple[list[Word], list[int]]:
-        """The words, and for each the index of the token that it starts at."""
+        """Returns the words, and for each the index of the token that it starts at."""
         tokens, starts = _join_phrases(tokens, self._question_phrases if asking else self._phrases)
         entries = list(map(self.entries.__getitem__, tokens))
-        inner = (
-            () if _OPENERS.isdisjoint(tokens) else [at for at, token in enumerate(tokens[:-1], 1) if token in _OPENERS]
-        )
-        for index in (0, *inner) if tokens else ():
+        openings = [0] if tokens else []
+        if not _OPENERS.isdisjoint(tokens):
+            openings += [at for at, token in enumerate(tokens[:-1], 1) if token in _OPENERS]
+        for index in openings:
             if tokens[index][0].isupper():
                 entries[index] = self.first_entries[tokens[index]]
         words = list(chain.from_iterable(entries))
@@ -178,14 +178,15 @@ class Lexicon:
 
 
 def _join_phrases(tokens: list[str], phrases: dict[tuple[str, str], list[list[str]]]) -> tuple[list[str], list[int]]:
-    """The tokens with each known phrase as one, and the index that each had."""
+    """Returns the tokens with each known phrase as one, and the index that each had."""
     keys = lower("\n".join(tokens)).split("\n")
     starts = list(range(len(tokens)))
     joined, resume = tokens.copy(), 0
     for index in compress(count(), map(phrases.__contains__, pairwise(keys))):
         for phrase in phrases[keys[index], keys[index + 1]] if index >= resume else ():
             if keys[index : index + len(phrase)] == phrase:
-                resume, place = index + len(phrase), index - (len(tokens) - len(joined))
+                resume = index + len(phrase)
+                place = index - (len(tokens) - len(joined))
                 joined[place : place + len(phrase)] = [" ".join(tokens[index:resume])]
                 del starts[place + 1 : place + len(phrase)]
                 break
@@ -198,7 +199,7 @@ def _is_only_a_cue(tags: frozenset[str]) -> bool:
 
 
 def _by_first_pair(phrases: set[str]) -> dict[tuple[str, str], list[list[str]]]:
-    """The tokens of each phrase, the longest first."""
+    """Indexes phrases by their first two tokens, each as its list of tokens and with the longest first."""
     index: dict[tuple[str, str], list[list[str]]] = {}
     for tokens in sorted(map(TOKEN.findall, phrases), key=len, reverse=True):
         index.setdefault((tokens[0], tokens[1]), []).append(tokens)
@@ -206,7 +207,7 @@ def _by_first_pair(phrases: set[str]) -> dict[tuple[str, str], list[list[str]]]:
 
 
 def forms_of(pack: Pack, literals: Iterable[str]) -> set[str]:
-    """The spellings that speak for a language, besides its suffixed nouns."""
+    """Returns the spellings that speak for a language, besides its suffixed nouns."""
     forms = {",", *literals, *pack.spellings}.union(*(forms for forms, _ in _entries(pack)))
     return forms | set(map(unaccented, filterfalse(str.isascii, forms)))
 
@@ -225,7 +226,7 @@ def _tag_forms(pack: Pack, literals: Iterable[str]) -> dict[str, frozenset[str]]
 
 
 def _entries(pack: Pack) -> Iterator[tuple[Iterable[str], list[str]]]:
-    """Groups of forms, each with the tags that it gives them."""
+    """Yields groups of forms, each with the tags that the pack gives them."""
     patterns = {
         "words": ("<{}>",),
         "nouns": ("<{}>", "<noun>"),

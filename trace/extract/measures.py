@@ -4,13 +4,10 @@ from typing import NamedTuple
 
 from mnemule.trace.extract.clauses import Sentence
 from mnemule.trace.extract.pack_files import Pack
-from mnemule.trace.extract.words import Word, is_boundary, spell
+from mnemule.trace.extract.words import NUMBERS, WHOLE_MEASURES, Word, is_boundary, spell
 
 AGE_MAX_YEARS = 115
 SPEC_MAX_WORDS = 3
-
-NUMBERS = frozenset({"<number>", "<count>"})
-_WHOLE_MEASURES = frozenset({"<measure>", "<version>", "<address>", "<clock>", "<frequency>"})
 
 
 class Value(NamedTuple):
@@ -22,7 +19,7 @@ class Value(NamedTuple):
 
 
 def dimension(word: Word) -> str:
-    """What a unit, or a value such as "5kg" or "v2.1", measures."""
+    """Returns what a unit, or a value such as "5kg" or "v2.1", measures."""
     for name in ("version", "address", "status"):
         if f"<{name}>" in word.tags:
             return name
@@ -62,26 +59,25 @@ class Measures:
         if value.text.isdecimal() and start + 1 < limit and "<count>" in word.tags:
             ones = self._pack.numbers.get(self._words[start + 1].key, 0)  # "forty two"
             value = value._replace(text=str(int(value.text) + ones), end=value.end + bool(ones))
-        return (
-            value if value.text.isdecimal() and len(value.text) <= 3 and 1 < int(value.text) <= AGE_MAX_YEARS else None
-        )
+        is_short_number = value.text.isdecimal() and len(value.text) <= 3
+        return value if is_short_number and 1 < int(value.text) <= AGE_MAX_YEARS else None
 
     def _spec(self, start: int, limit: int) -> Value | None:
-        """A designation with a digit in it, such as "ISO VG 220", that fills its clause."""
+        """Reads a designation with a digit in it, such as "ISO VG 220", that fills its clause."""
         end = start
         while end < limit and self._words[end].content:
             end += 1
         spec = self._value(start, end, "label")
         fits = end - start <= SPEC_MAX_WORDS and is_boundary(self._words[end]) and any(map(str.isdigit, spec.text))
         plain = any(word.text[0].islower() and "<code>" not in word.tags for word in self._words[start:end])
-        return spec if fits and not plain and self._sentence.jotted else None
+        return spec if fits and not plain and self._sentence.is_field_note else None
 
     def _measure(self, start: int, limit: int) -> Value | None:
         words = self._words
         first = start + ("<roughly>" in words[start].tags)
         every = "<every>" in words[first].tags
         end = first + every
-        if not _WHOLE_MEASURES.isdisjoint(words[end].tags):
+        if not WHOLE_MEASURES.isdisjoint(words[end].tags):
             measured = dimension(words[end])
         else:
             counted = not NUMBERS.isdisjoint(words[end].tags) and "<article>" not in words[end].tags

@@ -58,28 +58,28 @@ class Pack:
         return self.order == "subject-verb" and not self.head_first
 
 
-class Shelf(NamedTuple):
+class Loaded(NamedTuple):
     """The packs by language, and the relations, which all languages share."""
 
     packs: dict[str, Pack]
     relations: dict[str, Relation]
 
 
-def load(paths: Iterable[Path]) -> Shelf:
-    """Merge the files in order. A file for language "*" goes into every pack."""
+def load(paths: Iterable[Path]) -> Loaded:
+    """Merges the files in order. A file for language "*" goes into every pack."""
     files = [(path, _parse(path)) for path in paths]
-    shelf = Shelf({data["language"]: Pack() for _, data in files if data["language"] != EVERY_LANGUAGE}, {})
+    loaded = Loaded({data["language"]: Pack() for _, data in files if data["language"] != EVERY_LANGUAGE}, {})
     for path, data in files:
         language = data.pop("language")
         try:
             for name, options in _table(data.pop("relations", {}), "relations", dict).items():
-                shelf.relations[name] = _relation(name, options, shelf.relations.get(name, Relation()))
-            for pack in shelf.packs.values() if language == EVERY_LANGUAGE else [shelf.packs[language]]:
+                loaded.relations[name] = _relation(name, options, loaded.relations.get(name, Relation()))
+            for pack in loaded.packs.values() if language == EVERY_LANGUAGE else [loaded.packs[language]]:
                 for name, content in data.items():
                     _merge(pack, name, content, path)
         except ValueError as error:
             raise bad_pack(path, error) from error
-    return shelf
+    return loaded
 
 
 def bad_pack(path: Path, cause: object) -> UsageError:

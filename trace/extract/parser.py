@@ -28,7 +28,7 @@ class Heard:
     offset: int
     written: str
     language: Language
-    parsed: Sentence | None = None  # None if the screen passed over it.
+    parsed: Sentence | None = None  # None if the prefilter passed over it.
 
 
 class Parsed(NamedTuple):
@@ -37,11 +37,12 @@ class Parsed(NamedTuple):
 
 
 def parse(languages: Languages, messages: Iterable[Message]) -> Iterator[Parsed]:
-    """The sentences of each message."""
+    """Yields each message with its sentences, of which the promising ones are split into clauses."""
     block, chars = [], 0
     for message in messages:
         block.append(message)
-        if (chars := chars + len(message[0])) >= BLOCK_MAX_CHARS:
+        chars += len(message[0])
+        if chars >= BLOCK_MAX_CHARS:
             yield from _parse_block(languages, block)
             block, chars = [], 0
     yield from _parse_block(languages, block)
@@ -54,20 +55,19 @@ def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[Pars
     for message, (_, setting) in zip(found, messages, strict=True):
         language = usual
         for heard in message:
-            letters = language.screen.letters(heard.written)
+            letters = language.prefilter.letters(heard.written)
             if FOREIGN in letters:
                 language = languages.detect(TOKEN.findall(heard.written), language)
-                letters = language.screen.letters(heard.written).replace(FOREIGN, "")
+                letters = language.prefilter.letters(heard.written).replace(FOREIGN, "")
             heard.language = language
-            if language.screen.passes(heard.written, letters, setting.listener is not None):
+            if language.prefilter.passes(heard.written, letters, setting.listener is not None):
                 promising.append((heard, setting.said_at))
 
     tokens = [TOKEN.findall(heard.written) for heard, _ in promising]
     read = [heard.language.lexicon.read(own) for (heard, _), own in zip(promising, tokens, strict=True)]
     for (heard, said_at), (words, origins) in zip(promising, read, strict=True):
-        heard.parsed = sentence = clauses.split(
-            words, origins, heard.language.pack, said_at, heard.written[0].islower()
-        )
+        sentence = clauses.split(words, origins, heard.language.pack, said_at, heard.written[0].islower())
+        heard.parsed = sentence
         # In chat, "im allergic to kiwi??" is astonishment.
         astonished = sentence.casual and heard.written.endswith("??") and sentence.words[0].role == "speaker"
         _doubt_questions(sentence, "?" in heard.written[-3:] and not astonished)
@@ -75,7 +75,7 @@ def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[Pars
 
 
 def _doubt_questions(sentence: Sentence, marked: bool) -> None:
-    """A question runs from the clause that opens it. What comes before may be a statement: "I'm vegan, any tips?"."""
+    """Marks the clauses of a question as doubted. Those before it may still state: "I'm vegan, any tips?"."""
     asking = False
     for clause in sentence.clauses:
         opening = sentence.words[clause.start].tags

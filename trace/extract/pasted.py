@@ -18,7 +18,7 @@ _CHAT_LINE = re.compile(rf"^(?:\[?[\d:/., ]{{4,22}}(?:[ap]m)?\]?[ -]{{0,3}})?({_
 
 
 class Pasting:
-    """Knows the marks of pasted text in every language, since a letter need not be in that of its introduction."""
+    """Finds pasted text by the marks of every language, since a letter need not be in that of its introduction."""
 
     def __init__(self, packs: Iterable[Pack], is_common_word: Callable[[str], bool]) -> None:
         self._packs = list(packs)
@@ -59,13 +59,13 @@ class Pasting:
         self._first_person = _pattern(f"{self._any('speaker', 'words')}|{self._any('my', 'words')}")
 
     def _any(self, name: str, table: str = "pasting") -> str:
-        """A pattern for any entry of this list, as whole words."""
+        """Returns a pattern for any entry of this list, as whole words."""
         entries = {entry for pack in self._packs for entry in pack.tables[table].get(name, ())}
         choices = "|".join(re.escape(entry).replace("'", "['’]") for entry in sorted(entries, key=len, reverse=True))
         return rf"(?<!\w)(?:{choices})(?!\w)"
 
     def stretches(self, text: str, speaker: str) -> list[Stretch]:
-        """The parts of a message that its speaker didn't write. They may overlap."""
+        """Returns the parts of a message that its speaker didn't write. They may overlap."""
         closings = list(self._closing.finditer(text))
         found, resume = list(self._chat_lines(text, speaker)), 0
         for start, is_inline in sorted(self._starts(text, speaker, closings)):
@@ -86,7 +86,7 @@ class Pasting:
         return found
 
     def _starts(self, text: str, speaker: str, closings: list[re.Match[str]]) -> Iterator[tuple[int, bool]]:
-        """Where pasted text begins, and whether that is on the line of its introduction."""
+        """Yields where pasted text begins, and whether that is on the line of its introduction."""
         for introduction in self._introduction.finditer(text):
             yield introduction.end(), introduction[0][-1] not in "\r\n"
         for mail in self._mail.finditer(text):
@@ -99,7 +99,10 @@ class Pasting:
             yield 0, False
 
     def _opens_a_letter(self, greeting: re.Match[str], speaker: str, closing: re.Match[str] | None) -> bool:
-        """People greet an assistant too, but they don't call it by their own name, and seldom sign."""
+        """Whether a greeting opens a pasted letter.
+
+        People greet an assistant too, but seldom sign or use their own name.
+        """
         name = greeting["name"] or ""
         if self._confidant.search(name):
             return False
@@ -114,7 +117,7 @@ class Pasting:
         return bool(greeting["formal"]) and (name[:1].isupper() or ends_its_line)
 
     def _chat_lines(self, text: str, speaker: str) -> Iterator[Stretch]:
-        """Where several people speak in turn, the lines in which the others speak of themselves."""
+        """Yields the lines of a pasted chat in which the other people speak of themselves."""
         lines = list(_CHAT_LINE.finditer(text)) if "\n" in text else []
         turns = [line for line in lines if self._confidant.fullmatch(line[1]) or not self._is_common_word(line[1])]
         if len(turns) < 2:

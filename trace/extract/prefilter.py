@@ -56,7 +56,7 @@ _STATUS_OR_PLACE = (("tlb", "f*s|f*v?i[^,]{0,3}l"), ("tln", "b?f*z"), ("tl", "f*
 
 
 def _any_of(*cues: tuple[str, str]) -> re.Pattern[str]:
-    """One branch for each first letter, which lets a search skip all other letters."""
+    """Compiles cues into a pattern with one branch for each first letter, so that a search skips all other letters."""
     letters = sorted({letter for firsts, _ in cues for letter in firsts})
     branches = ("|".join(rest for firsts, rest in cues if letter in firsts) for letter in letters)
     return re.compile("|".join(f"{letter}(?:{branch})" for letter, branch in zip(letters, branches, strict=True)))
@@ -65,7 +65,7 @@ def _any_of(*cues: tuple[str, str]) -> re.Pattern[str]:
 _PROMISING = _any_of(*_PERSONAL, *_NAMED_SUBJECT, *_FIGURE, *_STATUS_OR_PLACE)
 
 
-class Screen:
+class Prefilter:
     """Judges sentences of one language, by their chunks: what stands between spaces, which is quicker to find."""
 
     def __init__(self, lexicon: Lexicon, pack: Pack, is_foreign: Callable[[str], bool]) -> None:
@@ -77,14 +77,14 @@ class Screen:
         self._first_letters = Memo(self._spell_first_chunk, CACHE_MAX_WORDS)
 
     def letters(self, sentence: str) -> str:
-        """With FOREIGN before each token that only other languages know."""
+        """Returns a letter for each token, with FOREIGN before each token that only other languages know."""
         # With its commas and its stop cut off, a chunk is nearly always a token, and there are fewer to remember.
         spaced = f"{sentence[:-1]} ." if sentence[-1] == "." else sentence
         chunks = iter(spaced.replace(", ", " , ").split())
         return self._first_letters[next(chunks)] + "".join(map(self._letters.__getitem__, chunks))
 
     def passes(self, sentence: str, letters: str, has_listener: bool) -> bool:
-        """The letters must be without FOREIGN."""
+        """Whether a sentence is worth parsing, judged by its `letters` with FOREIGN taken out."""
         if not self._applies or sentence[0].islower() or _is_short(sentence):
             return True
         if sentence[-1] == "?" and "," not in letters[:-1]:

@@ -3,17 +3,14 @@
 import re
 from datetime import datetime
 from functools import lru_cache
-from typing import Literal
 
 from mnemule.trace.extract.dates import Calendar, When, Window
 from mnemule.trace.extract.language import Language
 from mnemule.trace.extract.lexicon import CACHE_MAX_WORDS
 from mnemule.trace.extract.pack_files import Pack
-from mnemule.trace.extract.statements import Question
+from mnemule.trace.extract.statements import Asks, Question
 from mnemule.trace.extract.subjects import THING_MAX_WORDS, Cast, Subject, link_of, whole_name
 from mnemule.trace.extract.words import BREAK, OWNER_TAGS, Word, spell, standard
-
-Asks = Literal["current", "past", "when", "count", "changes", "before", "after"]
 
 _FIRST_PERSON = frozenset({"<speaker>", "<my>", "<me>", "<first>"})
 # Cues that name a relation only if nothing else does: "where" is located_in, but not in "where do I work".
@@ -36,8 +33,10 @@ def read_question(words: list[Word], pack: Pack, speaker: str, now: datetime) ->
     subjects, relations = _subjects_and_relations(words, pack, speaker)
     since, until = when.back if when else (None, None)
     if when and (side or when.edge in ("since", "for", "until")):
-        opens = side == "after" or (not side and when.edge != "until")
-        since, until = (until if side else since, None) if opens else (None, since if side else until)
+        if side:
+            since, until = (until, None) if side == "after" else (None, since)
+        else:
+            since, until = (None, until) if when.edge == "until" else (since, None)
     return Question(subjects, relations, asks, pivot, since, until)
 
 
@@ -51,7 +50,7 @@ def named_period(words: list[Word], language: Language, now: datetime) -> Window
             pieces = _WORD_PART.findall(word.text) or [word.text]
             parts += (part for piece in pieces for part in language.lexicon.entries[piece])
     calendar = Calendar(parts, language.pack, now, loose=True)
-    phrases = (calendar.around(index) for index, part in enumerate(parts) if part.timely)
+    phrases = (calendar.around(index) for index, part in enumerate(parts) if part.may_be_time)
     named = [when for _, _, when in filter(None, phrases) if when.edge != "for"]
     # In "the Friday before 7 May 2023", it is the full date that places the rest.
     dated = [when.back for when in named if when.has_year]
@@ -60,9 +59,9 @@ def named_period(words: list[Word], language: Language, now: datetime) -> Window
 
 
 def _lift_time(words: list[Word], pack: Pack, now: datetime) -> tuple[list[Word], When | None, str]:
-    """The other words, the time phrase, and whether "before" or "after" governs it."""
+    """Takes the first time phrase out. Returns the other words, the phrase, and any "before" or "after" by it."""
     for index, word in enumerate(words):
-        if word.timely and (found := Calendar(words, pack, now).around(index)):
+        if word.may_be_time and (found := Calendar(words, pack, now).around(index)):
             first, last, when = found
             near = frozenset[str]().union(*(word.tags for word in words[max(first - 1, 0) : last + 1]))
             side = next((name for name in ("before", "after") if f"<asks:{name}>" in near), "")
@@ -94,7 +93,7 @@ def _subjects_and_relations(words: list[Word], pack: Pack, speaker: str) -> tupl
     for index, word in enumerate(words):
         if link := link_of(word):
             links.append(link)
-        elif cue := _cue(word):
+        elif cue := _cue(word.tags):
             (weak if _WEAK_CUE in word.tags else cues).append(cue)
         if not _FIRST_PERSON.isdisjoint(word.tags) and "<our>" not in word.tags:
             subjects.append(speaker)
@@ -103,9 +102,10 @@ def _subjects_and_relations(words: list[Word], pack: Pack, speaker: str) -> tupl
             attribute = "_".join(standard(part).replace(" ", "_") for part in subject.attribute)
             named = any("<attribute>" in part.tags for part in subject.attribute)
             # "Who works at Bexmoor?" names a value, not a subject.
-            if not (cues and index and "<preposition>" in words[index - 1].tags and not subject.attribute):
+            is_value = cues and index and "<preposition>" in words[index - 1].tags and not subject.attribute
+            if not is_value:
                 subjects.append(subject.name if named else whole_name(subject))
-            if named and not any(map(_cue, subject.attribute[:1] if len(subject.attribute) == 1 else ())):
+            if named and not (len(subject.attribute) == 1 and _cue(subject.attribute[0].tags)):
                 cues.insert(0, attribute)
         if "<favourite>" in word.tags and words[index + 1].content:
             cues.insert(0, f"favourite_{words[index + 1].key}")
@@ -116,18 +116,15 @@ def _subjects_and_relations(words: list[Word], pack: Pack, speaker: str) -> tupl
     return tuple(dict.fromkeys(subjects)), (*links, *(cue for cue in asked if cue not in links[-1:]))
 
 
-def _cue(word: Word) -> str:
-    return _cue_of(word.tags)
-
-
 @lru_cache(CACHE_MAX_WORDS)
-def _cue_of(tags: frozenset[str]) -> str:
+def _cue(tags: frozenset[str]) -> str:
+    """Returns the relation that a word with these tags asks about, or "" if there is none."""
     cues = (tag[6:-1] for tag in tags if tag.startswith("<asks:"))
     return min((cue for cue in cues if cue not in _NOT_RELATIONS), default="")
 
 
 def _subject_at(words: list[Word], start: int, pack: Pack, cast: Cast) -> tuple[Subject, int] | None:
-    """The longest phrase from `start` that names someone or something."""
+    """Returns the longest phrase from `start` that names someone or something."""
     first = words[start].tags
     if not words[start].content and OWNER_TAGS.isdisjoint(first):
         return None
@@ -141,12 +138,13 @@ def _subject_at(words: list[Word], start: int, pack: Pack, cast: Cast) -> tuple[
         last += 1
     for end in range(last, start, -1):
         phrase = words[start:end]
-        if not phrase[-1].content and "<suffix>" not in phrase[-1].tags:
+        head = phrase[-1].tags
+        if not phrase[-1].content and "<suffix>" not in head:
             continue
-        if end - start > 1 and _cue(phrase[-1]) and phrase[-1].tags.isdisjoint(("<attribute>", "<link>", "<capital>")):
+        if end - start > 1 and _cue(head) and head.isdisjoint(("<attribute>", "<link>", "<capital>")):
             continue
         subject = cast.person(phrase, pack, casual=True) or cast.thing(phrase, pack)
-        if subject and (subject.kind != "thing" or subject.concrete or not _cue(phrase[-1])):
+        if subject and (subject.kind != "thing" or subject.concrete or not _cue(head)):
             if subject.kind == "person" and "'s " in subject.name and "<capital>" in phrase[0].tags:
                 continue  # "Tam's boss" starts from Tam.
             return subject, end

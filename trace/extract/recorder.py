@@ -7,7 +7,7 @@ from mnemule.trace.extract.discourse import RECENT_MAX_STATEMENTS, Discourse
 from mnemule.trace.extract.lexicon import TOKEN
 from mnemule.trace.extract.pack_files import Relation
 from mnemule.trace.extract.statements import Statement
-from mnemule.trace.extract.targets import hold_a_rival, say_something
+from mnemule.trace.extract.targets import holds_a_rival, says_something
 from mnemule.trace.extract.words import Word, spell
 
 FIELD_MAX_CHARS = 200
@@ -55,17 +55,15 @@ class Recorder:
         single = statement.single and discourse.relations.get(statement.relation, ATTRIBUTE).single
         if statement.negated:  # "I sold my van" takes back what "my van" took for granted.
             clause = (statement.span, *statement[:2])
-            while (
-                discourse.found
-                and not (last := discourse.found[-1]).negated
-                and (last.span, *last[:2]) == clause
-                and last.value in statement.value
-            ):
+            while discourse.found:
+                last = discourse.found[-1]
+                if last.negated or (last.span, *last[:2]) != clause or last.value not in statement.value:
+                    break
                 discourse.found.pop()
         discourse.found.append(statement._replace(single=single, confidence=confidence))
 
     def end_named(self, clause: Clause) -> None:
-        """A clause that no frame fits, but that names a value just given and says that it is over."""
+        """Ends a value just given, if a clause that no frame fits names it and says that it is over."""
         words = self._sentence.words[clause.start : clause.end]
         if clause.negated or clause.future or clause.habitual or all("<ending>" not in word.tags for word in words):
             return
@@ -74,18 +72,15 @@ class Recorder:
             relation = self._discourse.relations.get(old.relation, ATTRIBUTE)
             lasting = not (old.negated or relation.of_things or old.relation in _NEVER_ENDING)
             if lasting and f" {old.value.lower()} " in text:
-                self._add(
-                    old._replace(span=self._place.span(clause, clause), negated=True, confidence=INFERRED_CONFIDENCE)
-                )
+                span = self._place.span(clause, clause)
+                self._add(old._replace(span=span, negated=True, confidence=INFERRED_CONFIDENCE))
 
     def repair(self, clause: Clause) -> None:
-        """A bare value that is denied ("not Lisbon"), or offered after "sorry"."""
-        words = [
-            word for word in self._sentence.words[clause.start : clause.end] if word.content or "<unit>" in word.tags
-        ]
-        if not words or not all(_is_bare(word) for word in self._sentence.words[clause.start : clause.end]):
+        """Corrects a recent statement from a bare value that is denied ("not Lisbon") or offered after "sorry"."""
+        text = self._bare_value(clause)
+        if not text:
             return
-        text, span = spell(words), self._place.span(clause, clause)
+        span = self._place.span(clause, clause)
         if not clause.negated:
             self._correct(Statement("", "correction", text, span, True), clause, alike_only=True)
             return
@@ -95,20 +90,20 @@ class Recorder:
                 self._offer_instead(old, clause)
                 return
 
+    def _bare_value(self, clause: Clause) -> str:
+        """Returns the value that a clause such as "it's in Porto" gives, or "" if the clause says more than that."""
+        words = self._sentence.words[clause.start : clause.end]
+        if not all(map(_is_bare, words)):
+            return ""
+        return spell(word for word in words if word.content or "<unit>" in word.tags)
+
     def _offer_instead(self, old: Statement, denial: Clause) -> None:
-        """The other half of "Porto, not Lisbon" or "not Lisbon but Porto"."""
+        """States the value that replaces a denied one: Porto, in "Porto, not Lisbon" or "not Lisbon but Porto"."""
         clauses = self._sentence.clauses
         at = clauses.index(denial)
         for clause in clauses[max(at - 1, 0) : at + 2]:
-            words = self._sentence.words[clause.start : clause.end]
-            text = spell(word for word in words if word.content or "<unit>" in word.tags)
-            if (
-                text
-                and not clause.negated
-                and not clause.doubted
-                and all(map(_is_bare, words))
-                and _alike(text, old.value)
-            ):
+            text = self._bare_value(clause)
+            if text and not clause.negated and not clause.doubted and _alike(text, old.value):
                 self._add(old._replace(value=text, span=self._place.span(clause, denial)))
                 return
 
@@ -128,20 +123,20 @@ class Recorder:
         return bool(olds) or not draft.value
 
     def _last_said(self, draft: Statement, clause: Clause, recent: list[Statement]) -> list[Statement]:
-        """What the "that" of "scratch that" means: nothing, unless the speaker's last words stated something."""
+        """Returns what "scratch that" takes back: nothing, unless the speaker's last words stated something."""
         discourse = self._discourse
         if not discourse.is_from_before(recent[0]):
             recent = [old for old in recent if old.span == recent[0].span and not discourse.is_from_before(old)]
         elif not discourse.setting.is_just_said():
             return []
         between = ((old, self._words_since(old, draft, clause)) for old in recent)
-        return [old for old, words in between if words is not None and not say_something(words)]
+        return [old for old, words in between if words is not None and not says_something(words)]
 
     def _words_since(self, old: Statement, draft: Statement, clause: Clause) -> list[Word] | None:
         return self._discourse.words_since(old, draft.span[0], self._is_about_own_words(clause))
 
     def _is_about_own_words(self, clause: Clause) -> bool:
-        """ "I meant" and "scratch that" are. "That's wrong" and "make that four" may answer somebody else."""
+        """Whether a correction is surely of the speaker's own words, as "I meant" is and "that's wrong" is not."""
         return any(not _OWN_WORDS.isdisjoint(word.tags) for word in self._sentence.words[clause.start : clause.end])
 
     def _substitute(self, draft: Statement, clause: Clause, recent: list[Statement], alike_only: bool) -> bool:
@@ -149,7 +144,7 @@ class Recorder:
         if not old or old.value.lower() == draft.value.lower():
             return False
         words = self._words_since(old, draft, clause)
-        if words is None or hold_a_rival(words, draft.value):
+        if words is None or holds_a_rival(words, draft.value):
             return False
         is_stale = self._discourse.is_from_before(old) and not self._discourse.setting.is_just_said()
         if is_stale and draft.value.isdecimal() and not self._is_about_own_words(clause):
@@ -163,7 +158,7 @@ class Recorder:
 
 
 def ending(old: Statement, span: tuple[int, int]) -> Statement:
-    """What takes the statement back, as of the message's own time."""
+    """Returns the statement that takes an old one back, as of the message's own time."""
     return old._replace(span=span, negated=True, valid_from=None, valid_to=None, begun_by=None, or_from=None)
 
 

@@ -1,14 +1,14 @@
 """Reading one sentence: trying frames on each clause."""
 
 from mnemule.trace.extract.actors import Actors
-from mnemule.trace.extract.clauses import JOTTING_MAX_WORDS, Clause, Sentence
+from mnemule.trace.extract.clauses import FIELD_NOTE_MAX_WORDS, Clause, Sentence
 from mnemule.trace.extract.discourse import Discourse
 from mnemule.trace.extract.events import Events
 from mnemule.trace.extract.frame_fit import SUBJECT_MAX_WORDS, Match, Matcher
 from mnemule.trace.extract.frames import Element, Frame
 from mnemule.trace.extract.language import Language
 from mnemule.trace.extract.recorder import Place
-from mnemule.trace.extract.relations import Stater
+from mnemule.trace.extract.statement_writer import StatementWriter
 from mnemule.trace.extract.subjects import Subject
 from mnemule.trace.extract.validity import Timing, timing
 from mnemule.trace.extract.values import IDENTIFIERS
@@ -21,7 +21,7 @@ _OPENS_SUBJECT = frozenset({"<article>", "<capital>", "<person>", "<code>", *OWN
 _MENTIONING = frozenset({"<possessive>", "<pet>", *OWNER_TAGS})
 
 
-class Reading:
+class SentenceReader:
     """Adds the statements of one sentence to the discourse."""
 
     def __init__(self, sentence: Sentence, language: Language, discourse: Discourse, place: Place) -> None:
@@ -31,7 +31,7 @@ class Reading:
         self._pack = language.pack
         self._discourse = discourse
         self._matcher = Matcher(sentence, language.pack, discourse.relations, discourse)
-        self._stater = Stater(sentence, discourse, place)
+        self._writer = StatementWriter(sentence, discourse, place)
         self._now = discourse.setting.said_at
         self._actors = Actors(sentence, language.pack, discourse)
         self._last: Match | None = None
@@ -41,9 +41,8 @@ class Reading:
         for index, clause in enumerate(clauses):
             if clause.doubted:
                 continue
-            if clause.modal and all(
-                _MENTIONING.isdisjoint(word.tags) for word in self._words[clause.start : clause.end]
-            ):
+            words = self._words[clause.start : clause.end]
+            if clause.modal and all(_MENTIONING.isdisjoint(word.tags) for word in words):
                 continue  # A wish counts only for what it takes for granted.
             frames = self._frames(index)
             if frames or clause.when:
@@ -52,14 +51,13 @@ class Reading:
                 if frame.kind == "mentions":
                     self._mention(frame, clause)
             if clause.end > done and not clause.modal:
-                done = max(
-                    done, self._clause(index, frames and [frame for frame in frames if frame.kind != "mentions"])
-                )
+                stating = frames and [frame for frame in frames if frame.kind != "mentions"]
+                done = max(done, self._clause(index, stating))
             if clause.when and not clause.modal:
-                Events(self._sentence, self._pack, self._discourse, self._actors, self._stater).read(index)
+                Events(self._sentence, self._pack, self._discourse, self._actors, self._writer).read(index)
 
     def _frames(self, index: int) -> list[Frame]:
-        """The frames worth trying. A clause without a verb may be completed by the next: "Torque: 40 Nm"."""
+        """Returns the frames worth trying. A clause without a verb may be completed by the next: "Torque: 40 Nm"."""
         clauses = self._sentence.clauses
         last = index
         while last + 1 < len(clauses) and not clauses[last].has_verb and last < index + 3:
@@ -72,7 +70,7 @@ class Reading:
         return self._grammar.frames_for([*words, NOW] if clauses[index].turned else words)
 
     def _clause(self, index: int, frames: list[Frame]) -> int:
-        """State what the first frame that fits says. Returns the position that it reached."""
+        """States what the first frame that fits says. Returns the position that it reached."""
         clause = self._sentence.clauses[index]
         for start in self._starts(clause) if frames else ():
             for frame in frames:
@@ -81,16 +79,16 @@ class Reading:
                     return end
         if self._last and not clause.has_verb and not clause.negated and self._contrast(index, self._last):
             return clause.end
-        if len(self._words) <= JOTTING_MAX_WORDS:
+        if len(self._words) <= FIELD_NOTE_MAX_WORDS:
             self._note_heading(clause)
         if self._discourse.setting.earlier:
-            self._stater.end_named(clause)
+            self._writer.end_named(clause)
         if clause.negated or clause.repairs:
-            self._stater.repair(clause)
+            self._writer.repair(clause)
         return 0
 
     def _note_heading(self, clause: Clause) -> None:
-        """What follows "Pump 3:" or "AHU-3 filters changed," is about that thing."""
+        """Makes a thing that opens a clause the topic of what follows, as in "Pump 3:" or "AHU-3 filters changed,"."""
         opening = self._words[clause.start : min(clause.end, clause.start + HEADING_MAX_WORDS)]
         length = next((at + 1 for at, word in enumerate(opening) if not IDENTIFIERS.isdisjoint(word.tags)), 0)
         length = length or next((at for at, word in enumerate(opening) if not word.content), len(opening))
@@ -103,24 +101,23 @@ class Reading:
                 self._discourse.note_thing(thing)
 
     def _contrast(self, index: int, last: Match) -> bool:
-        """A bare value that takes the place of one just denied or put in the past: "not at Acme but at Bexmoor"."""
+        """States a bare value that replaces the one just denied or ended, as in "not at Acme but at Bexmoor"."""
         assert self._actors.carried
-        (before, subject), clause = self._actors.carried, self._sentence.clauses[index]
+        before, subject = self._actors.carried
+        clause = self._sentence.clauses[index]
         slot, old = last.values[-1]
         if before is not self._sentence.clauses[index - 1] or slot.ends:
             return False
         opening = self._words[clause.start]
         repeats = "<preposition>" in opening.tags and opening.key == self._words[old.start - 1].key
-        if not (
-            clause.turned
-            or (before.negated and (repeats or "<contrast>" in self._words[before.end].tags or clause.hedged))
-        ):
+        is_opposed = repeats or "<contrast>" in self._words[before.end].tags or clause.hedged
+        if not clause.turned and not (before.negated and is_opposed):
             return False
         match = self._matcher.match(Frame("tail", (slot, Element("$")), ()), clause.start + repeats)
-        return bool(match and self._stater.state(subject, match, clause, Timing(changes=True)))
+        return bool(match and self._writer.state(subject, match, clause, Timing(changes=True)))
 
     def _starts(self, clause: Clause) -> list[int]:
-        """Where the subject may begin: at once, or after an opening phrase such as "after the merger"."""
+        """Returns where the subject may begin: at once, or after an opening phrase such as "after the merger"."""
         words, first = self._words, clause.start
         if "<relative>" in words[first].tags:
             return [first + 1]
@@ -152,11 +149,11 @@ class Reading:
             if (before.formerly or before.future) and not (clause.auxiliary or clause.hedged):
                 when = Timing("past" if before.formerly else "planned")  # "I used to live in X and work at Y"
         when = when._replace(changes=frame.kind == "changes")
-        if not self._stater.state(subject, match, clause, when):
+        if not self._writer.state(subject, match, clause, when):
             return 0
         if subject:
             if match.subject and (other := self._actors.joint_subject(index)):
-                self._stater.state(other, match, clause, when)
+                self._writer.state(other, match, clause, when)
             self._actors.carried, self._last = (clause, subject), match
             slot, value = match.values[0]
             if slot.relation == "link" and value.start == start:  # "Oskar, my son, is 12" goes on about Oskar.
@@ -173,12 +170,12 @@ class Reading:
             later = self._sentence.clause_at(found.end - 1)
             if later is not clause and (later.negated or later.doubted or later.has_verb):
                 break
-            self._stater.state(subject, found, clause, when)
+            self._writer.state(subject, found, clause, when)
             match = found
         return match.end
 
     def _mention(self, frame: Frame, clause: Clause) -> None:
-        """State what a phrase takes for granted, wherever it stands: "my dog", "my sister Tam"."""
+        """States what a phrase such as "my dog" or "my sister Tam" takes for granted, wherever it stands."""
         if clause.formerly or (clause.negated and not clause.has_verb):
             return
         opening = frame.elements[0]
@@ -192,5 +189,5 @@ class Reading:
                 subject = match.subject or self._discourse.speaker
                 if subject and subject.kind != "listener":
                     plain = Clause(clause.start, clause.first_token, clause.end, clause.last_token, adds=clause.adds)
-                    self._stater.state(subject, match, plain, Timing())
+                    self._writer.state(subject, match, plain, Timing())
                     self._tails(subject, match, plain, Timing())

@@ -24,7 +24,7 @@ _BULLET = re.compile(r"\s*+(?:[-*•]\s++|\d\d?\)\s++)?")
 
 
 def sentences(text: str, abbreviations: frozenset[str]) -> Iterator[tuple[int, str]]:
-    """Each sentence with its offset. What is left out is blanked, so offsets within a sentence hold too."""
+    """Yields each sentence with its offset. What is left out is blanked, so offsets within a sentence hold too."""
     if _is_one_plain_sentence(text):
         yield 0, text
         return
@@ -42,7 +42,7 @@ def sentences(text: str, abbreviations: frozenset[str]) -> Iterator[tuple[int, s
 
 
 def _is_one_plain_sentence(text: str) -> bool:
-    """As many notes are. One pass over their bytes spares them several patterns."""
+    """Whether a text is one sentence with no quotation or code. Many are, and this spares them several patterns."""
     if not (text.isascii() and 1 < len(text) <= SENTENCE_MAX_CHARS and text[0].isupper() and text[-1] != " "):
         return False
     marks = text.encode()[:-1].translate(None, _PLAIN_BYTES)
@@ -60,7 +60,7 @@ def _own_words(text: str) -> str:
 
 
 def _unquote(quotation: re.Match[str]) -> str:
-    """Keep a quoted name. Of anything longer leave a mark, at which a clause stops."""
+    """Returns a quoted name without its quotes, or for a longer quotation a mark at which a clause stops."""
     inner = quotation[0][1:-1]
     words = inner.split()
     is_title = all(word[0].isupper() or len(word) < 4 for word in words) and inner.istitle()

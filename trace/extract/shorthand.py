@@ -1,14 +1,13 @@
 """The shorthand of logs and field notes: time stamps, and "old -> new"."""
 
-from mnemule.trace.extract.words import Word
+from mnemule.trace.extract.words import WHOLE_MEASURES, Word
 
-_WHOLE = frozenset({"<measure>", "<version>", "<address>", "<clock>", "<frequency>"})
 _STATES = frozenset({"<status>", "<state>"})
-QUANTITIES = _WHOLE | {"<number>", "<unit>", "<code>"}
+QUANTITIES = WHOLE_MEASURES | {"<number>", "<unit>", "<code>"}
 
 
 def superseded(words: list[Word], arrow: int) -> int:
-    """How many words before an arrow are the old value: none in "pump 3 -> 40 Hz", two in "pump 3 35 Hz -> 40 Hz"."""
+    """Counts the words of the old value before an arrow: 0 in "pump 3 -> 40 Hz", 2 in "pump 3 35 Hz -> 40 Hz"."""
     if arrow < 2:
         return 0
     before, old = words[arrow - 2 : arrow]
@@ -22,9 +21,9 @@ def superseded(words: list[Word], arrow: int) -> int:
     if "<unit>" in old.tags and "<number>" in before.tags:
         return 2
     numbers_a_thing = "<thing>" in before.tags and "<attribute>" not in before.tags
-    return int(not _WHOLE.isdisjoint(old.tags) or ("<number>" in old.tags and not numbers_a_thing))
+    return int(not WHOLE_MEASURES.isdisjoint(old.tags) or ("<number>" in old.tags and not numbers_a_thing))
 
 
 def stamp_length(words: list[Word]) -> int:
-    """The length of the time of day that opens a log entry."""
+    """Returns 1 if the words open with a time of day, as a log entry does, and else 0."""
     return int(len(words) > 2 and "<clock>" in words[0].tags)

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 Tense = Literal["current", "past", "planned"]
+Asks = Literal["current", "past", "when", "count", "changes", "before", "after"]
 
 
 class Statement(NamedTuple):
@@ -45,7 +46,12 @@ class Question(NamedTuple):
 
     subjects: tuple[str, ...] = ()  # Spelled as in statements.
     relations: tuple[str, ...] = ()  # For "where does my sister's boss live", in the order to follow them.
-    asks: Literal["current", "past", "when", "count", "changes", "before", "after"] = "current"
+    asks: Asks = "current"
     pivot: str | None = None  # What "before" or "after" refers to, if not a date: "where did I work before Bexmoor".
     since: datetime | None = None  # The time window that it names.
     until: datetime | None = None
+
+    @property
+    def looks_back(self) -> bool:
+        """Whether values that no longer hold may answer it."""
+        return self.asks not in ("current", "count") or bool(self.since or self.until)

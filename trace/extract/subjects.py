@@ -27,7 +27,7 @@ class Subject(NamedTuple):
 
 
 def link_of(word: Word) -> str:
-    """The relation that a word such as "sister" or "boss" stands for."""
+    """Returns the relation that a word such as "sister" or "boss" stands for."""
     return min(tag[6:-1] for tag in word.tags if tag.startswith("<link:")) if "<link>" in word.tags else ""
 
 
@@ -45,7 +45,7 @@ class Cast:
         return None
 
     def owner(self, words: Sequence[Word], pack: Pack, casual: bool) -> Subject | None:
-        """ "My", "her", "Tam's", "my sister's"."""
+        """Returns whom a possessive phrase means, such as "my", "her", "Tam's" or "my sister's"."""
         tags = words[-1].tags
         if len(words) > 1:
             return self.person(words[:-1], pack, casual) if "<possessive>" in tags else None
@@ -70,7 +70,7 @@ class Cast:
         return _named(words, casual)
 
     def _relative(self, words: Sequence[Word], index: int, pack: Pack, casual: bool) -> Subject | None:
-        """ "My little sister", "Tam's boss", "my friend Jo", or a bare "Mum"."""
+        """Returns the person named by a tie to another: "my little sister", "Tam's boss", "my friend Jo" or "Mum"."""
         before, noun, after = words[:index], words[index], words[index + 1 :]
         if after and "<possessive>" in after[0].tags and len(after) > 1:
             nearer = [place for place, word in enumerate(after) if not _BEINGS.isdisjoint(word.tags)]
@@ -87,12 +87,11 @@ class Cast:
             owner = self.speaker if "<household>" in noun.tags and index == len(before) else None
         if after:
             return _named(after, casual) if owner or not before else None
-        return owner and Subject(
-            f"{owner.name}'s {standard(noun) if '<same>' in noun.tags else noun.text.lower()}", "person"
-        )
+        tie = standard(noun) if "<same>" in noun.tags else noun.text.lower()
+        return owner and Subject(f"{owner.name}'s {tie}", "person")
 
     def thing(self, words: Sequence[Word], pack: Pack) -> Subject | None:
-        """A thing, with the attribute of it that the phrase names, if any."""
+        """Returns the thing that a phrase names, with its attribute if the phrase names one."""
         first = words[0].tags
         if len(words) == 1 and not first.isdisjoint(("<it>", "<person>")):
             return self.topic()
@@ -153,9 +152,8 @@ class Cast:
             concrete = any(not _CONCRETE.isdisjoint(word.tags) for word in (words[0], head))
             return Subject(_spell(words), "thing", concrete=concrete)
         cut = len(words)
-        while (
-            cut and not _ATTRIBUTE_PARTS.isdisjoint(words[cut - 1].tags) and (cut > 1 or "<thing>" not in words[0].tags)
-        ):
+        name_min_words = int("<thing>" in words[0].tags)
+        while cut > name_min_words and not _ATTRIBUTE_PARTS.isdisjoint(words[cut - 1].tags):
             cut -= 1
         things = [index for index, word in enumerate(words[:cut]) if not _CONCRETE.isdisjoint(word.tags)]
         if things and cut < len(words):
@@ -167,20 +165,17 @@ class Cast:
 
 
 def whole_name(subject: Subject) -> str:
-    """The name of the part, where a phrase such as "bed 4 monitor" is not an attribute after all."""
+    """Returns a subject's name with its attribute joined on, for a part such as "bed 4 monitor"."""
     part = _spell([word for word in subject.attribute if "<same:located_in>" not in word.tags])
     return subject.name if subject.name.lower().endswith(part.lower()) else f"{subject.name} {part}"
 
 
 def _spell(words: Sequence[Word]) -> str:
-    """A common noun loses the capital that it has only for coming first."""
+    """Spells a phrase, without the capital that a common noun has only for coming first."""
     text = spell(words)
     common = words and "<known>" in words[0].tags and "<proper>" not in words[0].tags and words[0].text.istitle()
-    return (
-        text[0].lower() + text[1:]
-        if common and not any(word.text.istitle() and word.text[1:] for word in words[1:])
-        else text
-    )
+    is_title = any(word.text.istitle() and word.text[1:] for word in words[1:])
+    return text[0].lower() + text[1:] if common and not is_title else text
 
 
 def _bare(words: Sequence[Word]) -> Sequence[Word]:
@@ -195,13 +190,9 @@ def _is_phrase(words: Sequence[Word]) -> bool:
     for index, word in enumerate(words):
         numbered = index + 1 < len(words) and "<number>" in words[index + 1].tags and "<noun>" in word.tags
         nominal = "<compounding>" in word.tags and len(words) > 1  # "crash cart"
-        if not (word.content or numbered or nominal) or (
-            not _NOT_THINGS.isdisjoint(word.tags) and "<attribute>" not in word.tags
-        ):
-            return False
-        if "<noun>" not in word.tags and (
-            "<past>" in word.tags or (index and index == len(words) - 1 and "<ing>" in word.tags)
-        ):
+        is_barred = not _NOT_THINGS.isdisjoint(word.tags) and "<attribute>" not in word.tags
+        is_verb_form = "<past>" in word.tags or (0 < index == len(words) - 1 and "<ing>" in word.tags)
+        if not (word.content or numbered or nominal) or is_barred or (is_verb_form and "<noun>" not in word.tags):
             return False
     return words[-1].tags.isdisjoint(("<adjective>", "<next>")) or "<noun>" in words[-1].tags
 

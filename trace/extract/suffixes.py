@@ -16,7 +16,10 @@ class _Ending(NamedTuple):
 
 
 class Suffixes:
-    """In a pack, "k>ği" is the suffix -i on a stem whose final k softens. Accents may be left off a whole word."""
+    """Splits words into a noun and a suffix. Accents may be left off a whole word.
+
+    In a pack, "k>ği" is the suffix -i on a stem whose final k softens.
+    """
 
     def __init__(self, pack: Pack, unaccented: Callable[[str], str]) -> None:
         nouns = [noun for table in ("nouns", "links") for forms in pack.tables[table].values() for noun in forms]
@@ -37,7 +40,7 @@ class Suffixes:
         self._longest = max(map(len, self._endings), default=0)
 
     def split(self, word: str) -> tuple[str, str] | None:
-        """The noun and the suffix. Of several readings, the last in the pack wins."""
+        """Returns the noun and the suffix. Of several readings, the last in the pack wins."""
         if self._heads.isdisjoint((word[:HEAD_LETTERS], word[:2], word[:1])):
             return None
         readings = [

@@ -1,4 +1,4 @@
-"""Which statement a correction can be aimed at: not one behind other words that it may as well mean."""
+"""Judges whether a correction can be aimed at a statement, or other words lie between that it may as well mean."""
 
 import itertools
 from collections.abc import Sequence
@@ -32,12 +32,13 @@ class Targets:
     def words_since(
         self, old: Statement, said: Sequence[Placed], language: Language, is_about_own_words: bool
     ) -> list[Word] | None:
-        """The words between a statement and a correction. None if it lies too far back.
+        """Returns the words between a statement and a correction. None if it lies too far back.
 
         `said` is the last sentences of this message, the very last cut off where the correction starts.
         """
         if any(old is earlier for earlier in self._setting.earlier):
-            own, since = self._sentences_before, [] if is_about_own_words else self._reply()
+            own = self._sentences_before
+            since = [] if is_about_own_words else self._reply()
             since += [written for _, written in said]
         else:
             own, since = list(said), []
@@ -57,16 +58,16 @@ class Targets:
         return [reply] if "?" in reply or len(reply.split()) > ACKNOWLEDGEMENT_MAX_WORDS else []
 
 
-def say_something(words: list[Word]) -> bool:
-    """Whether they are more than "oh", "wait" and "sorry"."""
+def says_something(words: list[Word]) -> bool:
+    """Whether the words are more than "oh", "wait" and "sorry"."""
     telling = (word for word in words if word.role not in ("filler", "not"))
     return any(word.content or "<verb>" in word.tags or word.key == QUOTATION_MARK for word in telling)
 
 
-def hold_a_rival(words: list[Word], value: str) -> bool:
-    """Whether something in them could be the slip that this value corrects."""
+def holds_a_rival(words: list[Word], value: str) -> bool:
+    """Whether something in the words could be the slip that this value corrects."""
     if any(map(str.isdigit, value)):
         return any(not _NUMBERS.isdisjoint(word.tags) or any(map(str.isdigit, word.key)) for word in words)
     if value[:1].isupper():
         return any("<capital>" in word.tags for word in words)
-    return say_something([word for word in words if "<retracting>" not in word.tags])
+    return says_something([word for word in words if "<retracting>" not in word.tags])

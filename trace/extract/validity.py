@@ -1,4 +1,4 @@
-"""When a matched clause holds."""
+"""Works out the tense of a matched clause, and from when to when it holds."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Timing(NamedTuple):
 
 
 def timing(kind: str, clause: Clause, words: tuple[Word, ...], now: datetime) -> Timing | None:
-    """The time of a frame of this kind that fitted `words`. None if the clause reports nothing."""
+    """Returns the time of a frame of this kind that fitted `words`. None if the clause reports nothing."""
     verbs = [word.tags for word in words if "<verb>" in word.tags]
     past = _is_past(kind, clause, verbs)
     if clause.habitual:
@@ -56,7 +56,7 @@ def timing(kind: str, clause: Clause, words: tuple[Word, ...], now: datetime) ->
 
 
 def _reading(when: When, looks_back: bool, is_perfect: bool) -> Window:
-    """Which of a time phrase's two readings the clause means."""
+    """Returns the one of a time phrase's two readings that the clause means."""
     if looks_back:
         return when.back
     if when.later and when.edge == "since" and not when.has_begun and not is_perfect:
@@ -76,21 +76,13 @@ def _planned(clause: Clause) -> Timing:
 def _is_past(kind: str, clause: Clause, verbs: list[frozenset[str]]) -> bool:
     progressive = any("<ing>" in verb for verb in verbs)
     if kind != "states":
-        return (
-            clause.achieved
-            or (clause.auxiliary == "past" and not progressive)
-            or any("<past>" in verb or "<participle>" in verb for verb in verbs)
-        )
+        has_past_verb = any("<past>" in verb or "<participle>" in verb for verb in verbs)
+        return clause.achieved or has_past_verb or (clause.auxiliary == "past" and not progressive)
     if clause.auxiliary == "perfect":
-        lasting = (
-            clause.still
-            or clause.negated
-            or progressive
-            or (clause.when is not None and clause.when.edge in ("since", "for"))
-        )
+        has_duration = clause.when is not None and clause.when.edge in ("since", "for")
+        lasting = clause.still or clause.negated or progressive or has_duration
         return not lasting and not any("<kept>" in verb for verb in verbs)
     if clause.auxiliary:
         return clause.auxiliary == "past"
-    return (
-        any("<past>" in verb and "<kept>" not in verb and "<plain>" not in verb for verb in verbs) and not clause.still
-    )
+    surely_past = any("<past>" in verb and "<kept>" not in verb and "<plain>" not in verb for verb in verbs)
+    return surely_past and not clause.still

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from mnemule.trace.extract.frames import Element
-from mnemule.trace.extract.measures import NUMBERS, Measures, Value, dimension
-from mnemule.trace.extract.words import OWNER_TAGS, Word, is_boundary
+from mnemule.trace.extract.measures import Measures, Value, dimension
+from mnemule.trace.extract.words import NUMBERS, OWNER_TAGS, Word, is_boundary
 
 PHRASE_MAX_WORDS = 6
 LIST_MAX_VALUES = 20
@@ -63,7 +63,7 @@ class Values(Measures):
         return value
 
     def _phrase(self, start: int, limit: int, loosely: bool = False) -> tuple[int, int]:
-        """The noun phrase at `start`, without its determiners. Empty if there is none."""
+        """Returns the range of the noun phrase at `start`, without its determiners. It is empty if there is none."""
         words, first = self._words, start
         while first < limit and not _DETERMINERS.isdisjoint(words[first].tags):
             first += 1
@@ -85,13 +85,13 @@ class Values(Measures):
         return (first, end) if end - first <= PHRASE_MAX_WORDS else (first, first)
 
     def _may_be_noun(self, position: int) -> bool:
-        """ "Books" and "walks" are nouns where no object follows them."""
+        """Whether a verb form is a noun here, as "books" and "walks" are where no object follows."""
         word, following = self._words[position : position + 2]
         ends = is_boundary(following) or "<preposition>" in following.tags
         return ends and not word.role and "<third>" in word.tags and self._pack.spells_subjects
 
     def _classed(self, slot: Element, start: int, limit: int) -> Value | None:
-        """A phrase whose head is in one of the slot's classes."""
+        """Reads a phrase whose head is in one of the slot's classes."""
         words = self._words
         if "<status>" in slot.tags or "<outcome>" in slot.tags or "<state>" in slot.tags:
             after = words[start + 1]
@@ -132,7 +132,7 @@ class Values(Measures):
         return "<known>" not in word.tags and self._sentence.casual and "<job>" not in slot.tags
 
     def _with_complement(self, end: int, limit: int) -> int:
-        """Past "of finance" in "head of finance"."""
+        """Returns the end of a phrase, moved past a complement such as "of finance" in "head of finance"."""
         if end < limit and "<of>" in self._words[end].tags:
             first, last = self._phrase(end + 1, limit)
             if last > first and "<my>" not in self._words[end + 1].tags and "<vague>" not in self._words[first].tags:
@@ -159,7 +159,7 @@ class Values(Measures):
         return self._value(first, end, "any")
 
     def _label(self, start: int, limit: int) -> Value | None:
-        """A name, of a thing or a place, which may have an article and may be made of common nouns."""
+        """Reads the name of a thing or a place, which may have an article and may be made of common nouns."""
         words = self._words
         if "<indefinite>" in words[start].tags:
             return None
@@ -171,9 +171,8 @@ class Values(Measures):
             end = self._small_name(first, limit)
             while first < end < limit and not _INSTITUTIONS.isdisjoint(words[end].tags):
                 end += 1
-        if end == first or (
-            end < limit and "<noun>" in words[end].tags and words[end].content and "<link>" not in words[end].tags
-        ):
+        goes_on = end < limit and "<noun>" in words[end].tags and words[end].content and "<link>" not in words[end].tags
+        if end == first or goes_on:
             return None
         if "<possessive>" in words[end].tags and end < limit:
             if words[end + 1].content and "<capital>" not in words[end + 1].tags:
@@ -184,7 +183,7 @@ class Values(Measures):
         return self._value(start if self._pack.head_first and words[start].text.istitle() else first, end, "label")
 
     def _name(self, start: int, limit: int) -> Value | None:
-        """A person's or an animal's name."""
+        """Reads a person's or an animal's name."""
         words = self._words
         first = start + ("<title>" in words[start].tags and words[start + 1].content)
         end = self._capitals(first, limit)
@@ -218,7 +217,7 @@ class Values(Measures):
         return end
 
     def _spot(self, start: int, limit: int) -> Value | None:
-        """Where a thing can be: any concrete noun phrase."""
+        """Reads where a thing is, which may be any concrete noun phrase."""
         words = self._words
         first, end = self._phrase(start, limit)
         if end > first and "<possessive>" in words[end].tags:
@@ -234,7 +233,7 @@ class Values(Measures):
         return self._value(first, end, "spot")
 
     def _site(self, start: int, limit: int) -> Value | None:
-        """A spot that is plainly a place: a listed one, or a noun with an identifier."""
+        """Reads a spot that is plainly a place: a listed one, or a noun with an identifier."""
         spot = self._spot(start, limit)
         if not spot or not NUMBERS.isdisjoint(self._words[start].tags):
             return None
@@ -242,7 +241,7 @@ class Values(Measures):
         return spot if "<place>" in last or (spot.end > spot.start + 1 and not IDENTIFIERS.isdisjoint(last)) else None
 
     def _word(self, start: int, limit: int) -> Value | None:
-        """A short value that fills its clause, as a password or a mode does."""
+        """Reads a short value that fills its clause, as a password or a mode does."""
         first, end = self._phrase(start, limit)
         if end == first and not NUMBERS.isdisjoint(self._words[start].tags):
             first = start
@@ -261,7 +260,7 @@ class Values(Measures):
         return Value(when.text, start, start, "when") if when and when.edge == "on" else None
 
     def _back(self, start: int, limit: int) -> Value | None:
-        """ "It" or "there": the reader fills in what was meant."""
+        """Reads "it" or "there" as an empty value, which the statement writer fills in."""
         tags, following = self._words[start].tags, self._words[start + 1]
         if tags.isdisjoint(("<it>", "<there>", "<them>")) or following.content or not OWNER_TAGS.isdisjoint(tags):
             return None

@@ -20,6 +20,8 @@ FUNCTION_TAGS = frozenset(
         *("my", "your", "their", "its", "possessive", "asker", "particle", "suffix", "symbol"),
     )
 )
+NUMBERS = frozenset({"<number>", "<count>"})
+WHOLE_MEASURES = frozenset({"<measure>", "<version>", "<address>", "<clock>", "<frequency>"})  # They need no unit.
 OWNER_TAGS = frozenset({"<my>", "<your>", "<their>", "<its>"})
 _NOUN_READINGS = frozenset({"<noun>", "<ing>", "<capital>"})
 
@@ -30,13 +32,13 @@ class Word:
     Its tags are its dictionary form, which frames match as a literal, and its classes in angle brackets.
     """
 
-    __slots__ = ("content", "key", "role", "tags", "text", "timely")
+    __slots__ = ("content", "key", "may_be_time", "role", "tags", "text")
 
     def __init__(self, text: str, key: str, tags: frozenset[str]) -> None:
         self.text = text
         self.key = key
         self.tags = tags
-        self.role, self.content, self.timely = _behaviour(tags)
+        self.role, self.content, self.may_be_time = _behaviour(tags)
 
     def __repr__(self) -> str:
         return f"Word({self.text!r})"
@@ -44,7 +46,7 @@ class Word:
 
 @lru_cache(CACHE_MAX_TAG_SETS)
 def _behaviour(tags: frozenset[str]) -> tuple[str, bool, bool]:
-    """Its role, whether it can be part of a noun phrase, and whether a time phrase can hang on it."""
+    """Returns a word's role, whether it can be part of a noun phrase, and whether it may anchor a time phrase."""
     role = next((role for tag, role in _ROLE_TAGS if tag in tags), "")
     nominal = "<verb>" not in tags or not _NOUN_READINGS.isdisjoint(tags)
     return role, nominal and FUNCTION_TAGS.isdisjoint(tags), role == "time" or "<number>" in tags
@@ -61,14 +63,14 @@ def is_boundary(word: Word) -> bool:
 
 
 def standard(word: Word) -> str:
-    """The one name of a word and its synonyms: "mother" for "mum"."""
+    """Returns the one name of a word and its synonyms: "mother" for "mum"."""
     if "<same>" not in word.tags:
         return word.key
     return min(tag[6:-1] for tag in word.tags if tag.startswith("<same:"))
 
 
 def spell(words: Iterable[Word]) -> str:
-    """The words as the writer spelled them, with single spaces."""
+    """Returns the words as the writer spelled them, with single spaces."""
     text = ""
     for word in words:
         attached = not text or word.text.startswith("'") or text.endswith("'") or "<suffix>" in word.tags

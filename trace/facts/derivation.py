@@ -61,8 +61,9 @@ def derive(
     stated: Callable[[str], list[Belief]],
     is_denied: Callable[[Known], bool],
 ) -> Derivation:
-    """What the rules add to one relation, or to all. `stated` gives the positive beliefs that hold in a relation."""
-    needed, skipped = _rules_for(list(rules), relation), list[Rule]()
+    """Returns what the rules add to one relation, or to all. `stated` gives a relation's positive beliefs that hold."""
+    needed = _rules_for(list(rules), relation)
+    skipped = list[Rule]()
     relations = sorted({atom.relation for rule in needed for atom in (rule.head, *rule.body)})
     premises = [Known.stated(belief) for name in relations for belief in stated(name)]
     while True:
@@ -98,7 +99,10 @@ class _Base:
         self._steps: Counter[str] = Counter()  # By a rule's text.
 
     def admit(self, candidates: list[Known]) -> list[Known]:
-        """Those that are new. A relation with one value keeps a stated one, or else the latest."""
+        """Adds the candidates that are new, and returns them.
+
+        A single-valued relation keeps a stated or the latest value.
+        """
         admitted = []
         for known in sorted(candidates, key=lambda known: (-known.from_ms, known.id)):
             relation, subject, value = triple = known.relation, fold(known.subject), fold(known.value)
@@ -115,7 +119,7 @@ class _Base:
         return holder is not None and (relation in SINGLE_VALUED or (not holder.rule and holder.grounds[0].says.single))
 
     def consequences(self, rule: Rule, fresh: list[Known]) -> Iterator[Known]:
-        """What follows by this rule from at least one of the fresh facts, and is not known yet."""
+        """Yields what follows by this rule from at least one of the fresh facts, and is not known yet."""
         for place, atom in enumerate(rule.body):
             others = [other for at, other in enumerate(rule.body) if at != place]
             for known in fresh:
@@ -172,5 +176,5 @@ def _conclude(rule: Rule, bindings: Bindings, premises: tuple[Known, ...]) -> Kn
 
 
 def _derived_id(ground_id: bytes, digest: bytes) -> bytes:
-    """It starts like its first ground, which leads even a shortened id to its owner, and differs in the next byte."""
+    """Returns a derived fact's id. It starts like its first ground's, so that even a short form leads to its owner."""
     return id_of(ground_id[:LOCATOR_BYTES] + bytes([ground_id[LOCATOR_BYTES] ^ max(digest[0], 1)]) + digest[1:])

@@ -25,7 +25,7 @@ def edges_near(seeds: list[str], edges_of: Callable[[str], Iterable[Belief]]) ->
 
 
 def edge_ranks(seeds: list[str], edges: list[Belief]) -> list[tuple[Belief, float]]:
-    """How much of a random walk that keeps returning to the seeds passes along each edge; 1 for the most."""
+    """Returns each edge with its share of a random walk that keeps returning to the seeds. The busiest gets 1."""
     neighbours = defaultdict(list)
     for subject, value in map(ends, edges):
         neighbours[subject].append(value)

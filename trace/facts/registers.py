@@ -60,7 +60,7 @@ class Horizon(NamedTuple):
         return in_time and (self.end is None or position < self.end)
 
     def note(self, views: Views, note_id: bytes) -> Note | None:
-        """As it was then, under today's verdicts: going back in time gets round no quarantine."""
+        """Returns a note as it was at the horizon, but under today's verdicts, so that a quarantine still holds."""
         ops = [(position, op) for position in views.naming(note_id) if (op := views.log.op(position)).note == note_id]
         return merge(op for position, op in ops if self.admits(position, op) or op.claims.kind in _VERDICTS)
 
@@ -111,7 +111,7 @@ class RegisterCache:
 
 
 class Facts:
-    """A note that is out of sight states nothing, and so retires nothing."""
+    """Reads one owner's facts in one snapshot. A note that is out of sight states nothing, and so retires nothing."""
 
     def __init__(self, views: Views, owner: Owner, cache: RegisterCache, sight: Sight, horizon: Horizon) -> None:
         self.views = views
@@ -127,32 +127,35 @@ class Facts:
     def _epoch(self) -> Hashable:
         # A reset takes a new node id, and fills the same positions with other ops.
         views = self.views
-        node, damaged = read_identity(views.log.tables).node, len(views.log.marked(WANTED))
+        node = read_identity(views.log.tables).node
+        damaged = len(views.log.marked(WANTED))
         return node, self._sight.today, self._horizon, views.count(Kind.ERASE), views.count(Kind.DROP), damaged
 
     def register(self, subject: str, relation: str) -> Register:
         return self._register(register_key(subject, relation))
 
     def rivals(self, subject: str, relation: str) -> dict[Belief, list[Belief]]:
-        """For each standing belief that is in conflict, those that lost to it."""
+        """Returns, for each standing belief that is in conflict, the beliefs that lost to it."""
         key = register_key(subject, relation)
         return rivalry.rivals(self._register(key), partial(self._seen_by, self._entry(key).paths))
 
     def beliefs(self, subject: str | None = None, relation: str | None = None) -> list[Belief]:
-        if subject is not None:
-            keys = (
-                [register_key(subject, relation)] if subject and relation else self.index.registers(subject, relation)
-            )
+        if subject and relation:
+            keys = [register_key(subject, relation)]
+        elif subject is not None:
+            keys = self.index.registers(subject, relation)
         else:
             ending = relation_hash(relation) if relation else b""
             keys = [key for key in self._all_keys() if key.endswith(ending)]
         return [belief for key in keys for belief in self._register(key).beliefs]
 
     def _all_keys(self) -> list[bytes]:
-        """A rule asks for several relations, and each would be a pass over all of the user's registers."""
-        state, (known, keys) = (self.owner.user_id, self._epoch, self.views.log.end), self._cache.listing
+        """Returns the keys of all the user's registers. They are cached, since a rule asks for several relations."""
+        state = (self.owner.user_id, self._epoch, self.views.log.end)
+        known, keys = self._cache.listing
         if known != state:
-            self._cache.listing = state, (keys := self.index.registers())
+            keys = self.index.registers()
+            self._cache.listing = state, keys
         return keys
 
     def with_value(self, value: str) -> list[Belief]:
@@ -161,7 +164,7 @@ class Facts:
         return [b for key in sorted(keys) for b in self._register(key).beliefs if fold(b.says.value) == fold(value)]
 
     def of_note(self, note: Note) -> list[tuple[Version, Belief]]:
-        """What a note states, each with the belief that it is part of."""
+        """Returns what a note states, each with the belief that it is part of."""
         found = []
         for write in note.stating:
             for index, fact in enumerate(write.edit.facts):
@@ -184,24 +187,25 @@ class Facts:
         return self._entries[key]
 
     def _refreshed(self, key: bytes, cached: _Cached) -> _Cached:
-        positions, notes = self.index.positions(key), dict[bytes, Note | None]()
+        positions = self.index.positions(key)
+        notes = dict[bytes, Note | None]()
         unchanged = self._unchanged(cached)
         stated = {at: found for at in positions if (found := unchanged.get(at) or self._stated(at, key, notes))}
         entry = cached._replace(end=self.views.log.end, stated=stated)
         if stated != cached.stated:
-            by_owner, seen_by = defaultdict[Owner, list[Version]](list), partial(self._seen_by, entry.paths)
+            by_owner = defaultdict[Owner, list[Version]](list)
+            seen_by = partial(self._seen_by, entry.paths)
             for part in stated.values():
                 by_owner[part.owner] += part.versions
-            entry = entry._replace(
-                registers={owner: resolve(versions, seen_by) for owner, versions in by_owner.items()}
-            )
+            registers = {owner: resolve(versions, seen_by) for owner, versions in by_owner.items()}
+            entry = entry._replace(registers=registers)
         # A note that is damaged, or still lacks its add, may be mended at any time.
         if stated and len(stated) == len(positions):
             self._cache.put(self._cache_key(key), entry)
         return entry
 
     def _unchanged(self, cached: _Cached) -> dict[int, _Stated]:
-        """Its parts whose notes no op has written since."""
+        """Returns the parts of a cached register whose notes no op has written since."""
         log = self.views.log
         if not cached.stated or not 0 <= log.end - cached.end <= len(cached.stated) + CATCH_UP_MAX_OPS:
             return {}
@@ -214,7 +218,7 @@ class Facts:
         return {at: part for at, part in cached.stated.items() if part.note not in touched and not part.leans_on_others}
 
     def _stated(self, position: int, key: bytes, notes: dict[bytes, Note | None]) -> _Stated | None:
-        """None if its note can't be read. `notes` spares merging a much edited note once for each edit."""
+        """Returns what an op gives to a register, or None if its note can't be read. `notes` caches merged notes."""
         if (op := self.views.log.sound_op(position)) is None or op.note is None:
             return None
         if op.note not in notes:

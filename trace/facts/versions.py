@@ -20,7 +20,7 @@ class _Saying(NamedTuple):
 
 
 def versions_of(views: Views, note: Note, write: Write, position: int) -> list[Version]:
-    """Those of one of `note.stating`, which is at this position of the log.
+    """Returns the versions that one write of `note.stating` gives. The write is at this position of the log.
 
     A fact that an edit leaves as it was, or that a model reads later, keeps the place of the text that first said it.
     So neither mending a typo nor reading an old note brings an old value back.
@@ -49,12 +49,12 @@ def versions_of(views: Views, note: Note, write: Write, position: int) -> list[V
 
 
 def text_facts(note: Note) -> list[Assertion]:
-    """What the present text states, in its own words or with borrowed ones. Not what a model read in it."""
+    """Returns what a note's present text states, in its own or in borrowed words, but not what a model read in it."""
     return [fact for carrier in _carriers(note, note.versions[TEXT][0]) for fact in carrier.edit.facts]
 
 
 def said_by(note: Note, write: Write) -> int:
-    """An edit of an undated note speaks at its own time; everything else at the note's."""
+    """Returns when a write was said: at its own time if it edits an undated note, and else at the note's."""
     edited = write.op.claims.kind == Kind.UPDATE and note.origin.said_at is None
     return hlc.milliseconds(write.op.claims.stamp) if edited else note.said_ms
 
@@ -65,7 +65,7 @@ def stated_at(views: Views, position: int) -> tuple[Assertion, ...]:
 
 
 def lineage(note: Note) -> list[Write]:
-    """The texts that the present one was made from, oldest first."""
+    """Returns the texts that the present one was made from, oldest first."""
     texts = [note.versions[TEXT][0]]
     for write in reversed(note.writes[: note.writes.index(texts[0])]):
         if TEXT in write.edit.registers and (write.op.creates or write.op.id in texts[-1].edit.saw):
@@ -80,7 +80,7 @@ def _carriers(note: Note, text: Write) -> list[Write]:
 
 
 def _first_said(note: Note) -> dict[object, _Saying]:
-    """For each fact of the present text, where the unbroken run of texts that state it began."""
+    """Returns, for each fact of the present text, where the unbroken run of texts that state it began."""
     firsts: dict[object, _Saying] = {}
     for text in lineage(note):
         sayings = {

@@ -22,11 +22,11 @@ _WHEREABOUTS = frozenset({"lives_in", "located_in"})
 _SUCCEEDED = ("works_at", "studies_at", "uses", "member_of", "owns")
 
 
-class Stater(Recorder):
+class StatementWriter(Recorder):
     """Writes the statements of one sentence."""
 
     def state(self, subject: Subject | None, match: Match, clause: Clause, when: Timing) -> bool:
-        """Whether the match made sense. It may still have stated nothing."""
+        """Adds the statements of a match. Returns whether it made sense, though it may still have stated nothing."""
         span = self._place.span(self._sentence.clause_at(match.start), self._sentence.clause_at(match.end - 1))
         confidence = STATED_CONFIDENCE if match.subject else INFERRED_CONFIDENCE
         understood = False
@@ -72,14 +72,12 @@ class Stater(Recorder):
         self._add(happened._replace(begun_by=window.end))
 
     def _name(self, draft: Statement, subject: Subject, value: Value, match: Match) -> Statement | None:
-        """Fill in the subject, and the relation or value where the frame leaves those open."""
-        draft, relation = draft._replace(subject=whole_name(subject)), draft.relation
+        """Fills in a draft's subject, and its relation or value where the frame leaves those open."""
+        relation = draft.relation
+        draft = draft._replace(subject=whole_name(subject))
         if relation == "setting":
-            attribute = subject.attribute or tuple(
-                word
-                for word in match.words
-                if word.content and "<attribute>" in word.tags and "<verb>" not in word.tags
-            )
+            nouns = (word for word in match.words if word.content and "<verb>" not in word.tags)
+            attribute = subject.attribute or tuple(word for word in nouns if "<attribute>" in word.tags)
             return self._setting(draft, subject._replace(attribute=attribute), value)
         if relation == "located_in" and _is_quality(subject):
             return None  # "Tyre pressure on van 2" says whose it is.
@@ -94,9 +92,8 @@ class Stater(Recorder):
             return pet and draft._replace(subject=f"{pet.subject}'s {pet.value.lower()}", relation="name")
         if relation == "favourite":
             before = self._sentence.words[match.start : value.start]
-            kinds = [
-                word for word in before if word.content and word not in match.words and "<praise>" not in word.tags
-            ]
+            unmatched = (word for word in before if word not in match.words)
+            kinds = [word for word in unmatched if word.content and "<praise>" not in word.tags]
             sort = kinds[0].key if len(kinds) == 1 and "<vague>" not in kinds[0].tags else ""
             if sort and not self._sentence.clause_at(match.start).negated and draft.tense == "current":
                 self._add(draft._replace(relation=f"favourite_{sort.replace(' ', '_')}"))
@@ -115,7 +112,7 @@ class Stater(Recorder):
         return self._refer_back(draft, match) if value.kind == "back" else draft
 
     def _whereabouts(self, draft: Statement, clause: Clause) -> Statement | None:
-        """ "I'm in Turin" or "I'm at Acme" tells of a home or a job only if it has lasted, or replaces one."""
+        """Reads "I'm in Turin" or "I'm at Acme" as a home or a job, but only if it has lasted or replaces one."""
         discourse = self._discourse
         if draft.relation == "place":
             discourse.place = draft.value
@@ -127,16 +124,14 @@ class Stater(Recorder):
                 if (old.relation, old.subject, draft.relation) == ("from", draft.subject, "place"):
                     return draft._replace(relation="lives_in")  # "from Cork but in Galway now"
         when = clause.when
-        lasted = (
-            when
-            and when.edge in ("since", "for")
-            and (discourse.setting.said_at - when.back.start).days > SETTLED_MIN_DAYS
-        )
-        stayed = clause.auxiliary == "perfect" or (not clause.auxiliary and when and when.edge == "since")
+        if not when or when.edge not in ("since", "for"):
+            return None
+        lasted = (discourse.setting.said_at - when.back.start).days > SETTLED_MIN_DAYS
+        stayed = clause.auxiliary == "perfect" or (not clause.auxiliary and when.edge == "since")
         return draft._replace(relation=candidates[0]) if lasted and stayed else None
 
     def _successor(self, draft: Statement, value: Value, match: Match) -> Statement | None:
-        """ "I switched to Keele" or "so 34 now" replaces what the subject was last said to have."""
+        """Reads "I switched to Keele" or "so 34 now" as replacing what the subject was last said to have."""
         clause = self._sentence.clause_at(match.start)
         said = [*self._discourse.setting.earlier[-2:], *self._discourse.found[-2:]]
         olds = [old for old in said if old.subject == draft.subject and old.tense == "current"]
@@ -156,7 +151,7 @@ class Stater(Recorder):
         return None
 
     def _refer_back(self, draft: Statement, match: Match) -> Statement | None:
-        """The value of "I sold it", "I don't work there" or "cilantro, can't stand it"."""
+        """Fills in the value that a pronoun means, as in "I sold it" or "I don't work there"."""
         relation = self._discourse.relations[draft.relation]
         clause = self._sentence.clause_at(match.start)
         if draft.negated or (clause.negated and clause.ceased):
@@ -174,19 +169,13 @@ class Stater(Recorder):
         tried = next((place for place, word in enumerate(topic) if "<sample>" in word.tags), None)
         if tried is not None and not before.negated and not before.modal:  # "tried padel and I love it"
             topic = list(takewhile(lambda word: word.content, topic[tried + 1 :]))
-        if (
-            at
-            and topic
-            and relation.opposite
-            and (self._sentence.casual or tried is not None)
-            and len(topic) <= 2
-            and all(map(_is_topic, topic))
-        ):
+        is_short_topic = 0 < len(topic) <= 2 and all(map(_is_topic, topic))
+        if at and is_short_topic and relation.opposite and (self._sentence.casual or tried is not None):
             return draft._replace(value=spell(topic))
         return None
 
     def _setting(self, draft: Statement, subject: Subject, value: Value) -> Statement | None:
-        """An attribute is named by the text, else by the message before, else by what its value measures."""
+        """Names a thing's attribute: by the text, else by the message before, else by what its value measures."""
         measured = value.kind if value.kind not in ("number", "word", "class", "label", "name") else ""
         parts = [word for word in subject.attribute if "<time>" not in word.tags or "<noun>" in word.tags]
         named = any("<attribute>" in word.tags for word in parts)
@@ -194,12 +183,8 @@ class Stater(Recorder):
             return draft._replace(subject=self._known_as(whole_name(subject)), relation="status")
         name = self._known_as(subject.name)
         keys = [standard(word).replace(" ", "_").replace("-", "_") for word in parts]
-        if (
-            value.kind == "word"
-            and value.text.islower()
-            and not any("<attribute>" in word.tags for word in parts[-1:] + parts[:1])
-            and parts
-        ):
+        is_plain_word = value.kind == "word" and value.text.islower()
+        if is_plain_word and parts and "<attribute>" not in parts[0].tags | parts[-1].tags:
             return None
         for old in self._discourse.recent():
             if old.subject.lower() == name.lower() and old.relation not in ("located_in", "status", "date"):
@@ -213,7 +198,7 @@ class Stater(Recorder):
         return draft._replace(subject=name, relation="_".join(keys))
 
     def _known_as(self, name: str) -> str:
-        """ "The fridge" is the "vaccine fridge" of a moment ago."""
+        """Returns the longer name that a thing had a moment ago, such as "vaccine fridge" for "fridge"."""
         ending = " " + name.lower()
         return next((old.subject for old in self._discourse.recent() if old.subject.lower().endswith(ending)), name)
 
@@ -245,7 +230,10 @@ class Stater(Recorder):
             self._add(draft)
 
     def _may_reverse(self, draft: Statement, relation: Relation, clause: Clause) -> bool:
-        """A dislike always ends a like. The reverse needs a sign of change, or every like would bring a denial."""
+        """Whether a statement ends its opposite.
+
+        A dislike always ends a like. The reverse needs a sign of change, or every like would bring a denial.
+        """
         recent = self._discourse.recent()
         reverses = any(old.relation == relation.opposite and old.value == draft.value for old in recent)
         return not relation.denial or clause.turned or reverses
@@ -258,7 +246,7 @@ def _is_quality(subject: Subject) -> bool:
 
 
 def _is_short_for(draft: Statement, old: Statement) -> bool:
-    """ "Calder" is the "Calder Ltd" of a moment ago."""
+    """Whether a draft's value is the old one or short for it, as "Calder" is for "Calder Ltd"."""
     shortened = old.relation == draft.relation and f" {draft.value.lower()} " in f" {old.value.lower()} "
     return old.subject == draft.subject and (old.value == draft.value or shortened)
 
