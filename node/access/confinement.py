@@ -1,7 +1,8 @@
 """Keeps a key below admin from writing its way out of a sandbox or a quarantine."""
 
-from mnemule import Memory, NotFoundError
+from mnemule import Memory
 from mnemule.node.access.rights import Caller, ForbiddenError
+from mnemule.node.core.lookup import not_found
 
 
 def is_confined(caller: Caller) -> bool:
@@ -14,12 +15,12 @@ def editor(caller: Caller) -> Memory:
 
 
 def changeable(caller: Caller, memory_id: str, agent_id: str | None) -> str:
-    """What a key can't read, it can't rewrite into view, or delete before an operator has seen it."""
+    """Returns the id if the key may change that note. It may not rewrite or delete one that it can't read."""
     if caller.may("admin"):
         return caller.own(memory_id)
     note = caller.memory.get(caller.own(memory_id), agent_id=agent_id)
     if note is None:
-        raise NotFoundError(f"memory with id {memory_id!r:.80} not found")
+        raise not_found(memory_id)
     if is_confined(caller) and not note.get("sandboxed"):
         raise ForbiddenError("on this server a write key can change only notes that are in a sandbox")
     return memory_id

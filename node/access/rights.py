@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict, get_args
 
 from mnemule import Memory, NotFoundError, UsageError
 from mnemule.node.base import arguments
-from mnemule.node.core.lookup import check_erasable
+from mnemule.node.core.lookup import check_erasable, not_found
 from mnemule.node.notes import duplicates
 from mnemule.node.results import Conflict, Erased, ScopeCount
 
@@ -43,7 +43,7 @@ class Caller:
 
     @property
     def agent(self) -> str | None:
-        """Who an MCP caller writes as, and whose sandbox it sees."""
+        """The agent as whom an MCP caller writes, and whose sandbox it sees."""
         return self.agent_id or (DEFAULT_AGENT if self.sandboxed else None)
 
     def as_model(self) -> "Caller":
@@ -84,7 +84,7 @@ class Caller:
             raise ForbiddenError(f"this concerns every user, and you are tied to {self.tied_to!r}")
 
     def scope(self, user_id: str | None, agent_id: str | None = None, run_id: str | None = None) -> Scope:
-        """A tied caller's scope always names its user, so an agent, a run or a filter can only narrow it."""
+        """Returns a call's scope. A tied caller's always names its user, so the rest can only narrow it."""
         if self.tied_to is not None and user_id is not None and user_id.strip() != self.tied_to:
             raise ForbiddenError(f"you are tied to the user {self.tied_to!r}")
         return Scope(user_id=self.tied_to or user_id, agent_id=agent_id, run_id=run_id)
@@ -96,26 +96,26 @@ class Caller:
             return False
 
     def own(self, item_id: str) -> str:
-        """Another user's note or fact looks just like one that doesn't exist."""
+        """Returns the id, or raises NotFoundError if it is another user's, just as if it didn't exist."""
         if not self.reaches(item_id):
-            raise _not_found(item_id)
+            raise not_found(item_id)
         return item_id
 
     def complete(self, prefix: str) -> str:
-        """As `own`, for the short ids that a context shows."""
+        """Returns the full id of one of the caller's own notes or facts, from its first characters."""
         if self.tied_to is None:
             return self.memory.complete_id(prefix)
         try:
             return self.own(self.memory.complete_id(prefix))
         except UsageError:
             # Neither the full id nor the number of ids that start alike is this caller's to know.
-            raise _not_found(prefix) from None
+            raise not_found(prefix) from None
 
     def changeable(self, prefix: str) -> str:
-        """As `complete`, for a note that an agent wants to change. What it can't read, it can't rewrite into view."""
+        """Returns the full id of a note that an agent may change: one that it can read, and in its sandbox if any."""
         note = self.memory.get(self.complete(prefix), agent_id=self.agent)
         if note is None:
-            raise _not_found(prefix)
+            raise not_found(prefix)
         if self.sandboxed and not note.get("sandboxed"):
             raise ForbiddenError("you are in a sandbox, and can change only your own notes in it")
         return note["id"]
@@ -163,7 +163,3 @@ class Caller:
         versions = memory.facts(**scope, subject=subject, relation=relation, history=True)
         denied = [fact["value"] for fact in versions if fact["negated"] and f"not {fact['value']}".strip() == value]
         memory.assert_fact(subject, relation, denied[0] if denied else value, **scope, negated=bool(denied))
-
-
-def _not_found(item_id: str) -> NotFoundError:
-    return NotFoundError(f"memory with id {item_id!r:.80} not found")

@@ -26,7 +26,7 @@ def session_project(memory: Memory, given: str | None, folder: object) -> str | 
 
 
 def capture(store: Path, user_id: str, transcript: Path, options: Mapping[str, Any]) -> None:
-    """The importer knows the turns that it has stored before. A failure is left where the user can find it."""
+    """Imports the transcript's new turns. A failure is written to a file, where the user can find it."""
     with (
         Memory(store, sandbox=options.get("sandbox"), pii=options.get("pii")) as opened,
         FileLock(store / "hook.lock", mode=0o600),

@@ -24,7 +24,7 @@ _OUR_HOOK = re.compile(r"""(?:^|[/\\'"])mnemule(?:\.exe)?['"]? (?:'?--store'? .+
 
 
 class Launch(NamedTuple):
-    """Paths are absolute: a desktop app has neither the shell's PATH nor its MNEMULE_HOME."""
+    """How a client starts mnemule. Paths are absolute, since a desktop app lacks the shell's environment."""
 
     program: Path
     store: Path

@@ -1,4 +1,4 @@
-"""Claude Code's hooks. Whatever goes wrong here, the session goes on, and soon."""
+"""Claude Code's hooks. No failure here may stop the session or hold it up."""
 
 import json
 import os
@@ -23,7 +23,7 @@ FAILURE_NOTICE = " The turns of an earlier session could not be stored. Tell the
 
 
 def answer(event: bytes, store: Path, user_id: str, wait: bool, policy: Mapping[str, Any]) -> str:
-    """What to add to the session's context: as much of it as was ready by the deadline."""
+    """Handles an event, and returns as much text for the session's context as was ready by the deadline."""
     sections: list[str] = []
 
     def work() -> None:
@@ -63,13 +63,14 @@ def _handle(event: Any, store: Path, user_id: str, wait: bool, policy: Mapping[s
 
 
 def _field(event: Any, name: str) -> str:
-    if not isinstance(event, dict) or not isinstance(value := event.get(name), str):
+    value = event.get(name) if isinstance(event, dict) else None
+    if not isinstance(value, str):
         raise ValueError(f"the event has no {name}")
     return value
 
 
 def _capture_detached(store: Path, user_id: str, transcript: Path, options: Mapping[str, Any]) -> None:
-    """The worker outlives the session. With -P, no file in the user's project can stand in for a module."""
+    """Starts a worker that outlives the session. With -P, no file of the user's can stand in for a module."""
     arguments = [os.fspath(store), user_id, os.fspath(transcript), json.dumps(options)]
     subprocess.Popen(
         [sys.executable, "-P", "-m", "mnemule.node.agents.capture", *arguments],

@@ -28,7 +28,7 @@ class _Span:
 
 
 def load(text: str) -> Any:
-    """A file with nothing in it but comments counts as an empty object."""
+    """Returns the file's value. A file with nothing in it but comments counts as an empty object."""
     return _parse(_filled(text)).value
 
 
@@ -135,7 +135,7 @@ def _container(text: str, start: int, levels: int) -> _Span:
 
 
 def _name(text: str, at: int) -> tuple[Step, int]:
-    """A member's name, and where its value starts."""
+    """Returns a member's name, and where its value starts."""
     if not text.startswith('"', at):
         _refuse(text, at, "a name in double quotes")
     name = _value(text, at, 0)

@@ -19,7 +19,7 @@ KEPT_KINDS = ["fact", "preference", "decision", "task", "event", "procedure", "n
 
 
 def working_state(memory: Memory, user_id: str, project: str | None) -> Iterator[str]:
-    """An introduction, then section by section, so that a deadline still leaves the first ones."""
+    """Yields an introduction and then each section, so that a deadline still leaves the first ones."""
     within = memory.in_project(project)
 
     def newest(space: Memory, filters: dict[str, Any]) -> list[Item]:

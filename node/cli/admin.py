@@ -4,12 +4,13 @@ from typing import Any
 
 import click
 
-from mnemule.node.admin import repair as admin_repair
+from mnemule.node.admin.repair import complete_partial_copy
 from mnemule.node.base.wording import counted, say, short_time
 from mnemule.node.cli import output
 from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.options import json_option, opened, store_path
 from mnemule.node.results import PeerStatus, Retained
+from mnemule.palace.vectors.codecs import CODECS
 
 
 @click.command()
@@ -60,17 +61,16 @@ def _peer_row(peer: PeerStatus) -> dict[str, object]:
 @json_option
 def verify(source: str | None, repair: bool, as_json: bool) -> None:
     """Check the key file, every page and change, and the index. SOURCE is a spool or tcp://HOST:PORT."""
-    completed = admin_repair.complete_partial_copy(store_path()) if repair else []
+    completed = complete_partial_copy(store_path()) if repair else []
     with opened() as memory:
         verdict = memory.verify(repair, source=source)
     verdict["repaired"][:0] = completed
     if as_json:
         output.show_json(verdict)
     else:
-        lines = [f"Repaired: {problem}" for problem in verdict["repaired"]]
-        output.show(
-            "\n".join(lines + ([f"Problem: {problem}" for problem in verdict["problems"]] or ["All is sound."]))
-        )
+        repaired = [f"Repaired: {problem}" for problem in verdict["repaired"]]
+        problems = [f"Problem: {problem}" for problem in verdict["problems"]] or ["All is sound."]
+        output.show("\n".join(repaired + problems))
     if not verdict["ok"]:
         say("A sync brings back any change that a spool or peer has." if repair else "Run `verify --repair`.")
         raise click.exceptions.Exit(1)
@@ -113,9 +113,8 @@ def retain(yes: bool, as_json: bool, **options: Any) -> None:
             confirm(lambda: _retention_question(memory.retain(**options | {"dry_run": True})), yes)
         report = memory.retain(**options)
     left = f"{report['count_left']:,} are left, in {counted(report['bytes_left'], 'byte')}"
-    output.report(
-        report, as_json, f"{'Would remove' if report['dry_run'] else 'Removed'} {_what_goes(report)}; {left}."
-    )
+    verb = "Would remove" if report["dry_run"] else "Removed"
+    output.report(report, as_json, f"{verb} {_what_goes(report)}; {left}.")
 
 
 def _retention_question(plan: Retained) -> str | None:
@@ -127,4 +126,15 @@ def _what_goes(report: Retained) -> str:
     return f"{counted(report['episodes'], 'episode')}{of_months} and {counted(len(report['notes']), 'note')}"
 
 
-COMMANDS = (status, verify, backup, export, retain)
+@click.command()
+@click.option("--encoder", help="hologram, minilm, hf:OWNER/MODEL, or a folder with an ONNX sentence model.")
+@click.option("--codec", type=click.Choice(list(CODECS)), help="How the encoder's vectors are kept.")
+@click.option("--redundancy/--no-redundancy", default=None, help="Keep three copies of each index file.")
+def reindex(encoder: str | None, codec: str | None, redundancy: bool | None) -> None:
+    """Build the search index again, and encode the notes that lack a vector. The store remembers the options."""
+    with opened(encoder=encoder, codec=codec, redundancy=redundancy) as memory:
+        memory.reindex()
+    say("Reindexed.")
+
+
+COMMANDS = (status, verify, backup, export, retain, reindex)

@@ -7,9 +7,8 @@ from typing import Any
 
 import click
 
-from mnemule.crdt.errors import StorageError, UsageError
-from mnemule.node.base.home import Home, Host
-from mnemule.node.cli.options import read_input, store_path
+from mnemule.crdt.errors import UsageError
+from mnemule.node.cli.options import existing, read_input, store_path
 from mnemule.node.daemon.loop import Daemon
 from mnemule.node.daemon.settings import IDLE_DEFAULT_S, INTERVAL_DEFAULT_S, Settings, extended, from_toml
 from mnemule.node.daemon.unit import unit_for
@@ -85,7 +84,7 @@ def run(config: str | None, print_unit: bool, **flags: Any) -> None:
 
 
 def _as_table(flags: dict[str, Any]) -> dict[str, Any]:
-    """The flags that were given, as a settings file would have them."""
+    """Returns the flags that were given, in the form of a settings file."""
     table = {key: list(value) if isinstance(value, tuple) else value for key, value in flags.items()}
     table = {key: value for key, value in table.items() if value not in (None, [])}
     if mailbox := {key: table.pop(key) for key in ("inbox", "outbox", "peer") if key in table}:
@@ -95,7 +94,4 @@ def _as_table(flags: dict[str, Any]) -> dict[str, Any]:
 
 def _store(settings: Settings) -> Path:
     flagged = click.get_current_context().find_root().params.get("store") is not None
-    store = store_path() if flagged or settings.store is None else settings.store
-    if not Home(store, Host()).exists():
-        raise StorageError(f"there is no store in {store}; make one with `mnemule init`")
-    return store
+    return existing(store_path() if flagged or settings.store is None else settings.store)

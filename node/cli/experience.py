@@ -85,7 +85,8 @@ def record(kind: str, text: str, as_json: bool, **scope: Any) -> None:
 @json_option
 def learn(situation: str, action: str, success: bool | None, as_json: bool, **options: Any) -> None:
     """Note that ACTION worked or failed in SITUATION. Either can be `-`."""
-    worked, texts = _required(success), (text_argument(situation), text_argument(action))
+    worked = _required(success)
+    texts = text_argument(situation), text_argument(action)
     with opened(create=True) as memory:
         _show_tally(memory.learn(*texts, success=worked, **options), as_json)
 

@@ -21,7 +21,7 @@ def sentence(fact: Fact) -> str:
 
 
 def fact_or_note_id(memory: Memory, prefix: str) -> str:
-    """The start of a derived fact's id is passed on as it is: only the calls on facts can complete it."""
+    """Returns the full id, or else the prefix, which may be a derived fact's: only the calls on facts know those."""
     try:
         return memory.complete_id(prefix)
     except NotFoundError:
@@ -42,7 +42,7 @@ def _row(fact: Fact) -> dict[str, object]:
 
 
 def _rows(listed: list[Fact]) -> list[dict[str, object]]:
-    """They have a column for the project only if any is in one."""
+    """Returns the facts as rows, with a column for the project only if any is in one."""
     if any("project" in fact for fact in listed):
         return [{**_row(fact), "project": fact.get("project")} for fact in listed]
     return list(map(_row, listed))

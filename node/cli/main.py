@@ -11,7 +11,7 @@ import click
 
 from mnemule.crdt.errors import MnemuleError, NotFoundError, UsageError
 from mnemule.node.base.wording import harmless, say
-from mnemule.node.cli import admin, crashes, experience, facts, fleet, guards, history, index, notes
+from mnemule.node.cli import admin, crashes, experience, facts, fleet, guards, history, notes
 from mnemule.node.core.policy import PII_CHOICES
 
 # Loaded only when asked for, so that the everyday commands start quickly.
@@ -67,9 +67,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[
-        each for group in (fleet, notes, facts, history, experience, guards, admin, index) for each in group.COMMANDS
-    ],
+    commands=[each for group in (fleet, notes, facts, history, experience, guards, admin) for each in group.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option("--store", metavar="DIR", help="The store's folder. Default: $MNEMULE_HOME, else the user's data folder.")
@@ -108,7 +106,8 @@ class _HarmlessFormatter(logging.Formatter):
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    (handler := logging.StreamHandler()).setFormatter(_HarmlessFormatter())
+    handler = logging.StreamHandler()
+    handler.setFormatter(_HarmlessFormatter())
     logging.basicConfig(handlers=[handler])
     crashes.report_fatal_signals()
     cli(prog_name="mnemule")

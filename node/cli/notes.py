@@ -49,7 +49,8 @@ expired_option = click.option("--expired", "show_expired", is_flag=True, help="I
 @json_option
 def add(text: str, tags: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Remember TEXT, or standard input for `-`."""
-    if not (text := text_argument(text)).strip():
+    text = text_argument(text)
+    if not text.strip():
         raise UsageError("the text is blank")
     with opened(create=True) as memory:
         result = memory.add(text, tags=tags or None, **options)
@@ -165,9 +166,8 @@ def update(
     # A person's edit doesn't put an agent's note back in its sandbox, as one through the store's own setting would.
     with opened(sandbox=policy_options().get("sandbox", False)) as memory:
         result = memory.update(memory.complete_id(prefix), text and text_argument(text), metadata, expiry)
-    output.report(
-        result, as_json, f"Updated, and quarantined: {result['reason']}." if "reason" in result else "Updated."
-    )
+    message = f"Updated, and quarantined: {result['reason']}." if "reason" in result else "Updated."
+    output.report(result, as_json, message)
 
 
 @click.command()

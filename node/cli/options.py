@@ -41,7 +41,7 @@ def store_path() -> Path:
 
 
 def policy_options() -> dict[str, Any]:
-    """`Memory`'s arguments that come before the command."""
+    """Returns the arguments for `Memory` that were given before the command."""
     given = click.get_current_context().find_root().params
     # A flag that was left out is False, which would set aside a sandbox that the store remembers.
     return {name: given[name] for name in ("sandbox", "pii", "project") if given.get(name) not in (None, False)}
@@ -51,11 +51,18 @@ def store_exists() -> bool:
     return Home(store_path(), Host()).exists()
 
 
+def existing(store: Path) -> Path:
+    """Returns the folder, or raises StorageError if it holds no store."""
+    if not Home(store, Host()).exists():
+        raise StorageError(f"there is no store in {store}; make one with `mnemule init`")
+    return store
+
+
 @contextmanager
 def opened(create: bool = False, **options: Any) -> Iterator[Memory]:
-    """Most commands refuse a missing store: a mistyped path would get a fleet of its own, and find nothing."""
-    if not create and not store_exists():
-        raise StorageError(f"there is no store in {store_path()}; make one with `mnemule init`")
+    """Opens the store. Most commands refuse a missing one, since a mistyped path would get a fleet of its own."""
+    if not create:
+        existing(store_path())
     with (
         closing(ProgressBars()) as progress,
         Memory(store_path(), progress=progress, **policy_options() | options) as memory,
@@ -84,7 +91,7 @@ def text_argument(text: str) -> str:
 
 
 def pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Any] | None:
-    """KEY=VALUE options. A value that is JSON as it stands, such as 3 or true, is taken as that; 1.10 is text."""
+    """Parses KEY=VALUE options. A value that is JSON as it stands, such as 3 or true, is that; 1.10 is text."""
     parsed = {}
     for pair in given:
         key, equals, text = pair.partition("=")

@@ -27,7 +27,7 @@ def show_json(result: object) -> None:
 
 
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]], wrap: Sequence[str] = ()) -> None:
-    """Only the columns in `wrap` give way on a narrow terminal. With no titles, it is a list of fields."""
+    """Prints a table. Only the columns in `wrap` give way on a narrow terminal. Blank titles print no header."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from mnemule.crdt.errors import StorageError, UsageError
+from mnemule.crdt.errors import UsageError
 from mnemule.node.base.wording import counted, say
 from mnemule.node.cli import output
-from mnemule.node.cli.options import json_option, store_exists, store_path
+from mnemule.node.cli.options import existing, json_option, store_path
 from mnemule.node.plugins import grants
-from mnemule.node.plugins import installed as plugin_installed
 from mnemule.node.plugins.choices import Choice, ChoicesFile, fields_of
 from mnemule.node.plugins.grants import Grant
+from mnemule.node.plugins.installed import Installed, installed, named
 
 
 @click.group()
@@ -21,13 +21,7 @@ def plugin() -> None:
     """Enable other packages' language packs, encoders and importers, and say what they may read and run."""
 
 
-def _file() -> ChoicesFile:
-    if not store_exists():
-        raise StorageError(f"there is no store in {store_path()}; make one with `mnemule init`")
-    return ChoicesFile(store_path())
-
-
-def _choice_for(found: plugin_installed.Installed, choices: dict[str, Choice]) -> Choice:
+def _choice_for(found: Installed, choices: dict[str, Choice]) -> Choice:
     choice = choices.get(found.name)
     return choice if choice and choice.package == found.package else Choice(found.package)
 
@@ -36,11 +30,12 @@ def _choice_for(found: plugin_installed.Installed, choices: dict[str, Choice]) -
 @json_option
 def list_plugins(as_json: bool) -> None:
     """List the plugins that are installed or enabled, with their grants. It runs none of their code."""
-    choices, installed = ChoicesFile(store_path()).read(), plugin_installed.installed()
-    present = {(found.name, found.package) for found in installed}
-    gone = (plugin_installed.Installed(name, choice.package, "", {}) for name, choice in choices.items())
+    choices = ChoicesFile(store_path()).read()
+    plugins = installed()
+    present = {(found.name, found.package) for found in plugins}
+    gone = (Installed(name, choice.package, "", {}) for name, choice in choices.items())
     entries, rows = [], []
-    for found in (*installed, *(each for each in gone if (each.name, each.package) not in present)):
+    for found in (*plugins, *(each for each in gone if (each.name, each.package) not in present)):
         choice, kinds = _choice_for(found, choices), list(found.points)
         entries.append({"name": found.name, "version": found.version or None, "kinds": kinds, **fields_of(choice)})
         rows.append(
@@ -59,8 +54,8 @@ def list_plugins(as_json: bool) -> None:
 @click.argument("name")
 def enable(name: str) -> None:
     """Let this store load a plugin. Its code then runs with all your rights."""
-    found = plugin_installed.named(name)
-    with _file().editing() as choices:
+    found = named(name)
+    with ChoicesFile(existing(store_path())).editing() as choices:
         choices[name] = _choice_for(found, choices)._replace(enabled=True)
     say(f"Enabled {name}, of {found.package} {found.version}.")
 
@@ -69,8 +64,8 @@ def enable(name: str) -> None:
 @click.argument("name")
 def disable(name: str) -> None:
     """Stop loading a plugin. It keeps its grants."""
-    with _file().editing() as choices:
-        choices[name] = (choices.get(name) or Choice(plugin_installed.named(name).package))._replace(enabled=False)
+    with ChoicesFile(existing(store_path())).editing() as choices:
+        choices[name] = (choices.get(name) or Choice(named(name).package))._replace(enabled=False)
     say(f"Disabled {name}. Restart any process that has loaded it.")
 
 
@@ -93,7 +88,8 @@ def _asked(paths: tuple[str, ...], lines: tuple[str, ...]) -> list[Grant]:
 @click.option("--sensitive", is_flag=True, help="Also if it is a key, a system file, a shell, a network tool or such.")
 def grant(name: str, paths: tuple[str, ...], lines: tuple[str, ...], sensitive: bool) -> None:
     """Let a plugin read a path, or run a command with just these arguments."""
-    found, file = plugin_installed.named(name), _file()
+    found = named(name)
+    file = ChoicesFile(existing(store_path()))
     if not (asked := _asked(paths, lines)):
         raise UsageError("say what to grant, with --read or --run")
     for each in asked:
@@ -110,10 +106,11 @@ def grant(name: str, paths: tuple[str, ...], lines: tuple[str, ...], sensitive: 
 @click.option("--all", "everything", is_flag=True, help="Every grant that it has.")
 def revoke(name: str, paths: tuple[str, ...], lines: tuple[str, ...], everything: bool) -> None:
     """Take grants back. That holds at once, also in running processes."""
-    if bool(asked := _asked(paths, lines)) == everything:
+    asked = _asked(paths, lines)
+    if bool(asked) == everything:
         raise UsageError("say what to revoke, with --read or --run, or else --all")
-    with _file().editing() as choices:
-        choice = choices.get(name) or Choice(plugin_installed.named(name).package)
+    with ChoicesFile(existing(store_path())).editing() as choices:
+        choice = choices.get(name) or Choice(named(name).package)
         if unknown := [each for each in asked if each not in choice.grants]:
             raise UsageError(f"{name} has no grant to {unknown[0]}; see `mnemule plugin list`")
         choices[name] = choice._replace(grants=tuple(each for each in choice.grants if asked and each not in asked))

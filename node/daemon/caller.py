@@ -1,4 +1,4 @@
-"""Keeping up with one TCP peer."""
+"""Calling one TCP peer whenever either side has something new."""
 
 import math
 import socket

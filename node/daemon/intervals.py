@@ -21,7 +21,7 @@ class Backoff:
         self._next_s = RETRY_FIRST_S
 
     def next_delay_s(self) -> float:
-        """With jitter, or a fleet that lost its hub would call it back all at once."""
+        """Returns the next delay. It has jitter, or a fleet that lost its hub would call it back all at once."""
         delay_s = min(self._next_s, self._longest_s)
         self._next_s = 2 * delay_s
         return delay_s * random.uniform(0.5, 1)

@@ -11,7 +11,7 @@ REMEMBERED_MAX_LINES = 256
 
 
 def say(message: str) -> None:
-    """Always one line, so that a peer's name or a stick's label can't forge another."""
+    """Logs the message as one line, so that a peer's name or a stick's label can't forge another."""
     with suppress(OSError):  # Losing the log is no reason to stop syncing.
         wording.say(" ".join(message[:LINE_MAX_CHARS].splitlines()))
 
@@ -36,7 +36,7 @@ class Once:
             say(message)
 
     def clear(self, message: str | None = None) -> None:
-        """`message` is said if anything had been."""
+        """Forgets what has been said, and says `message` if there was anything."""
         if self._said and message:
             say(message)
         self._said = {}

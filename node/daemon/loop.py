@@ -1,4 +1,4 @@
-"""The daemon's life: every link is a task of its own, and a signal ends them all."""
+"""The daemon's main loop: every link is a task of its own, and a signal ends them all."""
 
 import asyncio
 import math
@@ -34,7 +34,7 @@ class StoppedError(MnemuleError):
 
 
 class Daemon:
-    """Takes over the node's progress callback, which is where long work can be stopped."""
+    """Runs the links. It takes over the node's progress callback, which is where long work can be stopped."""
 
     def __init__(self, node: Node, settings: Settings) -> None:
         self._node = node
@@ -43,7 +43,7 @@ class Daemon:
         node.device.progress = self._stop_if_asked
 
     def run(self) -> None:
-        """Returns after SIGTERM or SIGINT."""
+        """Runs until SIGTERM or SIGINT."""
         for route in self._settings.routes:
             peer_name(self._node, route.peer)
         with ExitStack() as stack:
@@ -67,7 +67,8 @@ class Daemon:
                 tasks.cancel_scope.cancel()
 
     def _jobs(self, server: socket.socket | None) -> list[Callable[[], Coroutine[None, None, None]]]:
-        node, settings, pulse = self._node, self._settings, Pulse(self._node)
+        node, settings = self._node, self._settings
+        pulse = Pulse(node)
         return [
             self._settle,
             pulse.follow,
@@ -110,6 +111,6 @@ def _stop_signals() -> Iterator[asyncio.Event]:
 
 
 def _leave_now() -> None:
-    """A thread can't be woken from a dead mount or another process's lock. Stores and spools survive a kill."""
+    """Ends the process, whose threads may hang on a dead mount or a lock. Stores and spools survive a kill."""
     log.say("Stopped, without waiting any longer for a sync.")
     os._exit(0)

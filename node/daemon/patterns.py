@@ -12,7 +12,7 @@ from mnemule.spool.glances import holds_envelopes
 
 
 def widened(pattern: str) -> list[str]:
-    """The pattern, and for one that starts with /media/* also the places where desktops mount sticks.
+    """Returns the pattern and, if it starts with /media/*, its twins for where desktops mount sticks.
 
     fstab and udev rules tend to use /media/LABEL. A desktop uses /media/USER/LABEL or /run/media/USER/LABEL.
     """
@@ -47,7 +47,7 @@ class Finder:
 
 
 def closed_folders(pattern: str) -> set[Path]:
-    """The folders on the way to a match that this user may not look into, which `glob` passes over in silence."""
+    """Returns the folders on the way to a match that this user may not read. `glob` skips them in silence."""
     steps = (step for step in Path(pattern).parents if is_pattern(str(step)))
     folders = (folder for step in steps for folder in _folders(str(step)))
     return {folder for folder in folders if folder.name != "lost+found" and not os.access(folder, os.R_OK | os.X_OK)}

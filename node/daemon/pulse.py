@@ -12,13 +12,13 @@ STATE_BYTES = 16
 
 
 def state_of(node: Node) -> bytes:
-    """Equal on nodes that have nothing to send each other. A sync's own bookkeeping doesn't change it."""
+    """Returns a hash that is equal on nodes with nothing to send each other. Bookkeeping doesn't change it."""
     parts = node.store.chains().digest(), list(node.store.wanted()), node.home.keyring().current.id
     return blake3(repr(parts).encode()).digest(STATE_BYTES)
 
 
 class Pulse:
-    """Polls, since reading a store's heads costs less than sorting out the events of its files."""
+    """Follows the store's state by polling, which costs less than sorting out the events of its files."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -47,5 +47,6 @@ class Pulse:
         return state
 
     async def leaves(self, state: bytes) -> None:
+        """Waits until the store's state differs from this one."""
         while self.state == state:
             await self._changed.wait()

@@ -1,4 +1,4 @@
-"""Keeping up with one spool."""
+"""Syncing with one spool whenever its files or the store have changed."""
 
 import math
 import time
@@ -47,7 +47,9 @@ class SpoolLink:
     async def visit(self, folders: frozenset[Place]) -> None:
         """Syncs as needed, until one of the folders is made, removed, replaced or mounted over."""
         stop = anyio.Event()
-        self._visiting, self._synced, self._retry_at = folders, None, -math.inf
+        self._visiting = folders
+        self._synced = None
+        self._retry_at = -math.inf
         async with anyio.create_task_group() as tasks:
             if paths := watcher.present(folders):
                 tasks.start_soon(watcher.watch, paths, self._stir, stop, self._watch_trouble)

@@ -61,7 +61,7 @@ class StickLink(SpoolLink):
             await self._run_on_safe()
 
     def _sync(self) -> None:
-        """Both lines come from the thread, so that they are true of a sync that a stop lets finish."""
+        """Syncs, and says when it is safe to pull. The thread says so, since a stop may let it finish."""
         self._progress.say(f"Syncing {self._folder}: don't pull it.")
         super()._sync()
         if self._is_read_only():
@@ -78,7 +78,7 @@ class StickLink(SpoolLink):
         return [folder for folder in below if holds_fleet_files(files, folder, keyring)]
 
     def _rest_s(self) -> float:
-        """A skipped file is no reason to go back on "safe to pull"."""
+        """Returns the full interval even after a skipped file, which is no reason to take back "safe to pull"."""
         return REFRESH_EVERY_S
 
     def _is_ours(self) -> bool:

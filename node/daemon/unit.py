@@ -28,7 +28,7 @@ def _fixed_part(pattern: str) -> Path:
 
 
 def _writable_root(folder: Path) -> Path:
-    """Naming a path on a stick would keep that stick mounted for as long as the service runs."""
+    """Returns the folder that the unit may write to. One on a stick would keep that stick mounted."""
     return next((place for place in MOUNT_PLACES if folder.is_relative_to(place)), nearest_existing(folder))
 
 

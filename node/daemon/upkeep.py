@@ -35,7 +35,7 @@ class Upkeep:
                 await self._pulse.leaves(state)
 
     async def _until_idle(self) -> None:
-        """A store that is never idle needs its upkeep most of all."""
+        """Waits until the store is idle, but not for ever: one that is never idle needs upkeep most of all."""
         with anyio.move_on_after(max(REFRESH_EVERY_S, self._settings.idle_s)):
             while True:
                 with anyio.move_on_after(self._settings.idle_s) as stillness:
@@ -44,7 +44,7 @@ class Upkeep:
                     return
 
     def _round(self) -> None:
-        """In this order, so that no episode is dropped before its lesson is drawn."""
+        """Consolidates and then retains, so that no episode is dropped before its lesson is drawn."""
         if self._settings.consolidate:
             done = consolidate(self._node, None, self._settings.fold)
             distilled = done["added"] + done["updated"] + done["retired"]

@@ -21,7 +21,7 @@ LINK_ERRORS = (MnemuleError, OSError)
 
 
 async def first_of(*waits: Callable[[], Awaitable[object]]) -> None:
-    """Returns when one of them has, and cancels the rest."""
+    """Waits until the first of them returns, and cancels the rest."""
     errors: list[Exception] = []
 
     async def run(wait: Callable[[], Awaitable[object]]) -> None:
@@ -40,7 +40,7 @@ async def first_of(*waits: Callable[[], Awaitable[object]]) -> None:
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """A cancelled caller still waits for the thread, which may be using the store, but doesn't see its error."""
+    """Runs `work` in a thread. A cancelled caller waits for it, as it may be using the store, but sees no error."""
     try:
         return await anyio.to_thread.run_sync(work)
     except LINK_ERRORS:

@@ -30,7 +30,7 @@ class Place(NamedTuple):
 
 
 def places(route: Route) -> frozenset[Place]:
-    """When these change, a watch on the spool's folders is lost."""
+    """Returns the spool's folders as they are now. When they change, a watch on them is lost."""
     paths = {route.inbox, route.outbox}
     if route.inbox != route.outbox:
         paths.update(_subfolders(route.inbox))
@@ -48,7 +48,7 @@ def present(found: frozenset[Place]) -> list[Path]:
 
 
 def listing(route: Route) -> Listing:
-    """The finished envelopes, with their sizes and times. A time is compared only with itself."""
+    """Returns the finished envelopes, with their sizes and times. A time is compared only with itself."""
     files = set()
     for folder in (*present(places(route)), *_neighbours(route)):
         with suppress(OSError), os.scandir(folder) as entries:
@@ -61,7 +61,7 @@ def listing(route: Route) -> Listing:
 
 
 async def watch(folders: list[Path], hint: Callable[[], None], stop: anyio.Event, trouble: Once) -> None:
-    """Ends soon after `stop` is set. Cancelling alone doesn't wake watchfiles' thread."""
+    """Calls `hint` when envelopes may have changed, until `stop` is set. Cancelling doesn't wake watchfiles."""
     events = watchfiles.awatch(
         *folders,
         watch_filter=lambda _, path: _is_finished_envelope(Path(path).name),
@@ -86,7 +86,7 @@ async def watch(folders: list[Path], hint: Callable[[], None], stop: anyio.Event
 
 
 def _neighbours(route: Route) -> list[Path]:
-    """The folders above and inside a plain spool, which a sync reads too. Only the timer finds news there."""
+    """Returns the folders above and inside a plain spool. A sync reads them too, but they are not watched."""
     if route.inbox != route.outbox:
         return []
     return [route.inbox.parent, *_subfolders(route.inbox)]

@@ -1,4 +1,4 @@
 """Readers for other systems' files, and the import that takes their records into the store.
 
-It imports `search` and what lies below. Start with `importer.py`, then `formats.py`.
+It imports `search` and what lies below. Start with `importer.py`, then `formats.py`, which picks a file's reader.
 """

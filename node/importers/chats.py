@@ -27,7 +27,7 @@ def is_chatgpt(fields: Fields) -> bool:
 
 
 def chatgpt(conversation: Fields) -> Iterator[Found]:
-    """The branch that was last on the screen. Prompts that were edited and answers made again are left behind."""
+    """Yields the messages of the branch last on the screen, without edited prompts and regenerated answers."""
     title, started = text_at(conversation, "title"), conversation.get("create_time")
     run_id = text_at(conversation, "conversation_id", "id") or derived_id(title, started).hex()
     what = f"conversation {title or run_id!r:.60}"
@@ -141,7 +141,7 @@ def _claude_memory(memory: Fields) -> Iterator[Draft]:
 
 
 def _paragraphs(text: str | None, at: datetime | None, about: Fields) -> Iterator[Draft]:
-    """These are documents and summaries, in which "I" need not be the user, so no facts are drawn."""
+    """Yields a note for each paragraph. No facts are drawn, since in a document "I" need not be the user."""
     for paragraph in filter(None, map(str.strip, re.split(r"\n\s*\n", text or ""))):
         record = Record(NO_ID, paragraph, created_at=at, metadata={"source": "claude", **about}, infer=False)
         yield Draft(record, ("claude", about, paragraph))
@@ -155,15 +155,15 @@ def is_claude_code(fields: Fields) -> bool:
 
 
 def claude_code(fields: Fields) -> Iterator[Draft]:
-    """A tool's result also comes as a `user` record, but in a block that is not text."""
+    """Yields what one line of a transcript says. A tool's result comes as a `user` record, but not as text."""
     role = text_at(fields, "type")
     if role not in _SPEAKERS or any(map(fields.get, _NOT_SAID)):
         return
     message = object_at(fields, "message")
     text = _said(message.get("content"))
-    if message.get("model") == "<synthetic>" or not (
-        text := _INJECTED.sub("", text).strip() if role == "user" else text
-    ):
+    if role == "user":
+        text = _INJECTED.sub("", text).strip()
+    if not text or message.get("model") == "<synthetic>":
         return
     cwd = text_at(fields, "cwd")
     project = cwd and PureWindowsPath(cwd).name  # This class splits on either slash.

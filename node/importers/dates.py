@@ -32,7 +32,7 @@ _FIRST_TWO_DIGIT_YEAR = 69  # As in POSIX.
 
 
 def read_time(value: object, order: str | None = None) -> datetime | None:
-    """None for an empty value. A time with no offset is in UTC, so that every node reads it alike."""
+    """Returns the time, or None for an empty value. One with no offset is in UTC, so every node reads it alike."""
     if value is None or not (text := _plain(value)):
         return None
     try:
@@ -47,7 +47,7 @@ def read_time(value: object, order: str | None = None) -> datetime | None:
 
 
 def time_if_any(value: object, order: str | None = None) -> datetime | None:
-    """For a value that need not be a date."""
+    """Returns the time, or None if the value is not a date."""
     try:
         return read_time(value, order)
     except UsageError:
@@ -55,7 +55,7 @@ def time_if_any(value: object, order: str | None = None) -> datetime | None:
 
 
 def settle_order(dates: Iterable[tuple[int, object]]) -> str | None:
-    """Whether a file's dates, given with their lines, put the day or the month first. None if none depends on it."""
+    """Returns the order of day and month that a file's dates show, or None if no date depends on it."""
     examples: dict[str | None, str] = {}
     for line, value in dates:
         whole = _DAY_AND_CLOCK.fullmatch(_plain(value))

@@ -42,7 +42,7 @@ Found = Draft | Skip
 
 
 def guarded(found: Iterable[Found], line: int | None = None, what: str | None = None) -> Iterator[Found]:
-    """Places what one entry of a file yields, and turns its fault into a skip."""
+    """Yields what one entry of a file gives, with its line, and turns its fault into a skip."""
     try:
         for item in found:
             yield item._replace(line=line) if item.line is None else item
@@ -53,7 +53,7 @@ def guarded(found: Iterable[Found], line: int | None = None, what: str | None = 
 
 
 def kept_id(source_id: object) -> bytes:
-    """A source's id, if it is shaped like one of ours."""
+    """Returns a source's id if it is shaped like one of ours, else NO_ID."""
     try:
         parsed = UUID(str(source_id))
     except ValueError:
@@ -62,7 +62,7 @@ def kept_id(source_id: object) -> bytes:
 
 
 def slot_of(source_id: object, created_at: datetime | None) -> str:
-    """What stays the same when a record with an id is corrected. Empty if this is no usable id.
+    """Returns a record's slot: the name that stays the same when it is corrected. Empty if its id is unusable.
 
     A UUID, or any id with a time to the second, tells it from the records of every other file too.
     """
@@ -79,7 +79,7 @@ def is_unique_slot(slot: str) -> bool:
 
 
 def with_slot(draft: Draft, source_id: object) -> Draft:
-    """The draft of a record whose key has its text in it, so that a corrected version is found by this id instead."""
+    """Returns the draft with a slot, by which a corrected version is found although its key has changed."""
     slot = slot_of(source_id, draft.record.created_at)
     return draft._replace(known_by="slot", slot=slot) if slot else draft
 

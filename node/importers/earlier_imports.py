@@ -19,7 +19,9 @@ from mnemule.node.notes.records import Record
 Scope = tuple[str | None, str | None, str | None]  # User, agent and project.
 
 
-class Held(NamedTuple):
+class Imported(NamedTuple):
+    """A note that an earlier import made."""
+
     note_id: bytes
     record_id: bytes  # Of the version that its source had last.
     mark: SourceMark
@@ -27,26 +29,26 @@ class Held(NamedTuple):
     is_from_here: bool  # Whether this node was the last to read its source.
 
 
-class Holdings:
-    """It reads the store's imports once, when a file first needs them."""
+class EarlierImports:
+    """The notes of earlier imports. They are read from the store once, when a file first needs them."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
 
-    def like(self, record: Record) -> list[Held]:
-        """The notes of which a record may be a new version: by its id if that is unique, or else by its file's name."""
+    def like(self, record: Record) -> list[Imported]:
+        """Returns the notes of which a record may be a new version: by its id if unique, else by its file's name."""
         assert record.source
         scope = record.user_id, record.agent_id, self._node.policy.writes_to or record.project
         return self._by_place.get((scope, _place(record.source)), [])
 
     @cached_property
-    def _by_place(self) -> dict[tuple[Scope, tuple[str, str]], list[Held]]:
+    def _by_place(self) -> dict[tuple[Scope, tuple[str, str]], list[Imported]]:
         found = defaultdict(list)
         for note, held in self._held():
             found[(*note.origin[:2], note.origin.project), _place(held.mark)].append(held)
         return dict(found)
 
-    def _held(self) -> Iterator[tuple[Note, Held]]:
+    def _held(self) -> Iterator[tuple[Note, Imported]]:
         with self._node.store.read() as views:
             own = views.local.identity().node
             for position in views.of_kind(Kind.IMPORT):
@@ -57,7 +59,7 @@ class Holdings:
                 if op and first and note and note.add.id == op.id:
                     last = sourced.source_writes(note)[-1]
                     mark, is_from_here = last.edit.source or first, last.op.chain.node == own
-                    yield note, Held(note.id, sourced.record_id(note), mark, note.live, is_from_here)
+                    yield note, Imported(note.id, sourced.record_id(note), mark, note.live, is_from_here)
 
 
 def _place(mark: SourceMark) -> tuple[str, str]:
@@ -67,7 +69,7 @@ def _place(mark: SourceMark) -> tuple[str, str]:
 
 
 def _unmarked(edit: Edit) -> SourceMark | None:
-    """What the metadata tells of an import that noted no source: a page's name but not its folder, or a row's id."""
+    """Returns a mark, from its metadata, for an import that has none: a page's name or a row's id."""
     file, source_id = (edit.registers.get(METADATA_PREFIX + key) for key in ("file", "source_id"))
     if source_id is not None:
         said_at = edit.origin.said_at

@@ -12,7 +12,7 @@ from mnemule.crdt.edits import TEXT, SourceMark
 from mnemule.crdt.notes import Note
 from mnemule.node.core.node import Node
 from mnemule.node.importers.drafts import is_unique_slot
-from mnemule.node.importers.earlier_imports import Held
+from mnemule.node.importers.earlier_imports import Imported
 from mnemule.node.importers.pairs import Wording, pairs
 from mnemule.node.importers.prose import is_entry
 from mnemule.node.notes import sourced
@@ -26,7 +26,7 @@ UNMATCHED_MAX_RECORDS = 50_000
 class _Absent(NamedTuple):
     """A note whose record the file doesn't have, at least not unchanged."""
 
-    held: Held
+    held: Imported
     note: Note
     wording: Wording
 
@@ -34,14 +34,14 @@ class _Absent(NamedTuple):
 class Edition:
     """One reading of one file, against the notes that may have come from it."""
 
-    def __init__(self, node: Node, held: list[Held], mark: SourceMark) -> None:
+    def __init__(self, node: Node, held: list[Imported], mark: SourceMark) -> None:
         self.mark = mark
-        self.gone: list[Held] = []  # Once it is matched: the passages that the page no longer has.
+        self.gone: list[Imported] = []  # Once it is matched: the passages that the page no longer has.
         self._node = node
         self._held = held
         # Two nodes can each have made a note of one passage. Every node keeps the same one, and drops the other.
         self._by_record = {each.record_id: each for each in sorted(held, key=lambda each: (each.is_live, each.note_id))}
-        self._same: dict[bytes, Held] = {}  # By note id.
+        self._same: dict[bytes, Imported] = {}  # By note id.
         self._unmatched: list[Record] = []
         self._slots: Counter[str] = Counter()
         self._headings: set[object] = set()
@@ -63,7 +63,7 @@ class Edition:
         return None
 
     def rest(self) -> list[Record]:
-        """The records that had to wait, each of them told which note it corrects, if any."""
+        """Returns the records that waited for the end of the file, each with the note that it corrects, if any."""
         is_unchanged = not self._unmatched and len(self._same) == len(self._held)
         if is_unchanged or len(self._unmatched) == UNMATCHED_MAX_RECORDS:
             return self._unmatched
@@ -104,7 +104,7 @@ class Edition:
             return {record.id for record in self._unmatched if sourced.is_known(views, record.id)}
 
     def _matches(self, absent: list[_Absent], news: list[Record]) -> list[tuple[_Absent, Record]]:
-        """Passages are matched by their words, and rows by their ids."""
+        """Pairs absent notes with new records: passages by their words, and rows by their ids."""
         if not self.mark.slot:
             paired = pairs([old.wording for old in absent], list(map(_wording_of_record, news)))
             return [(absent[old], news[new]) for new, old in paired.items()]
@@ -121,7 +121,7 @@ class Edition:
         return matches
 
     def _paths_of_earlier_editions(self, absent: list[_Absent], matches: list[tuple[_Absent, Record]]) -> set[str]:
-        """Of the files of this name that notes came from, those that this one is a new edition of."""
+        """Returns the paths of the same-named files of which this one is a new edition."""
         paths = {each.mark.path for each in self._held}
         if is_unique_slot(self.mark.slot):
             return paths
@@ -144,7 +144,7 @@ class Edition:
         return set(filter(is_earlier, paths))
 
     def _is_shed(self, old: _Absent) -> bool:
-        """Whether it is an entry that a log has dropped from its start, and so is as true as it was."""
+        """Returns whether it is an entry that a log has dropped from its start, and so is as true as it was."""
         day = old.wording.date
         return day is not None and (self._first_day is None or day < self._first_day)
 
@@ -169,7 +169,7 @@ def _again(record_id: bytes) -> bytes:
 
 
 def _is_alike(old: _Absent, new: Record) -> bool:
-    """Whether a match shows that two files are one. Any table has a row number 1."""
+    """Returns whether a match shows that two files are one. A row number alone doesn't: any table has a row 1."""
     return not old.held.mark.slot.isdecimal() or bool(pairs([old.wording], [_wording_of_record(new)]))
 
 

@@ -31,7 +31,7 @@ def is_export(fields: Fields) -> bool:
 
 
 def json_line(fields: Fields) -> Iterator[Draft]:
-    """Deleted notes and erasures stay behind, and so do the kinds of line that are not notes."""
+    """Yields the note of one line of an export. Deleted notes, erasures and other kinds of line yield nothing."""
     if fields.get("type") == "mnemule-export" and fields.get("format") not in range(1, EXPORT_FORMAT + 1):
         raise UnreadableError(f"it has export format {fields.get('format')!r:.20}, unknown here; upgrade mnemule")
     if (needed_text(fields, "type") != "note" and "memory" not in fields) or fields.get("deleted"):
@@ -80,7 +80,7 @@ def _borrowed(fact: Fields) -> Assertion:
 
 
 def markdown(document: Document) -> Iterator[Found]:
-    """Each note is a heading with its date, its text in a code block, and a line of labels."""
+    """Yields the notes of a Markdown export: each a heading with its date, a code block and a line of labels."""
     user_id, created_at = None, None
     with document.open(newline="\n") as file:
         lines = enumerate(file, 1)
@@ -102,7 +102,7 @@ def markdown(document: Document) -> Iterator[Found]:
 
 
 def _block(lines: Iterator[tuple[int, str]], ticks: str, line_end: str) -> str | None:
-    """The text up to the closing fence; None if there is none. An editor may have changed every line's end."""
+    """Returns the text up to the closing fence, or None if there is none. Line ends may have been changed."""
     taken: list[str] = []
     for _, line in lines:
         if line.rstrip("\r\n") == ticks:
@@ -122,7 +122,7 @@ def _markdown_note(fields: dict[str, Any], labels: str) -> Iterator[Draft]:
 
 
 def _label(code: str) -> str:
-    """One with a backtick is padded with spaces, and one with a line break is written as JSON."""
+    """Returns a label's value. One with a backtick was padded with spaces, and one with a line break is JSON."""
     code = code[1:-1] if "`" in code else code
     try:
         return str(json.loads(code)) if code.startswith('"') else code

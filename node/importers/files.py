@@ -93,7 +93,7 @@ def cannot_read(error: Exception) -> str:
 
 
 def walk(root: Path, store: Path) -> Iterator[Source]:
-    """The files of a folder in a fixed order, or the one file. Links to folders are not followed."""
+    """Yields the files of a folder in a fixed order, or the one file. Links to folders are not followed."""
     if not root.is_dir():
         yield _on_disk(root, root.name)
         return
@@ -117,12 +117,13 @@ def _on_disk(path: Path, name: str) -> Source:
     if not path.is_file():
         return _refused(name, "it is not a plain file; save it as one first")
     source = Source(name, status.st_size, lambda: path.open("rb"), _believable(status.st_mtime), path)
-    source.place, source.saved_ms = os.fsencode(path).decode(errors="replace"), max(status.st_mtime_ns // 10**6, 0)
+    source.place = os.fsencode(path).decode(errors="replace")
+    source.saved_ms = max(status.st_mtime_ns // 10**6, 0)
     return source
 
 
 def _refused(name: str, reason: str) -> Source:
-    """Stands in the list for what can't be opened, so that it is reported like any unreadable file."""
+    """Returns a source that raises when opened, so that it is reported like any unreadable file."""
 
     def refuse() -> IO[bytes]:
         raise UnreadableError(reason)
@@ -162,7 +163,8 @@ class Unpacker:
         except (*READ_ERRORS, NotImplementedError, UnicodeDecodeError) as error:
             return [_refused(source.name, cannot_read(error))]
         for member in members:
-            member.place, member.saved_ms = source.place + member.name.removeprefix(source.name), source.saved_ms
+            member.place = source.place + member.name.removeprefix(source.name)
+            member.saved_ms = source.saved_ms
         return [file for member in members for file in self._unpack(member, depth + 1)]
 
     def _spend(self, size: int) -> None:
@@ -182,7 +184,7 @@ class Unpacker:
         return [_member(archive, entry, f"{source.name}/{entry.filename}") for entry in entries]
 
     def _spooled(self, source: Source) -> IO[bytes]:
-        """A zip file is read out of order, which a compressed stream can't serve."""
+        """Returns a temporary copy, since a zip file is read out of order and a compressed stream can't be."""
         copy = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 - the stack closes it
         source.copy_to(copy)
         return copy

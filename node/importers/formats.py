@@ -54,5 +54,5 @@ def _read_text(document: Document, job: Job) -> Iterator[Found]:
 
 
 def _is_plainly_a_table(header: tables.Header, job: Job) -> bool:
-    """A line of prose can have "note" between two commas. Excel saves "Unicode text" as .txt, with tabs."""
+    """Returns whether a file with no table's suffix is one, such as Excel's tabbed .txt, and not prose with commas."""
     return header.known_names > 0 or (len(header.names) > 1 and (header.separator == "\t" or bool(job.text_column)))

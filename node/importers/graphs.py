@@ -15,7 +15,7 @@ _MCP_USER = "default_user"
 
 
 def _relation(name: str) -> str:
-    """WORKS_AT, worksAt and "works at" are all works_at."""
+    """Returns a relation's name in our spelling: WORKS_AT, worksAt and "works at" are all works_at."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())) or name
 
 
@@ -37,7 +37,7 @@ def node_name(fields: Fields) -> tuple[str, str] | None:
 
 
 def zep(fields: Fields, node_names: Callable[[], Mapping[str, str]]) -> Iterator[Draft]:
-    """An edge is a note with its fact. A node only lends its name: its summary retells the edges."""
+    """Yields an edge as a note with its fact. A node yields nothing, since its summary retells the edges."""
     if "fact" not in fields and "content" not in fields and node_name(fields):
         return
     text, group = needed_text(fields, "fact", "content"), text_at(fields, *_GROUP_FIELDS)

@@ -46,10 +46,18 @@ def import_from(
     rewrite: Callable[[str], str] | None = None,
     collection: str | None = None,
 ) -> ImportReport:
-    users = arguments.scope_id(user_id, "user_id"), arguments.scope_id(default_user, "default_user")
-    job, root = Job(*users, encoding, date_order, text_column, rewrite), as_path(path, "what to import")
-    job.agent_id, job.importers = arguments.scope_id(agent_id, "agent_id"), node.device.plugins.of_kind("importers")
-    job.collection = collection
+    job = Job(
+        user_id=arguments.scope_id(user_id, "user_id"),
+        default_user=arguments.scope_id(default_user, "default_user"),
+        encoding=encoding,
+        date_order=date_order,
+        text_column=text_column,
+        rewrite=rewrite,
+        agent_id=arguments.scope_id(agent_id, "agent_id"),
+        collection=collection,
+        importers=node.device.plugins.of_kind("importers"),
+    )
+    root = as_path(path, "what to import")
     try:
         root.stat()
     except OSError as error:
@@ -63,7 +71,7 @@ def import_from(
 
 
 def _files(root: Path, node: Node) -> Iterator[Source]:
-    """With a database, even one that is named alone, come its journals."""
+    """Yields the files under the path. A database brings its journals, even if it is named alone."""
     journals = [] if root.is_dir() else [root.with_name(root.name + suffix) for suffix in JOURNAL_SUFFIXES]
     for path in (root, *filter(Path.is_file, journals)):
         yield from walk(path, node.home.folder)
@@ -80,13 +88,16 @@ class _Import:
         self._revisions = Revisions(node)
 
     def run(self, root: Path) -> ImportReport:
-        total, finished, shown = sum(source.size for source in self._sources), 0, 0
+        total = sum(source.size for source in self._sources)
+        finished = shown = 0
         for source in self._sources:
             repeats = Repeats()
             for found in self._read(source):
                 self._take(found, source, repeats)
-                if (done := finished + min(source.done, source.size - 1)) > shown:
-                    self._node.device.progress(_TASK, shown := done, total)
+                done = finished + min(source.done, source.size - 1)
+                if done > shown:
+                    shown = done
+                    self._node.device.progress(_TASK, done, total)
             for record in self._revisions.rest_of_file():
                 self._queue(record)
             finished += source.size
@@ -99,7 +110,7 @@ class _Import:
         return self._report
 
     def _read(self, source: Source) -> Iterator[Found]:
-        """Only the reader's errors are caught here: one from the store ends the import."""
+        """Yields what a file holds. A reader's error becomes a skip, while one from the store ends the import."""
         began = False
         try:
             for found in plugin_files.read(source, self._job, otherwise=formats.read):
@@ -129,8 +140,9 @@ class _Import:
         self._report["skipped"].append(Skipped(file=source.name, line=found.line, reason=_printable(found.reason)))
 
     def _record(self, draft: Draft, source: Source, repeats: Repeats) -> Record:
-        """Raises UsageError for one that can't be stored."""
-        job, record = self._job, self._identified(draft, repeats)
+        """Returns a draft as the record to store. Raises UsageError if it can't be stored."""
+        job = self._job
+        record = self._identified(draft, repeats)
         record = record._replace(agent_id=record.agent_id or job.agent_id)
         if self._node.policy.writes_to and not record.is_chat:
             record = imports.for_this_project(self._node, record)
@@ -141,7 +153,7 @@ class _Import:
         return imports.check_record(self._node, record)
 
     def _with_its_source(self, record: Record, draft: Draft, source: Source) -> Record:
-        """The record with what it takes to know a later version of it."""
+        """Returns the record with the marks by which a later version of it is recognised."""
         is_placed = draft.known_by == "page" or (draft.known_by == "slot" and not is_unique_slot(draft.slot))
         path = privacy.remark(source.place, self._node.policy.pii) if is_placed else ""
         mark = SourceMark(draft.changed_ms, source.saved_ms, path, draft.slot, self._job.rewrite is not None)
@@ -159,7 +171,10 @@ class _Import:
             self._flush()
 
     def _identified(self, draft: Draft, repeats: Repeats) -> Record:
-        """The source's own id is kept only with its own scope: the same file may be imported for another user."""
+        """Returns the record with its user and its id.
+
+        The source's id is kept only with the source's user, since the same file may be imported for another.
+        """
         record, job = draft.record, self._job
         scoped = record.agent_id or (record.id and record.run_id)
         user_id = record.user_id or job.user_id or draft.group or (None if scoped else job.default_user)
@@ -195,7 +210,7 @@ class _Import:
             report["encodings"] = self._job.encodings
 
     def _explain_nothing(self, root: Path) -> None:
-        """An import that could read no file, or found no owner for any record, must not look like success."""
+        """Raises if no file could be read or no record had an owner, so that this doesn't look like success."""
         skipped = self._report["skipped"]
         if any(skip["reason"] == NO_OWNER for skip in skipped):
             raise ValidationError(f"can't import {root}: {NO_OWNER}")

@@ -46,7 +46,7 @@ class Job:
             self.encoding = f"{name}-le" if name in ("utf-16", "utf-32") else name
 
     def owner(self) -> str:
-        """For a format that never names a user."""
+        """Returns the user for a format that never names one. Raises UnreadableError if none was given."""
         if not (owner := self.user_id or self.default_user):
             raise UnreadableError(NO_OWNER)
         return owner

@@ -31,6 +31,7 @@ def read(document: Document, job: Job) -> Iterator[Found]:
 
 
 def _lazily(reader: Reader, entry: Entry) -> Iterator[Found]:
+    """Puts off the call until the first record is asked for, so that `guarded` sees its errors."""
     yield from reader(entry)
 
 
@@ -43,7 +44,8 @@ def _reader(document: Document, job: Job) -> Reader:
     has_text, first, seen = False, None, 0
     with document.open() as text:
         for entry in itertools.islice(entries(text), SNIFF_MAX_RECORDS):
-            first, seen = first or entry, seen + 1
+            first = first or entry
+            seen += 1
             if isinstance(entry, Entry) and isinstance(entry.value, dict):
                 if not job.text_column and (reader := _special_reader(entry, job)):
                     return reader
@@ -71,10 +73,10 @@ def _special_reader(entry: Entry, job: Job) -> Reader | None:
         (chats.is_claude_code, chats.claude_code),
     ):
         if claims(fields):
-            return _changed(chat, user_id=job.owner(), is_chat=True)
+            return _with_fields(chat, user_id=job.owner(), is_chat=True)
     if graphs.is_mcp(fields):
         owner = job.owner()
-        return _changed(lambda fields: graphs.mcp(fields, owner), user_id=owner)
+        return _with_fields(lambda fields: graphs.mcp(fields, owner), user_id=owner)
     if graphs.is_zep(fields):
         return _of_objects(lambda fields: graphs.zep(fields, lambda: _node_names(job)))
     return None
@@ -84,8 +86,8 @@ def _of_objects(reader: Callable[[Fields], Iterable[Found]]) -> Reader:
     return lambda entry: reader(as_object(entry.value))
 
 
-def _changed(reader: Callable[[Fields], Iterable[Found]], **shared: Any) -> Reader:
-    """A reader whose records all have these fields."""
+def _with_fields(reader: Callable[[Fields], Iterable[Found]], **shared: Any) -> Reader:
+    """Returns a reader that sets these fields on every record of `reader`."""
     return lambda entry: (
         found._replace(record=found.record._replace(**shared)) if isinstance(found, Draft) else found
         for found in reader(as_object(entry.value))
@@ -122,7 +124,7 @@ def _unknown(first: Entry | Skip, document: Document, job: Job) -> str:
 
 
 def _node_names(job: Job) -> Mapping[str, str]:
-    """A graph's nodes may come after its edges, or in another file."""
+    """Returns a graph's node names by id, from all files: nodes may follow their edges, or be in another file."""
     if job.node_names is None:
         names: dict[str, str] = {}
         for source in job.sources.values():

@@ -47,7 +47,7 @@ def starts_as_json(head: str) -> bool:
 
 
 def has_json_lines(head: str) -> bool:
-    """Whether it is JSON Lines, though its first line may be something else."""
+    """Returns whether most lines are JSON objects, whatever the first one is."""
     return 2 * len(_LINE_OF_JSON.findall(head)) >= max(head.strip().count("\n"), 1)
 
 
@@ -58,11 +58,11 @@ def _gap_end(text: str, start: int) -> int:
 
 
 class _Cursor:
-    """A window on the text."""
+    """A position in a file of JSON, with a window of the text around it."""
 
     def __init__(self, file: TextIO) -> None:
-        # Data frames write NaN for a missing value.
-        self._file, self._decoder = file, json.JSONDecoder(parse_constant=lambda _: None)
+        self._file = file
+        self._decoder = json.JSONDecoder(parse_constant=lambda _: None)  # Data frames write NaN for a missing value.
         self._text, self._at = "", 0
         self.line = 1
         self.indent = ""  # Of the last thing that began a line.
@@ -79,7 +79,7 @@ class _Cursor:
         self._at = at
 
     def next_char(self) -> str:
-        """Passes any gap. Empty at the end of the file."""
+        """Moves past any gap and returns the next character, or an empty string at the end of the file."""
         while True:
             end = _gap_end(self._text, self._at)
             near_end = len(self._text) - end < _LOOKAHEAD_CHARS and end - self._at < RECORD_MAX_CHARS
@@ -113,7 +113,7 @@ class _Cursor:
                 return value
 
     def peek(self) -> Any:
-        """The value here, if it is sound and all in the window."""
+        """Returns the value here without moving, or None if it is broken or runs past the window."""
         try:
             return self._decoder.raw_decode(self._text, self._at)[0]
         except (ValueError, RecursionError):
@@ -132,7 +132,7 @@ class _Cursor:
         return key
 
     def skip_to_line(self, indent: str) -> bool:
-        """Goes to the next line that opens an object at this depth. False if there is none."""
+        """Moves to the next line that opens an object at this indent. Returns False if there is none."""
         start = f"\n{indent}{{"
         while (found := self._text.find(start, self._at)) < 0:
             self._move_to(max(len(self._text) - len(start), self._at))
@@ -160,9 +160,11 @@ class _Cursor:
 
 
 def entries(file: TextIO) -> Iterator[Entry | Skip]:
+    """Yields each record of the file, or a Skip for one that is broken."""
     cursor = _Cursor(file)
     cursor.next_char()
-    first_line, is_export = cursor.line, cursor.sees(_EXPORT)
+    first_line = cursor.line
+    is_export = cursor.sees(_EXPORT)
     while char := cursor.next_char():
         line = cursor.line
         # Among lines of objects, a "[" that opens no list of objects is a bad line, and must not swallow the rest.
@@ -177,7 +179,7 @@ def entries(file: TextIO) -> Iterator[Entry | Skip]:
 
 
 def _at_wrapper(cursor: _Cursor) -> bool:
-    """A record with text of its own may also have a list called `entities` or `episodes`."""
+    """Returns whether what starts here holds records. A record with its own text may have such a list too."""
     if not cursor.sees(_WRAPPER):
         return False
     whole = cursor.peek()
@@ -197,7 +199,7 @@ def _lone(cursor: _Cursor, is_export: bool) -> Entry | Skip:
 
 
 def _long_note(cursor: _Cursor) -> dict[str, Any]:
-    """A note of an export, read part by part. Its history has no bound, and is not imported."""
+    """Reads a note of an export part by part, leaving out its history, which has no bound."""
     fields: dict[str, Any] = {}
     for _ in _inside(cursor, "}"):
         key, opener = cursor.key(), cursor.next_char()
@@ -249,7 +251,8 @@ def _members(cursor: _Cursor) -> Iterator[Entry | Skip]:
     scope: dict[str, Any] = {}
     began = False
     for line in _inside(cursor, "}"):
-        holds_records, key = cursor.sees(_AT_HOLDER), cursor.key()
+        holds_records = cursor.sees(_AT_HOLDER)
+        key = cursor.key()
         if key == "docstore" and holds_records:
             for inner_line in _inside(cursor, "}"):
                 inner_key = cursor.key()

@@ -22,7 +22,7 @@ _MARKS = ("project", "topics", "quarantined", "sandboxed", "episode", "trials")
 
 
 def _stored(source_id: str, text: str, fields: Fields, metadata: Fields, order: str | None = None) -> Draft:
-    """One memory gets one id, whether it comes from the store or from a dump of it."""
+    """Returns a memory's draft, whose id is the same whether it comes from a store or from a dump of it."""
     expires = read_time(fields.get("expiration_date"), order)
     user_id, agent_id, run_id = (text_at(fields, field) for field in SCOPE_FIELDS)
     record = Record(
@@ -52,7 +52,7 @@ def is_item(fields: Fields) -> bool:
 
 
 def item(fields: Fields, order: str | None = None) -> Draft:
-    """As `get_all` returns it. The hosted service adds fields, such as `categories`."""
+    """Returns the draft of a memory in the form of `get_all`. Further fields become metadata."""
     # In another system's dump, a field such as `project` is only metadata.
     is_ours = "provenance" in fields or all(column in fields for column in CSV_COLUMNS)
     meant = (*_ITEM_FIELDS, *_MARKS) if is_ours else _ITEM_FIELDS
@@ -63,12 +63,12 @@ def item(fields: Fields, order: str | None = None) -> Draft:
 
 
 def own_item(fields: Fields) -> Draft:
-    """A note of one of our exports. Fields that are not a note's own are left out."""
+    """Returns the draft of a note of one of our exports, without the fields that are not a note's own."""
     return item({key: value for key, value in fields.items() if key in (*_ITEM_FIELDS, *_MARKS)} | {"provenance": None})
 
 
 def _marked(record: Record, fields: Fields) -> Record:
-    """A mark that holds a note back counts in any form, so that a damaged one lets nothing out."""
+    """Returns the record with an export's marks. One that holds it back counts even in a damaged form."""
     trials, reason = list_at(fields, "trials") or [0, 0], fields.get("quarantined")
     if len(trials) != 2:
         raise UsageError("`trials` is not a count of successes and one of failures")
@@ -85,7 +85,7 @@ def _marked(record: Record, fields: Fields) -> Record:
 
 
 def payload(source_id: str, value: object) -> Iterator[Draft]:
-    """As Mem0 keeps it in any vector store, beside entities and a telemetry record that are not memories."""
+    """Yields the memory in a Mem0 vector store's payload. Its entities and telemetry record yield nothing."""
     fields = as_object(value)
     if "linked_memory_ids" in fields or fields.get("type") == "user_identity":
         return
@@ -107,7 +107,7 @@ def is_chroma_dump(fields: Fields) -> bool:
 
 
 def chroma_dump(fields: Fields) -> Iterator[Found]:
-    """What `collection.get()` returns."""
+    """Yields the records of a saved result of Chroma's `collection.get()`."""
     ids = list_at(fields, "ids")
     documents, metadatas = (list_at(fields, key) or [None] * len(ids) for key in ("documents", "metadatas"))
     if not len(ids) == len(documents) == len(metadatas):

@@ -18,13 +18,13 @@ class Wording(NamedTuple):
 
     @classmethod
     def of(cls, text: str, heading: object, date: str | None) -> "Wording":
-        """A heading is in all of its passages, so its words are left out."""
+        """Returns a passage's wording, without the words of its heading, which all passages under it share."""
         words = frozenset(_WORD.findall(text.lower()))
         return cls(words - set(_WORD.findall(str(heading or "").lower())) or words, date)
 
 
 def pairs(olds: Sequence[Wording], news: Sequence[Wording]) -> dict[int, int]:
-    """For each new passage that is like an old one, that one's place. The closest are paired first."""
+    """Maps the place of each new passage that is like an old one to that one's place, the closest first."""
     places = defaultdict[tuple[str | None, str], list[int]](list)
     for place, old in enumerate(olds):
         for word in old.words:

@@ -44,7 +44,7 @@ _ALLOWED: dict[tuple[str, str], type] = {
 
 
 def _flat(build: Step) -> Step:
-    """Hashing a tuple as a key has no bound on time or stack, once tuples nest."""
+    """Returns the step with a check that tuples don't nest: hashing those has no bound on time or stack."""
 
     def step(unpickler: Any) -> None:
         build(unpickler)
@@ -83,7 +83,7 @@ class _Unpickler(pickle._Unpickler):
 
 
 def load(data: bytes) -> Any:
-    """A model is given as its fields."""
+    """Returns what the pickle holds, with a Qdrant model replaced by its fields."""
     try:
         loaded = _Unpickler(io.BytesIO(data)).load()
     except (*_DAMAGE, MemoryError) as error:

@@ -12,7 +12,7 @@ from mnemule.node.plugins.enabled import PluginError, blamed_on
 
 
 def read(source: Source, job: Job, otherwise: Callable[[Source, Job], Iterator[Found]]) -> Iterator[Found]:
-    """By the first plugin that takes the file."""
+    """Yields the records of the first plugin that takes the file, or those of `otherwise` if none does."""
     for name, importer in job.importers.items():
         with source.open() as file:
             try:

@@ -38,7 +38,8 @@ class Passage(NamedTuple):
 def read(document: Document, job: Job) -> Iterator[Draft]:
     source = document.source
     properties, listed = _markdown(document) if source.suffix in MARKDOWN_SUFFIXES else ({}, None)
-    owner = named if isinstance(named := properties.pop("user_id", None), str) else job.owner()
+    named = properties.pop("user_id", None)
+    owner = named if isinstance(named, str) else job.owner()
     written = next((properties.pop(key) for key in _DATE_PROPERTIES if properties.get(key)), None)
 
     def passages() -> Iterable[Passage]:
@@ -72,7 +73,7 @@ def is_entry(text: str, heading: object) -> bool:
 
 
 def _dates_of(passage: Passage) -> Iterator[str]:
-    """What may date a passage, the nearest first."""
+    """Yields the texts that may date a passage, the nearest first."""
     if leading := _LEADING_DATE.match(passage.text):
         yield leading[1]
     for heading in reversed(passage.headings):
@@ -87,7 +88,7 @@ def _is_date(text: str, order: str | None) -> bool:
 
 
 def _plain_text(document: Document) -> Iterator[Passage]:
-    """A line is a passage, unless it carries on the one before. A line that is only a date heads those below."""
+    """Yields a passage for each line that doesn't carry on the one before. A lone date heads the lines below."""
     start, lines, day = 0, list[str](), tuple[str, ...]()
     with document.open() as text:
         for number, raw in enumerate(text, 1):
@@ -146,8 +147,9 @@ def _properties(front_matter: str) -> dict[str, Any]:
 
 
 def _blocks(text: str) -> Iterator[Passage]:
-    """Each paragraph, outermost list item, quotation, table and code block, and each heading with nothing below."""
-    lines, tokens = text.split("\n"), MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
+    """Yields each paragraph, outermost list item, quotation, table, code block and heading with nothing below."""
+    lines = text.split("\n")
+    tokens = MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
     headings: dict[int, str] = {}
     bare: Passage | None = None
     for place, token in enumerate(tokens):

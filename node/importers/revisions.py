@@ -2,7 +2,7 @@
 
 from mnemule.crdt.edits import SourceMark
 from mnemule.node.core.node import Node
-from mnemule.node.importers.earlier_imports import Held, Holdings
+from mnemule.node.importers.earlier_imports import EarlierImports, Imported
 from mnemule.node.importers.editions import Edition
 from mnemule.node.notes import corrections
 from mnemule.node.notes.records import Record
@@ -11,10 +11,10 @@ from mnemule.node.notes.records import Record
 class Revisions:
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._holdings = Holdings(node)
+        self._earlier = EarlierImports(node)
         self._editions: dict[bytes, Edition] = {}  # Of the file that is being read, by their first note.
         self._has_gaps = False
-        self._gone: list[tuple[Held, SourceMark]] = []
+        self._gone: list[tuple[Imported, SourceMark]] = []
         self._pages: dict[bytes, SourceMark] = {}  # For each passage of this import, where it is now.
 
     def take(self, record: Record) -> Record | None:
@@ -24,18 +24,18 @@ class Revisions:
             return record
         if not mark.slot:
             self._pages[record.id] = mark
-        if not (held := self._holdings.like(record)):
+        if not (held := self._earlier.like(record)):
             return record
         if held[0].note_id not in self._editions:
             self._editions[held[0].note_id] = Edition(self._node, held, mark)
         return self._editions[held[0].note_id].take(record)
 
     def note_a_gap(self) -> None:
-        """Some of the file can't be imported, so what seems gone from it may not be."""
+        """Records that part of the file was skipped, so that nothing is deleted for being absent from it."""
         self._has_gaps = True
 
     def rest_of_file(self) -> list[Record]:
-        """The records that were held back, each of them told which note it corrects."""
+        """Returns the records that were held back, each with the note that it corrects."""
         records = []
         for edition in self._editions.values():
             records += edition.rest()

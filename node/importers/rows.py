@@ -45,7 +45,7 @@ def key_for(fields: Iterable[str], names: Iterable[str]) -> str | None:
 
 
 def _sorted_out(fields: Fields) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The fields that have a meaning, by our names for them, and the rest."""
+    """Returns the fields that have a meaning, under our names for them, and then the rest."""
     rest = {key: value for key, value in fields.items() if value is not None and value != ""}
     keys = {plain_name(key): key for key in rest}
     time = rest[keys["time"]] if "time" in keys else None
@@ -54,7 +54,8 @@ def _sorted_out(fields: Fields) -> tuple[dict[str, Any], dict[str, Any]]:
         del keys["time"]  # It may as well be a duration.
     known = {}
     for meaning, names in _NAMES.items():
-        if (name := next((name for name in names if name in keys), None)) and _fits(meaning, rest[keys[name]]):
+        name = next((name for name in names if name in keys), None)
+        if name and _fits(meaning, rest[keys[name]]):
             known[meaning] = rest.pop(keys[name])
     if clock and isinstance(day := known.get("created_at"), str) and ":" not in day and not day.isdigit():
         known["created_at"] = f"{day} {rest.pop(clock)}"
@@ -73,7 +74,9 @@ def dates_of(fields: Fields) -> list[object]:
 
 
 def row(fields: Fields, text_key: str | None, order: str | None) -> Iterator[Draft]:
-    if not isinstance(text := fields.get(text_key or ""), str) or not (text := tidy(text)):
+    given = fields.get(text_key or "")
+    text = tidy(given) if isinstance(given, str) else ""
+    if not text:
         raise UsageError(f"it has no text in `{text_key}`" if text_key else "it has no text")
     known, rest = _sorted_out({key: value for key, value in fields.items() if key != text_key})
     if (role := known.get("role", DEFAULT_ROLE).strip().lower()) == "system":
@@ -97,7 +100,7 @@ def row(fields: Fields, text_key: str | None, order: str | None) -> Iterator[Dra
 
 
 def _as_resaved(metadata: Fields) -> dict[str, Any]:
-    """A data frame writes 3 back as 3.0, and a missing value as null."""
+    """Returns metadata in a form that survives a data frame, which writes 3 as 3.0 and a gap as null."""
     return {
         key: int(value) if isinstance(value, float) and value.is_integer() else value
         for key, value in metadata.items()

@@ -28,7 +28,7 @@ def list_at(fields: Fields, key: str) -> list[Any]:
 
 
 def text_at(fields: Fields, *keys: str) -> str | None:
-    """The first of these that is filled in. A whole number, as ids often are, counts as text."""
+    """Returns the first of these fields that is filled in. A whole number, as ids often are, counts as text."""
     for key in keys:
         value = fields.get(key)
         if value is not None and type(value) not in (str, int):

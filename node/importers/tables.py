@@ -56,10 +56,12 @@ class _Row(NamedTuple):
 
 
 def _split(lines: Iterable[str], separator: str, cell_max_chars: int = CELL_MAX_CHARS) -> Iterator[_Row | Skip]:
-    """A quote that is never closed costs one row: the lines that it swallowed are read again."""
+    """Yields the rows. A quote that is never closed costs one row: the lines that it swallowed are read again."""
     # The limit is the process's, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), cell_max_chars))
-    numbered, again, taken = enumerate(lines, 1), deque[tuple[int, str]](), list[tuple[int, str]]()
+    numbered = enumerate(lines, 1)
+    taken: list[tuple[int, str]] = []  # The lines of the row that is being read.
+    again: deque[tuple[int, str]] = deque()
 
     def feed() -> Iterator[str]:
         while item := again.popleft() if again else next(numbered, None):
@@ -72,11 +74,8 @@ def _split(lines: Iterable[str], separator: str, cell_max_chars: int = CELL_MAX_
                 yield _Row(taken[0][0], cells)
                 taken.clear()
         except csv.Error as error:
-            too_long = "field limit" in str(error)
-            fault = (
-                f"a cell is over the limit of {CELL_MAX_CHARS:,} characters" if too_long else "its quotes don't pair"
-            )
-            yield Skip(fault, taken[0][0])
+            too_long = f"a cell is over the limit of {CELL_MAX_CHARS:,} characters"
+            yield Skip(too_long if "field limit" in str(error) else "its quotes don't pair", taken[0][0])
             again.extendleft(reversed(taken[1:]))
             taken.clear()
         else:
@@ -89,7 +88,10 @@ def _first_rows(head: str, separator: str) -> list[_Row]:
 
 
 def find_header(head: str, text_column: str | None) -> Header | None:
-    """The first row that names a text column and is as wide as the table. Titles may stand above it."""
+    """Returns the first row that names a text column and is as wide as the table. Titles may stand above it.
+
+    The separator is the one that gives such a row. `csv.Sniffer` gives up on titles, ragged rows and single columns.
+    """
     wanted = [rows.plain_name(text_column)] if text_column else _TEXT_NAMES
     candidates, has_columns = [], False
     for separator in _SEPARATORS:
@@ -156,7 +158,7 @@ def _body(document: Document, header: Header) -> Iterator[_Row | Skip]:
 
 
 def _is_filler(row: _Row, header: Header) -> bool:
-    """An empty row, the end of a code fence, or the header again where two files were joined."""
+    """Returns whether the row is empty, ends a code fence, or repeats the header where two files were joined."""
     width = row.width
     if width <= 1 and "".join(row.cells).strip(f" \t\0\x1a\xa0{_SEPARATORS}") in ("", "```"):
         return True
@@ -209,7 +211,7 @@ def _metadata(cell: str) -> Any:
 
 
 def _typed(cell: str, separator: str) -> Any:
-    """A number or a truth value where nothing is lost or guessed: 007, 1.10 and 1,200 stay text."""
+    """Returns a cell as a number or truth value if nothing is lost or guessed: 007, 1.10 and 1,200 stay text."""
     plain = unicodedata.normalize("NFKC", cell) if cell.replace(".", "").replace("．", "").isdecimal() else cell
     if plain.lower() in ("true", "false"):
         return plain.lower() == "true"

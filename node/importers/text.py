@@ -48,6 +48,6 @@ def document_of(source: Source, given: str | None) -> Document | None:
 
 
 def tidy(text: str) -> str:
-    """Undoes what differs between two savings of the same words."""
+    """Returns the text without what differs between two savings of it: line ends, stray spaces, composed accents."""
     lines = text.replace("\0", "").replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in lines)).strip()

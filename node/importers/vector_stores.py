@@ -45,7 +45,10 @@ def sqlite(source: Source, others: Mapping[str, Source], collection: str | None)
 
 @contextmanager
 def _connected(source: Source, others: Mapping[str, Source]) -> Iterator[sqlite3.Connection]:
-    """Even read-only, SQLite makes files beside a database, unless told it is immutable. Then it ignores journals."""
+    """Opens the database without changing its folder. One with journals, or in an archive, is copied first.
+
+    Even read-only, SQLite makes files beside a database unless told it is immutable, and then it ignores journals.
+    """
     journals = {suffix: file for suffix in JOURNAL_SUFFIXES if (file := others.get(source.name + suffix)) and file.size}
     with ExitStack() as stack:
         if source.path and not journals:
@@ -80,7 +83,7 @@ def _point(pickled: bytes) -> Iterator[Found]:
 
 
 def _chroma(database: sqlite3.Connection, source: Source, has_lists: bool, wanted: str | None) -> Iterator[Found]:
-    """Never from `embeddings_queue`, which still holds deleted and replaced text."""
+    """Yields Chroma's records. `embeddings_queue` is never read, since it holds deleted and replaced text."""
     for row, source_id, stored_at, collection, name in _rows(database, source, "embeddings", _CHROMA_RECORDS):
         if wanted not in (None, name):
             continue

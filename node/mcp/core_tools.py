@@ -23,16 +23,16 @@ Importance = Annotated[int, Field(ge=1, le=5)]
 Limit = Annotated[int, Field(ge=1, le=RESULTS_MAX_COUNT, description="At most this many.")]
 
 
-class Labelling(Tool):
+class LabelTool(Tool):
     kind: Kind | None = Field(None, description="What sort of note it is.")
     tags: list[str] | None = Field(None, description="A few short topics to filter by.")
     importance: Importance | None = Field(None, description="From 1, a detail, to 5, never to be missed.")
 
     def labels(self) -> dict[str, Any]:
-        return self.model_dump(include=set(Labelling.model_fields), exclude_none=True)
+        return self.model_dump(include=set(LabelTool.model_fields), exclude_none=True)
 
 
-class Filtering(ProjectTool):
+class FilterTool(ProjectTool):
     kind: Kind | None = Field(None, description="Only notes of this kind.")
     tags: list[str] | None = Field(None, description="Only notes with all of these tags.")
     min_importance: Importance | None = Field(None, description="Only notes rated at least this.")
@@ -45,7 +45,7 @@ class Filtering(ProjectTool):
         return {"AND": conditions} if conditions else None
 
     def scopes(self, caller: Caller) -> list[Scope]:
-        """A sandbox is seen only by a read that names its agent, and such a read finds no other notes."""
+        """Returns the scopes to read. The caller's sandbox takes a second read, which names its agent."""
         everything, own = self.scope(caller), self.own_scope(caller)
         is_held = caller.agent and self.memory(caller).sandboxed(user_id=own["user_id"], agent_id=caller.agent, limit=1)
         return [everything, own] if is_held else [everything]
@@ -63,7 +63,7 @@ class Filtering(ProjectTool):
         return any(note.get("project") not in (None, caller.home_project) for note in found["results"])
 
 
-class Remember(ProjectTool, Labelling):
+class Remember(ProjectTool, LabelTool):
     """Keep something for later conversations: a fact, a preference, a decision, a task. Keep the user's own words:
     quote them, with their names, numbers and terms, and don't summarise or translate, because a note is found
     later by the words in it. If something has changed, remember the new state; the old one is then marked as
@@ -88,7 +88,7 @@ class Remember(ProjectTool, Labelling):
         return self.kind == "preference"
 
 
-class Recall(Filtering):
+class Recall(FilterTool):
     """Search long-term memory, best match first. Use it before you answer anything that may depend on what the
     user has said before. A note marked `superseded` has been overtaken by a later one. No results means that
     nothing bears on the query."""
@@ -107,7 +107,7 @@ class Recall(Filtering):
         return listed(map(brief_note, found[: self.limit]), has_more=len(found) > self.limit)
 
 
-class Context(Filtering):
+class Context(FilterTool):
     """Get a briefing on a topic within a token budget: the current facts, then the notes that bear on it, each
     with its date and short id. Use it at the start of a task; use `recall` to look up one thing."""
 
@@ -127,7 +127,7 @@ class Context(Filtering):
         return ELSEWHERE_HINT if self.matches_elsewhere(caller, self.query) else "Nothing in memory bears on this."
 
 
-class ListNotes(Filtering):
+class ListNotes(FilterTool):
     """List notes, the last written first. Use it to review what is stored, or to get all notes of one kind or tag,
     such as a project's tasks. `next_offset` is there while there are more."""
 
@@ -144,7 +144,7 @@ class ListNotes(Filtering):
         return {"results": list(map(brief_note, notes[self.offset : end])), **more}
 
 
-class Update(Labelling):
+class Update(LabelTool):
     """Correct a note that was wrong, or change its labels. The old version stays in its history. If the note was
     right and things have since changed, use `remember` instead, so that the timeline stays true."""
 

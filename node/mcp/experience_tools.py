@@ -14,7 +14,7 @@ RunId = Annotated[str, Field(description="A name for the task or session at hand
 
 
 def _brief(advice: Advice) -> dict[str, Any]:
-    """Without the situations and the ids of the evidence, which cost tokens. The explanation sums them up."""
+    """Returns advice without its situations and evidence, which cost tokens. The explanation sums them up."""
     steps = [{"id": step["id"], "action": _shortened(step["action"])} for step in advice["chain"]]
     return {**steps[0], "then": steps[1:], "confidence": advice["confidence"], "explanation": advice["explanation"]}
 

@@ -52,7 +52,7 @@ def build_server(caller_of: Callable[[Request], Caller], tool_sets: Sequence[str
 
 
 def _call(tool: type[Tool], arguments: dict[str, Any], caller: Caller) -> types.CallToolResult:
-    """A refusal is a result, not a protocol error, so that the model reads it and can try again."""
+    """Runs a tool. A refusal is a result and not a protocol error, so that the model can read it and retry."""
     try:
         caller.require(tool.role, tool.whole_store)
         if not tool.is_open_to(caller):
@@ -73,7 +73,7 @@ def _call(tool: type[Tool], arguments: dict[str, Any], caller: Caller) -> types.
 
 
 def _with_redactions(answer: Answer, arguments: dict[str, Any]) -> Answer:
-    """Left to think that a key was kept, the model would tell the user so."""
+    """Adds to the answer which secrets were taken out, or the model would tell the user that they were kept."""
     texts = (value for value in arguments.values() if isinstance(value, str))
     kinds = sorted({kind for text in texts for kind in personal.kinds_in(text, secrets_only=True)})
     if not kinds or isinstance(answer, str):

@@ -16,6 +16,8 @@ from mnemule.node.results import Fact, Item
 
 # A note may be megabytes, and all that a tool returns lands in the model's context.
 NOTE_SHOWN_MAX_CHARS = 4000
+_FACT_FIELDS = ("id", "subject", "relation", "value", "negated", "state", "valid_from", "valid_to")
+_FACT_SOURCES = ("note_id", "rule", "project")
 
 Answer = str | Mapping[str, Any]
 NoteId = Annotated[str, Field(description="The note's id. Its first 8 characters are enough.")]
@@ -36,7 +38,7 @@ class Tool(BaseModel):
     @field_validator("user_id", "run_id", "project", check_fields=False)
     @classmethod
     def _holds_no_secret(cls, name: str | None) -> str | None:
-        """An id can't be redacted, since reads have to name it."""
+        """Refuses an id with a secret in it. It can't be redacted, since reads have to name it."""
         if name is not None and personal.kinds_in(name, secrets_only=True):
             raise ValueError("it holds a key or a password; choose a plain name")
         return name
@@ -72,7 +74,7 @@ class Tool(BaseModel):
 
 
 def _plain(field: dict[str, Any]) -> dict[str, Any]:
-    """An optional argument is given by its type alone: some clients can't read "this or null"."""
+    """Returns an argument's schema with its type alone, since some clients can't read "this or null"."""
     merged = field.get("anyOf", [{}])[0] | field
     return {key: value for key, value in merged.items() if key not in ("anyOf", "title") and value is not None}
 
@@ -81,11 +83,11 @@ class UserTool(Tool):
     user_id: str | None = Field(None, description="Leave this out, unless you were told to use a certain user id.")
 
     def scope(self, caller: Caller) -> Scope:
-        """All of the user's notes."""
+        """Returns the scope of all the user's notes."""
         return caller.scope(caller.tied_to or DEFAULT_USER if self.user_id is None else self.user_id)
 
     def own_scope(self, caller: Caller, run_id: str | None = None) -> Scope:
-        """Where the caller writes."""
+        """Returns the scope in which the caller writes."""
         return caller.scope(self.scope(caller)["user_id"], caller.agent, run_id)
 
 
@@ -99,7 +101,7 @@ class ProjectTool(UserTool):
 
 
 def with_verdict(answer: Mapping[str, Any], reason: str | None) -> dict[str, Any]:
-    """Left to think that a note was kept as usual, the model would go looking for it."""
+    """Adds to the answer that the note was quarantined, if it was, or the model would go looking for it."""
     if not reason:
         return dict(answer)
     notice = f"Quarantined: {reason}. It is stored, but hidden until a person releases it. Tell the user."
@@ -112,7 +114,7 @@ def listed(results: Iterable[Any], has_more: bool) -> dict[str, Any]:
 
 
 def brief_note(note: Item) -> dict[str, Any]:
-    """Without the hashes, which would cost the model tokens and tell it nothing. `history` has them."""
+    """Returns a note as a model sees it: cut to length, and without the hashes, which `history` has."""
     text, score = note["memory"], note.get("score")
     return _filled(
         id=note["id"],
@@ -130,20 +132,7 @@ def brief_note(note: Item) -> dict[str, Any]:
 
 
 def brief_fact(fact: Fact) -> dict[str, Any]:
-    shown = (
-        "id",
-        "subject",
-        "relation",
-        "value",
-        "negated",
-        "state",
-        "valid_from",
-        "valid_to",
-        "note_id",
-        "rule",
-        "project",
-    )
-    return _filled(**{field: fact.get(field) for field in shown})
+    return _filled(**{field: fact.get(field) for field in (*_FACT_FIELDS, *_FACT_SOURCES)})
 
 
 def _filled(**fields: object) -> dict[str, Any]:

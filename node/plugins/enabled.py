@@ -57,7 +57,7 @@ class Plugins:
         return function
 
     def of_kind(self, kind: str) -> dict[str, Callable[..., Any]]:
-        """By name, the enabled entry points of one kind, each with its gate as its first argument."""
+        """Returns the enabled entry points of one kind by name, each with its gate as its first argument."""
         return {plugin.name: partial(self._call, plugin, kind) for plugin in self._enabled() if kind in plugin.points}
 
     def _call(self, plugin: "Installed", kind: str, *arguments: object) -> Any:

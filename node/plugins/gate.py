@@ -33,7 +33,7 @@ class Gate:
         self._on_denial = on_denial
 
     def open(self, path: PathLike) -> BinaryIO:
-        """A plain file, for reading."""
+        """Opens a granted plain file for reading."""
         wanted = self._require(grants.to_read(path))
         try:
             # What is opened is the path that was checked. A pipe must not make this wait.
@@ -52,7 +52,7 @@ class Gate:
     def run(
         self, command: Sequence[PathLike], *, input: bytes = b"", timeout: float = COMMAND_TIMEOUT_S
     ) -> subprocess.CompletedProcess[bytes]:
-        """With no shell, and in the root folder, so that a granted command line always means the same."""
+        """Runs a granted command, with no shell and in the root folder, so that it always means the same."""
         wanted = self._require(grants.to_run(command))
         called = str(Path(shutil.which(command[0]) or wanted.path).absolute())
         try:

@@ -44,7 +44,7 @@ class Grant(NamedTuple):
         return guarded or any(map(_SECRET_NAME.fullmatch, path.parts))
 
     def covers(self, wanted: "Grant", store: Path) -> bool:
-        """A folder's grant reaches the files below it, but none that is hidden or sensitive."""
+        """Returns whether this grant allows `wanted`. A folder's covers no hidden or sensitive file below it."""
         if self == wanted:
             return True
         path = Path(wanted.path)

@@ -46,13 +46,13 @@ def reply_to(request: Request, error: Exception) -> JSONResponse:
 
 
 def _record(request: Request, error: ForbiddenError) -> None:
-    """By the route's pattern: the path is the caller's to choose, and could use up the day's entries."""
+    """Notes a denial in the audit trail. It names the route's pattern, since paths could use up the entries."""
     key, route = request.state.key, f"{request.method} {request.scope['route'].path}"
     request.state.caller.memory.record_denial(f"{route} with the API key {key.name!r}: {error}", user_id=key.user_id)
 
 
 def _headers(request: Request, error: HTTPException) -> Mapping[str, str] | None:
-    """For a wrong method, Starlette names only the methods of the first route that has the path."""
+    """Returns an error's headers. For a wrong method, Starlette names only those of the path's first route."""
     pattern = getattr(request.scope.get("route"), "path", None)
     if error.status_code == 405 and (methods := request.app.openapi()["paths"].get(pattern)):
         return {"Allow": ", ".join(sorted(methods)).upper()}

@@ -35,7 +35,7 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 class Guard:
-    """Any path that is not named as public wants a key, so a new route can't be left open by mistake."""
+    """Checks each request. Every path not named as public needs a key, so no new route is open by mistake."""
 
     def __init__(
         self,
@@ -76,7 +76,7 @@ class Guard:
         return await self._app(scope, receive, send)
 
     def _check_host(self, headers: Headers) -> None:
-        """A web page can point its own name at this server. It can't do that with a bare address."""
+        """Refuses a host name that is not ours. A web page can point its own name here, but not a bare address."""
         match = _HOST_HEADER.fullmatch(headers.get("host", "").lower())
         host = match[1] or match[2] if match else ""
         if not (is_loopback(host) or host in self._names or (self._on_network and _address(host))):

@@ -65,7 +65,7 @@ class KeyFile:
             raise DamagedError(f"{self.path} is damaged; remove it and create the keys again") from error
 
     def find(self, secret: str) -> ApiKey | None:
-        """Reads the file each time, so that a revocation holds from the next request on."""
+        """Returns the key in use with this secret. The file is read each time, so a revocation holds at once."""
         wanted = _hashed(secret)
         return next((key for key in self.read() if key.sha256 == wanted and not key.revoked_at), None)
 
@@ -74,7 +74,7 @@ class KeyFile:
         return next((key for key in self.read() if key.sha256 == wanted and key.revoked_at), None)
 
     def create(self, name: str, role: Role, user_id: str | None = None) -> str:
-        """Returns the secret, which is kept nowhere."""
+        """Makes a key and returns its secret, which is kept nowhere."""
         if not name.strip() or not name.isprintable() or len(name) > NAME_MAX_CHARS:
             raise UsageError(f"a key's name must be printable text within the limit of {NAME_MAX_CHARS} characters")
         secret = f"mnk_{secrets.token_urlsafe(SECRET_BYTES)}"
@@ -108,7 +108,7 @@ def _inherited(keys: list[ApiKey], name: str, user_id: str | None) -> list[str]:
 
 
 def _hashed(secret: str) -> str:
-    """A secret is 256 random bits, so neither a salt nor a slow hash would add anything."""
+    """Returns a secret's hash. It is 256 random bits, so neither a salt nor a slow hash would add anything."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""Listening until told to stop."""
+"""Opening the server's socket, and serving on it until told to stop."""
 
 import socket
 import ssl

@@ -62,7 +62,7 @@ class Metrics:
         self._seconds = Histogram("mnemule_http_request_seconds", "Time to answer.", ["route"], registry=registry)
 
     def count(self, scope: Scope, status: int, seconds: float) -> None:
-        """By the route's pattern, never the path: labels hold no ids, and there are only so many of them."""
+        """Counts a request by its route's pattern, so that labels hold no ids and their number is bounded."""
         route = getattr(scope.get("route"), "path", "other")
         method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
         self._requests.labels(method, route, status).inc()

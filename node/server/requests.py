@@ -43,7 +43,7 @@ def _needs(role: Role, whole_store: bool = False) -> Any:
 
 
 async def _refuse_what_is_not_read(request: Request) -> None:
-    """The framework passes over what a route doesn't ask for. A misspelt `run_id` would then delete every run."""
+    """Refuses parameters that the route doesn't take. Ignoring a misspelt `run_id` would delete every run."""
     route: APIRoute = request.scope["route"]
     known = _query_names(route)
     if unknown := sorted(request.query_params.keys() - {*known, *IDLE_ARGUMENTS}):
@@ -72,7 +72,7 @@ SandboxAgent = Annotated[str | None, Query(description="The agent in whose sandb
 
 
 class Body(BaseModel):
-    """An unknown field is refused. Mem0's server ignores it, and so acts on a wider scope than was meant."""
+    """A request's body. An unknown field is refused, since ignoring it could widen the scope of the call."""
 
     model_config = ConfigDict(strict=True, extra="forbid")
 
@@ -85,7 +85,7 @@ class Body(BaseModel):
 
 
 class OpenBody(BaseModel):
-    """For what is about one thing, and may be sent back as it was received. No field of it can narrow a call."""
+    """A body whose unknown fields are ignored, so that a result can be sent back as it is. It has no scope."""
 
     model_config = ConfigDict(strict=True)
 
@@ -103,7 +103,7 @@ class ScopeFields(BaseModel):
         return caller.scope(self.user_id, self.agent_id, self.run_id)
 
     def options(self) -> dict[str, Any]:
-        """The other fields, for a call that has arguments of the same names. Null leaves one at its default."""
+        """Returns the other fields as arguments for a call. Null leaves one at its default."""
         fields = self.model_dump(exclude=set(ScopeFields.model_fields))
         return {name: value for name, value in fields.items() if value is not None}
 
@@ -136,13 +136,13 @@ def paged(response: Response, page: Page[T]) -> list[T]:
 
 
 def gives(result: Any) -> dict[str, Any]:
-    """A route's options, to describe its result. `Memory`'s dicts then go out as they are, with nothing filtered."""
+    """Returns the route options that describe its result and let `Memory`'s dicts go out unfiltered."""
     return {"response_model": None, "responses": {200: {"model": _for_pydantic(result)}}}
 
 
 @cache
 def _for_pydantic(hint: Any) -> Any:
-    """Before Python 3.12, pydantic reads only the TypedDicts of `typing_extensions`."""
+    """Returns the type with the TypedDicts of `typing_extensions`, which pydantic needs before Python 3.12."""
     origin, parts = get_origin(hint), get_args(hint)
     if is_typeddict(hint):
         fields = {name: _for_pydantic(field) for name, field in get_type_hints(hint, include_extras=True).items()}
