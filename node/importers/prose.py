@@ -1,6 +1,7 @@
 """Markdown and plain text, cut into passages that keep their ids while the file around them changes."""
 
 import itertools
+import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -25,6 +26,10 @@ _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d{4}|\d\d?\.\d\d?\.\d{4}"
 _LEADING_DATE = re.compile(rf"\[?((?:{_DAY})(?:[T ]\d\d?:\d\d(?::\d\d)?(?:Z|[+-]\d\d:\d\d| ?[AaPp][Mm]\b)?)?)(?!\d)")
 _DATE_IN_NAME = re.compile(r"(?<!\d)(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(\w[\w -]*:.*\n(?:.*\n){0,200}?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
+# Values as people type them, which YAML would cut short or refuse: #pump, Bay #3, Re: oil, [[Pump 3]], {{date}}.
+_TYPED_VALUE = re.compile(
+    r"""^(\w[\w -]*: +| *- +)(?!["' ])((?:\[\[|\{\{|[@`%*!]|.*#|(?![\[{]).*: ).*)""", re.MULTILINE
+)
 _DATE_PROPERTIES = ("created_at", "created", "date")
 _TEXT_BLOCKS = ("paragraph_open", "fence", "code_block", "blockquote_open", "table_open", "html_block")
 
@@ -134,6 +139,7 @@ def _properties(front_matter: str) -> dict[str, Any]:
     """Returns the properties that are filled in. Every value stays text, so `007` keeps its zeros."""
     import yaml  # Slow to load, and few imports need it.
 
+    front_matter = _TYPED_VALUE.sub(lambda line: line[1] + json.dumps(line[2], ensure_ascii=False), front_matter)
     try:
         # With aliases, a few lines can stand for a billion values.
         if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(front_matter, yaml.BaseLoader)):

@@ -89,13 +89,20 @@ def test_a_folder_keeps_equal_lines_apart_and_names_what_it_cannot_read(node, tm
 
 def test_front_matter_is_yaml_whose_values_stay_text(node, tmp_path):
     memory = node("a")
-    page = '---\nUser_ID: u  # Ines\nbay: 007\nopen: no\ntags: ["a, b", c]\nabout: >-\n  A\n  b\nempty:\n---\nOil it.'
+    page = '---\nUser_ID: u\nbay: 007\nopen: no\ntags: ["a, b", c]\nabout: >-\n  A\n  b\nempty:\n---\nOil it.'
     memory.import_from(saved(tmp_path / "a.md", page))
     expected = {"file": "a.md", "bay": "007", "open": "no", "tags": ["a, b", "c"], "about": "A b"}
     assert [note["metadata"] for note in notes(memory)] == [expected]
 
 
-@pytest.mark.parametrize(("lines", "complaint"), [("a: b\ntitle: c: d", "YAML .line 3"), ("a: &x [b]\nc: *x", "alias")])
+@pytest.mark.parametrize(("lines", "complaint"), [("a: b\nc: [d}", "YAML .line 3"), ("a: &x [b]\nc: [*x]", "alias")])
 def test_bad_front_matter_is_named(node, tmp_path, lines, complaint):
     with pytest.raises(UsageError, match=complaint):
         node("a").import_from(saved(tmp_path / "a.md", f"---\n{lines}\n---\nOil it."), "u")
+
+
+@pytest.mark.parametrize("value", ["#pump #north", "Bay #3", "Re: oil", "[[Pump 3]]", "{{date}}", "@ines", "*now*"])
+def test_a_property_that_is_not_yaml_stays_as_it_was_typed(node, tmp_path, value):
+    memory = node("a")
+    memory.import_from(saved(tmp_path / "a.md", f"---\none: {value}\nmany:\n  - {value}\n---\nOil it."), "u")
+    assert notes(memory)[0]["metadata"] == {"file": "a.md", "one": value, "many": [value]}
