@@ -44,13 +44,11 @@ def parse(query: Query, knowledge: Knowledge) -> ParsedQuery:
     wording = read_wording(query.text)
     owner = knowledge.owner(query.scope)
     has_facts = bool(owner.name) and not knowledge.of(owner).index.is_empty()
-    may_name_period = _MAY_NAME_PERIOD.search(query.text.lower())
-    if not has_facts and not may_name_period:
+    dated = bool(_MAY_NAME_PERIOD.search(query.text.lower()))
+    if not has_facts and not dated:
         return ParsedQuery(wording, None)
 
     text = query.text[:QUESTION_MAX_CHARACTERS]
-    question, window = knowledge.node.device.extractor.read_query(text, owner.name, from_ms(query.now_ms))
-    period = None
-    if window and may_name_period:
-        period = Period(to_ms(window.start) // DAY_MS, to_ms(window.end) // DAY_MS - 1)
+    question, window = knowledge.node.device.extractor.read_query(text, owner.name, from_ms(query.now_ms), dated)
+    period = Period(to_ms(window.start) // DAY_MS, to_ms(window.end) // DAY_MS - 1) if window else None
     return ParsedQuery(wording, period, question if has_facts else None, tuple(_WORD.findall(text)))

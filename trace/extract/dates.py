@@ -10,6 +10,7 @@ from mnemule.trace.extract.words import BREAK, Word, spell
 
 DAY, WEEK, MONTH, YEAR = range(4)
 YEARS = range(1900, 2101)
+_WRITTEN_YEARS = range(1000, 10_000)
 _EDGES = ("since", "until", "for", "within", "on")
 _SKIPPED = frozenset({"<article>", "<roughly>"})
 _DIGITS = re.compile(r"\d+")
@@ -178,7 +179,7 @@ class Calendar:
             day = None
         after = last + (self._has(last, "<of>") or self._at(last).key == ",")
         unit = DAY if day else MONTH
-        if (year := self._count(after)) is not None and year in YEARS:
+        if (year := self._count(after)) is not None and year in (_WRITTEN_YEARS if self._loose else YEARS):
             return self._dated(first, after + 1, year, month, day)
         beside = self._at(last if self._pack.order == "verb-last" else first - 1).tags
         if last - first == 1 and beside.isdisjoint((*self._markers, "<roughly>")):

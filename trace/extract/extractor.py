@@ -70,15 +70,16 @@ class Extractor:
                     break
         return _last_of_each(discourse.found)[:MESSAGE_MAX_STATEMENTS] if discourse and discourse.found else []
 
-    def read_query(self, text: str, speaker: str, now: datetime) -> tuple[Question, Window | None]:
-        """Returns what a query asks of the facts, and the period that it names.
+    def read_query(self, text: str, speaker: str, now: datetime, dated: bool = True) -> tuple[Question, Window | None]:
+        """Returns what a query asks of the facts and, unless `dated` is false, the period that it names.
 
         "I" is the speaker, and relative dates count from `now`.
         """
         tokens = TOKEN.findall(text[:SENTENCE_MAX_CHARS].replace("’", "'"))
         language = self._languages.detect(tokens, self._languages.all[0])
         words, _ = language.lexicon.read(tokens, asking=True)
-        return read_question(words, language.pack, speaker, now), named_period(words, language, now)
+        period = named_period(words, language, now) if dated else None
+        return read_question(words, language.pack, speaker, now), period
 
     def is_declared(self, relation: str) -> bool:
         """Whether a pack names this relation. Any other is an attribute, in the writer's own words."""

@@ -51,11 +51,14 @@ def named_period(words: list[Word], language: Language, now: datetime) -> Window
             parts += (part for piece in pieces for part in language.lexicon.entries[piece])
     calendar = Calendar(parts, language.pack, now, loose=True)
     phrases = (calendar.around(index) for index, part in enumerate(parts) if part.may_be_time)
-    named = [when for _, _, when in filter(None, phrases) if when.edge != "for"]
-    # In "the Friday before 7 May 2023", it is the full date that places the rest.
-    dated = [when.back for when in named if when.has_year]
-    begun = [when.back for when in named if when.back.start <= now]
-    return next(iter(dated + begun), None)
+    relative = None
+    for first, last, when in filter(None, phrases):
+        # In "last Friday, as of 7 May", it is the calendar's date that places the rest.
+        if when.has_year or any("<months>" in part.tags for part in parts[first:last]):
+            return when.back
+        if relative is None and when.edge != "for" and when.back.start <= now:
+            relative = when.back
+    return relative
 
 
 def _lift_time(words: list[Word], pack: Pack, now: datetime) -> tuple[list[Word], When | None, str]:
