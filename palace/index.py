@@ -16,8 +16,7 @@ from mnemule.palace.segments.folder import MAINTENANCE_WAIT_SECONDS, WRITE_WAIT_
 from mnemule.palace.segments.segment import Segment, Span, combine, live_rows
 from mnemule.palace.source import Hit, Period, Source, Visibility
 from mnemule.palace.text.wording import Wording
-from mnemule.palace.vectors.settings import HOLOGRAM, Settings
-from mnemule.palace.vectors.space import EncoderError
+from mnemule.palace.vectors.space import HOLOGRAM, EncoderError, Settings
 from mnemule.palace.vectors.vector_index import Vectors
 from mnemule.palace.vectors.vector_work import Log
 

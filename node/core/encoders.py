@@ -15,8 +15,7 @@ from mnemule.node.core.device import Device
 from mnemule.node.plugins.enabled import Plugins
 from mnemule.palace.vectors import models
 from mnemule.palace.vectors.backlog import SEARCH_WAIT_SECONDS
-from mnemule.palace.vectors.settings import HOLOGRAM
-from mnemule.palace.vectors.space import Encoder, EncoderError, FunctionEncoder
+from mnemule.palace.vectors.space import HOLOGRAM, Encoder, EncoderError, FunctionEncoder
 from mnemule.spool.files import publish
 
 Function = Callable[[list[str]], ArrayLike]

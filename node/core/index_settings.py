@@ -15,8 +15,7 @@ from mnemule.node.core.encoders import EncoderChoice
 from mnemule.palace.index import Palace
 from mnemule.palace.segments.chain import Progress
 from mnemule.palace.vectors.codecs import CODECS
-from mnemule.palace.vectors.settings import DEFAULT_CODEC, HOLOGRAM, Settings
-from mnemule.palace.vectors.space import EncoderError
+from mnemule.palace.vectors.space import DEFAULT_CODEC, HOLOGRAM, EncoderError, Settings
 from mnemule.palace.vectors.vector_work import Log, Snapshots
 from mnemule.spool.files import publish
 from mnemule.trace.db.environment import plain_errors

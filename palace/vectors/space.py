@@ -15,6 +15,8 @@ from mnemule.palace.query.cache import CACHE_MAX_QUERIES
 from mnemule.palace.vectors.codecs import CODECS
 from mnemule.palace.vectors.kmeans import unit
 
+HOLOGRAM = "hologram"
+DEFAULT_CODEC = "rabitq"
 WITNESS_PROBES = 2
 WITNESS_MAX_DISTANCE = 0.3  # A quantised model differs a little from one processor to another.
 NOISE_MAX_COSINE = 0.9
@@ -33,6 +35,14 @@ class Encoder(Protocol):
         """Does the slow work that encoding needs, such as loading a model. A second call does nothing."""
 
     def encode(self, texts: Sequence[str], as_queries: bool) -> ArrayLike: ...
+
+
+class Settings(NamedTuple):
+    """What a store has chosen for its index."""
+
+    encoder: Encoder | None = None  # Besides the hologram, which is always there.
+    codec: str = DEFAULT_CODEC
+    redundancy: bool = False
 
 
 class FunctionEncoder(ForkAware):

@@ -12,8 +12,7 @@ from mnemule.palace.segments.chain import Progress
 from mnemule.palace.segments.folder import Publish
 from mnemule.palace.source import Source
 from mnemule.palace.vectors.backlog import Backlog
-from mnemule.palace.vectors.settings import Settings
-from mnemule.palace.vectors.space import EncoderError, Space
+from mnemule.palace.vectors.space import EncoderError, Settings, Space
 from mnemule.palace.vectors.vector_segment import VectorSegment
 from mnemule.palace.vectors.vector_store import VectorStore
 from mnemule.palace.vectors.vector_work import Log, VectorWork

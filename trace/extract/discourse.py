@@ -1,19 +1,24 @@
 """What pronouns and corrections refer to."""
 
+import itertools
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from mnemule.trace.extract.lexicon import TOKEN
 from mnemule.trace.extract.pack_files import Pack, Relation
 from mnemule.trace.extract.parser import Heard
+from mnemule.trace.extract.sentences import SENTENCE_MAX_CHARS, sentences
 from mnemule.trace.extract.statements import Setting, Statement
 from mnemule.trace.extract.subjects import Cast, Subject
-from mnemule.trace.extract.targets import REACH_MAX_SENTENCES, Targets
 from mnemule.trace.extract.words import OWNER_TAGS, Word
 
 RECENT_MAX_STATEMENTS = 20
 MENTION_MAX_WORDS = 4
 PRONOUN_MAX_SENTENCES = 3
+REACH_MAX_SENTENCES = 4  # How far back a correction can be aimed.
+ACKNOWLEDGEMENT_MAX_WORDS = 4  # "Noted, thanks" says nothing that a correction could be aimed at.
 
+_VERBS = frozenset({"<verb>", "<modal>", "<auxiliary>"})
 _NOT_BEFORE_PEOPLE = frozenset({"<locative>", "<article>", "<capital>"})
 
 
@@ -32,7 +37,6 @@ class Discourse(Cast):
         self.found: list[Statement] = []
         self.place = ""  # What "here" means.
         self._heard = heard
-        self._targets = Targets(setting)
         self._reached: Sequence[Word] = ()
         self._thing: Subject | None = None
         self._thing_age = 0
@@ -54,7 +58,30 @@ class Discourse(Cast):
         *before, last = self._heard[-REACH_MAX_SENTENCES:]
         said = [(heard.offset, heard.written) for heard in before]
         said.append((last.offset, last.written[: start - last.offset]))
-        return self._targets.words_since(old, said, last.language, is_about_own_words)
+        if any(old is earlier for earlier in self.setting.earlier):
+            own = self._sentences_before
+            since = [] if is_about_own_words else self._reply()
+            since += [written for _, written in said]
+        else:
+            own, since = said, []
+        if own and old.span[1] <= own[0][0]:
+            return None
+        since = [*(written for offset, written in own if offset >= old.span[1]), *since]
+        if len(since) > REACH_MAX_SENTENCES:
+            return None
+        rest = next((written[old.span[1] - at :] for at, written in reversed(own) if at < old.span[1]), "")
+        trailing, *later = (last.language.lexicon.read(TOKEN.findall(written))[0] for written in (rest, *since))
+        # "I live in Lisbon, near the harbour" is one thought, and "I'm allergic to nuts, and I want pizza" two.
+        goes_on = not later or any(not _VERBS.isdisjoint(word.tags) for word in trailing)
+        return [*(trailing if goes_on else ()), *itertools.chain(*later)]
+
+    def _reply(self) -> list[str]:
+        reply = self.setting.reply[-SENTENCE_MAX_CHARS:]
+        return [reply] if "?" in reply or len(reply.split()) > ACKNOWLEDGEMENT_MAX_WORDS else []
+
+    @cached_property
+    def _sentences_before(self) -> list[tuple[int, str]]:
+        return list(sentences(self.setting.earlier_text, frozenset()))[-REACH_MAX_SENTENCES:]
 
     def is_from_before(self, statement: Statement) -> bool:
         """Whether a statement comes from the message before this one."""

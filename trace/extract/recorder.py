@@ -6,8 +6,8 @@ from mnemule.trace.extract.clauses import Clause, Sentence
 from mnemule.trace.extract.discourse import RECENT_MAX_STATEMENTS, Discourse
 from mnemule.trace.extract.lexicon import TOKEN
 from mnemule.trace.extract.pack_files import Relation
+from mnemule.trace.extract.sentences import QUOTATION_MARK
 from mnemule.trace.extract.statements import Statement
-from mnemule.trace.extract.targets import holds_a_rival, says_something
 from mnemule.trace.extract.words import Word, spell
 
 FIELD_MAX_CHARS = 200
@@ -15,6 +15,7 @@ INFERRED_CONFIDENCE = 0.75  # The subject was left out, or the statement rests o
 ASSISTANT_CONFIDENCE = 0.6
 
 _OWN_WORDS = frozenset({"<speaker>", "<first>", "<own_words>"})
+_NUMBERS = frozenset({"<number>", "<count>", "<measure>", "<clock>", "<date>", "<nth>"})
 ATTRIBUTE = Relation(of_things=True)
 _NEVER_ENDING = frozenset({"event", "from", "name", "age", "likes", "dislikes", "speaks", "lives_in"})
 
@@ -130,7 +131,7 @@ class Recorder:
         elif not discourse.setting.is_just_said():
             return []
         between = ((old, self._words_since(old, draft, clause)) for old in recent)
-        return [old for old, words in between if words is not None and not says_something(words)]
+        return [old for old, words in between if words is not None and not _says_something(words)]
 
     def _words_since(self, old: Statement, draft: Statement, clause: Clause) -> list[Word] | None:
         return self._discourse.words_since(old, draft.span[0], self._is_about_own_words(clause))
@@ -144,7 +145,7 @@ class Recorder:
         if not old or old.value.lower() == draft.value.lower():
             return False
         words = self._words_since(old, draft, clause)
-        if words is None or holds_a_rival(words, draft.value):
+        if words is None or _holds_a_rival(words, draft.value):
             return False
         is_stale = self._discourse.is_from_before(old) and not self._discourse.setting.is_just_said()
         if is_stale and draft.value.isdecimal() and not self._is_about_own_words(clause):
@@ -179,3 +180,18 @@ def _alike(new: str, old: str, strictly: bool = False) -> bool:
     if strictly:
         return len(shapes) == 1 and shapes.isdisjoint(("word", "name"))
     return len(shapes) == 1 or shapes.isdisjoint(("number", ""))
+
+
+def _says_something(words: list[Word]) -> bool:
+    """Whether the words are more than "oh", "wait" and "sorry"."""
+    telling = (word for word in words if word.role not in ("filler", "not"))
+    return any(word.content or "<verb>" in word.tags or word.key == QUOTATION_MARK for word in telling)
+
+
+def _holds_a_rival(words: list[Word], value: str) -> bool:
+    """Whether something in the words could be the slip that this value corrects."""
+    if any(map(str.isdigit, value)):
+        return any(not _NUMBERS.isdisjoint(word.tags) or any(map(str.isdigit, word.key)) for word in words)
+    if value[:1].isupper():
+        return any("<capital>" in word.tags for word in words)
+    return _says_something([word for word in words if "<retracting>" not in word.tags])

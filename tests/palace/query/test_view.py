@@ -10,7 +10,7 @@ from mnemule.palace.index import Palace
 from mnemule.palace.query import cache, visible_rows
 from mnemule.palace.segments import segment
 from mnemule.palace.source import DAY_MS, Period
-from mnemule.palace.vectors.settings import Settings
+from mnemule.palace.vectors.space import Settings
 
 
 @pytest.fixture
