@@ -35,9 +35,11 @@ class Sight(NamedTuple):
             return False
         if not self.sees_deleted and not note.live:
             return False
-        if self.home_project is not None and note.origin.project not in (None, self.home_project):
-            return False
-        return self.reaches(note.origin.project)
+        return self.reads(note.origin.project)
+
+    def reads(self, project: str | None) -> bool:
+        """Whether the reader gets the notes of this project. None stands for the notes that are in no project."""
+        return self.reaches(project) and (self.home_project is None or project in (None, self.home_project))
 
     def reaches(self, project: str | None) -> bool:
         """Whether the reader may name this project, and manage its notes even where a guard holds them back."""

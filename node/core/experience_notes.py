@@ -65,7 +65,7 @@ def without_secrets(text: object, what: str) -> str:
 
 
 def with_topics(screened: Screened, lesson: Lesson) -> Screened:
-    """Files a link under its signatures and words. These come from the screened text, so none of them was redacted."""
+    """Files a link under its signatures and words. The words come from the screened text, so none is a secret."""
     kept = _LINK.fullmatch(screened.registers[TEXT])
     words = (WORD + word for word in words_of(_unindented(kept[1]) if kept else ""))
     outcome = [OUTCOME + lesson.outcome_signature] if lesson.outcome_signature else []

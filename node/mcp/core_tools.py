@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from mnemule.crdt.sight import Sight
 from mnemule.node.access.preferences import is_personal
 from mnemule.node.access.rights import EVERY_PROJECT, Caller, Scope
 from mnemule.node.mcp.tool import Answer, NoteId, ProjectTool, Time, Tool, brief_fact, brief_note, listed, with_verdict
@@ -60,7 +61,8 @@ class FilterTool(ProjectTool):
         if caller.home_project is None or self.project is not None:
             return False
         found = caller.memory.search(query, **self.scope(caller), filters=self.filters(), as_of=as_of, limit=1)
-        return any(note.get("project") not in (None, caller.home_project) for note in found["results"])
+        at_home = Sight(home_project=caller.home_project)
+        return not all(at_home.reads(note.get("project")) for note in found["results"])
 
 
 class Remember(ProjectTool, LabelTool):

@@ -5,7 +5,7 @@ from uuid import UUID
 import pytest
 from helpers import add, converge, hits, holds, texts
 
-from mnemule import Memory, NotFoundError, UsageError, ValidationError
+from mnemule import Memory, NotFoundError, RefusedError, UsageError, ValidationError
 
 
 def test_each_message_becomes_a_note_in_order(node):
@@ -212,6 +212,8 @@ def test_an_export_has_history_and_erasures_but_no_erased_text(node, tmp_path):
     assert (note["memory"], note["deleted"], len(note["history"])) == ("deleted\u2028text", True, 2)
     assert (erasure["notes"], holds(tmp_path, "Quillfeather")) == ([erased], False)
     with pytest.raises(UsageError, match="outside the store"):
+        a.export(tmp_path / "a" / "format")
+    with pytest.raises(RefusedError, match="holds a fleet key"):
         a.export(tmp_path / "a" / "keys")
 
 
