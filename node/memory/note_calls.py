@@ -279,7 +279,7 @@ class NoteCalls:
             text_column: The column or JSON field that has the text.
             default_user: Like `user_id`, but an agent's records stay the agent's alone.
             rewrite: A function that each text passes through before it is stored, such as a redactor.
-        Returns: Counts of the notes, and each record that was `skipped`, with the reason.
+        Returns: Counts of the notes, each record that was `skipped` and why, and any `encodings` other than Unicode.
         Raises: StorageError if the path can't be read; UsageError if it is inside the store.
 
         >>> _ = Path("log.txt").write_text("The gate is open.")
