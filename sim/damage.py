@@ -11,11 +11,13 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
 from mnemule import Memory, MnemuleError
+from mnemule.node.base.home import Host
+from mnemule.sim.fleet.machine import START_SECONDS
 from mnemule.trace.db.pages import DATA_FILE, PageFile
 
 USER = "u"
@@ -54,9 +56,15 @@ class Outcome(NamedTuple):
 def make_fixture(folder: Path, count: int) -> None:
     """Writes `store` and its `stick`: notes of two nodes, singly and in batches, some long, edited or erased."""
     chance = Random(0)
+    # With a fixed clock and fixed keys, a seed damages the same bytes in every run.
+    options: dict[str, Any] = {
+        "durability": "normal",
+        "clock": lambda: START_SECONDS,
+        "host": Host(Random(1).randbytes),
+    }
     with (
-        Memory(folder / "store", name="ridge", durability="normal") as ridge,
-        Memory(folder / "delta", name="delta", key=ridge.fleet_key(), durability="normal") as delta,
+        Memory(folder / "store", name="ridge", **options) as ridge,
+        Memory(folder / "delta", name="delta", key=ridge.fleet_key(), **options) as delta,
     ):
         secret = ridge.add("The gate code is zebrafinch.", user_id=USER)["results"][0]["id"]
         written = 0
@@ -132,6 +140,7 @@ def _in_child(fixture: Path, folder: Path, harm: str, seed: int) -> Outcome:
     child.start()
     child.join(TRIAL_MAX_SECONDS)
     child.kill()
+    child.join()
     shutil.rmtree(folder, ignore_errors=True)
     outcome: Outcome = receiver.recv() if receiver.poll() else Outcome(failure=f"exit status {child.exitcode}")
     return outcome
@@ -140,7 +149,7 @@ def _in_child(fixture: Path, folder: Path, harm: str, seed: int) -> Outcome:
 @click.command()
 @click.option("--trials", default=500, show_default=True)
 @click.option("--first-seed", default=0, show_default=True)
-@click.option("--notes", default=3000, show_default=True)
+@click.option("--notes", default=1500, show_default=True)
 @click.option("--harm", "harms", multiple=True, type=click.Choice(list(HARMS)), help="Default: each kind in turn.")
 def main(trials: int, first_seed: int, notes: int, harms: tuple[str, ...]) -> None:
     """Damage one to eight pages of a store in each trial, and print the share of notes that a repair saves."""

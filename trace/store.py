@@ -227,9 +227,8 @@ class Store:
             # If nobody has a copy, whatever followed it on our chain would wait for it at every peer.
             if any(branches[branch].chain.node == own_node for branch, _, _ in findings.damaged):
                 renew_identity(tables, self._random)
-            # A damaged op can't be filed again, and its note would be served without it.
-            if findings.views_damaged and not findings.damaged:
-                refile(views)
+            if findings.views_damaged:
+                refile(views, findings.damaged)
 
         self._database.write(run)
 

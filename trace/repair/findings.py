@@ -11,7 +11,7 @@ from mnemule.crdt.packing import RUN_MAX_BYTES
 from mnemule.crdt.runs import RUN_MAX_OPS
 from mnemule.trace.db.tables import RECENT, VIEWS, Table
 from mnemule.trace.log.identity import own_identities, read_clock, read_identity
-from mnemule.trace.log.op_log import BARE, WANTED, Log
+from mnemule.trace.log.op_log import BARE, WANTED, Log, position_in
 from mnemule.trace.views.entries import body_entries, fleet_entry, header_entries
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.effects import carry_out
@@ -147,11 +147,24 @@ def _is_filed(views: Views, op: Op, position: int) -> bool:
     return all(map(views.log.tables.has, entries)) and (op.body is None or not views.is_erased(op))
 
 
-def refile(views: Views) -> None:
-    """Builds the views again from the log."""
-    log, pills, bare = views.log, [], []
+def refile(views: Views, damaged: OpSet) -> None:
+    """Builds the views again from the log.
+
+    A damaged op can't be filed again, so its entries stay: without them its note would be served as if it had none.
+    """
+    log = views.log
+    positions = {log.position(branch, seq) for branch, first, last in damaged for seq in range(first, last + 1)}
+    kept = [
+        (table, key, member)
+        for table in (VIEWS if damaged else ())
+        for key, member in log.tables.items(table)
+        if table == Table.PILLS or position_in(member) in positions
+    ]
     for table in VIEWS:
         log.tables.clear(table)
+    log.tables.include(kept)
+    pills: list[Op] = []
+    bare: list[Stretch] = []
     for start in range(0, log.end, REFILE_BATCH_OPS):
         placed = [(at, op) for at in range(start, min(start + REFILE_BATCH_OPS, log.end)) if (op := log.sound_op(at))]
         views.file(placed)

@@ -255,7 +255,7 @@ def _finish(tables: Tables, remains: Remains, random: Random, fallback_name: str
             tables.set_meta(name, value)
     _start(tables, random, remains.identities, fallback_name)
     views = Views(Log(tables))
-    refile(views)
+    refile(views, damaged=OpSet())
     for packed in remains.waiting_runs():
         with suppress(PeerError):
             for run in unpack_runs(packed):

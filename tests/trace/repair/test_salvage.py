@@ -225,3 +225,21 @@ def test_a_note_written_after_a_bit_flipped_in_the_tip_is_kept_and_travels(node,
     assert a.verify(repair=True)["ok"]
     converge(stick, a, b)
     assert texts(b) == [*NOTES, "Written before anyone noticed."]
+
+
+def test_damaged_views_are_built_again_while_a_damaged_change_is_still_wanted(node, tmp_path):
+    a, b = node("a"), node("b")
+    note = add(b, "The valve is open.")
+    b.update(note, "Smudged: the valve is shut.")
+    add(b, "The gate sticks.")
+    a.sync(b)
+    with a._node.store.read() as views:
+        stamp = views.log.op(2).claims.stamp
+    a.close()
+    smudge(tmp_path / "a", "Smudged")
+    overwrite(tmp_path / "a", stamp.to_bytes(8) + (2).to_bytes(4), stamp.to_bytes(8) + (6).to_bytes(4))
+    a = node("a")
+    assert a.verify(repair=True)["problems"] == ["change 2 of b is damaged"]
+    assert texts(a) == ["The gate sticks."]
+    a.sync(b)
+    assert (texts(a), a.verify()["ok"]) == (texts(b), True)
