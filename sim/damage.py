@@ -57,11 +57,8 @@ def make_fixture(folder: Path, count: int) -> None:
     """Writes `store` and its `stick`: notes of two nodes, singly and in batches, some long, edited or erased."""
     chance = Random(0)
     # With a fixed clock and fixed keys, a seed damages the same bytes in every run.
-    options: dict[str, Any] = {
-        "durability": "normal",
-        "clock": lambda: START_SECONDS,
-        "host": Host(Random(1).randbytes),
-    }
+    host = Host(random=Random(1).randbytes)
+    options: dict[str, Any] = {"durability": "normal", "clock": lambda: START_SECONDS, "host": host}
     with (
         Memory(folder / "store", name="ridge", **options) as ridge,
         Memory(folder / "delta", name="delta", key=ridge.fleet_key(), **options) as delta,
