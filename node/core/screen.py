@@ -4,7 +4,7 @@ A `Writer` takes only the `Screened` edits that come from here. Screening is slo
 """
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
@@ -34,19 +34,17 @@ if TYPE_CHECKING:
 
 def screened(node: Node, edits: list[Edit]) -> list[Screened]:
     """Returns new notes as they are to be written. Any facts on them are the caller's, not yet the extractor's."""
-    placed = [_placed(node.policy, private(node, edit)) for edit in edits]
-    judged: list[Screened] = []
-    for user_id, group in itertools.groupby(placed, lambda edit: edit.origin.user_id):
-        with judging(node.log, user_id) as judge:
-            judged += [_judged(judge, edit) for edit in group]
-    return judged
+    if node.policy != Policy():  # The default redacts nothing and moves nothing, so a batch is spared the calls.
+        edits = [_placed(node.policy, private(node, edit)) for edit in edits]
+    by_user = itertools.groupby(edits, lambda edit: edit.origin.user_id)
+    return [edit for user_id, group in by_user for edit in _judged(node.log, user_id, group)]
 
 
 def screened_update(node: Node, note: Note, edit: Edit) -> Screened:
     """Returns a change to a stored note as it is to be written."""
-    edit = private(node, edit, note.origin.user_id)
-    with judging(node.log, note.origin.user_id) as judge:
-        return _judged(judge, edit._replace(sandboxed=node.policy.confines(note.origin.agent_id)))
+    user_id = note.origin.user_id
+    edit = private(node, edit, user_id)._replace(sandboxed=node.policy.confines(note.origin.agent_id))
+    return _judged(node.log, user_id, [edit])[0]
 
 
 def screened_rule(node: Node, text: str, origin: Origin) -> Screened:
@@ -82,9 +80,13 @@ def _placed(policy: Policy, edit: Edit) -> Edit:
     return edit._replace(sandboxed=True) if policy.confines(edit.origin.agent_id) else edit
 
 
-def _judged(judge: "Judge", edit: Edit) -> Screened:
-    flags = judge.flags(edit)
-    return seal(edit._replace(flags={**edit.flags, **flags}) if flags else edit)
+def _judged(log: OpenLog, user_id: str | None, edits: Iterable[Edit]) -> list[Screened]:
+    """Returns one user's edits, each with the verdicts on it."""
+    with judging(log, user_id) as judge:
+        return [
+            seal(edit._replace(flags={**edit.flags, **flags}) if (flags := judge.flags(edit)) else edit)
+            for edit in edits
+        ]
 
 
 @contextmanager

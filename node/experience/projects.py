@@ -78,15 +78,14 @@ def route(node: Node, query: object, scope: Scope) -> list[Route]:
                 found[project].append(item["score"] or 0.0)
         scores = {name: sum(score * HIT_DECAY**place for place, score in enumerate(found[name])) for name in found}
         views, sight = search.knowledge.views, search.knowledge.sight
-        words = set(terms(asked.text))
         for name in views.projects(scope.user):
-            if _is_named(name, words) and any(map(sight.admits, views.newest_notes(*scope, name))):
+            if _is_named(name, search.terms) and any(map(sight.admits, views.newest_notes(*scope, name))):
                 scores[name] = scores.get(name, 0.0) + NAMED_WEIGHT
     total = sum(scores.values())
     ranked = sorted(scores, key=lambda name: (-scores[name], name))
     return [Route(project=name, score=round(scores[name] / total, 4)) for name in ranked if scores[name]]
 
 
-def _is_named(project: str, words: set[str]) -> bool:
+def _is_named(project: str, words: frozenset[str]) -> bool:
     name = terms(project.rpartition("/")[2].replace("-", " ").replace("_", " "))
     return bool(name) and words.issuperset(name)
