@@ -86,7 +86,7 @@ def test_search_shows_provenance_and_works_by_keyboard(visit):
     for key in ("Tab", "Tab", *"rattles", "Enter"):
         page.keyboard.press(key)
     expect(page.get_by_text("best first")).to_be_visible()
-    expect(page.locator(".note").first).to_contain_text(re.compile("coupling bolts.*delta.*op [0-9a-f]{8}"))
+    expect(page.locator(".note").first).to_contain_text(re.compile("coupling bolts.*delta.*change [0-9a-f]{8}"))
     details = page.get_by_role("button", name="Details").first
     details.press("Enter")
     expect(page.get_by_role("dialog")).to_contain_text(re.compile("SignatureChecked.*Added on delta"))
