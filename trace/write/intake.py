@@ -146,6 +146,9 @@ class Intake:
         ]
         # Beside a gap, an op may have been taken for a fork. It must not be in the log twice.
         self._restore(run, [(branch, op) for branch, op in needed if self._branch_of(op) in (None, branch)])
+        # A gap hides how many signatures were lost around it, so we keep those that come while any op is wanted.
+        if held == len(run.ops) and (last_branch := self._branch_of(run.ops[-1])):
+            self._log.vouch(run, last_branch)
 
     def _branch_of(self, op: Op) -> int | None:
         branch = self._log.chains.find(Head.of(op))

@@ -83,6 +83,18 @@ def test_a_bad_leaf_of_the_log_costs_its_own_notes_and_strands_no_other(node, st
         assert (a.verify()["ok"], b.verify()["ok"], a.root()) == (True, True, b.root())
 
 
+def test_one_sync_brings_back_signatures_whose_loss_the_gaps_had_hidden(store, tmp_path):
+    with Memory(store) as a:
+        with Memory(tmp_path / "b", key=a.fleet_key()) as b:
+            b.sync(a)
+        relay = tmp_path / "b"
+        zero(relay, [*pages_of(relay, "signatures"), *pages_with(relay, NOTES[120], NOTES[320], NOTES[599])])
+        with Memory(relay) as b:
+            assert not b.verify(repair=True)["ok"]
+            b.sync(a)
+            assert (texts(b), b.verify()["problems"]) == (NOTES, [])
+
+
 def test_long_notes_outlive_the_page_that_has_their_keys(node, tmp_path):
     manuals = sorted(f"Manual {n}. " + "Turn the valve. " * 400 for n in range(40))
     with node("a") as a:
