@@ -147,7 +147,10 @@ def every_sync_writes_a_receipt(monkeypatch):
 
 
 def the_clock_adopts_any_stamp(monkeypatch):
+    # Each of these three bounds is enough to keep a stamp of the year 2100 out.
     monkeypatch.setattr(hlc, "horizon_ms", lambda wall_ms: hlc.LATEST_MS)
+    monkeypatch.setattr(hlc, "TOLERANCE_MS", hlc.LATEST_MS)
+    monkeypatch.setattr(hlc, "PLAUSIBLE_UNTIL_MS", hlc.LATEST_MS)
 
 
 def a_release_covers_what_it_never_saw(monkeypatch):
