@@ -1,6 +1,7 @@
 """Mem0's filters, and the scope that they name."""
 
 import operator
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -22,6 +23,9 @@ _ANY = "*"
 _ORDERS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 _OPERATORS = ("eq", "ne", "in", "nin", "contains", "icontains", *_ORDERS)
 _GROUPS: dict[str, Callable[[Any], bool]] = {"AND": all, "OR": any, "NOT": lambda results: not any(results)}
+_GROUPS |= {f"${name.lower()}": combine for name, combine in _GROUPS.items()}
+# One step of a path such as `site.pumps[0].name`, as Qdrant reads it. Empty brackets mean every item of a list.
+_PATH_STEP = re.compile(r'"(?P<quoted>[^"]*)"|\[(?P<index>[0-9]{1,9})\]|(?P<name>[^.\[\]]+)')
 
 
 class Selection(NamedTuple):
@@ -30,7 +34,9 @@ class Selection(NamedTuple):
     scope_in_filters: bool  # Mem0 2.x's way to call, which has a smaller default limit.
 
     def admits(self, item: Item) -> bool:
-        return self.test({**(item["metadata"] or {}), **item})
+        # A note's own metadata comes before the two names that only a filter has.
+        aliases = {"data": item["memory"], "node": item["provenance"]["node"]}
+        return self.test({**aliases, **(item["metadata"] or {}), **item})
 
 
 def select(user_id: object, agent_id: object, run_id: object, filters: object) -> Selection:
@@ -53,7 +59,7 @@ def _is_exact(condition: object) -> bool:
 def _binding_scope(filters: Fields) -> dict[str, Any]:
     """Returns the conditions on scope ids that every match has to meet."""
     found = {field: filters[field] for field in SCOPE_FIELDS if filters.get(field) is not None}
-    for part in filters.get("AND", ()):
+    for part in (*filters.get("AND", ()), *filters.get("$and", ())):
         found = _binding_scope(part) | found
     return found
 
@@ -69,19 +75,58 @@ def _compile(filters: object, depth: int) -> Callable[[Fields], bool]:
 
 
 def _group(name: str, parts: object, depth: int) -> Callable[[Fields], bool]:
+    if name in ("NOT", "$not") and isinstance(parts, Mapping):
+        parts = [parts]
     if not isinstance(parts, list | tuple):
         raise UsageError(f"{name} takes a list of filters")
     tests = [_compile(part, depth - 1) for part in parts]
     return lambda fields: _GROUPS[name](test(fields) for test in tests)
 
 
-def _field(key: str, condition: Any) -> Callable[[Fields], bool]:
+def _field(key: object, condition: Any) -> Callable[[Fields], bool]:
+    if not isinstance(key, str):
+        raise UsageError(f"a filter's key must be text, not {quoted(key)}")
+    if key.startswith("$") and isinstance(condition, list | tuple) and any(isinstance(c, Mapping) for c in condition):
+        raise UsageError(f"unknown filter group {quoted(key)}; use one of {', '.join(_GROUPS)}")
+    if key == "metadata" and isinstance(condition, Mapping) and not any(name in _OPERATORS for name in condition):
+        # The form of Mem0's hosted service.
+        inner = [_field(name, wanted) for name, wanted in condition.items()]
+        return lambda fields: all(test(fields.get("metadata") or {}) for test in inner)
     if _is_exact(condition):
         condition = {"eq": arguments.scope_id(condition, key) if key in SCOPE_FIELDS else condition}
     elif not isinstance(condition, Mapping):
         condition = {} if condition == _ANY else {"in": condition}
     tests = [_operator(name, operand) for name, operand in condition.items()]
-    return lambda fields: key in fields and all(test(fields[key]) for test in tests)
+    path = _path(key)
+
+    def matches(fields: Fields) -> bool:
+        # A key that has a dot in its own name comes before the path that it spells.
+        found = [fields[key]] if key in fields else _values_at(fields, path)
+        if not found:
+            return False
+        value = found[0] if len(found) == 1 else [part for each in found for part in _parts(each)]
+        return all(test(value) for test in tests)
+
+    return matches
+
+
+def _path(key: str) -> list[str | int]:
+    steps = _PATH_STEP.finditer(key)
+    return [int(step["index"]) if step["index"] else step["name"] or step["quoted"] for step in steps]
+
+
+def _values_at(fields: Fields, path: list[str | int]) -> list[Any]:
+    """Returns the values that a path leads to. There may be several, since a name looks into each item of a list."""
+    values: list[Any] = [fields] if path else []
+    for step in path:
+        if isinstance(step, int):
+            values = [value[step] for value in values if isinstance(value, list) and step < len(value)]
+        else:
+            holders = (part for value in values for part in _parts(value))
+            values = [holder[step] for holder in holders if isinstance(holder, Mapping) and step in holder]
+        if not values:
+            break
+    return values
 
 
 def _operator(name: str, operand: Any) -> Test:
