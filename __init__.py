@@ -11,6 +11,7 @@ from mnemule.crdt.errors import (
     UsageError,
     ValidationError,
 )
+from mnemule.node.core.versions import StaleVersionError
 from mnemule.node.history.proofs import verify_proof
 from mnemule.node.memory.async_memory import AsyncMemory
 from mnemule.node.memory.mem0_config import MemoryConfig
@@ -26,6 +27,7 @@ __all__ = [
     "NotFoundError",
     "PeerError",
     "RefusedError",
+    "StaleVersionError",
     "StorageError",
     "UsageError",
     "ValidationError",

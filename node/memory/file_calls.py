@@ -1,0 +1,71 @@
+"""The calls of `Memory` that take in files and write them."""
+
+from collections.abc import Callable
+
+from mnemule.node.admin import export
+from mnemule.node.base.home import PathLike
+from mnemule.node.core.node import Node
+from mnemule.node.results.imports import ImportReport
+
+
+class FileCalls:
+    """Files."""
+
+    _node: Node
+
+    def import_from(
+        self,
+        path: PathLike,
+        user_id: str | None = None,
+        *,
+        agent_id: str | None = None,
+        encoding: str | None = None,
+        date_order: str | None = None,
+        text_column: str | None = None,
+        default_user: str | None = None,
+        rewrite: Callable[[str], str] | None = None,
+    ) -> ImportReport:
+        """Imports files, or another system's store or export, and detects the format. A rerun adds only what is new.
+
+        Args:
+            path: A file, a folder, a zip archive or a gzipped file. It is only read.
+            user_id, agent_id: The user and the agent of records that name none.
+            encoding: The text's encoding, such as "cp1251", if it is not to be detected.
+            date_order: "dmy", "mdy" or "ymd", for dates like 01/02/2024.
+            text_column: The column or JSON field that has the text.
+            default_user: Like `user_id`, but an agent's records stay the agent's alone.
+            rewrite: A function that each text passes through before it is stored, such as a redactor.
+        Returns: Counts of the notes, each record that was `skipped` and why, and any `encodings` other than Unicode.
+        Raises: StorageError if the path can't be read; UsageError if it is inside the store.
+
+        >>> _ = Path("log.txt").write_text("The gate is open.")
+        >>> memory.import_from("log.txt", user_id="ops")["added"]
+        1
+        """
+        from mnemule.node.importers.importer import import_from  # Its readers are slow to load.
+
+        return import_from(
+            self._node,
+            path,
+            user_id,
+            agent_id=agent_id,
+            encoding=encoding,
+            date_order=date_order,
+            text_column=text_column,
+            default_user=default_user,
+            rewrite=rewrite,
+        )
+
+    def export(self, path: PathLike, format: str | None = None) -> None:
+        """Writes the memory to a file, which is not encrypted.
+
+        Args:
+            path: The file, outside the store.
+            format: "md" or "csv" for the live notes, or "jsonl" for everything. Default: by suffix, else "jsonl".
+        Raises: RefusedError in a sync folder or over a key file; DamagedError, after writing, if the store is damaged.
+
+        >>> memory.export("notes.csv")
+        >>> "I live in Ghent." in Path("notes.csv").read_text("utf-8")
+        True
+        """
+        export.export(self._node, path, format)
