@@ -11,12 +11,15 @@ from itertools import chain
 
 import Stemmer  # type: ignore[import-not-found]
 
+from mnemule.palace.text.affixes import hebrew_readings, korean_noun
+
 # Raise the number with any change to the terms, traits or holograms that a note gets: older segments are then rebuilt.
-ANALYSIS_VERSION = f"4 snowball {Stemmer.version()} unicode {unicodedata.unidata_version}"
+ANALYSIS_VERSION = f"5 snowball {Stemmer.version()} unicode {unicodedata.unidata_version}"
 
 CACHE_MAX_TOKENS = 100_000
 CACHED_TOKEN_MAX_CHARS = 32
 STEMMED_WORD_MAX_CHARS = 64
+CAMEL_TOKEN_MAX_CHARS = 256
 
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
 # Thai, Lao, Myanmar, Khmer, kana and Hangul: written without spaces, or with particles attached.
@@ -31,7 +34,19 @@ _JOINERS = re.compile(r"[-_/]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _CLITICS = re.compile(r"\b[a-z]{1,6}n't\b|(?<=\w)'(?:s|d|m|ll|re|ve)\b|\b(?:[cdjlmnst]|qu)'(?=\w\w)")
 # Accents, Hebrew points, Arabic vowels and invisible joiners. The breve of Cyrillic short i makes a letter of its own.
-_MARKS = re.compile("(?<!\u0438)\u0306|[\u0300-\u0305\u0307-\u036f\u0591-\u05bd\u0640\u064b-\u0652\xad\u200c\u200d]")
+_MARKS = re.compile(
+    "(?<!\u0438)\u0306|[\u0300-\u0305\u0307-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"
+    "\u0640\u064b-\u0652\xad\u200c\u200d]"
+    "|(?<=[א-ת])[\"'׳״](?=[א-ת])"  # The mark within a Hebrew abbreviation, which is typed in several ways.
+)
+# Hebrew without points spells "o" and "u" with a letter, which pointed Hebrew may leave out.
+_POINTED_O_OR_U = re.compile("(?<!ו)\u05b9(?![\u05bc\u05c1\u05c2]*[אהו])|\u05bb")
+# C++, C#, Notepad++ and blood groups. In "pump#3" and "a+b" the sign is no part of a name.
+_SIGNED_NAME = re.compile(
+    r"(?<![A-Za-z0-9+#])(?:[A-Za-z]+\+\+(?![A-Za-z+])|(?:[A-Za-z]#|(?:AB|[ABO])[+-])(?![A-Za-z0-9+#-]))"
+)
+_NAME = re.compile(r"[A-Za-z0-9]+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _PLAIN = str.maketrans(
     {"ı": "i", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "æ": "ae", "œ": "oe", "’": "'", "‐": "-", "ʼ": "'"}
 )
@@ -80,7 +95,9 @@ class _TokenTerms(dict[str, tuple[str, ...]]):
     """Caches each token's terms. Most tokens repeat, so a note costs little more than one look-up a token."""
 
     def __missing__(self, token: str) -> tuple[str, ...]:
-        if not token.isascii():
+        if not token.isalpha() and (names := _SIGNED_NAME.findall(token)):
+            found = (*_signed_terms(names), *_stems(_SIGNED_NAME.sub(" ", token)))
+        elif not token.isascii() or _CAMEL_HUMP.search(token):
             found = _stems(token)
         elif (bare := token.strip(string.punctuation).lower()) != token:
             found = self[bare]
@@ -98,8 +115,29 @@ class _TokenTerms(dict[str, tuple[str, ...]]):
 _token_terms = _TokenTerms()
 
 
+def _signed_terms(names: list[str]) -> Iterator[str]:
+    """Yields each name with its sign. A word counts without it too, while a letter would then mean something else."""
+    for name in map(str.lower, names):
+        yield name
+        if len(word := name.rstrip("+#-")) > 2:
+            yield _stem(word)
+
+
 def _stems(token: str) -> tuple[str, ...]:
-    return tuple([_stem(word) for word in _words(token) if word not in _STOP_WORDS])
+    words = list(_words(token))
+    if _CAMEL_HUMP.search(token):
+        words += [word for word in _camel_words(token) if word not in words]
+    elif not token.isascii() and _POINTED_O_OR_U.search(token):
+        words += [word for word in _words(_POINTED_O_OR_U.sub("ו", token)) if word not in words]
+    return tuple([_stem(word) for word in words if word not in _STOP_WORDS])
+
+
+def _camel_words(token: str) -> Iterator[str]:
+    """Yields the words of names such as fetchInvoiceTotals and HTTPServer. A very long one is packed data."""
+    if len(token) <= CAMEL_TOKEN_MAX_CHARS:
+        for name in _NAME.findall(token):
+            parts = _CAMEL_HUMP.split(name) if len(name) <= STEMMED_WORD_MAX_CHARS else []
+            yield from (word for part in parts if 1 < len(part) < len(name) for word in _words(part))
 
 
 def _words(text: str) -> Iterator[str]:
@@ -108,11 +146,25 @@ def _words(text: str) -> Iterator[str]:
         folded = _CLITICS.sub(" ", folded)
     for unspaced, word in _PIECES.findall(folded):
         if unspaced:
-            yield from _bigrams(unspaced)
+            yield from _korean(unspaced) if "가" <= unspaced[-1] <= "힣" else _bigrams(unspaced)
+        elif "א" <= word[0] <= "ת":
+            for part in _PARTS.findall(word):
+                yield from [part] if part in _STOP_WORDS else hebrew_readings(part)
         elif word.isalpha():
             yield word
         else:
             yield from _compound(word)
+
+
+def _korean(word: str) -> list[str]:
+    """Returns the terms of a word that may end in a particle. A noun of one syllable is in none of its pairs."""
+    noun = korean_noun(word)
+    if noun is None:
+        return _bigrams(word)
+    if len(noun) == 1:
+        return [*_bigrams(word[:2]), noun]
+    # A particle of one syllable may as well be the end of the noun.
+    return _bigrams(word if len(word) == len(noun) + 1 else noun)
 
 
 def _bigrams(run: str) -> list[str]:

@@ -21,12 +21,46 @@ from mnemule.palace.text.analysis import terms
         ("学书法ok", "学书 书法 学 书 法 ok"),
         ("ﾎﾟﾝﾌﾟ", "ポン ンプ"),
         ("पानी।", "पान"),
+        ("Inverter down", "invert down"),
+        ("fetchInvoiceTotals()", "fetchinvoicetot fetch invoic total"),
+        ("HTTPServer URLs utf8Decoder", "httpserver http server url utf8decoder utf 8 decod utf8"),
+        ("C, C++17, (c#) and C/C++.", "c c++ 17 c# c++ c"),
+        ("Notepad++ pump#3 x+y", "notepad++ notepad pump 3 x y"),
+        ("groups A+, O- and AB+; O-ring", "group a+ o- ab+ ore ring"),
+        ("차를 집에서는 펌프에서 물로", "차를 차 집에 집 펌프 물로 물"),
+        ("사과 국가", "사과 국가"),
         ("To be or not", "to be or not"),
         ("👍 … \ud800 \0", ""),
     ],
 )
 def test_terms(text, expected):
     assert terms(text) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("והמשאבה", "למשאבה"),
+        ("כשהגנרטור", "גנרטור"),
+        ("הגז", "גז"),
+        ("מַשְׁאֵבָה", "משאבה"),
+        ("שֻׁלְחָן", "שולחן"),
+        ("הַבֹּקֶר", "בוקר"),
+        ('דו"ח', "דו״ח"),
+        ("ב-2024", "2024"),
+        ("책들을", "책"),
+        ("약이", "약은"),
+        ("발전기에서도", "발전기를"),
+        ("C++로", "c++"),
+        ("fetch_invoice_totals", "FetchInvoiceTotals"),
+    ],
+)
+def test_two_spellings_of_a_word_share_a_term(one, other):
+    assert set(terms(one)) & set(terms(other))
+
+
+def test_a_particle_is_not_a_term_to_share():
+    assert not set(terms("학교에서")) & set(terms("집에서"))
 
 
 def distance(one, other):
