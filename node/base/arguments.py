@@ -11,6 +11,7 @@ from uuid import UUID
 from mnemule.crdt.edits import METADATA_MAX_DEPTH, METADATA_PREFIX
 from mnemule.crdt.errors import UsageError, ValidationError, quoted
 from mnemule.node.base.extent import check_extent
+from mnemule.node.base.tags import split_tags
 from mnemule.node.base.times import parse_time
 from mnemule.palace.source import Scope
 
@@ -208,7 +209,7 @@ def with_marks(
     if tags is not None:
         if not isinstance(tags, str | list | tuple):
             raise UsageError(f"tags must be a list of text, not {type(tags).__name__}")
-        listed = [tags] if isinstance(tags, str) else tags
+        listed = split_tags(filled_text(tags, "tags", METADATA_MAX_BYTES)) if isinstance(tags, str) else tags
         marks["tags"] = list(dict.fromkeys(filled_text(tag, "a tag", LABEL_MAX_BYTES).strip() for tag in listed))
     if importance is not None:
         if type(importance) is not int or importance not in IMPORTANCE_LEVELS:
