@@ -3,34 +3,28 @@
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 from mnemule.crdt import hlc
-from mnemule.crdt.chains import Chains
 from mnemule.crdt.ops import Chain, Kind
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.sight import hold_on
+from mnemule.node.admin.peer_status import next_stop, peer_statuses
 from mnemule.node.base.times import iso
-from mnemule.node.core.items import node_name
 from mnemule.node.core.node import Node
 from mnemule.node.facts import listings
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.fleet import keys, troubles
-from mnemule.node.results import PeerStatus, Status, WaitingOps
+from mnemule.node.results import Status, WaitingOps
 from mnemule.trace.log.op_log import BARE, WANTED
 from mnemule.trace.log.waiting_runs import Gap
 from mnemule.trace.views.note_views import Views
-from mnemule.transport.aliases import aliases
-from mnemule.transport.peers import Heard, Peers
 from mnemule.transport.retirement import RetiredKeyError
-
-ClockState = Literal["ok", "ahead", "behind", "unset"]
 
 
 def status(node: Node) -> Status:
     store, key = node.store, node.home.keyring().current
     identity = store.identity()
-    peers = _peers(node)
+    peers = peer_statuses(node)
     index_bytes = _bytes_in(node.home.index)
     rewrite_pending = store.scrub_due()
     index = node.log.palace.stats()
@@ -60,6 +54,7 @@ def status(node: Node) -> Status:
             rewrite_pending=rewrite_pending,
             waiting=_waiting(views),
             peers=peers,
+            next_stop=next_stop(peers),
             warnings=[],
         )
     if keys.is_outdated(node, key):
@@ -75,86 +70,6 @@ def _bytes_in(folder: Path) -> int:
             with suppress(FileNotFoundError):
                 total += path.stat().st_size if path.is_file() else 0
     return total
-
-
-def _peers(node: Node) -> list[PeerStatus]:
-    store, peers = node.store, Peers(node.store)
-    own_node = store.identity().node
-    chains = store.chains()
-    wall_ms = store.wall_ms()
-    with store.read() as views:
-        names = {number: node_name(views.log, branch.chain.node) for number, branch in chains.branches.items()}
-        last_wrote = _last_wrote_ms(views, names)
-        selves = views.local.own_names()
-    selves |= {alias.node: alias.name for alias in aliases(store)}
-    held = chains.everything() - store.wanted()
-    # A backup has an id of its own. What its original wrote is ours too, unless another card answers to that name.
-    own_names = {name for name in selves.values() if not peers.heard(name)}
-    mine = OpSet(
-        stretch
-        for stretch in held
-        if chains.branches[stretch.branch].chain.node in selves or names[stretch.branch] in own_names
-    )
-    renamed = peers.renames()
-    rows = []
-    for name in sorted({*peers.names(), *names.values()} - own_names):
-        cards = peers.heard(name)
-        if name in renamed and not cards:
-            continue
-        lacking = held - peers.acknowledged(name, chains)
-        clock, reads_ms = _clock_by_receipt(cards[0]) if cards else _clock_by_ops(last_wrote.get(name), wall_ms)
-        rows.append(
-            PeerStatus(
-                name=name,
-                node_ids=[heard.receipt.standing.node.hex() for heard in cards],
-                last_heard=iso(max(heard.at_ms for heard in cards)) if cards else None,
-                behind=len(lacking) if cards else None,
-                lacks_mine=len(lacking & mine) if cards else None,
-                ahead=max(_ahead(heard, chains) for heard in cards) if cards else None,
-                cards=len(cards),
-                behind_by_card=[len(held - card.receipt.standing.holds(chains, own_node)) for card in cards],
-                clock=clock,
-                clock_reads=None if reads_ms is None else iso(reads_ms),
-            )
-        )
-    return rows
-
-
-def _last_wrote_ms(views: Views, names: dict[int, str]) -> dict[str, int]:
-    """Returns, for each node's name, the time on its op that arrived last."""
-    log = views.log
-    tips = sorted((log.position(number, log.chains.branches[number].last) or 0, name) for number, name in names.items())
-    return {name: hlc.milliseconds(op.claims.stamp) for position, name in tips if (op := log.sound_op(position))}
-
-
-def _ahead(heard: Heard, chains: Chains) -> int:
-    """Returns how many ops the peer has at least that are not here. An unknown head may be on a fork of any length."""
-    unknown = chains.unknown(heard.receipt.standing.heads)
-    return sum(max(head.seq - max((branch.last for branch in chains.of(head.chain)), default=0), 1) for head in unknown)
-
-
-def _clock_by_receipt(heard: Heard) -> tuple[ClockState, int]:
-    """Returns the state of a peer's clock, and what it read.
-
-    A stick takes time, so an early clock shows only against times that its owner had already heard of.
-    """
-    reads_ms = heard.receipt.wall_ms
-    if not hlc.is_plausible(heard.at_ms) or not hlc.is_plausible(reads_ms):
-        return _plausibility(reads_ms), reads_ms
-    if reads_ms > heard.at_ms + hlc.TOLERANCE_MS:
-        return "ahead", reads_ms
-    at_least_ms = heard.at_ms if heard.live else min(heard.receipt.known_ms, heard.at_ms)
-    return "behind" if reads_ms < at_least_ms - hlc.TOLERANCE_MS else "ok", reads_ms
-
-
-def _clock_by_ops(wrote_ms: int | None, wall_ms: int) -> tuple[ClockState, int | None]:
-    if wrote_ms is None:
-        return "ok", None
-    return "ahead" if wrote_ms > hlc.horizon_ms(wall_ms) else _plausibility(wrote_ms), wrote_ms
-
-
-def _plausibility(reads_ms: int) -> ClockState:
-    return "ok" if hlc.is_plausible(reads_ms) else "unset" if reads_ms < hlc.PLAUSIBLE_FROM_MS else "ahead"
 
 
 def _waiting(views: Views) -> list[WaitingOps]:
@@ -189,6 +104,10 @@ def _own_clock(wall_ms: int, known_ms: int) -> list[str]:
 def _warnings(report: Status) -> list[str]:
     warnings = []
     for peer in report["peers"]:
+        if peer["is_silent"]:
+            warnings.append(
+                f"{peer['name']} has been silent for {peer['silent_days']:,} days: what it wrote since is not here"
+            )
         if peer["clock"] != "ok":
             warnings.append(f"the clock of {peer['name']} is {peer['clock']}: it read {str(peer['clock_reads'])[:16]}")
         if peer["name"] == report["name"]:
