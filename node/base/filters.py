@@ -10,6 +10,7 @@ from mnemule.crdt.errors import UsageError, quoted
 from mnemule.node.base import arguments
 from mnemule.node.base.arguments import SCOPE_FIELDS
 from mnemule.node.base.extent import check_extent
+from mnemule.node.base.tags import same_tag
 from mnemule.node.base.times import parse_time
 from mnemule.node.results import Item
 from mnemule.palace.source import Scope
@@ -39,13 +40,16 @@ class Selection(NamedTuple):
         return self.test({**aliases, **(item["metadata"] or {}), **item})
 
 
-def select(user_id: object, agent_id: object, run_id: object, filters: object) -> Selection:
+def select(
+    user_id: object, agent_id: object, run_id: object, filters: object, *, needs_scope: bool = True
+) -> Selection:
+    """Checks a call's scope and filters. Unless `needs_scope` is False, one of the two has to name a scope id."""
     given = arguments.scope_of(user_id, agent_id, run_id)
     # Each level of a filter is a dict and a list, and a value in it may be as deep as metadata.
     check_extent(filters, "the filter", FILTER_MAX_BYTES, 2 * FILTER_MAX_DEPTH + METADATA_MAX_DEPTH)
     test = _compile({} if filters is None else filters, FILTER_MAX_DEPTH)
     conditions = _binding_scope(filters) if isinstance(filters, Mapping) else {}
-    if not conditions:
+    if needs_scope and not (isinstance(filters, Mapping) and _names_a_scope(filters)):
         arguments.required(given)
     exact = {field: value for field, value in conditions.items() if _is_exact(value)}
     named = arguments.scope_of(*map(exact.get, SCOPE_FIELDS))
@@ -59,9 +63,21 @@ def _is_exact(condition: object) -> bool:
 def _binding_scope(filters: Fields) -> dict[str, Any]:
     """Returns the conditions on scope ids that every match has to meet."""
     found = {field: filters[field] for field in SCOPE_FIELDS if filters.get(field) is not None}
-    for part in (*filters.get("AND", ()), *filters.get("$and", ())):
+    for part in _all_of(filters):
         found = _binding_scope(part) | found
     return found
+
+
+def _all_of(filters: Fields) -> list[Fields]:
+    return [*filters.get("AND", ()), *filters.get("$and", ())]
+
+
+def _names_a_scope(filters: Fields) -> bool:
+    """Whether every match has to meet a condition on a scope id, though perhaps not the same one."""
+    if any(filters.get(field) is not None for field in SCOPE_FIELDS) or any(map(_names_a_scope, _all_of(filters))):
+        return True
+    choices = (filters.get(name) for name in ("OR", "$or"))
+    return any(branches and all(map(_names_a_scope, branches)) for branches in choices)
 
 
 def _compile(filters: object, depth: int) -> Callable[[Fields], bool]:
@@ -96,7 +112,8 @@ def _field(key: object, condition: Any) -> Callable[[Fields], bool]:
         condition = {"eq": arguments.scope_id(condition, key) if key in SCOPE_FIELDS else condition}
     elif not isinstance(condition, Mapping):
         condition = {} if condition == _ANY else {"in": condition}
-    tests = [_operator(name, operand) for name, operand in condition.items()]
+    matcher = _has_tag if key in ("tags", "metadata.tags") else _matches
+    tests = [_operator(name, operand, matcher) for name, operand in condition.items()]
     path = _path(key)
 
     def matches(fields: Fields) -> bool:
@@ -129,13 +146,13 @@ def _values_at(fields: Fields, path: list[str | int]) -> list[Any]:
     return values
 
 
-def _operator(name: str, operand: Any) -> Test:
+def _operator(name: str, operand: Any, matches: Callable[[Any, Any], bool]) -> Test:
     if name in ("eq", "ne"):
-        return lambda value: _matches(value, operand) == (name == "eq")
+        return lambda value: matches(value, operand) == (name == "eq")
     if name in ("in", "nin"):
         if not isinstance(operand, list | tuple | set):
             raise UsageError(f"the filter operator {name!r} takes a list")
-        return lambda value: any(_matches(value, choice) for choice in operand) == (name == "in")
+        return lambda value: any(matches(value, choice) for choice in operand) == (name == "in")
     if name in ("contains", "icontains"):
         if not isinstance(operand, str):
             raise UsageError(f"the filter operator {name!r} takes text")
@@ -155,6 +172,12 @@ def _matches(value: Any, wanted: Any) -> bool:
     return any(
         part == wanted and isinstance(part, bool) == isinstance(wanted, bool) for part in (value, *_parts(value))
     )
+
+
+def _has_tag(value: Any, wanted: Any) -> bool:
+    if not isinstance(wanted, str):
+        return _matches(value, wanted)
+    return any(isinstance(tag, str) and same_tag(tag, wanted) for tag in _parts(value))
 
 
 def _order(name: str, operand: Any) -> Test:

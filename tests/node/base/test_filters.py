@@ -71,3 +71,17 @@ def test_a_scope_inside_a_dollar_and_binds():
 def test_a_filter_that_could_only_match_nothing_is_refused(filters, message):
     with pytest.raises(UsageError, match=message):
         select("u", None, None, filters)
+
+
+def test_a_choice_is_a_scope_only_if_each_branch_names_one(ridge):
+    either = {"OR": [{"user_id": "u"}, {"AND": [{"agent_id": "*"}]}]}
+    assert len(ridge.get_all(filters=either)["results"]) == len(NOTES)
+    for open_ended in ({"OR": [{"user_id": "u"}, {"kind": "task"}]}, {"OR": []}, {"NOT": [{"user_id": "u"}]}):
+        with pytest.raises(UsageError, match="say whose notes"):
+            select(None, None, None, open_ended)
+        assert not any(select(None, None, None, open_ended, needs_scope=False).scope)
+
+
+@pytest.mark.parametrize(("condition", "expected"), [("#Urgent", True), ({"nin": ["URGENT"]}, False), ("urge", False)])
+def test_a_tag_matches_however_it_is_typed(condition, expected):
+    assert select("u", None, None, {"tags": condition}).test({"tags": ["urgent", 3]}) is expected
