@@ -1,16 +1,22 @@
 """`mnemule serve` and `api-key`. The web framework is imported only by the command that needs it."""
 
 import re
+from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from mnemule.node.access.rights import ROLES, Role
 from mnemule.node.base.extras import require_extra
 from mnemule.node.base.wording import say, short_time
 from mnemule.node.cli import output
 from mnemule.node.cli.agents import tools_option, user_name
-from mnemule.node.cli.options import json_option, opened, store_path
+from mnemule.node.cli.daemon import show_unit, store_of, sync_options, sync_settings
+from mnemule.node.cli.options import existing, json_option, opened, policy_options, store_path
+from mnemule.node.daemon.loop import Daemon
+from mnemule.node.memory.memory import Memory
 from mnemule.node.server.keys import KeyFile
 from mnemule.node.server.settings import Settings
 
@@ -55,15 +61,49 @@ def _host_names(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -
 @click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate chain (PEM).")
 @click.option("--tls-key", type=_FILE, help="Its private key, if that is in another file.")
 @tools_option
-def serve(**options: Any) -> None:
-    """Serve REST, MCP over HTTP and the web console."""
-    if options["tls_key"] and not options["tls_cert"]:
+@sync_options
+def serve(config: str | None, print_unit: bool, **options: Any) -> None:
+    """Serve REST, MCP over HTTP and the web console. With the options of `run`, keep this node in sync too."""
+    settings = Settings(**{field.name: options.pop(field.name) for field in fields(Settings)})
+    if settings.tls_key and not settings.tls_cert:
         raise click.UsageError("--tls-key goes with --tls-cert")
+    links = sync_settings(config, print_unit, options)
     require_extra("server")
     from mnemule.node.server.listener import run
 
-    with opened(create=True) as memory:
-        run(memory, KeyFile(store_path()), Settings(**options))
+    if links is None:
+        with opened(create=True) as memory:
+            run(memory, KeyFile(store_path()), settings)
+        return
+    # As for `run`, the store has to be there: a new one would be a fleet of its own, which no stick belongs to.
+    store = existing(store_of(links))
+    if print_unit and config:
+        show_unit(_command_as_given(), store, config, links)
+        return
+    with Memory(store, **policy_options()) as memory:
+        # The links look after the whole store, even if the server is kept to one project.
+        run(memory, KeyFile(store), settings, Daemon(memory._node.with_policy(project=None), links))
+
+
+def _command_as_given() -> list[str]:
+    """Returns `serve` with its own options and those before it, so that a service is guarded as this call is."""
+    context = click.get_current_context()
+    before = _options_given(context.find_root(), but={"store", "branch"})
+    return [*before, "serve", *_options_given(context, but={"config", "print_unit"})]
+
+
+def _options_given(context: click.Context, but: set[str]) -> list[str]:
+    words = []
+    for option in context.command.params:
+        name = str(option.name)
+        if name in but or context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
+            continue
+        given = context.params[name]
+        if isinstance(option.type, click.Path):
+            given = Path(given).absolute()
+        for value in given if isinstance(given, list | tuple) else [given]:
+            words += [option.opts[0]] if value is True else [option.opts[0], str(value)]
+    return words
 
 
 @click.group("api-key")

@@ -8,43 +8,53 @@ import anyio
 
 from mnemule.node.core.node import Node
 from mnemule.node.daemon import log
+from mnemule.node.daemon.board import Board, Entry
+from mnemule.node.daemon.causes import cause_of
 from mnemule.node.daemon.intervals import FINISH_WITHIN_S, LOOK_EVERY_S, REFRESH_EVERY_S, Backoff
 from mnemule.node.daemon.pulse import Pulse
 from mnemule.node.daemon.waits import LINK_ERRORS, detached, first_of, in_thread, on_link
 from mnemule.node.fleet.keys import usable_keyring
 from mnemule.transport import tcp
+from mnemule.transport.endpoint import SyncReport
 from mnemule.transport.retirement import OldKeyError
 from mnemule.transport.tcp import Address, Question
 
 
-async def hold_session(node: Node, link: socket.socket, where: object, opening: bytes | None = None) -> None:
-    def talk() -> None:
+async def hold_session(node: Node, link: socket.socket, where: object, opening: bytes | None = None) -> SyncReport:
+    def talk() -> SyncReport:
         usable_keyring(node)
         with node.log.exchanging() as endpoint:
             name = tcp.talk(endpoint, link, opening)
         log.say_moved(f"{name} at {where}", endpoint.report)
+        return endpoint.report
 
     # The peer can't tell a stop in mid-session from a fault.
-    await on_link(link, talk, FINISH_WITHIN_S)
+    return await on_link(link, talk, FINISH_WITHIN_S)
 
 
 class Caller:
-    def __init__(self, node: Node, pulse: Pulse, address: Address, interval_s: float) -> None:
+    def __init__(self, node: Node, pulse: Pulse, board: Board, address: Address, interval_s: float) -> None:
         self._node = node
         self._pulse = pulse
+        self._board = board
+        self._entry = Entry("peer", address.host)
+        self._requests_served = board.requests
         self._address = address
         self._hold_s = min(math.ceil(interval_s), tcp.HOLD_MAX_S)
         self._backoff = Backoff(interval_s)
         self._trouble = log.Once()
 
     async def follow(self) -> None:
+        self._board.add(self._entry)
         while True:
             try:
                 await self._keep_up()
             except LINK_ERRORS as error:
                 where = "" if str(self._address) in str(error) else f"{self._address}: "
                 self._trouble.say(f"Will keep trying: {where}{error}")
-                await anyio.sleep(self._backoff.next_delay_s())
+                self._entry.enter("failed", cause_of(error), str(error))
+                with anyio.move_on_after(self._backoff.next_delay_s()):
+                    await self._sync_requested()
 
     async def _keep_up(self) -> None:
         states = None
@@ -58,14 +68,22 @@ class Caller:
             # Unequal states mean a write since the session, unless a second session has changed neither.
             if ours == theirs or states == before:
                 with anyio.move_on_after(REFRESH_EVERY_S):
-                    await first_of(partial(self._pulse.leaves, ours), partial(self._peer_leaves, theirs))
+                    await first_of(
+                        partial(self._pulse.leaves, ours), partial(self._peer_leaves, theirs), self._sync_requested
+                    )
+            await anyio.sleep(LOOK_EVERY_S)
+
+    async def _sync_requested(self) -> None:
+        while self._requests_served == self._board.requests:
             await anyio.sleep(LOOK_EVERY_S)
 
     async def _call(self) -> None:
+        self._requests_served = self._board.requests
         keyring = await in_thread(partial(usable_keyring, self._node))
         try:
-            with await self._connect() as link:
-                await hold_session(self._node, link, self._address)
+            with self._entry.syncing(), await self._connect() as link:
+                self._entry.count(await hold_session(self._node, link, self._address))
+            self._entry.enter("synced")
         except OldKeyError as error:
             await detached(
                 partial(tcp.tell_of_rotation, keyring, self._node.device.host.random, self._address, error.key)

@@ -16,6 +16,7 @@ import anyio.to_thread
 from mnemule.crdt.errors import MnemuleError
 from mnemule.node.core.node import Node
 from mnemule.node.daemon import log
+from mnemule.node.daemon.board import Board, show_progress
 from mnemule.node.daemon.caller import Caller
 from mnemule.node.daemon.intervals import FINISH_WITHIN_S, LEAVE_WITHIN_S
 from mnemule.node.daemon.listener import Listener
@@ -27,6 +28,8 @@ from mnemule.node.daemon.upkeep import Upkeep
 from mnemule.node.daemon.waits import LINK_ERRORS, in_thread
 from mnemule.node.fleet.exchanges import peer_name
 from mnemule.transport import tcp
+
+Job = Callable[[], Coroutine[None, None, None]]
 
 
 class StoppedError(MnemuleError):
@@ -40,18 +43,20 @@ class Daemon:
         self._node = node
         self._settings = settings
         self._stop_at = math.inf
-        node.device.progress = self._stop_if_asked
+        self.board = Board()
+        node.device.progress = self._on_progress
 
-    def run(self) -> None:
-        """Runs until SIGTERM or SIGINT."""
+    def run(self, beside: Job | None = None) -> None:
+        """Runs until SIGTERM or SIGINT. A job `beside` the links is cancelled with them, and its end ends them."""
         for route in self._settings.routes:
             peer_name(self._node, route.peer)
         with ExitStack() as stack:
             address = self._settings.listen
-            anyio.run(self._serve, stack.enter_context(tcp.listen(address)) if address else None)
+            server = stack.enter_context(tcp.listen(address)) if address else None
+            anyio.run(self._serve, server, beside)
         log.say("Stopped.")
 
-    async def _serve(self, server: socket.socket | None) -> None:
+    async def _serve(self, server: socket.socket | None, beside: Job | None) -> None:
         # Each kind of link caps its own threads. Under a shared cap, dead peers could starve the living.
         anyio.to_thread.current_default_thread_limiter().total_tokens = math.inf
         jobs = self._jobs(server)
@@ -62,20 +67,22 @@ class Daemon:
             async with anyio.create_task_group() as tasks:
                 for job in jobs:
                     tasks.start_soon(job)
+                if beside:
+                    tasks.start_soon(_then_stop, beside, stop)
                 await stop.wait()
                 self._begin_stopping()
                 tasks.cancel_scope.cancel()
 
-    def _jobs(self, server: socket.socket | None) -> list[Callable[[], Coroutine[None, None, None]]]:
-        node, settings = self._node, self._settings
+    def _jobs(self, server: socket.socket | None) -> list[Job]:
+        node, board, settings = self._node, self.board, self._settings
         pulse = Pulse(node)
         return [
             self._settle,
             pulse.follow,
             *([Upkeep(node, pulse, settings).follow] if settings.consolidate or any(settings.retain) else []),
-            *(SpoolLink(node, pulse, route, settings.interval_s).follow for route in settings.routes),
-            *(Caller(node, pulse, address, settings.interval_s).follow for address in settings.connect),
-            *([Sticks(node, pulse, settings).follow] if settings.sticks else []),
+            *(SpoolLink(node, pulse, board, route, settings.interval_s).follow for route in settings.routes),
+            *(Caller(node, pulse, board, address, settings.interval_s).follow for address in settings.connect),
+            *([Sticks(node, pulse, board, settings).follow] if settings.sticks else []),
             *([Listener(node, pulse, server).follow] if server else []),
         ]
 
@@ -86,7 +93,8 @@ class Daemon:
         except LINK_ERRORS as error:
             log.say(f"Can't bring the store up to date: {error}")
 
-    def _stop_if_asked(self, task: str, done: int, total: int) -> None:
+    def _on_progress(self, task: str, done: int, total: int) -> None:
+        show_progress(task, done, total)
         if time.monotonic() >= self._stop_at:
             raise StoppedError("the daemon is stopping")
 
@@ -96,6 +104,11 @@ class Daemon:
         timer.daemon = True
         timer.start()
         log.say("Stopping.")
+
+
+async def _then_stop(job: Job, stop: asyncio.Event) -> None:
+    await job()
+    stop.set()
 
 
 @contextmanager

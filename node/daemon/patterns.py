@@ -34,6 +34,7 @@ class Finder:
         self._files = files
         # Whether each top holds envelopes. A stranger's stick is listed once, and not at every look.
         self._tops: dict[tuple[Path, int, int], bool] = {}
+        self.blank_sticks: set[Path] = set()  # Mounted where a pattern looks, but with no spool, as last seen.
 
     def matches(self) -> set[Path]:
         before, self._tops = self._tops, {}
@@ -43,6 +44,7 @@ class Finder:
                 state = top, status.st_dev, status.st_mtime_ns
                 self._tops[state] = before[state] if state in before else holds_envelopes(self._files, top)
         found = {top for (top, _, _), is_spool in self._tops.items() if is_spool}
+        self.blank_sticks = {top for top, _, _ in self._tops if top not in found and os.path.ismount(top)}
         return found.union(*map(_folders, self.patterns))
 
 

@@ -2,11 +2,14 @@
 
 import math
 import time
+from functools import partial
 
 import anyio
 
 from mnemule.node.core.node import Node
 from mnemule.node.daemon import log, watcher
+from mnemule.node.daemon.board import Board, Entry
+from mnemule.node.daemon.causes import cause_of
 from mnemule.node.daemon.intervals import LOOK_EVERY_S, REFRESH_EVERY_S, Backoff
 from mnemule.node.daemon.pinned import PinnedFiles
 from mnemule.node.daemon.pulse import Pulse, state_of
@@ -14,6 +17,7 @@ from mnemule.node.daemon.settings import Route
 from mnemule.node.daemon.waits import LINK_ERRORS, in_thread
 from mnemule.node.daemon.watcher import Listing, Place
 from mnemule.node.fleet import exchanges
+from mnemule.spool.exchange import READ_ONLY_REASON
 from mnemule.transport.endpoint import Skipped
 
 # A pass that wrote something is followed by one that should find nothing to do.
@@ -22,9 +26,12 @@ SKIPPED_MAX_LINES = 10
 
 
 class SpoolLink:
-    def __init__(self, node: Node, pulse: Pulse, route: Route, interval_s: float) -> None:
+    def __init__(self, node: Node, pulse: Pulse, board: Board, route: Route, interval_s: float) -> None:
         self._node = node
         self._pulse = pulse
+        self._board = board
+        self._entry = Entry("folder", route.peer or route.outbox.name)
+        self._requests_served = board.requests
         self._route = route
         self._interval_s = interval_s
         self._backoff = Backoff(interval_s)
@@ -38,6 +45,7 @@ class SpoolLink:
         self._look_at = self._refresh_at = self._retry_at = -math.inf
 
     async def follow(self) -> None:
+        self._board.add(self._entry)
         while True:
             await self.visit(await self.places())
 
@@ -55,6 +63,7 @@ class SpoolLink:
                 tasks.start_soon(watcher.watch, paths, self._stir, stop, self._watch_trouble)
             try:
                 while folders == await self.places():
+                    self._heed_request()
                     if self._is_due():
                         await self._try_round()
                     await anyio.sleep(LOOK_EVERY_S)
@@ -67,6 +76,13 @@ class SpoolLink:
 
     def _stir(self) -> None:
         self._stirred = True
+
+    def _heed_request(self) -> None:
+        """Makes a sync due if one was asked for, whether or not anything seems to have changed."""
+        if self._requests_served != self._board.requests:
+            self._requests_served = self._board.requests
+            self._synced = None
+            self._retry_at = -math.inf
 
     def _is_due(self) -> bool:
         now = time.monotonic()
@@ -81,10 +97,14 @@ class SpoolLink:
             self._synced = None
             self._retry_at = time.monotonic() + self._backoff.next_delay_s()
             self._trouble.say(f"Will keep trying: {error}")
+            await in_thread(partial(self._show_failure, error))
         else:
             self._look_at = time.monotonic() + self._interval_s
             self._backoff.reset()
             self._trouble.clear(f"{self._route} works again.")
+
+    def _show_failure(self, error: Exception) -> None:
+        self._entry.enter("failed", cause_of(error, self._route.outbox), str(error))
 
     def _sight(self) -> tuple[Listing, bytes]:
         return watcher.listing(self._route), state_of(self._node)
@@ -93,19 +113,32 @@ class SpoolLink:
         return time.monotonic() >= self._refresh_at or self._sight() != self._synced
 
     def _check_ground(self) -> None:
-        """Raises if the next pass must not start. Every sync checks for itself that its spool is mounted."""
+        """Raises if a stick has been pulled. Every sync checks for itself that its spool is mounted."""
 
     def _sync(self) -> None:
+        with self._entry.syncing():
+            self._run_passes()
+        if self._is_read_only():
+            self._entry.enter("failed", "read_only")
+        else:
+            self._entry.enter("synced")
+
+    def _is_read_only(self) -> bool:
+        return any(entry["reason"] == READ_ONLY_REASON for entry in self._skipped)
+
+    def _run_passes(self) -> None:
         for _ in range(ROUND_MAX_PASSES):
             files = PinnedFiles(self._route.inbox, self._route.outbox)
             self._check_ground()
             sight = self._sight()
             report = exchanges.with_spool(self._node, files, *self._route)
             self._synced = sight
+            self._entry.count(report)
             log.say_moved(self._route, report)
             self._say_skipped(report["skipped"])
             if self._sight() == sight:
                 break
+        self._check_ground()
         self._refresh_at = time.monotonic() + self._rest_s()
 
     def _rest_s(self) -> float:

@@ -1,5 +1,6 @@
 """Spools that come and go: finding them, and saying when they can be pulled."""
 
+import os
 import re
 import subprocess
 from collections.abc import Callable
@@ -10,13 +11,13 @@ import anyio
 from mnemule.crdt.errors import StorageError
 from mnemule.node.core.node import Node
 from mnemule.node.daemon import log, patterns
+from mnemule.node.daemon.board import Board, Entry
 from mnemule.node.daemon.intervals import LOOK_EVERY_S, REFRESH_EVERY_S
 from mnemule.node.daemon.pulse import Pulse
 from mnemule.node.daemon.settings import Route, Settings
 from mnemule.node.daemon.spools import SpoolLink
 from mnemule.node.daemon.waits import in_thread
-from mnemule.node.daemon.watcher import present
-from mnemule.spool.exchange import READ_ONLY_REASON
+from mnemule.node.daemon.watcher import places, present
 from mnemule.spool.glances import glance, holds_fleet_files
 from mnemule.spool.mounts import mount_of
 
@@ -30,15 +31,16 @@ class StickLink(SpoolLink):
     """
 
     def __init__(
-        self, node: Node, pulse: Pulse, folder: Path, settings: Settings, on_spool: Callable[[Path], None]
+        self, node: Node, pulse: Pulse, board: Board, folder: Path, settings: Settings, on_spool: Callable[[Path], None]
     ) -> None:
-        super().__init__(node, pulse, Route(folder, folder), settings.interval_s)
+        super().__init__(node, pulse, board, Route(folder, folder), settings.interval_s)
+        self._entry = Entry("stick", _label(folder))
         self._folder = folder
         self._on_spool = on_spool
         self._on_safe = settings.on_safe
         self._progress = log.Once()
         self._command_trouble = log.Once()
-        self.used = False
+        self._used = False
 
     async def round(self) -> None:
         if not await in_thread(self._has_news):
@@ -52,13 +54,37 @@ class StickLink(SpoolLink):
             for spool in spools:
                 self._on_spool(spool)
             if not spools:
-                self._progress.say(f"Leaving {self._folder} alone: it holds no file of this fleet.")
+                self._leave_alone()
             self._synced = sight
             return
-        self.used = True
+        self._used = True
+        self._board.add(self._entry)
         await in_thread(self._sync)
         if self._on_safe and not self._is_read_only():
             await self._run_on_safe()
+
+    def say_gone(self) -> None:
+        """Says that the stick is out, and whether that cut a sync short."""
+        if not self._used:
+            self._board.remove(self._entry)
+            return
+        log.say(f"{self._folder} is gone.")
+        if self._entry.status["cause"] == "unreadable":
+            self._entry.enter("failed", "pulled")
+        self._board.mark_gone(self._entry)
+
+    def _leave_alone(self) -> None:
+        self._progress.say(f"Leaving {self._folder} alone: it holds no file of this fleet.")
+        self._entry.enter("foreign")
+        # A pattern may also match a bare mount point, which is no stick.
+        if os.path.ismount(self._folder) or os.path.ismount(self._folder.parent):
+            self._board.add(self._entry)
+
+    def _show_failure(self, error: Exception) -> None:
+        if places(self._route) != self._visiting:
+            self._entry.enter("failed", "pulled")
+        else:
+            super()._show_failure(error)
 
     def _sync(self) -> None:
         """Syncs, and says when it is safe to pull. The thread says so, since a stop may let it finish."""
@@ -68,9 +94,6 @@ class StickLink(SpoolLink):
             self._progress.clear(f"Nothing could be written to {self._folder}: it is read-only for this user.")
         else:
             self._progress.clear(f"{self._folder} is safe to pull.")
-
-    def _is_read_only(self) -> bool:
-        return any(entry["reason"] == READ_ONLY_REASON for entry in self._skipped)
 
     def _spools_below(self) -> list[Path]:
         files, keyring = self._node.device.host.files, self._node.home.keyring()
@@ -105,10 +128,19 @@ class StickLink(SpoolLink):
                 self._command_trouble.say(f"{command[0]} failed with status {done.returncode}.")
 
 
+def _label(folder: Path) -> str:
+    """Returns what people call the stick. Systems name its mount point after its label."""
+    return mount_of(folder).name or folder.name
+
+
 class Sticks:
-    def __init__(self, node: Node, pulse: Pulse, settings: Settings) -> None:
+    """Gives each stick that turns up a link of its own."""
+
+    def __init__(self, node: Node, pulse: Pulse, board: Board, settings: Settings) -> None:
         self._node = node
         self._pulse = pulse
+        self._board = board
+        self._blank: dict[Path, Entry] = {}
         self._settings = settings
         self._finder = patterns.Finder(node.device.host.files, settings.sticks)
         self._present: set[Path] = set()
@@ -120,6 +152,7 @@ class Sticks:
             while True:
                 found = await in_thread(self._matches) | self._below_matches
                 self._below_matches.clear()
+                self._show_blank_sticks()
                 for folder in found - self._present:
                     self._present.add(folder)
                     tasks.start_soon(self._visit, folder)
@@ -131,10 +164,19 @@ class Sticks:
                 self._trouble.say(f"Can't look for sticks in {folder}: this user may not read it.")
         return self._finder.matches()
 
+    def _show_blank_sticks(self) -> None:
+        """Shows the sticks that have no spool, or people would wait for a sync that never starts."""
+        blank = self._finder.blank_sticks
+        for top in self._blank.keys() - blank:
+            self._board.remove(self._blank.pop(top))
+        for top in blank - self._blank.keys():
+            entry = self._blank[top] = Entry("stick", top.name)
+            entry.enter("foreign")
+            self._board.add(entry)
+
     async def _visit(self, folder: Path) -> None:
-        stick = StickLink(self._node, self._pulse, folder, self._settings, self._below_matches.add)
+        stick = StickLink(self._node, self._pulse, self._board, folder, self._settings, self._below_matches.add)
         if present(folders := await stick.places()):
             await stick.visit(folders)
-        if stick.used:
-            log.say(f"{folder} is gone.")
+        stick.say_gone()
         self._present.remove(folder)

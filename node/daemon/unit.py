@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -11,11 +12,12 @@ from mnemule.node.daemon.settings import Settings, is_pattern
 from mnemule.spool.mounts import MOUNT_PLACES, nearest_existing
 
 
-def unit_for(program: Path, store: Path, config: Path, settings: Settings) -> str:
+def unit_for(program: Path, arguments: Sequence[str], store: Path, settings: Settings) -> str:
+    """Returns a unit that runs the program on this store with these arguments."""
     folders = [folder for route in settings.routes for folder in (route.inbox, route.outbox)]
     folders += [_fixed_part(pattern) for given in settings.sticks for pattern in widened(given)]
     writable = [str(store), *sorted({f"-{_writable_root(folder)}" for folder in folders})]
-    command = [str(program), "--store", str(store), "run", "--config", str(config)]
+    command = [str(program), "--store", str(store), *arguments]
     return Template(files("mnemule.node.daemon").joinpath("mnemule.service").read_text("utf-8")).substitute(
         command=" ".join(_quoted(word).replace("$", "$$") for word in command),
         user=_owner(store),

@@ -28,8 +28,11 @@ class Verdict(TypedDict):
 class PeerStatus(TypedDict):
     name: str
     node_ids: list[str]  # The id that each card of that name had when it was last heard.
-    last_heard: str | None  # None, like the counts, if only its changes have come and never a receipt.
-    behind: int | None  # Changes that this node holds and the peer lacks.
+    last_heard: str | None  # Its own last sync that is known here. None if its clock leaves that open.
+    silent_days: int | None  # Whole days since then.
+    is_silent: bool  # For so long that `warnings` says so.
+    is_linked: bool  # It has synced over a live link within the last day, and so needs no stick.
+    behind: int | None  # Changes that this node holds and the peer lacks. None if no receipt of its has come.
     lacks_mine: int | None  # Those of them that were written here.
     ahead: int | None  # Changes that the peer holds and this node lacks.
     cards: int  # More than one while clones share the name, and for a while after a restore.
@@ -67,4 +70,5 @@ class Status(TypedDict):
     rewrite_pending: bool
     waiting: list[WaitingOps]
     peers: list[PeerStatus]
+    next_stop: str | None  # The peer that needs the stick next.
     warnings: list[str]

@@ -12,7 +12,8 @@ from starlette.routing import Route
 
 from mnemule import Memory
 from mnemule.node.base.extras import has_extra
-from mnemule.node.server import errors, fact_routes, held_routes, mem0_routes, node_routes
+from mnemule.node.daemon.board import Board
+from mnemule.node.server import errors, fact_routes, held_routes, mem0_routes, node_routes, sync_routes
 from mnemule.node.server.guard import Guard
 from mnemule.node.server.keys import KeyFile
 from mnemule.node.server.replies import Metrics, Observer
@@ -25,8 +26,13 @@ _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/cs
 
 
 def create_app(
-    memory: Memory, keys: KeyFile, settings: Settings, clock: Callable[[], float] = time.monotonic
+    memory: Memory,
+    keys: KeyFile,
+    settings: Settings,
+    clock: Callable[[], float] = time.monotonic,
+    board: Board | None = None,
 ) -> FastAPI:
+    """Returns the application. `board` is that of the daemon in this process, if there is one."""
     app = FastAPI(
         title="mnemule",
         version=version("mnemule"),
@@ -39,7 +45,7 @@ def create_app(
     )
     for kind in errors.HANDLED:
         app.add_exception_handler(kind, errors.reply_to)
-    for module in (mem0_routes, fact_routes, held_routes, node_routes):
+    for module in (mem0_routes, fact_routes, held_routes, node_routes, sync_routes):
         app.include_router(module.router)
     if HAS_MCP:
         from mnemule.node.server.mcp_route import add_mcp
@@ -48,6 +54,7 @@ def create_app(
     console = _console_routes()
     app.router.routes.extend(console)
     app.state.metrics = Metrics(memory)
+    app.state.board = board
 
     # Innermost first. A browser's preflight carries no key, so it is answered outside the guard.
     public_paths = {"/health", "/openapi.json", *(route.path for route in console)}

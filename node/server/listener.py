@@ -1,14 +1,20 @@
 """Opening the server's socket, and serving on it until told to stop."""
 
+import asyncio
 import socket
 import ssl
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
+import anyio
 import uvicorn
 
 from mnemule import Memory, MnemuleError, UsageError
 from mnemule.node.base.extras import how_to_install
 from mnemule.node.base.wording import say
+from mnemule.node.daemon.loop import Daemon
 from mnemule.node.server.app import HAS_MCP, create_app
 from mnemule.node.server.guard import is_loopback
 from mnemule.node.server.keys import KeyFile
@@ -17,9 +23,10 @@ from mnemule.node.server.settings import Settings
 SHUTDOWN_MAX_S = 10
 
 
-def run(memory: Memory, keys: KeyFile, settings: Settings) -> None:
+def run(memory: Memory, keys: KeyFile, settings: Settings, daemon: Daemon | None = None) -> None:
+    """Serves until SIGTERM or SIGINT, with the daemon's links running beside it if there is one."""
     config = uvicorn.Config(
-        create_app(memory, keys, settings),
+        create_app(memory, keys, settings, board=daemon.board if daemon else None),
         # An access log would hold user ids and entity names, beyond the reach of an erasure.
         access_log=False,
         log_level="warning",
@@ -34,8 +41,26 @@ def run(memory: Memory, keys: KeyFile, settings: Settings) -> None:
     except ssl.SSLError as error:
         raise UsageError(f"--tls-cert and --tls-key must be a PEM certificate and its key: {error}") from None
     with _listen(settings) as listener, suppress(KeyboardInterrupt):
-        _announce(keys, settings, listener.getsockname()[1])
-        uvicorn.Server(config).run([listener])
+        server = uvicorn.Server(config)
+        announce = partial(_announce, keys, settings, listener.getsockname()[1])
+        if daemon is None:
+            announce()
+            server.run([listener])
+        else:
+            daemon.run(beside=partial(_serve_in_thread, server, listener, announce))
+
+
+async def _serve_in_thread(server: uvicorn.Server, listener: socket.socket, announce: Callable[[], None]) -> None:
+    """Serves until cancelled. In a thread, the server has a pool of workers of its own, and takes over no signal."""
+    announce()
+    with ThreadPoolExecutor(1) as thread:
+        serving = asyncio.wrap_future(thread.submit(server.run, [listener]))
+        try:
+            await asyncio.shield(serving)
+        finally:
+            server.should_exit = True
+            with anyio.CancelScope(shield=True):
+                await serving
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -28,6 +28,8 @@ ROUTES = {
     "GET /audit/{item_id}": ("read", False),
     "GET /conflicts": ("read", False),
     "GET /users": ("read", False),
+    "GET /sync": ("read", False),
+    "POST /sync": ("write", False),
     "GET /status": ("read", True),
     "GET /metrics": ("read", True),
     "POST /memories": ("write", False),
