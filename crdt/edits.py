@@ -69,6 +69,7 @@ class Edit(NamedTuple):
     folds: tuple[bytes, ...] = ()
     # On an update or a delete, it says that the change is the source's, and no person's.
     source: SourceMark | None = None
+    api_key: str | None = None  # The name of the server's key that wrote it.
 
     def pack(self, salt: bytes) -> bytes:
         fields = _origin_fields(self.origin).copy()
@@ -86,6 +87,8 @@ class Edit(NamedTuple):
             fields["w"] = self.folds
         if self.source:
             fields["v"] = self.source
+        if self.api_key:
+            fields["z"] = self.api_key
         packed: bytes = msgpack.packb({**fields, **self.registers}, buf_size=_PACK_START_BYTES)  # type: ignore[call-arg]
         return salt + packed
 
@@ -130,14 +133,15 @@ def _checked(fields: dict[Any, Any], kind: int) -> Edit:
     facts = read_assertions(fields["f"]) if "f" in fields and (TEXT in registers or kind == Kind.ENRICH) else ()
     flags, sandboxed = _flags(fields["q"]) if "q" in fields else NO_FLAGS, "b" in fields
     trials = _trials(fields["y"]) if "y" in fields else NO_TRIALS
+    api_key = fields["z"] if type(fields.get("z")) is str else None
     if kind == Kind.ADD:
-        return Edit(registers, (), _origin(fields), facts, flags, sandboxed, trials)
+        return Edit(registers, (), _origin(fields), facts, flags, sandboxed, trials, api_key=api_key)
     saw = _op_ids(fields.get("s", []))
     source = _source_mark(fields["v"]) if "v" in fields else None
     if kind == Kind.IMPORT:
-        return Edit(registers, saw, _origin(fields), facts, flags, sandboxed, trials, source=source)
+        return Edit(registers, saw, _origin(fields), facts, flags, sandboxed, trials, source=source, api_key=api_key)
     if kind in (Kind.UPDATE, Kind.RECORD):
-        return Edit(registers, saw, _NO_ORIGIN, facts, flags, sandboxed, source=source)
+        return Edit(registers, saw, _NO_ORIGIN, facts, flags, sandboxed, source=source, api_key=api_key)
     return Edit(
         {},
         saw,

@@ -19,6 +19,7 @@ class Policy(NamedTuple):
     redacts_secrets: bool = False  # Even if `pii` is "keep".
     sees_deleted: bool = True
     sandboxes: frozenset[str] | None = None  # The agents into whose sandboxes it may look. None is any.
+    api_key: str | None = None  # The name of the key on a server's request, which its writes record.
 
     @property
     def writes_to(self) -> str | None:

@@ -44,6 +44,7 @@ def screened_update(node: Node, note: Note, edit: Edit) -> Screened:
     """Returns a change to a stored note as it is to be written."""
     user_id = note.origin.user_id
     edit = private(node, edit, user_id)._replace(sandboxed=node.policy.confines(note.origin.agent_id))
+    edit = edit._replace(api_key=node.policy.api_key)
     return _judged(node.log, user_id, [edit])[0]
 
 
@@ -74,7 +75,9 @@ def private(node: Node, edit: Edit, user_id: str | None = None) -> Edit:
 
 
 def _placed(policy: Policy, edit: Edit) -> Edit:
-    """Returns a new note in the project and the sandbox in which this opener writes."""
+    """Returns a new note in the project and the sandbox in which this opener writes, with its key's name."""
+    if policy.api_key is not None:
+        edit = edit._replace(api_key=policy.api_key)
     if (project := policy.writes_to) is not None:
         edit = edit._replace(origin=edit.origin._replace(project=project))
     return edit._replace(sandboxed=True) if policy.confines(edit.origin.agent_id) else edit
