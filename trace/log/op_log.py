@@ -136,6 +136,11 @@ class Log:
                 self._authors[node] = author
         return self._authors.get(node)
 
+    def node_names(self) -> Iterator[tuple[bytes, str]]:
+        """Yields the id and the name of each node that has written here. Unlike `author`, it checks no key."""
+        for node, packed in self.tables.items(Table.AUTHORS):
+            yield bytes(node), packed[PUBLIC_KEY_BYTES:].decode(errors="replace")
+
     def signatures(self, branch: int, first: int) -> Iterator[tuple[int, bytes]]:
         for key, signature in self.tables.items(Table.SIGNATURES, PAIR.pack(branch, first)):
             number, seq = PAIR.unpack(key)
