@@ -16,6 +16,7 @@ TEXT = "t"
 EXPIRY = "x"
 METADATA_PREFIX = "m."
 PINNED = METADATA_PREFIX + "pinned"
+SITE = METADATA_PREFIX + "site"
 METADATA_MAX_DEPTH = 32
 DEFAULT_ROLE = "user"
 # In place of a register's name: a verdict on what no update can change.

@@ -42,12 +42,13 @@ class Kind(IntEnum):
     RECORD = 12
     DROP = 13
     LOSS = 14
+    REPLACE = 15
 
 
 _ADD = Kind.ADD  # Looking a member up in its class is slow.
 CREATING_KINDS = frozenset((Kind.ADD, Kind.IMPORT))
 # These say something about a note without writing it, so none keeps it from a delete.
-REMARK_KINDS = frozenset((Kind.ENRICH, Kind.QUARANTINE, Kind.RELEASE, Kind.PROMOTE, Kind.TRIAL))
+REMARK_KINDS = frozenset((Kind.ENRICH, Kind.QUARANTINE, Kind.RELEASE, Kind.PROMOTE, Kind.TRIAL, Kind.REPLACE))
 NOTE_KINDS = CREATING_KINDS | REMARK_KINDS | {Kind.UPDATE, Kind.REPEAT, Kind.DELETE}
 
 

@@ -14,6 +14,7 @@ class Policy(NamedTuple):
     sandbox: bool = False
     pii: str = "keep"
     project: str | None = None  # It writes there, and reads nothing else.
+    site: str | None = None  # It goes into the metadata of each new note that names no site.
     # The rest are set by the fronts, for callers that are not people.
     home_project: str | None = None  # It writes there, and also reads the notes that are in no project.
     redacts_secrets: bool = False  # Even if `pii` is "keep".

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
 
-from mnemule.crdt.edits import NO_FLAGS, TEXT, WHOLE, Edit, Origin
+from mnemule.crdt.edits import NO_FLAGS, SITE, TEXT, WHOLE, Edit, Origin
 from mnemule.crdt.erasure import CROSSED_AN_ERASURE
 from mnemule.crdt.errors import RefusedError
 from mnemule.crdt.notes import Flag, Note
@@ -75,9 +75,11 @@ def private(node: Node, edit: Edit, user_id: str | None = None) -> Edit:
 
 
 def _placed(policy: Policy, edit: Edit) -> Edit:
-    """Returns a new note in the project and the sandbox in which this opener writes, with its key's name."""
+    """Returns a new note in the site, project and sandbox in which this opener writes, with its key's name."""
     if policy.api_key is not None:
         edit = edit._replace(api_key=policy.api_key)
+    if policy.site is not None and SITE not in edit.registers:
+        edit = edit._replace(registers={**edit.registers, SITE: policy.site})
     if (project := policy.writes_to) is not None:
         edit = edit._replace(origin=edit.origin._replace(project=project))
     return edit._replace(sandboxed=True) if policy.confines(edit.origin.agent_id) else edit

@@ -10,7 +10,14 @@ from mnemule.node.core.node import Node
 from mnemule.node.plugins import choices
 from mnemule.spool.files import publish
 
-_SETTINGS_FILES = (index_settings.FILE_NAME, choices.FILE_NAME, "guards.json", "mem0.json", "projects.json")
+_SETTINGS_FILES = (
+    index_settings.FILE_NAME,
+    choices.FILE_NAME,
+    "guards.json",
+    "mem0.json",
+    "projects.json",
+    "site.json",
+)
 
 
 def copy_store(node: Node, copy: Home, values: Mapping[str, object]) -> None:

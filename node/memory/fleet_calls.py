@@ -161,20 +161,6 @@ class FleetCalls:
         """
         return self._node.store.chains().digest()
 
-    def export(self, path: PathLike, format: str | None = None) -> None:
-        """Writes the memory to a file, which is not encrypted.
-
-        Args:
-            path: The file, outside the store.
-            format: "md" or "csv" for the live notes, or "jsonl" for everything. Default: by suffix, else "jsonl".
-        Raises: RefusedError in a sync folder or over a key file; DamagedError, after writing, if the store is damaged.
-
-        >>> memory.export("notes.csv")
-        >>> "I live in Ghent." in Path("notes.csv").read_text("utf-8")
-        True
-        """
-        export.export(self._node, path, format)
-
     def backup(self, path: PathLike) -> None:
         """Copies the store, with its fleet keys, while it is in use. Open the copy to restore it.
 

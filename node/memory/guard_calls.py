@@ -56,26 +56,30 @@ class GuardCalls:
         """
         return held.quarantined(self._node, scope_id(user_id, "user_id"), _limit(limit))
 
-    def quarantine(self, memory_id: str, reason: str = "an operator quarantined it") -> Message:
+    def quarantine(
+        self, memory_id: str, reason: str = "an operator quarantined it", *, if_version: str | None = None
+    ) -> Message:
         """Hides a note that the filter missed, with those that derive from it and later ones that repeat it.
 
         Args:
             memory_id: The note's id.
             reason: Why, for `quarantined` and the audit trail.
+            if_version: As for `update`.
         Returns: A message.
         Raises: NotFoundError for an unknown or deleted note.
 
         >>> memory.quarantine(note_id)
         {'message': 'Memory quarantined.'}
         """
-        held.quarantine(self._node, memory_id, filled_text(reason, "the reason", LABEL_MAX_BYTES))
+        held.quarantine(self._node, memory_id, filled_text(reason, "the reason", LABEL_MAX_BYTES), if_version)
         return {"message": "Memory quarantined."}
 
-    def release(self, memory_id: str | Sequence[str]) -> Message:
+    def release(self, memory_id: str | Sequence[str], *, if_version: str | None = None) -> Message:
         """Lifts the quarantine of notes on every node, all or none.
 
         Args:
             memory_id: The id of a note, or a list of ids.
+            if_version: As for `update`. With it, a release vouches only for the text that was seen.
         Returns: A message.
         Raises: NotFoundError for an unknown id; UsageError if a note is not quarantined.
 
@@ -83,7 +87,7 @@ class GuardCalls:
         >>> memory.release(note_id)
         {'message': 'Memory released.'}
         """
-        held.release(self._node, memory_id)
+        held.release(self._node, memory_id, if_version)
         return {"message": "Memory released."}
 
     def sandboxed(
@@ -103,12 +107,15 @@ class GuardCalls:
         """
         return held.sandboxed(self._node, scope_id(user_id, "user_id"), scope_id(agent_id, "agent_id"), _limit(limit))
 
-    def promote(self, memory_id: str, *, min_confidence: float = held.PROMOTION_MIN_CONFIDENCE) -> Message:
+    def promote(
+        self, memory_id: str, *, min_confidence: float = held.PROMOTION_MIN_CONFIDENCE, if_version: str | None = None
+    ) -> Message:
         """Screens a sandboxed note again, and shows it to its user on every node.
 
         Args:
             memory_id: The note's id.
             min_confidence: The least confidence that its facts, and its metadata's `confidence`, may have.
+            if_version: As for `update`.
         Returns: A message, which says so if the note was not in a sandbox.
         Raises: NotFoundError for an unknown id; RefusedError if it fails screening, `min_confidence` or `pii`.
 
@@ -117,7 +124,7 @@ class GuardCalls:
         >>> memory.promote(added["results"][0]["id"])
         {'message': 'Memory promoted.'}
         """
-        promoted = held.promote(self._node, memory_id, min_confidence)
+        promoted = held.promote(self._node, memory_id, min_confidence, if_version)
         return {"message": "Memory promoted." if promoted else "Memory is not in a sandbox."}
 
     def audit_trail(

@@ -12,6 +12,7 @@ from mnemule.crdt.sight import Sight, hold_on
 from mnemule.node.core import audit_trail, items, lookup
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import Judge, judging
+from mnemule.node.core.versions import require_version
 from mnemule.node.detect import privacy
 from mnemule.node.results import Held
 from mnemule.node.results.pages import Page, first_page
@@ -52,11 +53,12 @@ def _held(views: Views, note: Note) -> Held:
     return Held(**items.item(views.log, note), reason=flag and flag.reason, field=field, confidence=_confidence(note))
 
 
-def quarantine(node: Node, memory_id: object, reason: str) -> None:
+def quarantine(node: Node, memory_id: object, reason: str, if_version: object = None) -> None:
     """Quarantines a note, and the notes that derive from it, since they repeat its words."""
 
     def write(writer: Writer) -> None:
         note = lookup.live(writer.views, memory_id, node.sight())
+        require_version(note, if_version)
         writer.quarantine(note, privacy.remark(reason, node.policy.pii))
         for derived in writer.views.derived_from(note.id):
             writer.quarantine(derived, _inherited_from(note))
@@ -64,14 +66,17 @@ def quarantine(node: Node, memory_id: object, reason: str) -> None:
     node.write(write)
 
 
-def release(node: Node, memory_ids: object) -> None:
+def release(node: Node, memory_ids: object, if_version: object = None) -> None:
     """Releases one note or a list of them, all or none. A deleted note too, since it is still contagious."""
     listed = memory_ids if isinstance(memory_ids, list | tuple) else [memory_ids]
+    if if_version is not None and len(listed) != 1:
+        raise UsageError("if_version is the version of one note, so give one id with it")
 
     def write(writer: Writer) -> None:
         named = (lookup.in_reach(writer.views, memory_id, node.sight()) for memory_id in listed)
         notes = {note.id: note for note in named}
         for note in list(notes.values()):
+            require_version(note, if_version)
             if not note.flags:
                 raise UsageError(f"note {items.id_text(note.id)[:8]} is not quarantined")
             for derived in writer.views.derived_from(note.id):
@@ -95,12 +100,13 @@ def _inherited_from(source: Note) -> str:
     return f"it derives from the quarantined note {items.id_text(source.id)[:8]}"
 
 
-def promote(node: Node, memory_id: object, min_confidence: object) -> bool:
+def promote(node: Node, memory_id: object, min_confidence: object, if_version: object = None) -> bool:
     """Screens a sandboxed note again and lets it out, or raises RefusedError. Returns False if it was in no sandbox."""
     if not isinstance(min_confidence, int | float) or not 0 <= min_confidence <= 1:
         raise UsageError("min_confidence must be a number from 0 to 1")
     with node.store.read() as views:
         note = lookup.live(views, memory_id, node.sight())
+    require_version(note, if_version)
     if not note.sandboxed:
         return False
     with judging(node.log, note.origin.user_id) as judge:

@@ -46,7 +46,8 @@ def header_entries(op: Op, position: int) -> list[Entry]:
 def body_entries(op: Op, position: int) -> list[Entry]:
     """Returns the entries that an op's body gives in the views. An erasure removes them."""
     edit = read_edit(op)
-    if edit is None:
+    # A replacement has none, so a store that took one in before its version knew the kind has the same views.
+    if edit is None or op.claims.kind == Kind.REPLACE:
         return []
     at, claims = NUMBER.pack(position), op.claims
     entries = [] if claims.kind in AUDITED_KINDS else [(Table.KINDS, bytes([claims.kind]), at)]
