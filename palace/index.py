@@ -2,20 +2,19 @@
 
 import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from mnemule.palace.forks import ForkAware
+from mnemule.palace.kernels.arrays import Floats
 from mnemule.palace.query.view import View
-from mnemule.palace.rank import meaning
-from mnemule.palace.rank.fusion import rank
+from mnemule.palace.rank.finder import Finder
 from mnemule.palace.segments import segment_file
 from mnemule.palace.segments.chain import Progress, cover, push
 from mnemule.palace.segments.folder import MAINTENANCE_WAIT_SECONDS, WRITE_WAIT_SECONDS, Folder, Publish
 from mnemule.palace.segments.segment import Segment, Span, combine, live_rows
-from mnemule.palace.source import Hit, Period, Source, Visibility
-from mnemule.palace.text.wording import Wording
+from mnemule.palace.source import Source, Visibility
 from mnemule.palace.vectors.space import HOLOGRAM, EncoderError, Settings
 from mnemule.palace.vectors.vector_index import Vectors
 from mnemule.palace.vectors.vector_work import Log
@@ -77,22 +76,21 @@ class Palace(ForkAware):
         """Returns when every note has its vectors. Raises EncoderError or OSError. Call it with no snapshot open."""
         self._vectors.await_all(progress)
 
-    def search(self, source: Source, visibility: Visibility, wording: Wording, period: Period | None) -> Iterator[Hit]:
-        """Returns every note of the snapshot that matches, best first. The iterator no longer needs `source`."""
+    def finder(self, source: Source, visibility: Visibility) -> Finder:
+        """Returns the way into the notes of this snapshot that a reader may see."""
         with self._lock:
             view = self._view_of(source)
-        corpus = view.corpus(visibility)
-        key = (visibility, wording.text, period)
-        vectors = self._vectors.searchable(source)
-        if vectors and corpus.notes:
-            try:
-                return view.answers.hits(
-                    (key, vectors),
-                    lambda: rank(corpus, wording, period, meaning.of_vectors(corpus, *vectors, wording.text)),
-                )
-            except (EncoderError, TimeoutError) as error:
-                self._vectors.report(error)
-        return view.answers.hits(key, functools.partial(rank, corpus, wording, period, None))
+        return Finder(view, visibility, self._vectors.searchable(source), self._vectors.report)
+
+    def cosines(self, texts: Sequence[str], others: Sequence[str]) -> Floats | None:
+        """Returns how near each text is to each of the others, from about 0 to 1. None without a working encoder."""
+        if (space := self._vectors.space()) is None:
+            return None
+        try:
+            return space.above_noise(space.cached_vectors(texts) @ space.cached_vectors(others).T)
+        except EncoderError as error:
+            self._vectors.report(error)
+            return None
 
     def purge(self, source: Source) -> None:
         """Leaves nothing of a gone or outdated version in any file. Raises OSError if it can't."""

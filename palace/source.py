@@ -30,6 +30,9 @@ class Document(NamedTuple):
     importance: int = NEUTRAL_IMPORTANCE  # Any other value than one of IMPORTANCES counts as neutral.
     project: str | None = None
     sandboxed: bool = False  # Only a query that names its agent sees it.
+    labels: tuple[str, ...] = ()  # Its metadata values. Short ones are searched as words.
+    node: bytes = b""  # The id of the node where it was made.
+    pinned: bool = False
 
 
 class Source(Protocol):
@@ -74,6 +77,10 @@ class Visibility(NamedTuple):
     until_ms: int | None = None  # Notes said later are left out.
     project: str | None = None  # None matches any.
     or_no_project: bool = False  # With a project, whether the notes that are in none match too.
+    since_ms: int | None = None  # Notes said earlier are left out.
+
+
+NamedNodes = tuple[tuple[str, bytes], ...]  # The nodes that a query names: each one's name, and its id.
 
 
 class Hit(NamedTuple):

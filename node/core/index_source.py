@@ -2,9 +2,10 @@
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, TEXT, Edit, Origin, read_edit
+from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, PINNED, TEXT, Edit, Origin, read_edit
 from mnemule.crdt.notes import Note, last_day, said_ms
 from mnemule.crdt.ops import Kind, Op
 from mnemule.crdt.sight import has_readers
@@ -14,9 +15,12 @@ from mnemule.trace.log.op_log import Log
 from mnemule.trace.views.note_views import Views
 
 FRESH_MAX_CHARS = 8192  # Bounds what is held. Beside the analysis of a longer note, reading it costs nothing.
+LABEL_MIN_NUMBER = 100  # A ticket's number is worth finding. A priority of 3 would only be taken for pump 3.
 
 _FINGERPRINT_BYTES = 8
 _IMPORTANCE = METADATA_PREFIX + "importance"
+_FILE = METADATA_PREFIX + "file"  # Of an imported file's path, only the name says what the note is about.
+_BOOKKEEPING = frozenset(METADATA_PREFIX + key for key in ("source_id", "page", "cwd"))
 _scope = functools.lru_cache(maxsize=16)(Scope._make)
 
 
@@ -112,8 +116,24 @@ class TraceSource:
 
 
 def _of_note(note: Note) -> Document:
-    registers = {name: note.value(name) for name in (TEXT, EXPIRY, _IMPORTANCE) if name in note.versions}
+    registers = {name: note.value(name) for name in note.versions}
     return _document(note.add, note.id, note.origin, registers, note.sandboxed)
+
+
+def labels_of(registers: Mapping[str, Any]) -> tuple[str, ...]:
+    """Returns a note's metadata values that are searched as words: texts, lists of texts, and long whole numbers."""
+    found = []
+    for name in sorted(registers):
+        value = registers[name]
+        if name == _FILE and isinstance(value, str):
+            found.append(PurePosixPath(value).stem)
+        elif name.startswith(METADATA_PREFIX) and name not in _BOOKKEEPING:
+            found += [str(each) for each in (value if isinstance(value, list) else [value]) if _is_label(each)]
+    return tuple(found)
+
+
+def _is_label(value: object) -> bool:
+    return isinstance(value, str) or (type(value) is int and value >= LABEL_MIN_NUMBER)
 
 
 def _document(add: Op, note_id: bytes, origin: Origin, registers: Mapping[str, Any], sandboxed: bool) -> Document:
@@ -130,4 +150,7 @@ def _document(add: Op, note_id: bytes, origin: Origin, registers: Mapping[str, A
         importance if type(importance) is int else NEUTRAL_IMPORTANCE,
         origin.project,
         sandboxed,
+        labels_of(registers) if len(registers) > 1 else (),
+        add.chain.node,
+        registers.get(PINNED) is True,
     )

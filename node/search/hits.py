@@ -13,14 +13,16 @@ from mnemule.crdt.registers import Belief, Version
 from mnemule.node.base import arguments
 from mnemule.node.base.filters import Selection
 from mnemule.node.base.times import parse_ms
+from mnemule.node.base.windows import checked_order, window_of
 from mnemule.node.core import items, lookup
 from mnemule.node.core.index_source import TraceSource
 from mnemule.node.core.node import Node
 from mnemule.node.facts.knowledge import Knowledge, scope_holds
 from mnemule.node.results import Item, ScoreDetails
-from mnemule.node.search import planner
+from mnemule.node.search import changes, planner
+from mnemule.node.search.bearing import Bearing, Bearings
 from mnemule.node.search.query import Query, parse
-from mnemule.palace.source import Hit, Scope, Visibility
+from mnemule.palace.source import Hit, Scope
 from mnemule.palace.text.analysis import terms
 from mnemule.trace.views.note_views import Views
 
@@ -36,7 +38,14 @@ NOTES_MAX_PER_FACT = 3
 
 
 def query_of(
-    node: Node, text: object, scope: Scope, as_of: object = None, reference_date: object = None, expired: bool = False
+    node: Node,
+    text: object,
+    scope: Scope,
+    as_of: object = None,
+    reference_date: object = None,
+    expired: bool = False,
+    since: object = None,
+    until: object = None,
 ) -> Query:
     """Checks a caller's arguments, and returns them as a query within the node's project."""
     reference_ms = parse_ms(reference_date, "reference_date")
@@ -49,6 +58,7 @@ def query_of(
         parse_ms(as_of, "as_of", end_of_day=True),
         node.policy.writes_to,
         or_no_project=node.policy.project is None and node.policy.home_project is not None,
+        window=window_of(since, until),
     )
 
 
@@ -79,22 +89,59 @@ class Search:
         parsed = parse(query, self.knowledge)
         self.terms = frozenset(parsed.wording.terms)
         self.plan = planner.plan(self.knowledge, query.scope, parsed)
-        visibility = Visibility(query.scope, query.today, query.until_ms, query.project, query.or_no_project)
-        self._hits = node.log.palace.search(TraceSource(views), visibility, parsed.wording, parsed.period)
+        self._finder = node.log.palace.finder(TraceSource(views), query.visibility)
+        self.corpus = self._finder.corpus
+        self._bearings = Bearings(self._finder, parsed.wording)
+        self._hits = self._finder.hits(parsed.wording, parsed.period)
 
-    def items(self, selection: Selection, floor: float = 0.0, explain: bool = False) -> Iterator[Item]:
-        """Yields the hits that the selection admits, best first, reading each only when asked. Call it only once."""
-        hits = itertools.takewhile(lambda hit: hit.score >= floor, self._fused())
-        for hit, note, stated in self._current_first(hits):
-            if selection.admits(item := items.item(self._views.log, note)):
-                item["score"] = hit.score
-                item["facts"], item["superseded"] = [], False
-                if stated:
-                    item["facts"] = list(map(self.knowledge.show, dict.fromkeys(belief for _, belief in stated)))
-                    item["superseded"] = any(self._is_retired(*pair) for pair in stated)
+    def items(
+        self, selection: Selection, floor: float = 0.0, explain: bool = False, order: object = None
+    ) -> Iterator[Item]:
+        """Yields the hits that the selection admits, best first, reading each only when asked. Call it only once.
+
+        With an `order`, it gives those that really bear on the query, by their time.
+        """
+        order = checked_order(order)
+        found = self._current_first(itertools.takewhile(lambda hit: hit.score >= floor, self._fused()))
+        if order:
+            strong = (each for each in found if self._bearings.of(self._key(each[1]), each[1]).is_strong)
+            found = iter(
+                sorted(strong, key=lambda each: (each[1].said_ms, each[1].add.claims.stamp), reverse=order == "newest")
+            )
+        for hit, note, stated in found:
+            if selection.admits(item := self._item(note, stated, hit.score)):
                 if explain:
                     item["score_details"] = _details(hit, floor)
                 yield item
+
+    def bearing(self, item: Item) -> Bearing:
+        """Returns what a note has in common with the query."""
+        return self._bearings.of(*self._keyed(item))
+
+    def bears_on(self, item: Item) -> bool:
+        """Whether a note has enough in common with the query to be shown unasked, or to answer it."""
+        return self.bearing(item).is_strong
+
+    def changed_by(self, item: Item) -> Item | None:
+        """Returns the later note that probably changes this one, or None."""
+        found = changes.later_change(self._finder, self._views, self._keyed(item), self.query.text, self._is_wanted)
+        return self._item(found[1], self.knowledge.of_note(found[1]), item.get("score") or 0.0) if found else None
+
+    def _item(self, note: Note, stated: Stated, score: float) -> Item:
+        item = items.item(self._views.log, note)
+        item["score"] = score
+        item["facts"], item["superseded"] = [], False
+        if stated:
+            item["facts"] = list(map(self.knowledge.show, dict.fromkeys(belief for _, belief in stated)))
+            item["superseded"] = any(self._is_retired(*pair) for pair in stated)
+        return item
+
+    def _keyed(self, item: Item) -> tuple[int, Note]:
+        note = lookup.in_reach(self._views, item["id"], self.knowledge.sight)
+        return self._key(note), note
+
+    def _key(self, note: Note) -> int:
+        return self._views.creations(note.id)[0][0]
 
     def _fused(self) -> Iterator[Hit]:
         if not (support := self._support()):
@@ -143,6 +190,8 @@ class Search:
 
     def _is_wanted(self, note: Note) -> bool:
         """Whether the log shows a note as live and in scope. The index is only a view, and may be behind."""
+        if not self.query.window.holds(note.said_ms):
+            return False
         return self.knowledge.sight.admits(note) and scope_holds(self.query.scope, note.origin[:3])
 
     def _successors(self, stated: Stated) -> Iterator[Note]:

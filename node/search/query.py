@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from mnemule.crdt.hlc import to_ms
 from mnemule.node.base.times import from_ms
+from mnemule.node.base.windows import ALL_TIME, Window
 from mnemule.node.facts.knowledge import Knowledge
-from mnemule.palace.source import DAY_MS, Period, Scope
+from mnemule.palace.source import DAY_MS, Period, Scope, Visibility
 from mnemule.palace.text.wording import Wording, read_wording
 from mnemule.trace.extract.statements import Question
 
@@ -30,6 +31,12 @@ class Query(NamedTuple):
     until_ms: int | None
     project: str | None
     or_no_project: bool
+    window: Window = ALL_TIME  # Unlike `until_ms`, it bounds only the notes, not the time at which facts are judged.
+
+    @property
+    def visibility(self) -> Visibility:
+        until_ms = min((each for each in (self.until_ms, self.window.until_ms) if each is not None), default=None)
+        return Visibility(self.scope, self.today, until_ms, self.project, self.or_no_project, self.window.since_ms)
 
 
 class ParsedQuery(NamedTuple):

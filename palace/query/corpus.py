@@ -16,7 +16,6 @@ from mnemule.palace.query.conversations import Conversations
 from mnemule.palace.query.spelling import Alike
 from mnemule.palace.query.visible_rows import CodeBlock, Lexicon, Numbering, Part, is_scanned_in_place
 from mnemule.palace.segments.segment import NO_ID, TERM_DTYPE, term_bounds
-from mnemule.palace.text.hologram import SPEAKER_MARK
 from mnemule.palace.text.traits import CONTINUES
 
 
@@ -25,6 +24,13 @@ class Matches(NamedTuple):
 
     places: Rows
     counts: Floats
+
+    def of(self, places: Rows) -> Floats:
+        """Returns the count at each of these places, or 0. The places of these matches must ascend."""
+        if not len(self.places):
+            return np.zeros(len(places), np.float32)
+        slots = self.places.searchsorted(places).clip(max=len(self.places) - 1)
+        return np.where(self.places[slots] == places, self.counts[slots], np.float32(0))
 
 
 NO_MATCHES = Matches(np.empty(0, np.intp), np.empty(0, np.float32))
@@ -39,6 +45,7 @@ class Corpus:
         self._firsts = list(itertools.accumulate((p.size for p in self._parts), initial=base.passages if base else 0))
         self._columns: dict[str, NDArray[Any]] = {}
         self._alike: dict[str, Alike] = {}
+        self._has_mark: dict[str, bool] = {}
         self.passages: int = self._firsts[-1]
 
         self._continuing = np.flatnonzero(self._own_rows("traits") & CONTINUES)
@@ -173,11 +180,14 @@ class Corpus:
         distances, passages = zip(*found, strict=True)
         return np.concatenate(distances), np.concatenate(passages)
 
-    @functools.cached_property
-    def has_speakers(self) -> bool:
-        marked = np.array([SPEAKER_MARK, chr(ord(SPEAKER_MARK) + 1)], TERM_DTYPE)
-        bounds = (lexicon.terms.searchsorted(marked) for lexicon in self._own_lexicons())
-        return bool(self.base and self.base.has_speakers) or any(start < stop for start, stop in bounds)
+    def has_terms_starting(self, mark: str) -> bool:
+        """Whether any note may have a term that starts with this character, such as the mark of a speaker's name."""
+        if mark not in self._has_mark:
+            marked = np.array([mark, chr(ord(mark) + 1)], TERM_DTYPE)
+            bounds = (lexicon.terms.searchsorted(marked) for lexicon in self._own_lexicons())
+            in_base = self.base is not None and self.base.has_terms_starting(mark)
+            self._has_mark[mark] = in_base or any(start < stop for start, stop in bounds)
+        return self._has_mark[mark]
 
     @functools.cached_property
     def has_importance(self) -> bool:

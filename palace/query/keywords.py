@@ -35,7 +35,8 @@ def look_up(wording: Wording, corpus: Corpus) -> Lookup | None:
     asked = list(wording.terms[:QUERY_MAX_TERMS])
     if not asked:
         return None
-    found = corpus.find(asked + [hologram.SPEAKER_MARK + term for term in asked if corpus.has_speakers])
+    has_speakers = corpus.has_terms_starting(hologram.SPEAKER_MARK)
+    found = corpus.find(asked + [hologram.SPEAKER_MARK + term for term in asked if has_speakers])
     said, spoken_by = found[: len(asked)], found[len(asked) :]
     names = {term for term, matches in zip(asked, spoken_by, strict=False) if len(matches.places)}
     names_only = len(names) == len(asked)

@@ -67,6 +67,8 @@ def _visible(
         tests.append(segment.columns.last_day[rows] >= limits.today)
     if limits.until_ms is not None:
         tests.append(segment.columns.time_ms[rows] <= limits.until_ms)
+    if limits.since_ms is not None:
+        tests.append(segment.columns.time_ms[rows] >= limits.since_ms)
     if not tests:
         return None
     visible: Mask = np.logical_and.reduce(tests)

@@ -96,15 +96,16 @@ def of_conversations(keywords: Sequence[Keyword], talks: Conversations) -> Float
     for keyword in keywords:
         notes, repeats = keyword.in_notes
         counts = np.bincount(talks.of_note[notes] - NOBODY, repeats, count + 1)[1:]
-        scores[:NOBODY] += keyword.weight * _rarity(int(np.count_nonzero(counts)), count) * counts / (counts + damping)
+        scores[:NOBODY] += keyword.weight * rarity(int(np.count_nonzero(counts)), count) * counts / (counts + damping)
     return scores
 
 
 def _importance(keyword: Keyword, corpus: Corpus) -> np.float32:
-    return np.float32(keyword.weight * _rarity(len(keyword.in_notes.places), corpus.notes))
+    return np.float32(keyword.weight * rarity(len(keyword.in_notes.places), corpus.notes))
 
 
-def _rarity(holders: int, total: int) -> float:
+def rarity(holders: int, total: int) -> float:
+    """Returns BM25's weight for a term that so many of all notes have."""
     return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
 
 

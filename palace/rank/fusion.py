@@ -9,10 +9,11 @@ from mnemule.palace.kernels.arrays import Floats, Rows
 from mnemule.palace.query.conversations import NOBODY, Conversations
 from mnemule.palace.query.corpus import Corpus, Matches
 from mnemule.palace.query.keywords import Lookup, look_up
+from mnemule.palace.query.places import named_places
 from mnemule.palace.rank import bm25, likeness
 from mnemule.palace.rank.likeness import Likeness
-from mnemule.palace.rank.priors import by_importance, priors
-from mnemule.palace.source import DAY_MS, Hit, Period
+from mnemule.palace.rank.priors import by_importance, by_place, priors
+from mnemule.palace.source import DAY_MS, Hit, NamedNodes, Period
 from mnemule.palace.text import traits
 from mnemule.palace.text.wording import Wording
 
@@ -46,7 +47,9 @@ NEARBY_DAYS = 14
 FIRST_BATCH_HITS = 64
 
 
-def rank(corpus: Corpus, wording: Wording, period: Period | None, meaning: Likeness | None) -> Iterator[Hit]:
+def rank(
+    corpus: Corpus, wording: Wording, period: Period | None, meaning: Likeness | None, nodes: NamedNodes
+) -> Iterator[Hit]:
     """Yields the notes of the corpus that match, best first."""
     lookup = look_up(wording, corpus) if corpus.notes else None
     if lookup is None:
@@ -61,6 +64,8 @@ def rank(corpus: Corpus, wording: Wording, period: Period | None, meaning: Liken
 
     weights = _weights(signals)
     prior = priors(corpus, notes, wording.wanted_traits, about_assistant)
+    if places := named_places(corpus, wording.text, nodes):
+        prior *= by_place(notes, places)
     lowest = 1.0
     for hit in _hits(corpus, notes, signals, weights, prior):
         lowest = hit.score

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from mnemule.palace.kernels.arrays import Floats, Rows, spread
 from mnemule.palace.query.corpus import Corpus
-from mnemule.palace.rank.likeness import Likeness
+from mnemule.palace.rank.likeness import Likeness, Scan
 from mnemule.palace.segments.segment import note_versions
-from mnemule.palace.vectors.codecs import Among
+from mnemule.palace.vectors.codecs import Among, Block
 from mnemule.palace.vectors.space import Space
 from mnemule.palace.vectors.vector_segment import VectorSegment
 
@@ -47,7 +47,7 @@ class _Layer:
 
 
 def _pairs(few: NDArray[np.uint64], many: NDArray[np.uint64]) -> tuple[Rows, Rows]:
-    """Returns the places in each of two sorted arrays at which they are equal."""
+    """Returns the places in each of two arrays at which they are equal. The second must be sorted."""
     starts, stops = many.searchsorted(few, "left"), many.searchsorted(few, "right")
     return np.repeat(np.arange(len(few)), stops - starts), spread(starts, stops)
 
@@ -55,25 +55,54 @@ def _pairs(few: NDArray[np.uint64], many: NDArray[np.uint64]) -> tuple[Rows, Row
 _layers: WeakKeyDictionary[Corpus, _Layer] = WeakKeyDictionary()
 
 
-def of_vectors(corpus: Corpus, space: Space, segments: Sequence[VectorSegment], text: str) -> Likeness | None:
+def of_vectors(corpus: Corpus, space: Space, segments: Sequence[VectorSegment], query: Floats) -> Likeness | None:
     """Finds the vectors nearest to a query's. Returns None if no note of the corpus has a vector yet."""
-    layers = [_layers.get(part) or _layers.setdefault(part, _Layer(part)) for part in (corpus.base, corpus) if part]
-    placed = [(segment.block, layer.placement(segment)) for layer in layers for segment in segments]
-    placed = [(block, placement) for block, placement in placed if len(placement.notes)]
+    placed = _placed(corpus, segments)
     if not placed:
         return None
-    nearest = space.codec.searcher(space.query_vector(text))
+    uncoded = np.ones(corpus.notes, np.bool_)
+    for _, placement in placed:
+        uncoded[placement.notes] = False
+    found = Likeness.of(_scanner(placed, space, query), MEANING_REACH_ROWS, space.noise, space.match)
+    return found._replace(uncoded=uncoded) if uncoded.any() else found
+
+
+def nearest_notes(
+    corpus: Corpus, space: Space, segments: Sequence[VectorSegment], vector: Floats, count: int
+) -> tuple[Rows, Floats]:
+    """Returns the notes of at least `count` nearest vectors, in no order, and each vector's cosine."""
+    return _scanner(_placed(corpus, segments), space, vector)(count)
+
+
+def stored_vectors(
+    space: Space, segments: Sequence[VectorSegment], versions: NDArray[np.uint64]
+) -> tuple[Rows, Floats]:
+    """Returns for each piece of these notes its note's slot in `versions`, and its decoded vector."""
+    owners, vectors = [np.empty(0, np.intp)], [space.origin.witness[:0]]
+    for segment in segments:
+        held, rows = segment.by_version
+        slots, places = _pairs(versions, held)
+        if len(slots):
+            owners.append(slots)
+            vectors.append(space.codec.decode(segment.block.take(rows[places])))
+    return np.concatenate(owners), np.concatenate(vectors)
+
+
+def _placed(corpus: Corpus, segments: Sequence[VectorSegment]) -> list[tuple[Block, _Placement]]:
+    layers = [_layers.get(part) or _layers.setdefault(part, _Layer(part)) for part in (corpus.base, corpus) if part]
+    placed = [(segment.block, layer.placement(segment)) for layer in layers for segment in segments]
+    return [(block, placement) for block, placement in placed if len(placement.notes)]
+
+
+def _scanner(placed: list[tuple[Block, _Placement]], space: Space, vector: Floats) -> Scan:
+    nearest = space.codec.searcher(vector)
 
     def scan(count: int) -> tuple[Rows, Floats]:
-        notes, estimates = [], []
+        notes, estimates = [np.empty(0, np.intp)], [np.empty(0, np.float32)]
         for block, (among, note_of_row) in placed:
             rows, found = nearest(block, among, count)
             notes.append(note_of_row[among.rows.searchsorted(rows)])
             estimates.append(found)
         return np.concatenate(notes), np.concatenate(estimates)
 
-    uncoded = np.ones(corpus.notes, np.bool_)
-    for _, placement in placed:
-        uncoded[placement.notes] = False
-    found = Likeness.of(scan, MEANING_REACH_ROWS, space.noise, space.match)
-    return found._replace(uncoded=uncoded) if uncoded.any() else found
+    return scan

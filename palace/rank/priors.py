@@ -21,6 +21,8 @@ NOT_OPENING_PRIOR = 0.92
 EMPTY_PRIOR = 0.9  # Rises to 1 with the length.
 FULL_LENGTH_TERMS = 24
 
+ELSEWHERE_PRIOR = 0.6  # For each site, node or metadata value that the query names, and that the note lacks.
+
 IMPORTANCE_STEP = 1.15  # Two steps up outweigh a wordier note, but not a missing half of the query.
 
 _BY_IMPORTANCE = np.float32(IMPORTANCE_STEP) ** (np.arange(IMPORTANCES.stop, dtype=np.float32) - NEUTRAL_IMPORTANCE)
@@ -38,6 +40,13 @@ def priors(corpus: Corpus, notes: Rows, wanted: int, about_assistant: bool) -> F
         substance[talks.previous[notes] != NOBODY] *= NOT_OPENING_PRIOR
         found *= np.where(talks.of_note[notes] == NOBODY, np.float32(1), substance)
     return found
+
+
+def by_place(notes: Rows, places: list[Rows]) -> Floats:
+    """Returns each note's factor, which is 1 for those that belong to the most of these places."""
+    belongs = np.sum([np.isin(notes, members) for members in places], axis=0)
+    factors: Floats = (ELSEWHERE_PRIOR ** (belongs.max(initial=0) - belongs)).astype(np.float32)
+    return factors
 
 
 def by_importance(corpus: Corpus, notes: Rows) -> tuple[Floats, np.float32] | None:

@@ -3,10 +3,12 @@
 import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
 
+from mnemule.palace.kernels.arrays import Rows
+from mnemule.palace.segments.labels import label_terms
 from mnemule.palace.segments.segment import (
     NEVER_EXPIRES,
     SCOPE_FIELDS,
@@ -116,6 +118,7 @@ class _Draft:
         self._scopes: dict[tuple[Scope, str | None, bool], int] = defaultdict(count().__next__)
         self._members: list[int] = []  # The terms of each row in turn, as values of `vocabulary`.
         self._sizes: list[int] = []
+        self._labels: list[tuple[str, ...]] = []  # For each row, the terms that find it but are not in its hologram.
         self._rows: list[tuple[int, ...]] = []
 
     def add(self, key: int, document: Document, found: list[str], flags: int) -> None:
@@ -129,22 +132,39 @@ class _Draft:
             self._members.extend(map(self.vocabulary.__getitem__, passage + speaker))
             self._sizes.append(len(passage) + len(speaker))
             self._rows.append((*note, len(passage), flags, scope))
+            self._labels.append(label_terms(document))
             flags |= CONTINUES
 
     def finish(self, span: Span, gone: list[int]) -> Segment:
         vocabulary = list(self.vocabulary)
-        stored = np.array([stored_term(term) for term in vocabulary], TERM_DTYPE)
+        labels = list(map(self.vocabulary.__getitem__, chain.from_iterable(self._labels)))
+        stored = np.array([stored_term(term) for term in self.vocabulary], TERM_DTYPE)
         sorted_terms, rank = np.unique(stored, return_inverse=True)
 
-        # One integer for each (row, term), so that one sort counts repeats and orders the postings by row.
-        row_of_member = np.repeat(np.arange(len(self._sizes)), self._sizes)
-        pairs, counts = np.unique(row_of_member << 32 | np.array(self._members, np.intp), return_counts=True)
+        said = _pairs(self._sizes, self._members)
+        pairs, counts = np.unique(said, return_counts=True)
         rows, members = pairs >> 32, pairs & 0xFFFFFFFF
-        postings = Postings.of(sorted_terms, rank[members], rows, counts.astype(np.uint8))
-
         codes = hologram.encode(vocabulary, members, np.bincount(rows, minlength=len(self._sizes)))
+
+        filed = _pairs(list(map(len, self._labels)), labels)
+        pairs, counts = _with_labels(pairs, counts, filed)
+        postings = Postings.of(sorted_terms, rank[pairs & 0xFFFFFFFF], pairs >> 32, counts.astype(np.uint8))
+
         table = np.array(self._rows, "u4,u4,i8,u8,u8,i4,u1,u1,u1,u4")
         columns = Columns._make([codes, *(table[name].copy() for name in table.dtype.names or ())])
         hashes = [[*scope_hashes(scope, project), sandboxed] for scope, project, sandboxed in self._scopes]
         scopes = np.array(hashes, np.uint64).reshape(-1, len(SCOPE_FIELDS))
         return Segment(span, columns, postings, scopes, np.array(gone, np.uint32))
+
+
+def _pairs(sizes: list[int], members: list[int]) -> Rows:
+    """Returns one integer for each (row, term), so that one sort counts repeats and orders the postings by row."""
+    return np.repeat(np.arange(len(sizes)), sizes) << 32 | np.array(members, np.intp)
+
+
+def _with_labels(pairs: Rows, counts: Rows, labels: Rows) -> tuple[Rows, Rows]:
+    """Returns sorted pairs and their counts, with the pairs of the labels that the texts don't have already."""
+    labels = np.sort(labels)
+    slots = pairs.searchsorted(labels)
+    is_new = pairs.searchsorted(labels, "right") == slots
+    return np.insert(pairs, slots[is_new], labels[is_new]), np.insert(counts, slots[is_new], 1)

@@ -2,20 +2,23 @@
 
 from mnemule.palace.segments import container
 from mnemule.palace.segments.container import Contents, Pieces, UnusableSegmentError
+from mnemule.palace.segments.labels import LABELS_VERSION
 from mnemule.palace.segments.segment import Columns, Directory, Postings, Segment, Span
 from mnemule.palace.text.analysis import ANALYSIS_VERSION
+
+_ANALYSIS = f"{ANALYSIS_VERSION} labels {LABELS_VERSION}"
 
 
 def encode(segment: Segment) -> Pieces:
     arrays = {**segment.columns._asdict(), **segment.postings._asdict(), "scopes": segment.scopes, "gone": segment.gone}
     if directory := Directory.of(segment):
         arrays |= directory._asdict()
-    return container.encode({"analysis": ANALYSIS_VERSION, "span": segment.span}, arrays)
+    return container.encode({"analysis": _ANALYSIS, "span": segment.span}, arrays)
 
 
 def decode(contents: Contents) -> Segment:
     header, arrays, _ = contents.require_sound()
-    if header["analysis"] != ANALYSIS_VERSION:
+    if header["analysis"] != _ANALYSIS:
         raise UnusableSegmentError(f"was made by another text analysis ({header['analysis']})")
     columns = Columns._make(arrays[name] for name in Columns._fields)
     postings = Postings._make(arrays[name] for name in Postings._fields)

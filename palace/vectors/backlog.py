@@ -32,6 +32,7 @@ class Backlog:
         self._encoder = encoder
         self._codec = codec
         self._changed = threading.Condition()
+        self._making_space = threading.Lock()
         self._thread: threading.Thread | None = None
         self._asked = self._served = 0  # Counts of calls to `wake`.
         self._awaited: list[float] = []  # For each waiting caller, the count that it waits for.
@@ -85,6 +86,16 @@ class Backlog:
         if self.failure:
             raise self.failure
 
+    def ready_space(self) -> Space | None:
+        """Returns the encoder's space, after loading the model if need be. Returns None if the encoder fails."""
+        if self.space or time.monotonic() < self._retry_at:
+            return self.space
+        try:
+            return self._made_space()
+        except EncoderError as error:
+            self._fail(error)
+            return None
+
     def stop(self) -> None:
         with self._changed:
             self._stopped = True
@@ -99,6 +110,12 @@ class Backlog:
     def _fail(self, error: EncoderError | OSError) -> None:
         self.warn(error)
         self.failure, self._retry_at = error, time.monotonic() + RETRY_SECONDS
+
+    def _made_space(self) -> Space:
+        self._encoder.load()
+        with self._making_space:
+            self.space = self.space or Space(self._encoder, self._codec)
+            return self.space
 
     def _loaded(self) -> bool:
         """Loads the model, and returns whether that worked. A search doesn't count this time against its wait."""
@@ -123,9 +140,8 @@ class Backlog:
         leave = atexit.register(functools.partial(self._leave, threading.current_thread()))
         try:
             self._pause()
-            self._encoder.load()
-            self.space = self.space or Space(self._encoder, self._codec)
-            while self._round(self.space):
+            space = self._made_space()
+            while self._round(space):
                 pass
         except StoppedError:
             pass

@@ -66,6 +66,15 @@ class Codec(ABC):
         codes, scales = self._encode(residuals)
         return Block(codes, np.stack([scales, residuals @ self._centre], axis=1).astype(np.float32))
 
+    def decode(self, block: Block) -> Floats:
+        """Returns the vectors as far as their codes tell: a product with one is an unbiased estimate."""
+        residuals = self._decode(block) * block.factors[:, :1]
+        # The second factor holds the exact product with the centre, which the code only estimates.
+        errors = block.factors[:, 1] - residuals @ self._centre
+        corrections = np.outer(errors, self._centre) / np.float32(self._centre @ self._centre or 1)
+        vectors: Floats = self._centre + residuals + corrections
+        return vectors
+
     def is_unfinished(self, block: Block) -> bool:
         return False
 
@@ -87,6 +96,9 @@ class Codec(ABC):
     def _encode(self, residuals: Floats) -> tuple[Codes, Floats]: ...
 
     @abstractmethod
+    def _decode(self, block: Block) -> Floats: ...
+
+    @abstractmethod
     def _searcher(self, residual: Floats) -> Nearest: ...
 
 
@@ -99,6 +111,9 @@ class _QuantisedCodec(Codec):
 
     def _encode(self, residuals: Floats) -> tuple[Codes, Floats]:
         return self._quantiser.encode(residuals)
+
+    def _decode(self, block: Block) -> Floats:
+        return self._quantiser.rotate_back(self._quantiser.points(block.codes))
 
 
 class RabitqCodec(_QuantisedCodec):
@@ -166,6 +181,9 @@ class Int8Codec(Codec):
         levels = np.rint(residuals / np.where(scales > 0, scales, 1)[:, None])
         return levels.astype(np.int8).view(np.uint8), scales
 
+    def _decode(self, block: Block) -> Floats:
+        return block.codes.view(np.int8).astype(np.float32)
+
     def _searcher(self, residual: Floats) -> Nearest:
         def nearest(block: Block, among: Among, count: int) -> tuple[Rows, Floats]:
             found = _estimates(block, among.rows, lambda codes: codes.view(np.int8).astype(np.float32) @ residual)
@@ -189,6 +207,12 @@ class PqCodec(RabitqCodec):
         # One length for all rows would favour those that the codebook happens to fit well.
         scales = np.linalg.norm(vectors, axis=1) / np.maximum(np.linalg.norm(kept, axis=1), np.finfo(np.float32).tiny)
         return Block(codes, np.stack([scales, block.factors[:, 1]], axis=1), None, book.astype(np.float16)), None
+
+    def _decode(self, block: Block) -> Floats:
+        if block.book is None:
+            return super()._decode(block)
+        slices = block.book[np.arange(pq.SLICES), block.codes].astype(np.float32)
+        return self._quantiser.rotate_back(slices.reshape(len(block.codes), -1))
 
     def _searcher(self, residual: Floats) -> Nearest:
         staged = super()._searcher(residual)

@@ -66,6 +66,9 @@ class Rabitq:
     def rotate(self, vectors: Floats) -> Floats:
         return vectors @ self._rotation
 
+    def rotate_back(self, rotated: Floats) -> Floats:
+        return rotated @ self._rotation.T
+
     def probe(self, query: Floats) -> Probe:
         rotated = self.rotate(query)
         step = QUERY_STEP * (float(rotated @ rotated) / self._width) ** 0.5 or 1.0

@@ -20,6 +20,7 @@ DEFAULT_CODEC = "rabitq"
 WITNESS_PROBES = 2
 WITNESS_MAX_DISTANCE = 0.3  # A quantised model differs a little from one processor to another.
 NOISE_MAX_COSINE = 0.9
+CACHE_MAX_TEXTS = 2048
 MATCH_SHARE = 0.3  # Of the way from the noise to a cosine of 1.
 
 
@@ -98,6 +99,7 @@ class Space:
         self.codec = CODECS[codec](centre)
         # A cached search that is read further must rank by the same vector, whatever the encoder would say now.
         self.query_vector = functools.lru_cache(2 * CACHE_MAX_QUERIES)(lambda text: self.vectors([text], True)[0])
+        self._text_vector = functools.lru_cache(CACHE_MAX_TEXTS)(lambda text: self.vectors([text])[0])
         self.origin = Origin(encoder.name, codec, np.vstack([centre, probes[:WITNESS_PROBES]]))
 
     def made(self, origin: Origin) -> bool:
@@ -105,6 +107,14 @@ class Space:
         ours, theirs = self.origin.witness, origin.witness
         same_kind = origin[:2] == self.origin[:2] and ours.shape == theirs.shape
         return same_kind and bool(np.linalg.norm(ours - theirs, axis=1).max() <= WITNESS_MAX_DISTANCE)
+
+    def above_noise(self, cosines: Floats) -> Floats:
+        """Rescales cosines so that unrelated texts have 0 and equal ones 1, whatever the model."""
+        return (cosines - np.float32(self.noise)) / np.float32(1 - self.noise)
+
+    def cached_vectors(self, texts: Sequence[str]) -> Floats:
+        """Returns the vectors of a few texts, and remembers them for the next call."""
+        return np.stack(list(map(self._text_vector, texts))) if texts else self.origin.witness[:0]
 
     def vectors(self, texts: Sequence[str], as_queries: bool = False) -> Floats:
         found = _vectors(self._encoder, texts, as_queries)

@@ -54,6 +54,10 @@ class Vectors:
         if backlog := self.backlog():
             backlog.warn(error)
 
+    def space(self) -> Space | None:
+        backlog = self.backlog()
+        return backlog.ready_space() if backlog else None
+
     def searchable(self, source: Source) -> Searchable | None:
         backlog = self.backlog()
         if not backlog or not (space := backlog.space):

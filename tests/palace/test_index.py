@@ -295,7 +295,7 @@ def test_a_writer_killed_in_a_merge_is_cleaned_up_after(palace, folder, moment):
 
 def test_golden_bytes(monkeypatch):
     """If this fails, raise FORMAT_VERSION or ANALYSIS_VERSION, and update docs/internals/format-index.md."""
-    monkeypatch.setattr(segment_file, "ANALYSIS_VERSION", "golden")
+    monkeypatch.setattr(segment_file, "_ANALYSIS", "golden")
     log = Log()
     log.add("Did I fix pump NV-7 yesterday?", run="r", speaker="Ann", last_day=739_000)
     log.put(5, None)

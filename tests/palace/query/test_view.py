@@ -5,9 +5,9 @@ import random
 import pytest
 from palace_support import NOW_MS, Log, hits, keys, note, publish, sentence
 
-from mnemule.palace import index
 from mnemule.palace.index import Palace
 from mnemule.palace.query import cache, visible_rows
+from mnemule.palace.rank import finder
 from mnemule.palace.segments import segment
 from mnemule.palace.source import DAY_MS, Period
 from mnemule.palace.vectors.space import Settings
@@ -24,9 +24,9 @@ def palace(folder):
 
 
 def test_the_cache_keeps_64_queries_and_changes_no_result(palace, monkeypatch):
-    ranked, rank = [], index.rank
+    ranked, rank = [], finder.rank
     monkeypatch.setattr(
-        index, "rank", lambda corpus, asked, *rest: ranked.append(asked.text) or rank(corpus, asked, *rest)
+        finder, "rank", lambda corpus, asked, *rest: ranked.append(asked.text) or rank(corpus, asked, *rest)
     )
     log = Log().fill(600)
     everything = hits(palace, log, "pump")
