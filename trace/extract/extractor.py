@@ -19,6 +19,7 @@ from mnemule.trace.extract.recorder import Place
 from mnemule.trace.extract.sentence_reader import SentenceReader
 from mnemule.trace.extract.sentences import QUOTATION_MARK, SENTENCE_MAX_CHARS
 from mnemule.trace.extract.statements import Question, Setting, Statement
+from mnemule.trace.extract.time_phrases import TimePhrase, time_phrases
 
 MESSAGE_MAX_STATEMENTS = 1_000
 _PARTING = re.compile("[\n:,]")  # What could part a sentence from its introduction.
@@ -80,6 +81,10 @@ class Extractor:
         words, _ = language.lexicon.read(tokens, asking=True)
         period = named_period(words, language, now) if dated else None
         return read_question(words, language.pack, speaker, now), period
+
+    def time_phrases(self, text: str, now: datetime) -> list[TimePhrase]:
+        """Returns the time phrases of a text with their places in it. Relative ones count from `now`."""
+        return list(time_phrases(text[:SENTENCE_MAX_CHARS], self._languages, now))
 
     def is_declared(self, relation: str) -> bool:
         """Whether a pack names this relation. Any other is an attribute, in the writer's own words."""
