@@ -8,6 +8,7 @@ from mnemule.crdt.errors import DamagedError, DiskFullError, RefusedError, Stora
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind, Op
 from mnemule.node.admin import readable_export
+from mnemule.node.admin.export_choice import EVERYTHING, Choice, Tally
 from mnemule.node.base.export_formats import EXPORT_FORMAT
 from mnemule.node.base.home import as_path
 from mnemule.node.base.times import stamp_iso
@@ -21,15 +22,18 @@ from mnemule.trace.views.note_views import Views
 from mnemule.transport.keys import KEY_TEXT_BYTES, FleetKey
 
 
-def export_lines(node: Node) -> Iterator[bytes]:
+def export_lines(node: Node, choice: Choice, written: Tally) -> Iterator[bytes]:
     """Yields the lines of an export from one snapshot. Nodes that hold the same ops yield the same bytes."""
     with node.store.read() as views:
         log, total = views.log, views.count_notes()
         yield _line({"type": "mnemule-export", "format": EXPORT_FORMAT, "digest": log.chains.digest()})
-        for pill in sorted(filter(None, map(log.sound_op, views.of_kind(Kind.ERASE))), key=lambda pill: pill.id):
+        # An erasure has no scope or text to choose it by, and may be somebody else's.
+        pills = map(log.sound_op, views.of_kind(Kind.ERASE)) if choice == EVERYTHING else ()
+        for pill in sorted(filter(None, pills), key=lambda pill: pill.id):
             yield _line(_erasure(log, pill))
         for done, note in enumerate(views.notes_by_id(), 1):
-            if node.sight().reaches(note.origin.project):
+            if node.sight().reaches(note.origin.project) and choice.takes(log, note):
+                written.notes += 1
                 yield _line(_note(views, note))
             node.device.progress("Exporting", done, total)
 
@@ -75,7 +79,8 @@ def _erasure(log: Log, pill: Op) -> dict[str, Any]:
     }
 
 
-def export(node: Node, path: object, format: str | None) -> None:
+def export(node: Node, path: object, format: str | None, choice: Choice = EVERYTHING) -> int:
+    """Writes the chosen notes to a file, and returns how many they are."""
     forms = {"md": readable_export.markdown_lines, "csv": readable_export.csv_lines}
     if format not in (None, "jsonl", "markdown", *forms):
         raise UsageError(f"the format can be jsonl, md or csv, not {quoted(format)}")
@@ -88,17 +93,21 @@ def export(node: Node, path: object, format: str | None) -> None:
     if _key_in(target):
         raise RefusedError(f"can't write {target}: it holds a fleet key. Give another name")
     damage = []
+    written = Tally()
 
     def salvaged() -> Iterator[bytes]:
         # The export may be all that is left of a failing card, so damage costs only the notes that it hit.
         try:
-            yield from export_lines(node)
+            yield from export_lines(node, choice, written)
         except DamagedError as error:
             damage.append(error)
 
-    _write_private(node, target, forms[form](node) if form in forms else salvaged())
+    _write_private(
+        node, target, forms[form](readable_export.chosen_items(node, choice, written)) if form in forms else salvaged()
+    )
     if damage:
         raise DamagedError(f"wrote {target}, but {damage[0]}")
+    return written.notes
 
 
 def export_key(node: Node, path: object) -> None:

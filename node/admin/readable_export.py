@@ -9,21 +9,20 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mnemule.crdt.notes import Note
-from mnemule.node.base.export_formats import (
-    CSV_COLUMNS,
-    MARKDOWN_MARK,
-    guarded,
-)
+from mnemule.node.admin.export_choice import Choice, Tally
+from mnemule.node.base.export_formats import CSV_COLUMNS, CSV_NODE_COLUMN, MARKDOWN_MARK, guarded
 from mnemule.node.core import items
 from mnemule.node.core.node import Node
 
 
-def _items(node: Node) -> Iterator[dict[str, Any]]:
+def chosen_items(node: Node, choice: Choice, written: Tally) -> Iterator[dict[str, Any]]:
     """Yields the visible notes of one snapshot, by user and then by date. Only the order is held in memory."""
     with node.store.read() as views:
-        order = sorted(_place(note) for note in views.notes_by_id() if node.sight().admits(note))
+        visible = filter(node.sight(choice.agent_id).admits, views.notes_by_id())
+        order = sorted(_place(note) for note in visible if choice.takes(views.log, note))
         for done, (*_, note_id) in enumerate(order, 1):
             if note := views.note(note_id):
+                written.notes += 1
                 yield dict(items.item(views.log, note))
             node.device.progress("Exporting", done, len(order))
 
@@ -38,12 +37,14 @@ def json_line(value: object, compact: bool = False) -> str:
     return text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
 
 
-def csv_lines(node: Node) -> Iterator[bytes]:
+def csv_lines(notes: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    columns = (*CSV_COLUMNS, CSV_NODE_COLUMN)
     # Without the mark, Excel reads UTF-8 as the local code page.
-    yield codecs.BOM_UTF8 + ",".join(CSV_COLUMNS).encode() + b"\r\n"
-    for item in _items(node):
+    yield codecs.BOM_UTF8 + ",".join(columns).encode() + b"\r\n"
+    for item in notes:
         item["metadata"] = item["metadata"] and json_line(item["metadata"])
-        yield _csv_row(item.get(column) or "" for column in CSV_COLUMNS)
+        item[CSV_NODE_COLUMN] = item["provenance"]["node"]
+        yield _csv_row(item.get(column) or "" for column in columns)
 
 
 def _csv_row(cells: Iterable[str]) -> bytes:
@@ -52,10 +53,10 @@ def _csv_row(cells: Iterable[str]) -> bytes:
     return row.getvalue().encode()
 
 
-def markdown_lines(node: Node) -> Iterator[bytes]:
+def markdown_lines(notes: Iterable[dict[str, Any]]) -> Iterator[bytes]:
     yield f"{MARKDOWN_MARK}\n# Notes\n".encode()
     section = None
-    for item in _items(node):
+    for item in notes:
         if section != (owner := _code(item["user_id"]) if "user_id" in item else "No user"):
             section = owner
             yield f"\n## {owner}\n".encode()

@@ -8,7 +8,7 @@ from mnemule.crdt.edits import DEFAULT_ROLE
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.hlc import to_ms
 from mnemule.node.base.arguments import SCOPE_FIELDS
-from mnemule.node.base.export_formats import CSV_COLUMNS
+from mnemule.node.base.export_formats import CSV_COLUMNS, CSV_NODE_COLUMN
 from mnemule.node.importers.dates import read_time, time_if_any
 from mnemule.node.importers.drafts import NEVER_CHANGED_MS, NO_ID, Draft, Found, guarded, kept_id, with_slot
 from mnemule.node.importers.shapes import Fields, as_object, list_at, needed_text, object_at, text_at
@@ -55,7 +55,7 @@ def item(fields: Fields, order: str | None = None) -> Draft:
     """Returns the draft of a memory in the form of `get_all`. Further fields become metadata."""
     # In another system's dump, a field such as `project` is only metadata.
     is_ours = "provenance" in fields or all(column in fields for column in CSV_COLUMNS)
-    meant = (*_ITEM_FIELDS, *_MARKS) if is_ours else _ITEM_FIELDS
+    meant = (*_ITEM_FIELDS, *_MARKS, CSV_NODE_COLUMN) if is_ours else _ITEM_FIELDS
     extra = {key: value for key, value in fields.items() if key not in meant and value not in (None, "")}
     metadata = {**extra, **object_at(fields, "metadata")}
     draft = _stored(needed_text(fields, "id"), needed_text(fields, "memory"), fields, metadata, order)

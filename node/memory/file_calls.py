@@ -1,9 +1,13 @@
 """The calls of `Memory` that take in files and write them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from mnemule.node.admin import export
+from mnemule.node.admin.export_choice import choice_of
 from mnemule.node.base.home import PathLike
+from mnemule.node.base.times import When
+from mnemule.node.base.windows import window_of
 from mnemule.node.core.node import Node
 from mnemule.node.results.imports import ImportReport
 
@@ -56,16 +60,33 @@ class FileCalls:
             rewrite=rewrite,
         )
 
-    def export(self, path: PathLike, format: str | None = None) -> None:
-        """Writes the memory to a file, which is not encrypted.
+    def export(
+        self,
+        path: PathLike,
+        format: str | None = None,
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        filters: Mapping[str, Any] | None = None,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> int:
+        """Writes the memory, or a part of it, to a file, which is not encrypted.
 
         Args:
             path: The file, outside the store.
             format: "md" or "csv" for the live notes, or "jsonl" for everything. Default: by suffix, else "jsonl".
+            user_id, agent_id, run_id: Only this scope's notes. Default: everyone's.
+            filters: Only the notes that match, as in `search`. No scope is needed.
+            since, until: Only the notes that were said in this period.
+        Returns: How many notes were written.
         Raises: RefusedError in a sync folder or over a key file; DamagedError, after writing, if the store is damaged.
 
-        >>> memory.export("notes.csv")
+        >>> memory.export("notes.csv", user_id="ines")
+        1
         >>> "I live in Ghent." in Path("notes.csv").read_text("utf-8")
         True
         """
-        export.export(self._node, path, format)
+        choice = choice_of(user_id, agent_id, run_id, filters, window_of(since, until))
+        return export.export(self._node, path, format, choice)
