@@ -21,6 +21,10 @@ Test = Callable[[Any], bool]
 FILTER_MAX_DEPTH = 32
 FILTER_MAX_BYTES = 1024 * 1024
 _ANY = "*"
+# A metadata key can't hide one of these fields of a note. It does hide any other, such as `version` or `node`.
+_FIXED_FIELDS = frozenset(
+    ("id", "memory", "hash", "metadata", "created_at", "updated_at", "expiration_date", "provenance")
+).union(SCOPE_FIELDS, ("role", "actor_id", "project", "sandboxed"))
 _ORDERS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 _OPERATORS = ("eq", "ne", "in", "nin", "contains", "icontains", *_ORDERS)
 _GROUPS: dict[str, Callable[[Any], bool]] = {"AND": all, "OR": any, "NOT": lambda results: not any(results)}
@@ -35,9 +39,11 @@ class Selection(NamedTuple):
     scope_in_filters: bool  # Mem0 2.x's way to call, which has a smaller default limit.
 
     def admits(self, item: Item) -> bool:
-        # A note's own metadata comes before the two names that only a filter has.
-        aliases = {"data": item["memory"], "node": item["provenance"]["node"]}
-        return self.test({**aliases, **(item["metadata"] or {}), **item})
+        fields = {"data": item["memory"], "node": item["provenance"]["node"], **item}
+        for key, value in (item["metadata"] or {}).items():
+            if key not in _FIXED_FIELDS or key not in item:
+                fields[key] = value
+        return self.test(fields)
 
 
 def select(

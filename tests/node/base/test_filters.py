@@ -18,7 +18,7 @@ def test_a_bare_date_stands_for_its_whole_day(operator, expected):
 NOTES = {
     "Pump 3 leaks.": {"site": {"name": "Ridge", "bay": 2}, "parts": [{"name": "seal"}, {"name": "shaft"}]},
     "The gate is open.": {"site": {"name": "Delta", "bay": 7}, "v1.2": True, "role": "guard"},
-    "Rain is due.": {"node": "mast", "data": "forecast"},
+    "Rain is due.": {"node": "mast", "data": "forecast", "version": "2.1"},
 }
 
 
@@ -52,6 +52,8 @@ def ridge(tmp_path_factory):
         ({"node": "ridge"}, "Pump The"),
         ({"node": "delta"}, ""),
         ({"node": "mast", "data": "forecast"}, "Rain"),
+        ({"version": "2.1"}, "Rain"),
+        ({"role": "guard"}, ""),
         ({"provenance.node": "ridge"}, "Pump Rain The"),
     ],
 )
