@@ -24,6 +24,7 @@ OWN_KEYS = (
     "durability",
     "sandbox",
     "pii",
+    "site",
     "project",
     "plugins",
     "redundancy",
