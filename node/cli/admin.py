@@ -86,16 +86,6 @@ def backup(folder: str) -> None:
 
 
 @click.command()
-@click.argument("file")
-@click.option("--format", type=click.Choice(["jsonl", "md", "csv"]), help="Default: by FILE's suffix, else jsonl.")
-def export(file: str, format: str | None) -> None:
-    """Write the notes to FILE: all of them with their history as JSON Lines, or the live ones as Markdown or CSV."""
-    with opened() as memory:
-        memory.export(file, format)
-    say(f"Wrote {file}.")
-
-
-@click.command()
 @click.option("--max-age-days", type=click.IntRange(0), help="Keep this many days.")
 @click.option("--max-count", type=click.IntRange(0), help="Keep this many.")
 @click.option("--max-bytes", type=click.IntRange(0), help="Keep this many bytes of changes.")
@@ -137,4 +127,4 @@ def reindex(encoder: str | None, codec: str | None, redundancy: bool | None) -> 
     say("Reindexed.")
 
 
-COMMANDS = (status, verify, backup, export, retain, reindex)
+COMMANDS = (status, verify, backup, retain, reindex)

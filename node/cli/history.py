@@ -39,6 +39,30 @@ def log(user_id: str | None, limit: int, as_json: bool) -> None:
 
 
 @click.command()
+@click.argument("cursor", required=False)
+@any_user_option
+@click.option("--limit", default=1000, show_default=True, help="At most this many.")
+@json_option
+def changes(cursor: str | None, user_id: str | None, limit: int, as_json: bool) -> None:
+    """List the notes that were added, changed, deleted or erased after CURSOR, and give the next cursor."""
+    with opened() as memory:
+        feed = memory.changes(cursor, user_id=user_id, limit=limit)
+    rows = [
+        {
+            "event": change["event"],
+            "id": short_id(change["id"] or ""),
+            "date": short_time(change["at"]),
+            "node": change["node"],
+            "note": excerpt(change["note"]["memory"], 100) if "note" in change else change.get("month"),
+        }
+        for change in feed["changes"]
+    ]
+    output.show_rows(feed, as_json, rows, wrap=("note",), empty="Nothing has changed.")
+    if not as_json:
+        say(f"{'There is more. ' if feed['has_more'] else ''}The next cursor is {feed['cursor']}")
+
+
+@click.command()
 @click.argument("since")
 @click.argument("until", required=False)
 @any_user_option
@@ -168,4 +192,4 @@ def check_proof(file: str, root: str, as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
-COMMANDS = (log, diff, blame, checkpoint, branch, merge, root, prove, check_proof)
+COMMANDS = (log, changes, diff, blame, checkpoint, branch, merge, root, prove, check_proof)

@@ -11,9 +11,10 @@ import click
 
 from mnemule.crdt.errors import MnemuleError, NotFoundError, UsageError
 from mnemule.node.base.wording import harmless, say
-from mnemule.node.cli import admin, crashes, experience, facts, fleet, guards, history, notes
+from mnemule.node.cli import admin, crashes, erasure, experience, export, facts, fleet, guards, history, notes
 from mnemule.node.core.policy import PII_CHOICES
 
+_AREAS = (fleet, notes, erasure, facts, history, experience, guards, admin, export)
 # Loaded only when asked for, so that the everyday commands start quickly.
 _HEAVY_COMMANDS = {
     "run": "mnemule.node.cli.daemon:run",
@@ -67,7 +68,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[each for group in (fleet, notes, facts, history, experience, guards, admin) for each in group.COMMANDS],
+    commands=[each for group in _AREAS for each in group.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option("--store", metavar="DIR", help="The store's folder. Default: $MNEMULE_HOME, else the user's data folder.")

@@ -12,20 +12,24 @@ from mnemule.node.base.wording import counted, excerpt, say, short_id, short_tim
 from mnemule.node.cli import output
 from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.options import (
+    any_user_option,
     id_argument,
     json_option,
     opened,
+    order_option,
     pairs,
     policy_options,
     sandbox_option,
     scope_options,
     text_argument,
+    version_option,
     where_option,
+    window_options,
 )
-from mnemule.node.core.lookup import check_erasable, count_live, not_found
+from mnemule.node.core.lookup import count_live, not_found
 from mnemule.node.memory.memory import Memory
 from mnemule.node.notes.changes import Unset
-from mnemule.node.results import Items
+from mnemule.node.results import Item, Items
 from mnemule.palace.source import Scope
 
 metadata_option = click.option(
@@ -46,14 +50,15 @@ expired_option = click.option("--expired", "show_expired", is_flag=True, help="I
 @click.option("--source", help="Where it comes from.")
 @click.option("--importance", type=click.IntRange(1, 5), help="3 is neutral. It weighs on the ranking.")
 @pin_option
+@click.option("--replaces", multiple=True, metavar="ID", help="A note that this one supersedes. It can be repeated.")
 @json_option
-def add(text: str, tags: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def add(text: str, tags: tuple[str, ...], replaces: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Remember TEXT, or standard input for `-`."""
     text = text_argument(text)
     if not text.strip():
         raise UsageError("the text is blank")
     with opened(create=True) as memory:
-        result = memory.add(text, tags=tags or None, **options)
+        result = memory.add(text, tags=tags or None, replaces=list(map(memory.complete_id, replaces)), **options)
     if as_json:
         return output.show_json(result)
     for added in result["results"]:
@@ -69,6 +74,8 @@ def add(text: str, tags: tuple[str, ...], as_json: bool, **options: Any) -> None
 @click.argument("query")
 @scope_options
 @where_option
+@window_options
+@order_option
 @expired_option
 @click.option("--limit", default=10, show_default=True, help="At most this many.")
 @click.option("--as-of", metavar="TIME", help="Only what had been said by then.")
@@ -84,6 +91,8 @@ def search(query: str, as_json: bool, **options: Any) -> None:
 @click.command("list")
 @scope_options
 @where_option
+@window_options
+@order_option
 @expired_option
 @click.option("--limit", default=100, show_default=True, help="At most this many.")
 @json_option
@@ -94,16 +103,27 @@ def list_notes(as_json: bool, **options: Any) -> None:
     _show_items(result, as_json)
 
 
+def _site_of(item: Item) -> str:
+    return str((item["metadata"] or {}).get("site") or "")
+
+
 def _show_items(result: Items, as_json: bool) -> None:
     rows = []
     has_projects = len({item.get("project") for item in result["results"]}) > 1
+    has_users = len({item.get("user_id") for item in result["results"]}) > 1
+    has_sites = any(map(_site_of, result["results"]))
     for item in result["results"]:
         row = {"id": short_id(item["id"]), "date": short_time(item["created_at"]), "node": item["provenance"]["node"]}
+        if has_users:
+            row["user"] = item.get("user_id")
+        if has_sites:
+            row["site"] = _site_of(item)
         if has_projects:
             row["project"] = item.get("project")
         if (score := item.get("score")) is not None:
             row["score"] = f"{score:.2f}"
-        row["note"] = ("(superseded) " if item.get("superseded") else "") + str(excerpt(item["memory"]))
+        is_superseded = item.get("superseded") or "replaced_by" in item
+        row["note"] = ("(superseded) " if is_superseded else "") + str(excerpt(item["memory"]))
         if "score_details" in item:
             signals = item["score_details"]["signals"].items()
             row["signals"] = ", ".join(f"{name} {share:.2f}" for name, share in signals if share)
@@ -139,6 +159,8 @@ def show(prefix: str, agent_id: str | None, as_json: bool) -> None:
             "metadata": item["metadata"] and json.dumps(item["metadata"], ensure_ascii=False),
             "written on": f"{source['node']} ({source['node_id']})",
             "change": source["op"],
+            "version": item["version"],
+            "replaced by": item.get("replaced_by"),
         }
     )
     return output.show(f"\n{item['memory']}")
@@ -150,6 +172,7 @@ def show(prefix: str, agent_id: str | None, as_json: bool) -> None:
 @metadata_option
 @click.option("--expires", metavar="DATE", help="The last day on which it is found, or `never`.")
 @pin_option
+@version_option
 @json_option
 def update(
     prefix: str,
@@ -157,6 +180,7 @@ def update(
     metadata: dict[str, Any] | None,
     expires: str | None,
     pinned: bool | None,
+    if_version: str | None,
     as_json: bool,
 ) -> None:
     """Change a note's text (`-` for standard input), metadata or expiry."""
@@ -165,7 +189,8 @@ def update(
     expiry = Unset.UNSET if expires is None else None if expires == "never" else expires
     # A person's edit doesn't put an agent's note back in its sandbox, as one through the store's own setting would.
     with opened(sandbox=policy_options().get("sandbox", False)) as memory:
-        result = memory.update(memory.complete_id(prefix), text and text_argument(text), metadata, expiry)
+        new_text = text and text_argument(text)
+        result = memory.update(memory.complete_id(prefix), new_text, metadata, expiry, if_version=if_version)
     message = f"Updated, and quarantined: {result['reason']}." if "reason" in result else "Updated."
     output.report(result, as_json, message)
 
@@ -174,18 +199,23 @@ def update(
 @click.argument("prefix", metavar="[ID]", required=False)
 @click.option("--all", "everything", is_flag=True, help="Every note of the scope.")
 @scope_options
+@version_option
 @yes_option
 @json_option
-def delete(prefix: str | None, everything: bool, yes: bool, as_json: bool, **scope: Any) -> None:
-    """Delete a note. Its history keeps the text; `erase` doesn't."""
+def delete(
+    prefix: str | None, everything: bool, if_version: str | None, yes: bool, as_json: bool, **scope: Any
+) -> None:
+    """Delete a note. `restore` brings it back; only `erase` removes its text."""
     if everything == (prefix is not None):
         raise click.UsageError("give either an ID or --all")
+    if everything and if_version is not None:
+        raise click.UsageError("--if-version goes with an ID")
     with opened() as memory:
         if prefix is None:
             confirm(lambda: _question_to_delete(memory, required_scope(**scope)), yes)
             result = memory.delete_all(**scope)
         else:
-            result = memory.delete(_within_given_scope(memory, prefix, scope))
+            result = memory.delete(_within_given_scope(memory, prefix, scope), if_version=if_version)
     output.report(result, as_json, "Deleted.")
 
 
@@ -205,35 +235,35 @@ def _within_given_scope(memory: Memory, prefix: str, scope: dict[str, Any]) -> s
 
 
 @click.command()
-@click.argument("prefixes", metavar="[ID]...", nargs=-1)
-@click.option("--user", "user_id", help="Every note of this user, even those still on their way.")
-@click.option("--dry-run", is_flag=True, help="Only say how many notes would go.")
-@yes_option
+@any_user_option
+@click.option("--limit", default=100, show_default=True, help="At most this many.")
 @json_option
-def erase(prefixes: tuple[str, ...], user_id: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Remove the text of notes, or of all of a user's, for good and from the whole fleet.
-
-    Give at least 8 characters of each ID. What derives from a note goes with it.
-    """
-    if bool(prefixes) == (user_id is not None):
-        raise click.UsageError("give either IDs or --user")
-    for prefix in prefixes:
-        check_erasable(prefix)
+def deleted(user_id: str | None, limit: int, as_json: bool) -> None:
+    """List the deleted notes that can be restored, the last to go first."""
     with opened() as memory:
-        ids = [memory.complete_id(prefix) for prefix in prefixes] or None
-        if not dry_run:
-            confirm(lambda: _question_to_erase(memory, ids, user_id), yes)
-        result = memory.erase(ids, user_id=user_id, dry_run=dry_run)
-    notes = counted(result["erased"], "note")
-    message = f"Would erase {notes} here." if dry_run else f"Erased {notes} here. Other nodes follow as they sync."
-    output.report(result, as_json, message)
+        notes = memory.deleted(user_id=user_id, limit=limit)
+    rows = [
+        {
+            "id": short_id(note["id"]),
+            "deleted": short_time(note["deleted_at"]),
+            "node": note["deleted_on"],
+            "user": note.get("user_id"),
+            "note": excerpt(note["memory"]),
+        }
+        for note in notes
+    ]
+    output.show_rows(notes, as_json, rows, wrap=("note",), empty="No deleted notes.")
+    output.say_if_more(notes.has_more)
 
 
-def _question_to_erase(memory: Memory, ids: list[str] | None, user_id: str | None) -> str | None:
-    count = memory.erase(ids, user_id=user_id, dry_run=True)["erased"]
-    if user_id is not None:
-        return f"Erase the {counted(count, 'note')} of {user_id} here, and any on other nodes, for good?"
-    return f"Erase {counted(count, 'note')} on every node, for good?" if count > 1 else None
+@click.command()
+@id_argument
+@json_option
+def restore(prefix: str, as_json: bool) -> None:
+    """Bring a deleted note back, with its date and its facts."""
+    with opened() as memory:
+        result = memory.restore(memory.complete_id(prefix))
+    output.report(result, as_json, "Restored.")
 
 
 @click.command()
@@ -272,4 +302,4 @@ def conflicts(as_json: bool) -> None:
     output.show_rows(found, as_json, rows, wrap=("winner", "loser"), empty="No conflicts.")
 
 
-COMMANDS = (add, search, list_notes, show, update, delete, erase, history, conflicts)
+COMMANDS = (add, search, list_notes, show, update, delete, deleted, restore, history, conflicts)

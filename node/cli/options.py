@@ -25,6 +25,8 @@ INPUT_MAX_BYTES = 32 * 1024 * 1024
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the Python call's result as JSON.")
 user_option = click.option("--user", "user_id", default=DEFAULT_USER, show_default=True, help="Whose notes.")
 any_user_option = click.option("--user", "user_id", help="Only this user's. Default: everyone's.")
+version_option = click.option("--if-version", metavar="VERSION", help="Refuse if the note no longer has this version.")
+order_option = click.option("--order", type=click.Choice(["newest", "oldest"]), help="Sort by when they were said.")
 sandbox_option = click.option("--agent", "agent_id", help="The agent in whose sandbox it is.")
 
 
@@ -32,6 +34,12 @@ def scope_options(command: F) -> F:
     agent = click.option("--agent", "agent_id", help="Only this agent's.")
     run = click.option("--run", "run_id", help="Only this run or conversation.")
     return user_option(agent(run(command)))
+
+
+def window_options(command: F) -> F:
+    since = click.option("--since", metavar="TIME", help="Only what was said at this time or later.")
+    until = click.option("--until", metavar="TIME", help="Only what was said by this time, or by the end of this date.")
+    return since(until(command))
 
 
 def store_path() -> Path:
@@ -109,7 +117,7 @@ id_argument = click.argument("prefix", metavar="ID")
 
 
 def where_option(command: F) -> F:
-    """Gives the command its `filters`."""
+    """Gives the command its `filters`. It also turns `--user '*'` into the filter that spans all users."""
 
     @click.option("--where", multiple=True, callback=pairs, metavar="KEY=VALUE", help="Only notes with this metadata.")
     @click.option("--kind", help="Only notes of this kind.")
@@ -121,6 +129,9 @@ def where_option(command: F) -> F:
         wanted = [{key: value} for key in ("kind", "source") if (value := given.pop(key)) is not None]
         wanted += [{"tags": {"eq": tag}} for tag in tags]
         wanted += [] if min_importance is None else [{"importance": {"gte": min_importance}}]
+        if given.get("user_id") == "*":
+            wanted.append({"user_id": given["user_id"]})
+            given["user_id"] = None
         return command(filters={"AND": [where or {}, *wanted]} if wanted else where, **given)
 
     return cast(F, filtered)

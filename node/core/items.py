@@ -9,6 +9,8 @@ from mnemule.crdt.notes import Note, Write
 from mnemule.crdt.ops import Kind, Op
 from mnemule.crdt.sight import Sight
 from mnemule.node.base.times import created_at, iso, stamp_iso
+from mnemule.node.core.replacements import replacement_of
+from mnemule.node.core.versions import version_of
 from mnemule.node.results import Conflict, Event, Item, OpRecord
 from mnemule.trace.log.op_log import Log
 from mnemule.trace.views.note_views import Views
@@ -29,7 +31,7 @@ def node_name(log: Log, node: bytes) -> str:
 
 
 def item(log: Log, note: Note) -> Item:
-    source = note.versions[TEXT][0].op
+    source, written = note.versions[TEXT][0]
     origin, text = note.origin, note.text
     created = created_at(note)
     updates = note.writes[1:] and [write for write in note.writes if write.op.claims.kind == Kind.UPDATE]
@@ -44,7 +46,10 @@ def item(log: Log, note: Note) -> Item:
         "role": origin.role or DEFAULT_ROLE,
         # A Note is made only of ops that matched their hashes as they were read.
         "provenance": {"node": node_name(log, node), "node_id": node.hex(), "op": source.hash.hex(), "verified": True},
+        "version": version_of(note),
     }
+    if written.api_key is not None:
+        shown["provenance"]["api_key"] = written.api_key
     if origin.user_id is not None:
         shown["user_id"] = origin.user_id
     if origin.agent_id is not None:
@@ -62,6 +67,14 @@ def item(log: Log, note: Note) -> Item:
     return shown
 
 
+def item_in_sight(views: Views, note: Note, sight: Sight) -> Item:
+    """Returns a note's item, which names the note that replaces it if this reader sees one."""
+    shown = item(views.log, note)
+    if newer := replacement_of(views, note, sight):
+        shown["replaced_by"] = id_text(newer.id)
+    return shown
+
+
 def text_of(note: Note, write: Write) -> str:
     """Returns the text of one write. A poisoned text stays hidden even after an update has mended its note."""
     return WITHHELD if TEXT in write.edit.flags and note.is_flagged(write.op.id) else str(write.edit.registers[TEXT])
@@ -74,20 +87,26 @@ def history(log: Log, note: Note) -> list[Event]:
     for place, write in enumerate(note.writes):
         before = max((texts[seen] for seen in (note.add.id, *write.edit.saw) if seen in texts), default=None)
         texts[write.op.id] = (place, text_of(note, write)) if TEXT in write.edit.registers or not before else before
-        if write.op.claims.kind != Kind.REPEAT:
+        if write.op.claims.kind != Kind.REPEAT or _restores(write, note.writes[place - 1]):
             events.append(_event(log, note, write, before[1] if before else None, texts[write.op.id][1]))
     return events
+
+
+def _restores(repeat: Write, previous: Write) -> bool:
+    """Whether a repeat was written on a note that its author knew to be deleted."""
+    is_after_a_delete = previous.op.claims.kind == Kind.DELETE and previous.op.id in repeat.edit.saw
+    return is_after_a_delete and not repeat.edit.folds
 
 
 def _event(log: Log, note: Note, write: Write, old: str | None, new: str) -> Event:
     created = created_at(note)
     kind = Kind.ADD if write.op.creates else Kind(write.op.claims.kind)
-    return Event(
+    event = Event(
         id=id_text(write.op.id),
         memory_id=id_text(note.id),
         old_memory=old,
         new_memory=None if kind == Kind.DELETE else new,
-        event=kind.name,
+        event="RESTORE" if kind == Kind.REPEAT else kind.name,
         created_at=created,
         updated_at=created if kind == Kind.ADD else stamp_iso(write.op.claims.stamp),
         is_deleted=kind == Kind.DELETE,
@@ -95,6 +114,9 @@ def _event(log: Log, note: Note, write: Write, old: str | None, new: str) -> Eve
         role=note.origin.role or DEFAULT_ROLE,
         node=node_name(log, write.op.chain.node),
     )
+    if write.edit.api_key is not None:
+        event["api_key"] = write.edit.api_key
+    return event
 
 
 def assertion(fact: Assertion) -> dict[str, Any]:

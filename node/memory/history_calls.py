@@ -5,8 +5,9 @@ from mnemule.node.base.times import When
 from mnemule.node.core import lookup
 from mnemule.node.core.node import Node
 from mnemule.node.facts.knowledge import Knowledge
-from mnemule.node.history import audit, blame, branches, points, proofs
+from mnemule.node.history import audit, blame, branches, feed, points, proofs
 from mnemule.node.results import Blame, Checkpoint, Diff, Merged, OpRecord, Proof
+from mnemule.node.results.notes import Feed
 from mnemule.node.results.pages import Page
 from mnemule.trace.facts.registers import Horizon
 
@@ -31,6 +32,31 @@ class HistoryCalls:
         count = arguments.count(limit, "limit")
         with self._node.store.read() as views:
             return points.log(views, user, count, self._node.sight())
+
+    def changes(self, cursor: str | None = None, *, user_id: str | None = None, limit: int = 1000) -> Feed:
+        """Returns what was added, changed, deleted and erased after a cursor, here or by sync, in order of arrival.
+
+        To keep a copy, store the `note` of each ADD and UPDATE under its `id`, and remove the `id` of each DELETE and
+        ERASE. A note that a guard takes out of sight is a DELETE, and one that comes back is an ADD. A DROP says that
+        retention has removed the episodes of a `month`. Expiry is no change: a note has its `expiration_date`.
+
+        Args:
+            cursor: What the last call returned. It outlives the process, and holds for this node alone. None starts
+                at the beginning.
+            user_id: Only this user's notes.
+            limit: The most changes to return, though one erasure is never split.
+        Returns: The `changes`, the `cursor` for the next call, and `has_more` if that call need not wait.
+        Raises: UsageError for a cursor of another store, or from before a reset or a return to a backup.
+
+        >>> cursor = memory.changes()["cursor"]
+        >>> _ = memory.update(note_id, "I live in Porto.")
+        >>> [(change["event"], change["note"]["memory"]) for change in memory.changes(cursor)["changes"]]
+        [('UPDATE', 'I live in Porto.')]
+        """
+        user = arguments.scope_id(user_id, "user_id")
+        count = arguments.count(limit, "limit")
+        with self._node.store.read() as views:
+            return feed.read(views, cursor, user, self._node.sight(), count)
 
     def diff(self, since: When, until: When | None = None, *, user_id: str | None = None) -> Diff:
         """Returns the notes that were added, changed or deleted between two points, and the facts gained and lost.

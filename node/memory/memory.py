@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from mnemule.crdt.errors import UsageError, quoted
 from mnemule.node.base.arguments import scope_id
 from mnemule.node.base.home import Host, PathLike
-from mnemule.node.core import remembered_guards
+from mnemule.node.core import remembered_guards, remembered_site
 from mnemule.node.core.device import Device
 from mnemule.node.core.index_settings import EncoderChoice, IndexChoices
 from mnemule.node.core.node import Node
@@ -16,6 +16,7 @@ from mnemule.node.core.policy import check_guards
 from mnemule.node.history import branches
 from mnemule.node.memory.experience_calls import ExperienceCalls, resolved_project
 from mnemule.node.memory.fact_calls import FactCalls
+from mnemule.node.memory.file_calls import FileCalls
 from mnemule.node.memory.fleet_calls import FleetCalls
 from mnemule.node.memory.guard_calls import GuardCalls
 from mnemule.node.memory.history_calls import HistoryCalls
@@ -24,7 +25,7 @@ from mnemule.node.memory.note_calls import NoteCalls
 from mnemule.transport.endpoint import Progress, no_progress
 
 
-class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, HistoryCalls):
+class Memory(NoteCalls, FileCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, HistoryCalls):
     """One node's memory, kept in a folder. Threads and processes may share it, and see each other's writes at once.
 
     A scope is a `user_id`, an `agent_id`, a `run_id`, or several of them. A time is ISO 8601 text, a date, a
@@ -44,6 +45,7 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Hist
         path: PathLike | Config | None = None,
         *,
         name: str | None = None,
+        site: str | None = None,
         key: str | None = None,
         encoder: EncoderChoice = None,
         codec: str | None = None,
@@ -64,6 +66,7 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Hist
         Args:
             path: The store's folder, or a Mem0 configuration. Default: `$MNEMULE_HOME`, else the user's data folder.
             name: The node's name, which the store remembers. Another name renames it.
+            site: Where the node stands, which the store remembers and puts in new notes' metadata. "" removes it.
             key: The fleet key, for a new store. Without it the node starts a fleet of its own.
             encoder: "hologram" (no model), "minilm", "hf:OWNER/MODEL", "plugin:NAME", a model's folder or a function.
             codec: How an encoder's vectors are compressed.
@@ -87,7 +90,7 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Hist
         # The arguments that a Mem0 configuration may override.
         given: dict[str, Any] = {"path": path, "name": name, "key": key, "encoder": encoder, "codec": codec}
         given |= {"durability": durability, "redundancy": redundancy, "plugins": plugins}
-        given |= {"sandbox": sandbox, "pii": pii, "project": project}
+        given |= {"sandbox": sandbox, "pii": pii, "project": project, "site": site}
         application = None
         if config is not None or is_config(path):
             options, application = read_config(path) if is_config(path) else read_config(config, path)
@@ -96,6 +99,7 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Hist
             raise UsageError(f"durability can be 'full' or 'normal', not {quoted(given['durability'])}")
         check_guards(given["sandbox"], given["pii"])
         project = scope_id(given["project"], "the project")
+        site = remembered_site.checked_site(given["site"])
         index = IndexChoices(given["encoder"], given["codec"], given["redundancy"])
         durable = given["durability"] == "full"
         device = Device(
@@ -109,7 +113,8 @@ class Memory(NoteCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, Hist
         self._node = Node(device, name=given["name"], key=given["key"], durable=durable, index=index)
         try:
             self._node.policy = remembered_guards.policy_for_opener(self._node, given["sandbox"], given["pii"])
-            self._node.policy = self._node.policy._replace(project=resolved_project(self._node, project))
+            site = remembered_site.site_for_opener(device, site)
+            self._node.policy = self._node.policy._replace(project=resolved_project(self._node, project), site=site)
             if application:
                 application.move_in(self._node)
         except BaseException:

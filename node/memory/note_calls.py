@@ -1,20 +1,21 @@
 """The calls of `Memory` that write and read notes. They have Mem0's names and shapes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mnemule.crdt.errors import ValidationError, quoted
 from mnemule.node.base import arguments
 from mnemule.node.base.filters import select
-from mnemule.node.base.home import PathLike
 from mnemule.node.base.times import When
+from mnemule.node.base.windows import Order, checked_order, window_of
 from mnemule.node.core import items, lookup
 from mnemule.node.core.node import Node
 from mnemule.node.memory.mem0_config import check_keywords
-from mnemule.node.notes import changes
+from mnemule.node.notes import changes, listing
 from mnemule.node.notes.changes import Unset
 from mnemule.node.results import AddResult, Event, Item, Items, Message, ScopeCount, Updated
-from mnemule.node.results.imports import ImportReport
+from mnemule.node.results.notes import Deleted
+from mnemule.node.results.pages import Page, first_page
 from mnemule.node.search import hits
 
 Messages = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
@@ -41,6 +42,7 @@ class NoteCalls:
         source: str | None = None,
         importance: int | None = None,
         pinned: bool | None = None,
+        replaces: str | Sequence[str] | None = None,
         memory_type: str | None = None,
         prompt: str | None = None,
         llm: object = None,
@@ -57,11 +59,14 @@ class NoteCalls:
             kind, tags, source: Set the metadata keys of these names, as do the next two.
             importance: From 1 to 5. It weighs on the ranking, with 3 as neutral.
             pinned: Keeps the note from `retain`.
+            replaces: The id of a note of the same user, or several, that this one message supersedes. They stay, and
+                rank below it. Deleting the new note undoes that.
             memory_type: Mem0's "procedural_memory", which goes into the metadata of an agent's note.
             prompt, llm: Mem0's, with no effect.
         Returns: An entry for each message that is not blank or the system's. Its `event` is ADD, QUARANTINE, or NOOP
             for a lone, undated, inferred message that repeats a note exactly and would change no fact.
-        Raises: ValidationError without a scope; RefusedError if `pii="block"` finds personal data.
+        Raises: ValidationError without a scope; RefusedError if `pii="block"` finds personal data; NotFoundError if
+            `replaces` names no such note.
 
         >>> memory.add("Pump 3 is in bay 2.", user_id="ops", tags=["pumps"])["results"][0]["event"]
         'ADD'
@@ -74,7 +79,8 @@ class NoteCalls:
         if memory_type and agent_id is not None and isinstance(metadata, Mapping | None):
             metadata = {**(metadata or {}), "memory_type": memory_type}
         marked = arguments.with_marks(metadata, kind, tags, source, importance, pinned)
-        return {"results": changes.add(self._node, messages, scope, marked, timestamp, expiration_date, infer)}
+        added = changes.add(self._node, messages, scope, marked, timestamp, expiration_date, infer, replaces)
+        return {"results": added}
 
     def search(
         self,
@@ -88,6 +94,9 @@ class NoteCalls:
         limit: int | None = None,
         top_k: int | None = None,
         threshold: float | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        order: Order | None = None,
         as_of: When | None = None,
         reference_date: When | None = None,
         explain: bool = False,
@@ -104,6 +113,8 @@ class NoteCalls:
             filters, metadata_filters: Mem0's filters, such as `{"priority": {"gte": 3}}`. Both apply.
             limit, top_k: Two names for the most results. Default: 100, or 20 if the scope is only in `filters`.
             threshold: The lowest score, from 0 to 1.
+            since, until: Only the notes that were said in this period, with both ends included.
+            order: "newest" or "oldest" first, by when they were said, in place of the best first.
             as_of: Searches the notes and facts as they stood at that time.
             reference_date: The time from which words such as "yesterday" count, if not now.
             explain: Adds `score_details`.
@@ -119,11 +130,11 @@ class NoteCalls:
         if metadata_filters is not None:
             filters = {"AND": [{} if filters is None else filters, metadata_filters]}
         selection = select(user_id, agent_id, run_id, filters)
-        asked = hits.query_of(self._node, query, selection.scope, as_of, reference_date, show_expired)
+        asked = hits.query_of(self._node, query, selection.scope, as_of, reference_date, show_expired, since, until)
         count = lookup.limit_of(selection, limit, top_k)
         floor = hits.checked_threshold(threshold)
         with hits.search(self._node, asked) as search:
-            return lookup.up_to(search.items(selection, floor, explain), count)
+            return lookup.up_to(search.items(selection, floor, explain, order), count)
 
     def get(self, memory_id: str, *, agent_id: str | None = None) -> Item | None:
         """Returns a note, even an expired one, or None if it is unknown, deleted or hidden.
@@ -136,9 +147,10 @@ class NoteCalls:
         >>> memory.get(note_id)["provenance"]["node"]
         'ridge'
         """
+        sight = self._node.sight(arguments.scope_id(agent_id, "agent_id"))
         with self._node.store.read() as views:
-            note = lookup.find(views, memory_id, self._node.sight(arguments.scope_id(agent_id, "agent_id")))
-            return {**items.item(views.log, note), "score": None} if note and note.live else None
+            note = lookup.find(views, memory_id, sight)
+            return {**items.item_in_sight(views, note, sight), "score": None} if note and note.live else None
 
     def get_all(
         self,
@@ -150,13 +162,16 @@ class NoteCalls:
         filters: Mapping[str, Any] | None = None,
         limit: int | None = None,
         top_k: int | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        order: Order | None = None,
         show_expired: bool = False,
         **others: Any,
     ) -> Items:
         """Returns the notes of a scope, the last written first.
 
         Args:
-            user_id, agent_id, run_id, filters, limit, top_k, show_expired, others: As for `search`.
+            user_id, agent_id, run_id, filters, limit, top_k, since, until, order, show_expired, others: As for `search`.
         Raises: ValidationError without a scope; UsageError for an unknown keyword.
 
         >>> [note["memory"] for note in memory.get_all(user_id="ines")["results"]]
@@ -165,8 +180,10 @@ class NoteCalls:
         check_keywords(others, NoteCalls.get_all)
         selection = select(user_id, agent_id, run_id, filters)
         sight = self._node.sight(selection.scope.agent, lookup.today(self._node.store.now_ms(), show_expired))
+        window = window_of(since, until)
+        count = lookup.limit_of(selection, limit, top_k)
         with self._node.store.read() as views:
-            return lookup.up_to(lookup.listing(views, selection, sight), lookup.limit_of(selection, limit, top_k))
+            return listing.page(views, selection, sight, window, checked_order(order), count)
 
     def complete_id(self, prefix: str) -> str:
         """Returns the whole id of a note or a fact.
@@ -188,6 +205,8 @@ class NoteCalls:
         metadata: Mapping[str, Any] | None = None,
         expiration_date: When | Unset | None = Unset.UNSET,
         data: str | None = None,
+        *,
+        if_version: str | None = None,
     ) -> Updated:
         """Changes a note. Its history keeps the earlier version.
 
@@ -196,27 +215,71 @@ class NoteCalls:
             text, data: The new text, under Mem0's two names.
             metadata: Merged in, key by key.
             expiration_date: The new last day. None clears it.
+            if_version: The note's `version` as it was read. If it has changed since, this raises StaleVersionError.
         Returns: A message, with an `event` and a `reason` if the note is now quarantined.
         Raises: NotFoundError for an unknown or deleted note; UsageError if nothing is given; RefusedError as for `add`.
 
         >>> memory.update(note_id, "I live in Porto.")
         {'message': 'Memory updated successfully!'}
         """
-        return changes.update(self._node, memory_id, data if text is None else text, metadata, expiration_date)
+        new_text = data if text is None else text
+        return changes.update(self._node, memory_id, new_text, metadata, expiration_date, if_version)
 
-    def delete(self, memory_id: str) -> Message:
-        """Deletes a note and withdraws its facts. Its history keeps the text, which only `erase` removes.
+    def delete(self, memory_id: str, *, if_version: str | None = None) -> Message:
+        """Deletes a note and withdraws its facts. `restore` brings it back, and only `erase` removes its text.
 
         Args:
             memory_id: The note's id.
+            if_version: As for `update`.
         Returns: A message.
         Raises: NotFoundError for an unknown or deleted note.
 
         >>> memory.delete(note_id)
         {'message': 'Memory deleted successfully!'}
         """
-        changes.delete(self._node, memory_id)
+        changes.delete(self._node, memory_id, if_version)
         return {"message": "Memory deleted successfully!"}
+
+    def deleted(
+        self,
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        limit: int | None = 100,
+    ) -> Page[Deleted]:
+        """Returns the notes that are deleted and can be restored, the last to go first.
+
+        Args:
+            user_id, agent_id, run_id: The scope. Without one, everyone's notes are listed.
+            limit: The most to return, or None for all.
+        Returns: The notes, each with `deleted_at` and the node that it was `deleted_on`.
+        Raises: UsageError for a negative limit.
+
+        >>> _ = memory.delete(note_id)
+        >>> [(note["memory"], note["deleted_on"]) for note in memory.deleted(user_id="ines")]
+        [('I live in Ghent.', 'ridge')]
+        """
+        scope = arguments.scope_of(user_id, agent_id, run_id)
+        count = None if limit is None else arguments.count(limit, "limit")
+        with self._node.store.read() as views:
+            return first_page(listing.deleted(views, scope, self._node.sight(scope.agent)), count)
+
+    def restore(self, memory_id: str, *, if_version: str | None = None) -> Message:
+        """Brings a deleted note back on every node, with its id, its date and its facts.
+
+        Args:
+            memory_id: The note's id.
+            if_version: As for `update`.
+        Returns: A message.
+        Raises: NotFoundError for an unknown or erased note; UsageError if it is not deleted.
+
+        >>> _ = memory.delete(note_id)
+        >>> memory.restore(note_id)
+        {'message': 'Memory restored.'}
+        """
+        changes.restore(self._node, memory_id, if_version)
+        return {"message": "Memory restored."}
 
     def delete_all(self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None) -> Message:
         """Deletes the notes of a scope that this node has.
@@ -256,46 +319,3 @@ class NoteCalls:
         """
         with self._node.store.read() as views:
             return [{"user_id": user, "notes": count} for user, count in views.users(self._node.sight()).items()]
-
-    def import_from(
-        self,
-        path: PathLike,
-        user_id: str | None = None,
-        *,
-        agent_id: str | None = None,
-        encoding: str | None = None,
-        date_order: str | None = None,
-        text_column: str | None = None,
-        default_user: str | None = None,
-        rewrite: Callable[[str], str] | None = None,
-    ) -> ImportReport:
-        """Imports files, or another system's store or export, and detects the format. A rerun adds only what is new.
-
-        Args:
-            path: A file, a folder, a zip archive or a gzipped file. It is only read.
-            user_id, agent_id: The user and the agent of records that name none.
-            encoding: The text's encoding, such as "cp1251", if it is not to be detected.
-            date_order: "dmy", "mdy" or "ymd", for dates like 01/02/2024.
-            text_column: The column or JSON field that has the text.
-            default_user: Like `user_id`, but an agent's records stay the agent's alone.
-            rewrite: A function that each text passes through before it is stored, such as a redactor.
-        Returns: Counts of the notes, each record that was `skipped` and why, and any `encodings` other than Unicode.
-        Raises: StorageError if the path can't be read; UsageError if it is inside the store.
-
-        >>> _ = Path("log.txt").write_text("The gate is open.")
-        >>> memory.import_from("log.txt", user_id="ops")["added"]
-        1
-        """
-        from mnemule.node.importers.importer import import_from  # Its readers are slow to load.
-
-        return import_from(
-            self._node,
-            path,
-            user_id,
-            agent_id=agent_id,
-            encoding=encoding,
-            date_order=date_order,
-            text_column=text_column,
-            default_user=default_user,
-            rewrite=rewrite,
-        )

@@ -1,4 +1,4 @@
-"""Adding, updating and deleting notes. Each of these is one transaction."""
+"""Adding, updating, deleting and restoring notes. Each of these is one transaction."""
 
 from enum import Enum
 from typing import Literal
@@ -17,6 +17,7 @@ from mnemule.node.core import lookup
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import screened, screened_update
+from mnemule.node.core.versions import require_version
 from mnemule.node.detect.personal import without_secrets
 from mnemule.node.facts import extraction
 from mnemule.node.facts.extraction import Stated
@@ -25,6 +26,8 @@ from mnemule.node.facts.loans import write_loan
 from mnemule.node.results import Added, Updated
 from mnemule.palace.source import Scope
 from mnemule.trace.facts.registers import Owner
+from mnemule.trace.views.note_views import Views
+from mnemule.trace.write.screened import wordless
 from mnemule.trace.write.writer import Writer
 
 
@@ -40,6 +43,7 @@ def add(
     timestamp: object,
     expiration_date: object,
     infer: bool,
+    replaces: object = None,
 ) -> list[Added]:
     said = list(map(_without_echoed_secrets, arguments.messages_of(messages)))
     shared = arguments.metadata_registers(metadata)
@@ -52,8 +56,30 @@ def add(
         (role, name, at): Origin(*scope, None if role == DEFAULT_ROLE else role, name, at or given)
         for role, name, at in {message[1:] for message in said}
     }
+    replaced_ids = _replaced_ids(replaces, len(said))
     with collector_paused(len(said)):
-        return _add(node, [Edit({**shared, TEXT: each.text}, (), origins[each[1:]]) for each in said], scope, infer)
+        edits = [Edit({**shared, TEXT: each.text}, (), origins[each[1:]]) for each in said]
+        return _add(node, edits, scope, infer, replaced_ids)
+
+
+def _replaced_ids(replaces: object, message_count: int) -> list[object]:
+    if replaces is None:
+        return []
+    listed = list(replaces) if isinstance(replaces, list | tuple) else [replaces]
+    if listed and message_count != 1:
+        raise UsageError(f"replaces takes one new message that is not blank, and {message_count} were given")
+    return listed
+
+
+def _notes_to_replace(node: Node, views: Views, memory_ids: list[object], scope: Scope) -> list[Note]:
+    """Returns the notes with these ids. Raises NotFoundError unless each is one that the new note's readers see."""
+    notes = {}
+    for memory_id in memory_ids:
+        note = lookup.find(views, memory_id, node.sight(scope.agent))
+        if note is None or not note.live or note.origin.user_id != scope.user:
+            raise lookup.not_found(memory_id)
+        notes[note.id] = note
+    return list(notes.values())
 
 
 def _without_echoed_secrets(message: Said) -> Said:
@@ -61,9 +87,9 @@ def _without_echoed_secrets(message: Said) -> Said:
     return message if message.role == DEFAULT_ROLE else message._replace(text=without_secrets(message.text))
 
 
-def _add(node: Node, given: list[Edit], scope: Scope, infer: bool) -> list[Added]:
+def _add(node: Node, given: list[Edit], scope: Scope, infer: bool, replaced_ids: list[object]) -> list[Added]:
     edits = screened(node, given)
-    may_repeat = infer and len(edits) == 1 and edits[0].origin.said_at is None
+    may_repeat = infer and len(edits) == 1 and edits[0].origin.said_at is None and not replaced_ids
     stating = extraction.with_facts(node, edits) if infer else list(map(Stated, edits))
     edits = [stated.edit for stated in stating]
 
@@ -73,6 +99,7 @@ def _add(node: Node, given: list[Edit], scope: Scope, infer: bool) -> list[Added
             # Still an op: the caller was told that the note is there, so it has to outlive a concurrent delete.
             writer.edit(note, Kind.REPEAT)
             return [_added(note.id, edits[0]._replace(sandboxed=note.sandboxed), "NOOP")]
+        replaced = _notes_to_replace(node, writer.views, replaced_ids, scope)
         start = writer.views.log.end
         adds: list[Op] = []
         note_ids: list[bytes] = []
@@ -82,7 +109,9 @@ def _add(node: Node, given: list[Edit], scope: Scope, infer: bool) -> list[Added
             note_ids.append(op.id)
             if loan:
                 write_loan(writer, op, scope.user, op, loan.by_id(note_ids))
-        if not any(loan for _, loan in stating):  # Otherwise the adds are not next to each other in the log.
+        for old in replaced:
+            writer.follow(old.add, scope.user, Kind.REPLACE, wordless(), sources=(adds[0].id,))
+        if not replaced and not any(loan for _, loan in stating):  # Otherwise other ops lie among the adds.
             node.log.fresh.note(writer.views.log, start, adds, edits)
         return [_added(op.id, edit, "ADD") for op, edit in zip(adds, edits, strict=True)]
 
@@ -132,7 +161,9 @@ def _added(note_id: bytes, edit: Edit, event: Literal["ADD", "NOOP"]) -> Added:
     return added
 
 
-def update(node: Node, memory_id: object, text: object, metadata: object, expiration_date: object) -> Updated:
+def update(
+    node: Node, memory_id: object, text: object, metadata: object, expiration_date: object, if_version: object = None
+) -> Updated:
     if text is None and metadata is None and expiration_date is Unset.UNSET:
         raise UsageError("nothing to update: give text, metadata or expiration_date")
     registers = arguments.metadata_registers(metadata)
@@ -148,6 +179,7 @@ def update(node: Node, memory_id: object, text: object, metadata: object, expira
 
     def write(writer: Writer) -> str | None:
         note = lookup.live(writer.views, memory_id, node.sight())
+        require_version(note, if_version)
         dated, loan = extraction.keeping_dates(note, stated)
         op = writer.edit(note, Kind.UPDATE, dated)
         if loan:
@@ -161,8 +193,29 @@ def update(node: Node, memory_id: object, text: object, metadata: object, expira
     return Updated(message="Memory updated successfully!")
 
 
-def delete(node: Node, memory_id: object) -> None:
-    node.write(lambda writer: writer.edit(lookup.live(writer.views, memory_id, node.sight()), Kind.DELETE))
+def delete(node: Node, memory_id: object, if_version: object = None) -> None:
+    def write(writer: Writer) -> None:
+        note = lookup.live(writer.views, memory_id, node.sight())
+        require_version(note, if_version)
+        writer.edit(note, Kind.DELETE)
+
+    node.write(write)
+
+
+def restore(node: Node, memory_id: object, if_version: object = None) -> None:
+    """Brings a deleted note back. A repeat does that on nodes of any version, and writes over no one's edit."""
+    sight = node.sight()
+
+    def write(writer: Writer) -> None:
+        note = lookup.in_reach(writer.views, memory_id, sight)
+        if note.live:
+            raise UsageError(f"note {id_text(note.id)[:8]} is not deleted")
+        if not sight.sees_deleted:
+            raise lookup.not_found(memory_id)
+        require_version(note, if_version)
+        writer.edit(note, Kind.REPEAT)
+
+    node.write(write)
 
 
 def delete_all(node: Node, scope: Scope) -> None:

@@ -24,6 +24,7 @@ class Provenance(TypedDict):
     node_id: str
     op: str
     verified: bool
+    api_key: NotRequired[str]  # The name of the key that wrote this text, if it came through a server.
 
 
 class ScoreDetails(TypedDict):
@@ -47,6 +48,8 @@ class Item(TypedDict):
     updated_at: str
     role: str
     provenance: Provenance
+    version: str  # For `if_version`.
+    replaced_by: NotRequired[str]  # The id of the note that was added to replace it.
     user_id: NotRequired[str]
     agent_id: NotRequired[str]
     run_id: NotRequired[str]
@@ -63,6 +66,29 @@ class Item(TypedDict):
 class Items(TypedDict):
     results: list[Item]
     has_more: NotRequired[bool]  # There only if the limit left some out.
+
+
+class Deleted(Item):
+    deleted_at: str
+    deleted_on: str  # The name of the node.
+
+
+FeedEvent = Literal["ADD", "UPDATE", "DELETE", "ERASE", "DROP"]
+
+
+class FeedEntry(TypedDict):
+    event: FeedEvent
+    id: str | None  # The note's. None for a DROP.
+    at: str
+    node: str
+    note: NotRequired[Item]  # For an ADD or an UPDATE: the note as it is now.
+    month: NotRequired[str]  # For a DROP: the month whose episodes have gone, as YYYY-MM.
+
+
+class Feed(TypedDict):
+    changes: list[FeedEntry]
+    cursor: str
+    has_more: bool
 
 
 class Guards(TypedDict):
@@ -108,6 +134,7 @@ class Event(TypedDict):
     actor_id: str | None
     role: str
     node: str
+    api_key: NotRequired[str]
 
 
 class ScopeCount(TypedDict):
