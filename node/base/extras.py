@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import click
 
-_MODULES = {"mcp": ("mcp",), "server": ("fastapi", "uvicorn", "prometheus_client")}
+_MODULES = {"langgraph": ("langgraph",), "mcp": ("mcp",), "server": ("fastapi", "uvicorn", "prometheus_client")}
 
 
 def has_extra(extra: str) -> bool:

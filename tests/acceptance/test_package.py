@@ -1,4 +1,5 @@
 import tomllib
+from pathlib import Path
 
 from helpers import ROOT
 
@@ -12,7 +13,9 @@ def source_files():
 
 def test_every_folder_of_code_is_packaged():
     folders = {path.parent.relative_to(ROOT) for path in source_files() if path.suffix == ".py"}
-    assert {"mnemule", *(".".join(("mnemule", *folder.parts)) for folder in folders)} == set(SETUPTOOLS["packages"])
+    moved = {Path(folder): name for name, folder in SETUPTOOLS["package-dir"].items()}
+    names = {moved.get(folder, ".".join(("mnemule", *folder.parts))) for folder in folders}
+    assert {"mnemule", *names} == set(SETUPTOOLS["packages"])
 
 
 def test_every_data_file_is_packaged():
