@@ -25,7 +25,7 @@ def time_phrases(text: str, languages: Languages, now: datetime) -> Iterator[Tim
     matches = list(TOKEN.finditer(text.replace("’", "'")))
     tokens = [match[0] for match in matches]
     language = languages.detect(tokens, languages.all[0])
-    words, first_tokens = language.lexicon.read(tokens)
+    words, first_tokens = language.lexicon.read(tokens, asking=True)
     first_tokens = [*first_tokens, len(tokens)]
     calendar = Calendar(words, language.pack, now)
     resume = 0
