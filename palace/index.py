@@ -80,7 +80,8 @@ class Palace(ForkAware):
         """Returns the way into the notes of this snapshot that a reader may see."""
         with self._lock:
             view = self._view_of(source)
-        return Finder(view, visibility, self._vectors.searchable(source), self._vectors.report)
+        vectors = self._vectors.searchable(source)
+        return Finder(view, visibility, vectors, self._vectors.rush(source, vectors), self._vectors.report)
 
     def cosines(self, texts: Sequence[str], others: Sequence[str]) -> Floats | None:
         """Returns how near each text is to each of the others, from about 0 to 1. None without a working encoder."""
@@ -139,22 +140,29 @@ class Palace(ForkAware):
 
         Call it with no snapshot open.
         """
-        encoder, codec, redundancy = self._settings()
+        encoder, codec, redundancy, lacking = self._settings()
         pending = 0
         if encoder and self._log:
             with self._log.snapshot() as source, self._lock:
                 pending = self._vectors.pending(source, self._view_of(source).versions())
         sizes = self._folder.sizes() + self._vectors.store.sizes()
         backlog = self._vectors.backlog()
+        failure = str(backlog.failure) if backlog and backlog.failure else None
+        chosen = encoder or lacking
         return {
             "segments": len(sizes),
             "bytes": sum(sizes),
-            "encoder": encoder.name if encoder else HOLOGRAM,
-            "codec": codec if encoder else "binary",
+            "encoder": chosen.name if chosen else HOLOGRAM,
+            "codec": codec if chosen else "binary",
             "redundancy": redundancy,
             "pending": pending,
-            "problem": str(backlog.failure) if backlog and backlog.failure else None,
+            "problem": lacking.problem if lacking else failure,
         }
+
+    def lacks_encoder(self) -> bool:
+        """Whether the store has chosen an encoder that is not on this machine, or that can't be loaded."""
+        backlog = self._vectors.backlog()
+        return self._settings().lacking is not None or bool(backlog and isinstance(backlog.failure, EncoderError))
 
     def close(self) -> None:
         """Lets go of memory and files, and stops the encoder. A search that is under way keeps what it needs."""

@@ -1,7 +1,15 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from mnemule import Memory
+from mnemule.node.core import default_model
+from mnemule.node.core.index_settings import HUB_ANSWER_SECONDS, NEW_STORES_VARIABLE
+from mnemule.palace.vectors.space import HOLOGRAM, EncoderError
+
+# A store has no model unless its test asks for one, in this process and in those that it starts.
+os.environ[NEW_STORES_VARIABLE] = HOLOGRAM
 
 # A slow or busy machine is no failure, and the same code meets the same examples.
 settings.register_profile(
@@ -25,6 +33,18 @@ def node(tmp_path):
     yield open_node
     for memory in opened:
         memory.close()
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    """The default model's folder. A test that opens `node("a", encoder="minilm")` uses this to have it fetched."""
+    in_ci = bool(os.environ.get("CI"))
+    try:
+        return default_model.fetch(60 if in_ci else HUB_ANSWER_SECONDS)
+    except EncoderError as error:
+        if in_ci:
+            raise
+        pytest.skip(str(error))
 
 
 @pytest.fixture

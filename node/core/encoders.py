@@ -11,23 +11,27 @@ from numpy.typing import ArrayLike
 
 from mnemule.crdt.errors import MnemuleError, UsageError
 from mnemule.node.base.home import as_path
+from mnemule.node.core import default_model
 from mnemule.node.core.device import Device
 from mnemule.node.plugins.enabled import Plugins
-from mnemule.palace.vectors import models
-from mnemule.palace.vectors.backlog import SEARCH_WAIT_SECONDS
+from mnemule.palace.vectors import hub, models
+from mnemule.palace.vectors.patience import SEARCH_WAIT_SECONDS
 from mnemule.palace.vectors.space import HOLOGRAM, Encoder, EncoderError, FunctionEncoder
 from mnemule.spool.files import publish
 
 Function = Callable[[list[str]], ArrayLike]
 EncoderChoice = str | os.PathLike[str] | Function | None
 
-ALIASES = {"minilm": "Xenova/all-MiniLM-L6-v2"}
 HUB, FOLDER, FUNCTION, PLUGIN = "hf:", "model-", "function:", "plugin:"
 COPY_BLOCK_BYTES = 2**20
 
 
+def is_default_model(choice: EncoderChoice) -> bool:
+    return isinstance(choice, str) and choice in (default_model.NAME, HUB + default_model.REPOSITORY)
+
+
 def install(device: Device, choice: EncoderChoice, name: str, source: str, opener: "Opener") -> tuple[str, str]:
-    """Makes the choice usable without a network or a stick, and returns its name and the folder that it came from.
+    """Makes any choice but the default model usable offline, and returns its name and the folder that it came from.
 
     `name` and `source` are those of the encoder that the store has now.
     """
@@ -39,14 +43,11 @@ def install(device: Device, choice: EncoderChoice, name: str, source: str, opene
         if choice != name and (encoder := opener(choice)):
             _try(encoder)
         return choice, ""
-    if isinstance(choice, str) and (choice in ALIASES or choice.startswith(HUB)):
-        repository = ALIASES.get(choice, choice.removeprefix(HUB))
-        chosen = next((alias for alias, known in ALIASES.items() if known == repository), HUB + repository)
-        models.require_extra()
-        models.download(repository)
-        if chosen != name:
-            _try(_model_in(models.cached_folder(repository)))
-        return chosen, ""
+    if isinstance(choice, str) and choice.startswith(HUB):
+        hub.download(choice.removeprefix(HUB))
+        if choice != name:
+            _try(_model_in(hub.cached_folder(choice.removeprefix(HUB))))
+        return choice, ""
     if isinstance(choice, str | os.PathLike) and choice:
         folder = as_path(choice, "the encoder")
         if folder.is_dir():
@@ -60,8 +61,9 @@ def install(device: Device, choice: EncoderChoice, name: str, source: str, opene
 
 
 def remove_other_models(device: Device, name: str) -> None:
+    kept = default_model.FOLDER_NAME if name == default_model.NAME else name
     for folder in device.home.folder.glob(f"{FOLDER}*"):
-        if folder.name != name:
+        if folder.name != kept:
             device.host.files.remove_tree(folder)
 
 
@@ -88,7 +90,9 @@ class Opener:
             return _PluginEncoder(name, self._device.plugins)
         if name.startswith(FOLDER):
             return models.OnnxEncoder(name, lambda: self._device.home.folder / name)
-        return models.OnnxEncoder(name, partial(models.cached_folder, ALIASES.get(name, name.removeprefix(HUB))))
+        if name == default_model.NAME:
+            return models.OnnxEncoder(name, partial(default_model.sound_folder, self._device.home.folder))
+        return models.OnnxEncoder(name, partial(hub.cached_folder, name.removeprefix(HUB)))
 
 
 class _PluginEncoder(FunctionEncoder):
@@ -126,7 +130,6 @@ def _try(encoder: Encoder) -> None:
 
 def _copy_model(folder: Path, device: Device) -> str:
     """Copies a model into the store, and returns its name there. The same files always get the same name."""
-    models.require_extra()
     names = models.model_files(folder)
     digest = blake3()
     for name in names:

@@ -1,6 +1,7 @@
 """One reader's view of the index: the hits for a query, and how close the notes are to a text or to each other."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,8 +16,11 @@ from mnemule.palace.segments.segment import note_version
 from mnemule.palace.source import Hit, NamedNodes, Period, Visibility
 from mnemule.palace.text.analysis import terms
 from mnemule.palace.text.wording import Wording
+from mnemule.palace.vectors.rush import Rush
 from mnemule.palace.vectors.space import EncoderError
 from mnemule.palace.vectors.vector_index import Searchable
+
+RUSHED_MAX_NOTES = 512  # Of the best by keywords, and as many again of the newest.
 
 
 class Indexed(NamedTuple):
@@ -29,33 +33,51 @@ class Indexed(NamedTuple):
 
 
 class Finder:
-    """Searches the notes of one snapshot that one reader may see. It no longer needs the snapshot."""
+    """Searches the notes of one snapshot that one reader may see."""
 
     def __init__(
         self,
         view: View,
         visibility: Visibility,
         vectors: Searchable | None,
+        rush: Rush | None,
         report: Callable[[EncoderError | TimeoutError], None],
     ) -> None:
         self.corpus = view.corpus(visibility)
         self._answers = view.answers
         self._visibility = visibility
         self._vectors = vectors if self.corpus.notes else None
+        self._rush = rush
+        self._rushed: dict[int, Floats] = {}  # By key, the vectors that this search has made by itself.
         self._report = report
 
     def hits(self, wording: Wording, period: Period | None, nodes: NamedNodes = ()) -> Iterator[Hit]:
-        """Returns every note that matches, best first."""
+        """Returns every note that matches, best first. The iterator no longer needs the snapshot."""
         key = (self._visibility, wording.text, wording.terms, period, nodes)
+        by_keywords = functools.partial(rank, self.corpus, wording, period, None, nodes)
         query = self._query_vector(wording.text)
         vectors = self._vectors
         if query is None or vectors is None:
-            return self._answers.hits(key, functools.partial(rank, self.corpus, wording, period, None, nodes))
+            return self._answers.hits(key, by_keywords)
 
-        def rank_with_meaning() -> Iterator[Hit]:
-            return rank(self.corpus, wording, period, meaning.of_vectors(self.corpus, *vectors, query), nodes)
+        def with_meaning() -> Iterator[Hit]:
+            found = meaning.of_vectors(self.corpus, *vectors, query, self._rushed)
+            return rank(self.corpus, wording, period, found, nodes)
 
-        return self._answers.hits((key, vectors), rank_with_meaning)
+        if self._rush and self._rush.patience.allowance():
+            self._encode_likeliest(self._rush, vectors, self._answers.hits(key, by_keywords))
+            return with_meaning()
+        return self._answers.hits((key, vectors), with_meaning)
+
+    def _encode_likeliest(self, rush: Rush, vectors: Searchable, by_keywords: Iterator[Hit]) -> None:
+        """Encodes notes that await their vectors: first the best by keywords, and then the newest."""
+        waiting = self.corpus.column("key")[meaning.uncoded(self.corpus, vectors.segments)]
+        best = np.array([hit.key for hit in itertools.islice(by_keywords, RUSHED_MAX_NOTES)], waiting.dtype)
+        newest = np.sort(waiting)[::-1][:RUSHED_MAX_NOTES]
+        try:
+            self._rushed = rush.encode(dict.fromkeys([*best[np.isin(best, waiting)].tolist(), *newest.tolist()]))
+        except EncoderError as error:
+            self._report(error)
 
     def rarities(self, asked: Sequence[str]) -> list[float]:
         """Returns how much each term says, by how few notes have it. One that no note has says most."""
@@ -92,6 +114,8 @@ class Finder:
     def _stored_vectors(self, note: Indexed) -> Floats:
         if self._vectors is None:
             return np.empty((0, 0), np.float32)
+        if note.key in self._rushed:
+            return self._rushed[note.key]
         versions = np.array([note_version(note.key, note.text)], np.uint64)
         return meaning.stored_vectors(*self._vectors, versions)[1]
 

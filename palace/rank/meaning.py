@@ -1,13 +1,13 @@
 """Search by an encoder's vectors, among the notes of a corpus."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mnemule.palace.kernels.arrays import Floats, Rows, spread
+from mnemule.palace.kernels.arrays import Floats, Mask, Rows, spread
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.rank.likeness import Likeness, Scan
 from mnemule.palace.segments.segment import note_versions
@@ -55,16 +55,33 @@ def _pairs(few: NDArray[np.uint64], many: NDArray[np.uint64]) -> tuple[Rows, Row
 _layers: WeakKeyDictionary[Corpus, _Layer] = WeakKeyDictionary()
 
 
-def of_vectors(corpus: Corpus, space: Space, segments: Sequence[VectorSegment], query: Floats) -> Likeness | None:
-    """Finds the vectors nearest to a query's. Returns None if no note of the corpus has a vector yet."""
+def of_vectors(
+    corpus: Corpus, space: Space, segments: Sequence[VectorSegment], query: Floats, rushed: Mapping[int, Floats]
+) -> Likeness | None:
+    """Finds the vectors nearest to a query's. Returns None if no note of the corpus has a vector yet.
+
+    `rushed` has, by key, the vectors of some notes that are in no segment.
+    """
     placed = _placed(corpus, segments)
-    if not placed:
+    if not placed and not rushed:
         return None
-    uncoded = np.ones(corpus.notes, np.bool_)
-    for _, placement in placed:
-        uncoded[placement.notes] = False
-    found = Likeness.of(_scanner(placed, space, query), MEANING_REACH_ROWS, space.noise, space.match)
-    return found._replace(uncoded=uncoded) if uncoded.any() else found
+    scan = _scanner(placed, space, query)
+    lacking = uncoded(corpus, segments)
+    if rushed:
+        notes = np.flatnonzero(np.isin(corpus.column("key"), list(rushed)))
+        cosines = np.array([(rushed[key] @ query).max() for key in corpus.at("key", notes).tolist()], np.float32)
+        scan = _also(scan, notes, cosines)
+        lacking[notes] = False
+    found = Likeness.of(scan, MEANING_REACH_ROWS, space.noise, space.match)
+    return found._replace(uncoded=lacking) if lacking.any() else found
+
+
+def uncoded(corpus: Corpus, segments: Sequence[VectorSegment]) -> Mask:
+    """Returns which notes have no vector in these segments."""
+    lacking = np.ones(corpus.notes, np.bool_)
+    for _, placement in _placed(corpus, segments):
+        lacking[placement.notes] = False
+    return lacking
 
 
 def nearest_notes(
@@ -106,3 +123,11 @@ def _scanner(placed: list[tuple[Block, _Placement]], space: Space, vector: Float
         return np.concatenate(notes), np.concatenate(estimates)
 
     return scan
+
+
+def _also(scan: Scan, notes: Rows, cosines: Floats) -> Scan:
+    def with_these(count: int) -> tuple[Rows, Floats]:
+        scanned, estimates = scan(count)
+        return np.concatenate([scanned, notes]), np.concatenate([estimates, cosines])
+
+    return with_these

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 
 from mnemule.palace.segments.chain import Progress
+from mnemule.palace.vectors.patience import SHORT_BACKLOG_MAX_ENTRIES, Patience
 from mnemule.palace.vectors.space import Encoder, EncoderError, Space
 from mnemule.palace.vectors.vector_work import StoppedError, VectorWork
 
@@ -16,12 +17,6 @@ PAUSE_SECONDS = 1.0  # Before dear work. It gathers a burst of writes, and lets 
 RETRY_SECONDS = 30.0
 EXIT_WAIT_SECONDS = 3.0
 POLL_SECONDS = 0.05
-
-# A search waits this long, and on a short backlog earns more by what gets encoded. A slow encoder soon runs out.
-SEARCH_WAIT_SECONDS = 1.5
-SEARCH_WAIT_MAX_SECONDS = 60.0
-EARNS_A_SECOND_BYTES = 4000
-SHORT_BACKLOG_MAX_ENTRIES = 4096
 
 logger = logging.getLogger("mnemule")
 
@@ -37,9 +32,10 @@ class Backlog:
         self._asked = self._served = 0  # Counts of calls to `wake`.
         self._awaited: list[float] = []  # For each waiting caller, the count that it waits for.
         self._stopped = False
-        self._too_slow = False
+        self._hurried = False
         self._retry_at = 0.0
         self._warning = ""
+        self.patience = Patience()
         self.space: Space | None = None
         self.failure: EncoderError | OSError | None = None
 
@@ -53,25 +49,22 @@ class Backlog:
             self._changed.notify_all()
             return self._asked
 
+    def hurry(self) -> None:
+        """Starts the work without the usual pause, and without waiting for it."""
+        self._hurried = True
+        self.wake()
+
     def wait_a_little(self) -> None:
-        """Waits for a short backlog. After one search has given up, the next ones don't wait until it is gone."""
-        if self._too_slow or not self._loaded():
-            self.wake()
+        """Waits for the backlog for as long as the patience allows. Loading the model doesn't count."""
+        if not self._loaded():
             return
-        work = self._work
-        start = time.monotonic()
-        bytes_before = self._work.bytes_done
-
-        space_before = self.space
-
-        def is_patient() -> bool:
-            is_short = work.entries - work.entries_done <= SHORT_BACKLOG_MAX_ENTRIES
-            earned = (work.bytes_done - bytes_before) / EARNS_A_SECOND_BYTES * is_short
-            earned += SEARCH_WAIT_SECONDS * (self.space is not space_before)  # For the probes.
-            self._too_slow = time.monotonic() - start > min(SEARCH_WAIT_SECONDS + earned, SEARCH_WAIT_MAX_SECONDS)
-            return not self._too_slow
-
-        self._wait(is_patient)
+        self.hurry()
+        work, allowed = self._work, self.patience.allowance()
+        start, bytes_before = time.monotonic(), work.bytes_done
+        self._wait(lambda: time.monotonic() - start < allowed)
+        if allowed and time.monotonic() - start >= allowed:
+            is_long = work.entries - work.entries_done > SHORT_BACKLOG_MAX_ENTRIES
+            self.patience.spend(allowed, in_vain=is_long or work.bytes_done == bytes_before)
 
     def wait_for_all(self, progress: Progress | None) -> None:
         """Waits until every note is encoded and every merge is done. Raises what the thread failed with."""
@@ -158,7 +151,8 @@ class Backlog:
             pass
         with self._changed:
             self._served = asked
-            self._too_slow = False
+            self._hurried = False
+            self.patience.restore()
             self.failure = None
             self._changed.notify_all()
         self._pause()
@@ -177,7 +171,7 @@ class Backlog:
             raise StoppedError
 
     def _is_hurried(self) -> bool:
-        return self._stopped or any(awaited > self._served for awaited in self._awaited)
+        return self._stopped or self._hurried or any(awaited > self._served for awaited in self._awaited)
 
     def _retire(self) -> None:
         with self._changed:

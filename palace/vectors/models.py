@@ -1,7 +1,6 @@
-"""ONNX sentence models, from a folder or from the Hugging Face hub. They need the `semantic` extra."""
+"""ONNX sentence models, run from the files in a folder."""
 
 import importlib
-import importlib.util
 import json
 import os
 import threading
@@ -22,15 +21,16 @@ TOKENIZER_FILE = "tokenizer.json"
 POOLING_FILE = "1_Pooling/config.json"
 PROMPTS_FILE = "config_sentence_transformers.json"
 
-_EXTRA_MODULES = ("onnxruntime", "tokenizers", "huggingface_hub")
-
-
-def require_extra() -> None:
-    if missing := [name for name in _EXTRA_MODULES if importlib.util.find_spec(name) is None]:
-        raise EncoderError(
-            f"a model needs {', '.join(missing)}. In mnemule's source folder, run pip install '.[semantic]'"
-            " or uv tool install '.[semantic]'"
-        )
+# The older files of sentence-transformers have a flag for each mode, where the newer ones name it.
+_MODE_OF_FLAG = {
+    "pooling_mode_cls_token": "cls",
+    "pooling_mode_mean_tokens": "mean",
+    "pooling_mode_mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
+    "pooling_mode_max_tokens": "max",
+    "pooling_mode_weightedmean_tokens": "weightedmean",
+    "pooling_mode_lasttoken": "lasttoken",
+}
+_POOLED_OUTPUT = "sentence_embedding"
 
 
 def model_files(folder: Path) -> list[str]:
@@ -38,52 +38,11 @@ def model_files(folder: Path) -> list[str]:
     graph = next((name for name in MODEL_FILES if (folder / name).is_file()), None)
     if graph is None or not (folder / TOKENIZER_FILE).is_file():
         raise EncoderError(f"{folder} must hold {TOKENIZER_FILE} and one of {', '.join(MODEL_FILES)}")
-    return [graph, TOKENIZER_FILE, *(name for name in _optional_files(graph) if (folder / name).is_file())]
+    return [graph, TOKENIZER_FILE, *(name for name in optional_files(graph) if (folder / name).is_file())]
 
 
-def _optional_files(graph: str) -> list[str]:
+def optional_files(graph: str) -> list[str]:
     return [f"{graph}_data", POOLING_FILE, PROMPTS_FILE]
-
-
-def cached_folder(repository: str) -> Path:
-    """Returns where a hub model was downloaded to. It does not use the network."""
-    hub = importlib.import_module("huggingface_hub")
-    try:
-        found = hub.try_to_load_from_cache(repository, TOKENIZER_FILE)
-    except ValueError as error:
-        raise EncoderError(f"{repository!r} is not the name of a model: {error}") from error
-    if not isinstance(found, str):
-        raise EncoderError(f"{repository} is not downloaded; run `mnemule reindex --encoder hf:{repository}`")
-    return Path(found).parent
-
-
-def download(repository: str) -> None:
-    """Fetches a hub model, unless it is here already."""
-    hub = importlib.import_module("huggingface_hub")
-
-    def fetched(name: str) -> bool:
-        try:
-            hub.hf_hub_download(repository, name)
-        except hub.errors.RemoteEntryNotFoundError:
-            return False
-        except hub.errors.LocalEntryNotFoundError as error:
-            # A mirror answers with a bare 404, which the client takes for a failure to connect.
-            if isinstance(error.__cause__, hub.errors.HfHubHTTPError) and error.__cause__.response.status_code == 404:
-                return False
-            raise
-        return True
-
-    try:
-        model_files(cached_folder(repository))
-    except EncoderError:
-        try:
-            graph = next(filter(fetched, MODEL_FILES), None)
-            # The tokenizer comes last, since it marks the download as whole.
-            whole = graph and [fetched(name) for name in (*_optional_files(graph), TOKENIZER_FILE)][-1]
-        except Exception as error:  # Which errors come through depends on the hub's release and its HTTP client.
-            raise EncoderError(f"can't download {repository}; a folder with the model works too: {error}") from error
-        if not whole:
-            raise EncoderError(f"{repository} has no ONNX model with a {TOKENIZER_FILE}") from None
 
 
 class _Model(NamedTuple):
@@ -94,6 +53,8 @@ class _Model(NamedTuple):
 
 
 class OnnxEncoder(ForkAware):
+    is_quick = True
+
     def __init__(self, name: str, folder: Callable[[], Path]) -> None:
         self.name = name
         self._folder = folder
@@ -116,7 +77,6 @@ class OnnxEncoder(ForkAware):
     def load(self) -> None:
         with self._loading:
             if self._model is None:
-                require_extra()
                 folder = self._folder()
                 graph = model_files(folder)[0]
                 try:
@@ -136,6 +96,8 @@ class OnnxEncoder(ForkAware):
 
 
 def _load(folder: Path, graph: str) -> _Model:
+    # ONNX Runtime reads this as it is imported. Otherwise it reports to its maker, and leaves a device id on the disk.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     runtime, tokenizers = importlib.import_module("onnxruntime"), importlib.import_module("tokenizers")
     runtime.disable_telemetry_events()
     tokenizer = tokenizers.Tokenizer.from_file(str(folder / TOKENIZER_FILE))
@@ -144,10 +106,22 @@ def _load(folder: Path, graph: str) -> _Model:
     options.intra_op_num_threads = max(1, (os.cpu_count() or 1) // 2)  # The rest is left for writes and syncs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = runtime.InferenceSession(str(folder / graph), options, providers=["CPUExecutionProvider"])
-    pooling = _config(folder / POOLING_FILE)
+    pools_by_itself = any(output.name == _POOLED_OUTPUT for output in session.get_outputs())
+    pools_first_token = not pools_by_itself and _pools_first_token(_config(folder / POOLING_FILE))
     prompts = _config(folder / PROMPTS_FILE).get("prompts") or {}
     prompts["document"] = prompts.get("document") or prompts.get("passage")
-    return _Model(tokenizer.compile(), session, bool(pooling.get("pooling_mode_cls_token")), prompts)
+    return _Model(tokenizer.compile(), session, pools_first_token, prompts)
+
+
+def _pools_first_token(pooling: dict[str, Any]) -> bool:
+    """Whether a pooling file asks for the first token rather than the mean. Raises ValueError for any other mode."""
+    modes = pooling.get("pooling_mode") or [mode for flag, mode in _MODE_OF_FLAG.items() if pooling.get(flag)]
+    modes = [modes] if isinstance(modes, str) else modes
+    # The two means differ only in their length, which a cosine ignores.
+    if modes not in ([], ["cls"], ["mean"], ["mean_sqrt_len_tokens"]):
+        named = " and ".join(map(repr, modes))
+        raise ValueError(f"its pooling mode, {named}, is not supported: {POOLING_FILE} must ask for 'mean' or 'cls'")
+    return modes == ["cls"]
 
 
 def _config(path: Path) -> dict[str, Any]:
@@ -159,7 +133,7 @@ def _vector(model: _Model, text: str) -> Floats:
     offered = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
     outputs = model.session.run(None, {wanted.name: offered[wanted.name] for wanted in model.session.get_inputs()})
     named = {output.name: values[0] for output, values in zip(model.session.get_outputs(), outputs, strict=True)}
-    found: Floats = named.get("sentence_embedding", outputs[0][0])
+    found: Floats = named.get(_POOLED_OUTPUT, outputs[0][0])
     if found.ndim == 2:
         found = found[0] if model.pools_first_token else found.mean(axis=0)
     return found

@@ -32,6 +32,10 @@ class Encoder(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether a text is sure to take only a moment, so that a search may encode notes by itself."""
+
     def load(self) -> None:
         """Does the slow work that encoding needs, such as loading a model. A second call does nothing."""
 
@@ -44,10 +48,20 @@ class Settings(NamedTuple):
     encoder: Encoder | None = None  # Besides the hologram, which is always there.
     codec: str = DEFAULT_CODEC
     redundancy: bool = False
+    lacking: "Lack | None" = None  # In place of an encoder.
+
+
+class Lack(NamedTuple):
+    """An encoder that a store has chosen, but that is not on this machine."""
+
+    name: str
+    problem: str
 
 
 class FunctionEncoder(ForkAware):
     """A caller's function from a list of texts to as many vectors. It is never called from two threads at once."""
+
+    is_quick = False
 
     def __init__(self, name: str, function: Callable[[list[str]], ArrayLike] | None, wait_seconds: float) -> None:
         self.name = name

@@ -12,10 +12,15 @@ from mnemule.palace.segments.chain import Progress
 from mnemule.palace.segments.folder import Publish
 from mnemule.palace.source import Source
 from mnemule.palace.vectors.backlog import Backlog
+from mnemule.palace.vectors.rush import Rush
 from mnemule.palace.vectors.space import EncoderError, Settings, Space
 from mnemule.palace.vectors.vector_segment import VectorSegment
 from mnemule.palace.vectors.vector_store import VectorStore
 from mnemule.palace.vectors.vector_work import Log, VectorWork
+
+# About what a laptop's model encodes while a search waits.
+AWAITED_MAX_ENTRIES = 128
+AWAITED_MAX_BYTES = 32 * 1024
 
 
 class Searchable(NamedTuple):
@@ -67,10 +72,30 @@ class Vectors:
     def await_recent(self) -> None:
         if not (backlog := self.backlog()) or not self._log:
             return
+        if self._is_quick():  # Any other encoder may hang on the probes, which only the backlog's thread can afford.
+            backlog.ready_space()
         with self._log.snapshot() as source:
             found, end = self.searchable(source), source.end()
-        if end and not (found and _covers(found.segments, end)):
+            is_rushed = self.rush(source, found) is not None
+        if is_rushed:
+            backlog.hurry()
+        elif end and not (found and _reach(found.segments) >= end):
             backlog.wait_a_little()
+
+    def rush(self, source: Source, found: Searchable | None) -> Rush | None:
+        """Returns the means for a search to encode notes by itself, if waiting for the backlog would be in vain."""
+        reach = _reach(found.segments) if found else source.end()
+        behind = source.end() - reach
+        if not found or behind <= 0 or not self._is_quick() or not (backlog := self.backlog()):
+            return None
+        is_short = behind <= AWAITED_MAX_ENTRIES and source.bytes_from(reach) <= AWAITED_MAX_BYTES
+        if is_short and not self.store.is_read_only:
+            return None
+        return Rush(found.space, source, backlog.patience, behind)
+
+    def _is_quick(self) -> bool:
+        encoder = self._settings().encoder
+        return encoder is not None and encoder.is_quick
 
     def await_all(self, progress: Progress | None) -> None:
         if backlog := self.backlog():
@@ -100,9 +125,10 @@ class Vectors:
         self._running = None
 
 
-def _covers(segments: tuple[VectorSegment, ...], end: int) -> bool:
+def _reach(segments: tuple[VectorSegment, ...]) -> int:
+    """Returns the position in the log up to which every note has its vectors."""
     reached = 0
     for segment in segments:
         if segment.is_whole and segment.span.start <= reached:
             reached = max(reached, segment.span.stop)
-    return reached >= end
+    return reached

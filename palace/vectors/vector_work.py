@@ -20,7 +20,7 @@ from mnemule.palace.vectors.vector_store import StaleSnapshotError, VectorStore
 BATCH_MAX_PIECES = 32
 BATCH_MAX_BYTES = 2048
 # Jobs start small, so that a process that lives for a moment still leaves something behind.
-FIRST_JOB_MAX_BYTES = 4096
+FIRST_JOB_MAX_BYTES = 1024
 JOB_MAX_BYTES = 131_072
 SNAPSHOT_MAX_TRIES = 4
 

@@ -22,7 +22,7 @@ DEPTHS = (5, 10, 50)
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m mnemule.sim.bench.recall", description=__doc__)
     parser.add_argument("cases", help="a .jsonl or .jsonl.xz file")
-    parser.add_argument("--encoder")
+    parser.add_argument("--encoder", default="hologram")
     parser.add_argument("--codec")
     parser.add_argument("--limit", type=int, help="use only the first cases")
     parser.add_argument("--min", type=float, default=0.0, help="least turn@10 that passes")

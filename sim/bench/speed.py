@@ -43,7 +43,7 @@ def main() -> None:
     notes = list(corpus.notes(options.cases[0], options.notes + SINGLE_ADDS))
     queries, report = corpus.questions(options.cases, QUERIES), Report()
     with tempfile.TemporaryDirectory() as scratch:
-        with Memory(Path(scratch, "large")) as memory:
+        with Memory(Path(scratch, "large"), encoder="hologram") as memory:
             _beside_fts5(memory, Path(scratch), notes[: options.notes], queries, report)
             _single_adds(memory, notes[options.notes :], queries, report)
         _cold_start(Path(scratch, "small"), notes[:COLD_NOTES], queries, report)
@@ -107,7 +107,7 @@ def _single_adds(memory: Memory, notes: list[str], queries: list[str], report: R
 
 
 def _cold_start(folder: Path, notes: list[str], queries: list[str], report: Report) -> None:
-    with Memory(folder) as memory:
+    with Memory(folder, encoder="hologram") as memory:
         for batch in batches(notes):
             memory.add(batch, user_id="default")
     command = [

@@ -1,6 +1,6 @@
 """The codecs and the paged index on real MiniLM vectors, beside float32 and faiss IndexRaBitQFastScan.
 
-overlap@10 is the mean share of one top 10 that is in another. Needs the `semantic` extra and the `bench` group.
+overlap@10 is the mean share of one top 10 that is in another. Needs the `bench` group.
 """
 
 import argparse
@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from mnemule.node.core.encoders import ALIASES
+from mnemule.node.core import default_model
+from mnemule.node.core.model_delivery import FETCH_ANSWER_SECONDS
 from mnemule.palace.kernels.arrays import Floats, Rows
 from mnemule.palace.vectors import models
 from mnemule.palace.vectors.codecs import CODECS, Among, Block, Codec
@@ -38,8 +39,8 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="a .npy file that keeps the sentences' vectors between runs")
     options = parser.parse_args()
 
-    models.download(ALIASES["minilm"])
-    encoder = models.OnnxEncoder("minilm", lambda: models.cached_folder(ALIASES["minilm"]))
+    folder = default_model.fetch(FETCH_ANSWER_SECONDS)
+    encoder = models.OnnxEncoder(default_model.NAME, lambda: folder)
     encoder.load()
     spaces, report = {name: Space(encoder, name) for name in CODECS}, Report()
     space = spaces["rabitq"]

@@ -10,11 +10,9 @@ from helpers import add, cli, contents, hits
 from palace_support import run_python, sentence
 
 from mnemule import MnemuleError
-from mnemule.node.core.encoders import ALIASES
 from mnemule.palace.rank import meaning
 from mnemule.palace.segments import container
-from mnemule.palace.vectors import backlog, codecs, models, pq, vector_jobs, vector_segment
-from mnemule.palace.vectors.space import EncoderError
+from mnemule.palace.vectors import backlog, codecs, patience, pq, vector_jobs, vector_segment
 
 SYNONYMS = {"vehicle": "car", "hound": "dog", "physician": "doctor"}
 
@@ -46,7 +44,7 @@ class Watched:
 @pytest.fixture(autouse=True)
 def prompt_encoder(monkeypatch):
     monkeypatch.setattr(backlog, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(backlog, "SEARCH_WAIT_SECONDS", 30)
+    monkeypatch.setattr(patience, "SEARCH_WAIT_SECONDS", 30)
 
 
 def index(memory):
@@ -103,7 +101,7 @@ def test_a_filter_reaches_past_the_nearest_vectors(node, monkeypatch):
 
 
 def test_a_stuck_encoder_holds_up_nothing_and_catches_up(node, stick, monkeypatch):
-    monkeypatch.setattr(backlog, "SEARCH_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(patience, "SEARCH_WAIT_SECONDS", 0.05)
     encoder = Watched()
     a, b = node("a", encoder=encoder), node("b")
     add(a, "slow car")
@@ -123,7 +121,7 @@ def test_a_note_that_awaits_its_vector_keeps_its_place(node, monkeypatch):
     a = node("a", encoder=encoder)
     add(a, "the red car has a long and muddy trailer")
     assert hits(a, "red car")
-    monkeypatch.setattr(backlog, "SEARCH_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(patience, "SEARCH_WAIT_SECONDS", 0.05)
     add(a, "slow red car")
     assert encoder.stuck.wait(60)
     assert hits(a, "red car")[0] == "slow red car"
@@ -269,29 +267,16 @@ def test_a_damaged_settings_file_leaves_keywords(node, tmp_path):
     assert hits(node("a"), "car") == ["red car"]
 
 
-def test_the_default_loads_no_model_and_a_missing_extra_is_named(tmp_path):
+def test_a_store_without_a_model_loads_nothing_of_one(tmp_path):
     code = """
         import sys
         from mnemule import Memory
-        with Memory(sys.argv[1]) as memory:
+        with Memory(sys.argv[1], encoder="hologram") as memory:
             memory.add("red car", user_id="u")
             memory.search("car", user_id="u")
-        assert not {"onnxruntime", "huggingface_hub", "numba"} & sys.modules.keys()
-        sys.modules["onnxruntime"] = None
-        Memory(sys.argv[1], encoder="minilm")
+        print({"onnxruntime", "huggingface_hub", "numba"} & sys.modules.keys())
     """
-    assert "pip install '.[semantic]'" in run_python(code, tmp_path / "a").stderr.splitlines()[-1]
-
-
-@pytest.fixture(scope="module")
-def minilm():
-    try:
-        models.download(ALIASES["minilm"])
-    except EncoderError as error:
-        if os.environ.get("CI"):
-            raise
-        pytest.skip(f"the model hub can't be reached: {error}")
-    return models.cached_folder(ALIASES["minilm"])
+    assert run_python(code, tmp_path / "a").stdout == "set()\n"
 
 
 @pytest.mark.usefixtures("minilm")
