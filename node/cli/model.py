@@ -33,3 +33,6 @@ def export(folder: str) -> None:
     spool: Path = as_path(folder, "the spool")
     model_delivery.export(Home(store_path(), Host()), spool)
     say(f"The model is in {spool / default_model.FOLDER_NAME}.")
+
+
+COMMANDS = (model,)
