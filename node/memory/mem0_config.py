@@ -56,7 +56,7 @@ def is_config(value: object) -> bool:
 
 def checked_config(config: object) -> dict[str, Any]:
     """Returns a configuration in any of its forms as a dict, without the keys that are None."""
-    return _as_dict(config, "the config")
+    return as_dict(config, "the config")
 
 
 def read_config(config: object, path: object = None) -> tuple[dict[str, Any], "Application"]:
@@ -68,12 +68,12 @@ def read_config(config: object, path: object = None) -> tuple[dict[str, Any], "A
     from mnemule.node.memory.mem0_stores import VectorStore
 
     given = checked_config(config)
-    sections = {name: _as_dict(given[name], name) for name in _SECTIONS if name in given}
+    sections = {name: as_dict(given[name], name) for name in _SECTIONS if name in given}
     unused = sorted(key if isinstance(key, str) else quoted(key) for key in given.keys() - {*OWN_KEYS, "version"})
     _refuse_slips(unused)
     vectors = None
     if section := sections.get("vector_store"):
-        settings = _as_dict(section.get("config", {}), "vector_store.config")
+        settings = as_dict(section.get("config", {}), "vector_store.config")
         vectors = VectorStore.of(section.get("provider"), settings)
     application = place(given.get("path", path), vectors, given.get("history_db_path"))
     if unused:
@@ -105,7 +105,8 @@ def warn(message: str) -> None:
     warnings.warn(printable, Mem0ConfigWarning, stacklevel=1 + len(list(ours)))
 
 
-def _as_dict(value: object, what: str) -> dict[str, Any]:
+def as_dict(value: object, what: str) -> dict[str, Any]:
+    """Returns a dict, or an object of settings, as a dict without the keys that are None."""
     if hasattr(value, "model_dump"):  # Mem0's own classes. Dumping them would copy the clients that they may hold.
         value = {name: getattr(value, name) for name in getattr(value, "model_fields_set", ())}
     elif isinstance(value, SimpleNamespace):
