@@ -46,7 +46,10 @@ def main() -> None:
     except (OSError, ValueError) as error:
         sys.exit(f"can't read sentences from {options.chats}: {error}")
     print(f"{len(notes):,} notes of {statistics.fmean(map(len, notes)):.0f} characters", flush=True)
-    with tempfile.TemporaryDirectory(dir=options.scratch) as scratch, Memory(Path(scratch, "a"), name="a") as source:
+    with (
+        tempfile.TemporaryDirectory(dir=options.scratch) as scratch,
+        Memory(Path(scratch, "a"), name="a", encoder="hologram") as source,
+    ):
         root, tenth = Path(scratch), len(notes) // 10
         _add(source, notes[:tenth])
         source.backup(root / "tenth")
@@ -106,7 +109,7 @@ def _take_in(root: Path, key: str, query: str, digest: str) -> Intake:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     start, cpu_start = time.perf_counter(), time.process_time()
-    with Memory(root / "b", name="b", key=key) as memory:
+    with Memory(root / "b", name="b", key=key, encoder="hologram") as memory:
         memory.sync(root / "stick")
         found = memory.search(query, user_id=USER, limit=10)["results"]
         intake = Intake(time.perf_counter() - start, time.process_time() - cpu_start, _peak_bytes())
@@ -138,7 +141,7 @@ def _fts5_seconds(path: Path, notes: list[str]) -> float:
 
 def _idle(root: Path, source: Memory, count: int) -> bool:
     """By the mean, since only some syncs read a large file in full; and by CPU time, since none waits for a write."""
-    with Memory(root / "tenth") as tenth:
+    with Memory(root / "tenth", encoder="hologram") as tenth:
         pairs = ((tenth, root / "small-stick"), (source, root / "stick"))
         # The two take turns, so that a noisy machine slows both alike. The first round has something to write.
         _, *rounds = [list(itertools.starmap(_sync_ms, pairs)) for _ in range(1 + IDLE_SYNCS)]
@@ -158,7 +161,7 @@ def _sync_ms(memory: Memory, stick: Path) -> float:
 
 def _one_note(root: Path, source: Memory, note: str) -> bool:
     there, back = root / "there", root / "back"
-    with Memory(root / "b") as peer:
+    with Memory(root / "b", encoder="hologram") as peer:
         peer.sync(inbox=there, outbox=back, peer="a")
         source.sync(inbox=back, outbox=there, peer="b")
         before = set(there.iterdir())

@@ -163,7 +163,9 @@ class Card:
 
     def _open(self, key: str | None = None) -> Memory:
         host = Host(random=self.machine.random, files=self.machine)
-        return Memory(self.folder, name=self.name, key=key, sandbox=True, clock=self.machine.clock, host=host)
+        return Memory(
+            self.folder, name=self.name, key=key, encoder="hologram", sandbox=True, clock=self.machine.clock, host=host
+        )
 
 
 def _header(op: Op) -> Header:

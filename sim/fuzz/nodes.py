@@ -40,7 +40,7 @@ def host_for(name: str) -> Host:
 
 
 def opened(stack: ExitStack, folder: Path, name: str, **options: Any) -> Memory:
-    options |= {"name": name, "key": KEY.text(), "durability": "normal"}
+    options |= {"name": name, "key": KEY.text(), "durability": "normal", "encoder": "hologram"}
     return stack.enter_context(Memory(folder / name, clock=lambda: NOW_S, host=host_for(name), **options))
 
 
