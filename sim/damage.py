@@ -59,6 +59,7 @@ def make_fixture(folder: Path, count: int) -> None:
     # With a fixed clock and fixed keys, a seed damages the same bytes in every run.
     host = Host(random=Random(1).randbytes)
     options: dict[str, Any] = {"durability": "normal", "clock": lambda: START_SECONDS, "host": host}
+    options["encoder"] = "hologram"
     with (
         Memory(folder / "store", name="ridge", **options) as ridge,
         Memory(folder / "delta", name="delta", key=ridge.fleet_key(), **options) as delta,
@@ -100,7 +101,7 @@ def trial(fixture: Path, folder: Path, harm: Harm, seed: int) -> Outcome:
     with Memory(folder / "store", read_only=True) as memory:
         everything, key = _texts(memory), memory.fleet_key()
     damage_pages(folder / "store", harm, Random(seed))
-    with Memory(folder / "store") as memory, Memory(folder / "new", key=key) as newcomer:
+    with Memory(folder / "store") as memory, Memory(folder / "new", key=key, encoder="hologram") as newcomer:
         memory.verify(repair=True)
         saved = _texts(memory)
         if not saved <= everything:

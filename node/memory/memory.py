@@ -48,6 +48,7 @@ class Memory(NoteCalls, FileCalls, FactCalls, FleetCalls, GuardCalls, Experience
         site: str | None = None,
         key: str | None = None,
         encoder: EncoderChoice = None,
+        offline: bool = False,
         codec: str | None = None,
         durability: Literal["full", "normal"] = "full",
         read_only: bool = False,
@@ -69,6 +70,8 @@ class Memory(NoteCalls, FileCalls, FactCalls, FleetCalls, GuardCalls, Experience
             site: Where the node stands, which the store remembers and puts in new notes' metadata. "" removes it.
             key: The fleet key, for a new store. Without it the node starts a fleet of its own.
             encoder: "hologram" (no model), "minilm", "hf:OWNER/MODEL", "plugin:NAME", a model's folder or a function.
+                A new store uses "minilm", which is downloaded once if the model hub answers within three seconds.
+            offline: Doesn't download "minilm". Search goes by keywords until it is fetched or comes by stick.
             codec: How an encoder's vectors are compressed.
             redundancy: Keeps three copies of each index file. The store remembers this, the codec and the encoder.
             durability: With "normal", writes are faster, but a power cut can lose the last one.
@@ -100,7 +103,6 @@ class Memory(NoteCalls, FileCalls, FactCalls, FleetCalls, GuardCalls, Experience
         check_guards(given["sandbox"], given["pii"])
         project = scope_id(given["project"], "the project")
         site = remembered_site.checked_site(given["site"])
-        index = IndexChoices(given["encoder"], given["codec"], given["redundancy"])
         durable = given["durability"] == "full"
         device = Device(
             given["path"],
@@ -110,6 +112,7 @@ class Memory(NoteCalls, FileCalls, FactCalls, FleetCalls, GuardCalls, Experience
             plugin_names=given["plugins"],
             read_only=read_only,
         )
+        index = IndexChoices(given["encoder"], given["codec"], given["redundancy"], not device.home.exists(), offline)
         self._node = Node(device, name=given["name"], key=given["key"], durable=durable, index=index)
         try:
             self._node.policy = remembered_guards.policy_for_opener(self._node, given["sandbox"], given["pii"])
@@ -184,6 +187,7 @@ class Memory(NoteCalls, FileCalls, FactCalls, FleetCalls, GuardCalls, Experience
         return Memory(
             branches.ensure(node, name),
             encoder=node.log.index_choices.encoder,
+            offline=True,
             clock=node.device.clock,
             progress=node.device.progress,
             host=node.device.host,

@@ -31,7 +31,7 @@ def main() -> None:
     options = parser.parse_args()
 
     report, situations = Report(), corpus.sentences(options.cases, options.links)
-    with tempfile.TemporaryDirectory() as folder, Memory(folder, durability="normal") as memory:
+    with tempfile.TemporaryDirectory() as folder, Memory(folder, durability="normal", encoder="hologram") as memory:
         _time_events(report, memory, "new faults, empty store", [_error(f"a{n}", n) for n in range(CALLS)])
         for batch in batches(corpus.notes(options.cases, options.notes)):
             memory.add(batch, user_id=USER, infer=False)

@@ -72,7 +72,7 @@ def _one_user(path: str, count: int, queries: list[str], report: Report) -> None
 def _grow(scratch: Path, count: int, queries: list[str]) -> Growth:
     with (
         _anonymous_kib() as samples,
-        Memory(scratch / "store") as memory,
+        Memory(scratch / "store", encoder="hologram") as memory,
         (scratch / "notes").open(encoding="utf-8", newline="\n") as lines,
     ):
         notes = (line.removesuffix("\n") for line in lines)
@@ -116,7 +116,8 @@ def _fill(path: str, users: int, compared: list[str], folder: Path) -> None:
     shutil.rmtree(partial, ignore_errors=True)
     with ExitStack() as stack:
         stores = {
-            name: stack.enter_context(Memory(partial / name, durability="normal")) for name in ("shared", *compared)
+            name: stack.enter_context(Memory(partial / name, durability="normal", encoder="hologram"))
+            for name in ("shared", *compared)
         }
         for visit in range(1, USER_VISITS + 1):
             turns = ((f"user{number}", list(itertools.islice(notes, VISIT_NOTES))) for number in range(users))
@@ -133,8 +134,8 @@ def _many_users(path: str, users: int, folder: Path, queries: list[str], report:
     if not folder.exists():
         _fill(path, users, compared, folder)
     with ExitStack() as stack:
-        shared = stack.enter_context(Memory(folder / "shared"))
-        alone = {user: stack.enter_context(Memory(folder / user)) for user in compared}
+        shared = stack.enter_context(Memory(folder / "shared", encoder="hologram"))
+        alone = {user: stack.enter_context(Memory(folder / user, encoder="hologram")) for user in compared}
         searches: list[Callable[[tuple[str, str]], object]] = [
             lambda asked: shared.search(asked[1], user_id=asked[0], limit=10),
             lambda asked: alone[asked[0]].search(asked[1], user_id=asked[0], limit=10),
