@@ -15,6 +15,7 @@ from mnemule.node.core.versions import StaleVersionError
 from mnemule.node.history.proofs import verify_proof
 from mnemule.node.memory.async_memory import AsyncMemory
 from mnemule.node.memory.mem0_config import MemoryConfig
+from mnemule.node.memory.mem0_stand_in import stand_in_for_mem0
 from mnemule.node.memory.memory import Memory
 
 __all__ = [
@@ -31,5 +32,6 @@ __all__ = [
     "StorageError",
     "UsageError",
     "ValidationError",
+    "stand_in_for_mem0",
     "verify_proof",
 ]

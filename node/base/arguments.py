@@ -10,6 +10,7 @@ from uuid import UUID
 
 from mnemule.crdt.edits import METADATA_MAX_DEPTH, METADATA_PREFIX
 from mnemule.crdt.errors import UsageError, ValidationError, quoted
+from mnemule.node.base.chat_messages import as_message_dict, is_message_object
 from mnemule.node.base.extent import check_extent
 from mnemule.node.base.tags import split_tags
 from mnemule.node.base.times import parse_time
@@ -112,7 +113,7 @@ def expiry(value: object) -> str | None:
 
 def messages_of(messages: object) -> list[Said]:
     """Returns the messages that become notes: all but the system's and the blank ones."""
-    if isinstance(messages, str | Mapping):
+    if isinstance(messages, str | Mapping) or is_message_object(messages):
         messages = [messages]
     if not isinstance(messages, list | tuple):
         raise ValidationError(
@@ -120,7 +121,7 @@ def messages_of(messages: object) -> list[Said]:
         )
     if len(messages) > BATCH_MAX_MESSAGES:
         raise UsageError(f"{len(messages):,} messages are over the limit of {BATCH_MAX_MESSAGES:,} in one call")
-    numbered = dict(enumerate(messages, 1))
+    numbered = dict(enumerate(map(as_message_dict, messages), 1))
     malformed = [number for number, message in numbered.items() if _lacks_content(message)]
     # As in Mem0, a transcript may hold items that are not messages. A call with nothing else is a mistake.
     if malformed and len(malformed) < len(numbered):

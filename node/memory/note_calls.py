@@ -5,6 +5,7 @@ from typing import Any
 
 from mnemule.crdt.errors import ValidationError, quoted
 from mnemule.node.base import arguments
+from mnemule.node.base.chat_messages import ChatMessage
 from mnemule.node.base.filters import select
 from mnemule.node.base.times import When
 from mnemule.node.base.windows import Order, checked_order, window_of
@@ -18,7 +19,7 @@ from mnemule.node.results.notes import Deleted
 from mnemule.node.results.pages import Page, first_page
 from mnemule.node.search import hits
 
-Messages = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
+Messages = str | Mapping[str, Any] | ChatMessage | Sequence[str | Mapping[str, Any] | ChatMessage]
 
 
 class NoteCalls:
@@ -50,7 +51,7 @@ class NoteCalls:
         """Stores each message verbatim as a note, all or none, and extracts its facts.
 
         Args:
-            messages: Text, a dict with `content` and perhaps `role`, `name` and `timestamp`, or a list of these.
+            messages: Text, a LangChain message, a dict of `content`, `role`, `name` and `timestamp`, or a list.
             user_id, agent_id, run_id: The scope. Give at least one.
             metadata: A dict of JSON values, which each note gets.
             timestamp: When it was said, if not now.
@@ -64,7 +65,8 @@ class NoteCalls:
             memory_type: Mem0's "procedural_memory", which goes into the metadata of an agent's note.
             prompt, llm: Mem0's, with no effect.
         Returns: An entry for each message that is not blank or the system's. Its `event` is ADD, QUARANTINE, or NOOP
-            for a lone, undated, inferred message that repeats a note exactly and would change no fact.
+            for a lone, undated, inferred message that repeats a note exactly and would change no fact,
+            and for the turns of a conversation that were sent before.
         Raises: ValidationError without a scope; RefusedError if `pii="block"` finds personal data; NotFoundError if
             `replaces` names no such note.
 

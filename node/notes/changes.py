@@ -23,11 +23,12 @@ from mnemule.node.facts import extraction
 from mnemule.node.facts.extraction import Stated
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.facts.loans import write_loan
+from mnemule.node.notes import conversations
 from mnemule.node.results import Added, Updated
 from mnemule.palace.source import Scope
 from mnemule.trace.facts.registers import Owner
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.write.screened import wordless
+from mnemule.trace.write.screened import Screened, wordless
 from mnemule.trace.write.writer import Writer
 
 
@@ -58,8 +59,23 @@ def add(
     }
     replaced_ids = _replaced_ids(replaces, len(said))
     with collector_paused(len(said)):
-        edits = [Edit({**shared, TEXT: each.text}, (), origins[each[1:]]) for each in said]
+        edits = screened(node, [Edit({**shared, TEXT: each.text}, (), origins[each[1:]]) for each in said])
+        if infer and conversations.is_conversation(messages):
+            return _add_turns(node, edits, scope, replaced_ids)
         return _add(node, edits, scope, infer, replaced_ids)
+
+
+def _add_turns(node: Node, edits: list[Screened], scope: Scope, replaced_ids: list[object]) -> list[Added]:
+    """Adds the messages of a conversation that were not sent before, and answers NOOP for the others."""
+    stored = conversations.already_stored(node, edits)
+    new = [edit for place, edit in enumerate(edits) if place not in stored]
+    added = iter(_add(node, new, scope, True, replaced_ids, is_alone=not stored))
+    return [
+        _added(stored[place].id, edit._replace(sandboxed=stored[place].sandboxed), "NOOP")
+        if place in stored
+        else next(added)
+        for place, edit in enumerate(edits)
+    ]
 
 
 def _replaced_ids(replaces: object, message_count: int) -> list[object]:
@@ -87,9 +103,11 @@ def _without_echoed_secrets(message: Said) -> Said:
     return message if message.role == DEFAULT_ROLE else message._replace(text=without_secrets(message.text))
 
 
-def _add(node: Node, given: list[Edit], scope: Scope, infer: bool, replaced_ids: list[object]) -> list[Added]:
-    edits = screened(node, given)
-    may_repeat = infer and len(edits) == 1 and edits[0].origin.said_at is None and not replaced_ids
+def _add(
+    node: Node, edits: list[Screened], scope: Scope, infer: bool, replaced_ids: list[object], is_alone: bool = True
+) -> list[Added]:
+    """Writes new notes. Unless `is_alone`, they go on from earlier messages, and even a "Yes." repeats nothing."""
+    may_repeat = infer and is_alone and len(edits) == 1 and edits[0].origin.said_at is None and not replaced_ids
     stating = extraction.with_facts(node, edits) if infer else list(map(Stated, edits))
     edits = [stated.edit for stated in stating]
 
