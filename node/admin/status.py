@@ -126,9 +126,9 @@ def _warnings(report: Status) -> list[str]:
     if report["damaged_ops"]:
         warnings.append(f"{report['damaged_ops']} damaged changes will come back from the next spool or peer with them")
     if report["index"]["problem"]:
-        warnings.append(f"the encoder is failing, so search goes by keywords: {report['index']['problem']}")
+        warnings.append(f"search goes by keywords alone: {report['index']['problem']}")
     if report["index"]["pending"]:
-        warnings.append(f"{report['index']['pending']} notes await their vectors; keywords find them meanwhile")
+        warnings.append(f"{report['index']['pending']} notes await their vectors; `mnemule reindex` makes them")
     if report["rewrite_pending"]:
         warnings.append("erased text is hidden but still on the disk; the next sync with room to spare removes it")
     return warnings
