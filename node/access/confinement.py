@@ -2,7 +2,8 @@
 
 from mnemule import Memory
 from mnemule.node.access.rights import Caller, ForbiddenError
-from mnemule.node.core.lookup import not_found
+from mnemule.node.base.arguments import scope_id
+from mnemule.node.core.lookup import find, not_found
 
 
 def is_confined(caller: Caller) -> bool:
@@ -15,12 +16,15 @@ def editor(caller: Caller) -> Memory:
 
 
 def changeable(caller: Caller, memory_id: str, agent_id: str | None) -> str:
-    """Returns the id if the key may change that note. It may not rewrite or delete one that it can't read."""
+    """Returns the id if the key may change that note. It may not rewrite, delete or restore one that it can't read."""
+    caller.own(memory_id)
     if caller.may("admin"):
-        return caller.own(memory_id)
-    note = caller.memory.get(caller.own(memory_id), agent_id=agent_id)
+        return memory_id
+    node = caller.memory._node
+    with node.store.read() as views:
+        note = find(views, memory_id, node.sight(scope_id(agent_id, "agent_id")))
     if note is None:
         raise not_found(memory_id)
-    if is_confined(caller) and not note.get("sandboxed"):
+    if is_confined(caller) and not note.sandboxed:
         raise ForbiddenError("on this server a write key can change only notes that are in a sandbox")
     return memory_id

@@ -10,11 +10,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
-from mnemule import DiskFullError, MnemuleError, NotFoundError, UsageError
+from mnemule import DiskFullError, MnemuleError, NotFoundError, StaleVersionError, UsageError
 from mnemule.node.access.rights import ForbiddenError
 
 HANDLED = (HTTPException, RequestValidationError, MnemuleError)
-_CALLER_MISTAKES = ((ForbiddenError, 403), (NotFoundError, 404), (UsageError, 400))
+_CALLER_MISTAKES = ((ForbiddenError, 403), (NotFoundError, 404), (StaleVersionError, 409), (UsageError, 400))
 
 logger = logging.getLogger("mnemule")
 

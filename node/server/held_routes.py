@@ -3,15 +3,16 @@
 Held text is not for models, and an agent must not vouch for itself, so even the listings take the admin role.
 """
 
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from mnemule.node.core.audit_trail import EVENTS
+from mnemule.node.detect.offending_words import offending_words
 from mnemule.node.notes.held import PROMOTION_MIN_CONFIDENCE
 from mnemule.node.results import Held, Message, TrailEntry
-from mnemule.node.server.requests import ERRORS, HAS_MORE_HEADER, Admin, Body, gives, paged
+from mnemule.node.server.requests import ERRORS, HAS_MORE_HEADER, Admin, AsSeen, gives, paged
 
 router = APIRouter(tags=["Guards"], responses=ERRORS)
 
@@ -21,11 +22,15 @@ class UserQuery(BaseModel):
     limit: int | None = Field(None, ge=0, description=f"Left out, all. `{HAS_MORE_HEADER}` says if it cut the list.")
 
 
-class QuarantineQuery(UserQuery):
+class ProjectQuery(UserQuery):
     project: str | None = None
 
 
-class SandboxQuery(QuarantineQuery):
+class QuarantineQuery(ProjectQuery):
+    highlight: bool = Field(False, description="Adds `offending`: where in the text the filter found an injection.")
+
+
+class SandboxQuery(ProjectQuery):
     agent_id: str | None = None
 
 
@@ -33,19 +38,28 @@ class TrailQuery(UserQuery):
     event: str | None = Field(None, description=f"One of {', '.join(EVENTS)}.")
 
 
-class Accusation(Body):
+class Accusation(AsSeen):
     reason: str | None = None
 
 
-class Promotion(Body):
+class Promotion(AsSeen):
     min_confidence: float = Field(PROMOTION_MIN_CONFIDENCE, ge=0, le=1)
 
 
-@router.get("/quarantine", **gives(list[Held]))
-def list_quarantined(caller: Admin, asked: Annotated[QuarantineQuery, Query()], response: Response) -> list[Held]:
+class Marked(Held):
+    offending: NotRequired[list[tuple[int, int]]]  # The start and end of each stretch, in characters.
+
+
+@router.get("/quarantine", **gives(list[Marked]))
+def list_quarantined(caller: Admin, asked: Annotated[QuarantineQuery, Query()], response: Response) -> list[Marked]:
     """The quarantined notes with their text, newest first. Keep them from models."""
     user_id = caller.scope(asked.user_id)["user_id"]
-    return paged(response, caller.in_project(asked.project).quarantined(user_id=user_id, limit=asked.limit))
+    notes = paged(response, caller.in_project(asked.project).quarantined(user_id=user_id, limit=asked.limit))
+    return [_marked(note) if asked.highlight else Marked(**note) for note in notes]
+
+
+def _marked(note: Held) -> Marked:
+    return Marked(**note, offending=offending_words(note["memory"]))
 
 
 @router.post("/quarantine/{memory_id}", **gives(Message))
@@ -55,9 +69,9 @@ def quarantine(caller: Admin, memory_id: str, asked: Accusation | None = None) -
 
 
 @router.post("/quarantine/{memory_id}/release", **gives(Message))
-def release(caller: Admin, memory_id: str) -> Message:
+def release(caller: Admin, memory_id: str, asked: AsSeen | None = None) -> Message:
     """Lifts a note's quarantine on every node."""
-    return caller.memory.release(caller.own(memory_id))
+    return caller.memory.release(caller.own(memory_id), if_version=asked.if_version if asked else None)
 
 
 @router.get("/sandbox", **gives(list[Held]))
@@ -71,8 +85,7 @@ def list_sandboxed(caller: Admin, asked: Annotated[SandboxQuery, Query()], respo
 @router.post("/sandbox/{memory_id}/promote", **gives(Message))
 def promote(caller: Admin, memory_id: str, asked: Promotion | None = None) -> Message:
     """Screens a sandboxed note again and shows it to its user. A refusal is a 400 with the reason."""
-    floor = asked.min_confidence if asked else PROMOTION_MIN_CONFIDENCE
-    return caller.memory.promote(caller.own(memory_id), min_confidence=floor)
+    return caller.memory.promote(caller.own(memory_id), **(asked.model_dump() if asked else {}))
 
 
 @router.get("/trail", **gives(list[TrailEntry]))

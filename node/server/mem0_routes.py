@@ -1,22 +1,27 @@
 """The routes of Mem0's self-hosted server."""
 
+import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from mnemule import Memory, UsageError
+from mnemule import UsageError
 from mnemule.node.access.confinement import changeable, editor
-from mnemule.node.access.rights import Scope
-from mnemule.node.core.lookup import up_to
+from mnemule.node.base.windows import Order
 from mnemule.node.notes.entities import SCOPE_FIELD_OF, Entity, EntityType, entities
-from mnemule.node.results import AddResult, Event, Item, Items, Message, Updated
+from mnemule.node.results import AddResult, Event, Item, Message, Updated
+from mnemule.node.server.pages import Found, page_of
 from mnemule.node.server.requests import (
     ERRORS,
     RESULTS_MAX_COUNT,
     Admin,
     Body,
+    IfVersion,
+    IfVersionQuery,
+    Offset,
     OpenBody,
+    Period,
     Reader,
     SandboxAgent,
     ScopeFields,
@@ -26,6 +31,9 @@ from mnemule.node.server.requests import (
 )
 
 DEFAULT_TOP_K = 20
+_PAGING = ("top_k", "limit", "offset")
+# Every note has at least one of the three ids.
+_EVERYONE = {"OR": [{field: "*"} for field in SCOPE_FIELD_OF.values()]}
 
 TopK = Annotated[int, Field(ge=0, le=RESULTS_MAX_COUNT)]
 
@@ -45,22 +53,34 @@ class Addition(Body, ScopeFields):
     timestamp: str | float | None = Field(None, description="When it was said, if not now.")
     expiration_date: str | None = None
     infer: bool | None = Field(None, description="False skips fact extraction.")
+    replaces: str | list[str] | None = Field(None, description="The ids of notes that this one message supersedes.")
     memory_type: str | None = None
     prompt: str | None = Field(None, description="Has no effect.")
 
 
-class Listing(ScopeFields):
+class Paged(ScopeFields, Period):
     top_k: TopK | None = Field(None, description=f"At most this many. Default: {DEFAULT_TOP_K}.")
     limit: TopK | None = Field(None, description="The same as top_k.")
-    offset: int = Field(0, ge=0)
+    offset: Offset = 0
+    order: Order | None = Field(None, description="By when the notes were said.")
+
+    def count(self, default: int) -> int:
+        """Returns how many notes make a page."""
+        sizes = {size for size in (self.top_k, self.limit) if size is not None}
+        if len(sizes) > 1:
+            raise UsageError("limit and top_k are the same thing; give one")
+        return sizes.pop() if sizes else default
+
+
+class Listing(Paged):
+    filters: str | None = Field(None, description="As for a search, in JSON.")
     show_expired: bool = False
 
 
-class Search(Body, ScopeFields):
+class Search(Body, Paged):
     query: str = Field(examples=["Where is pump 3?"])
     filters: dict[str, Any] | None = None
-    top_k: TopK | None = None
-    limit: TopK | None = Field(None, description="The same as top_k.")
+    highlight: bool = Field(False, description="Adds `matches`: where each note has the query's words.")
     threshold: float | None = Field(None, ge=0, le=1)
     as_of: str | None = Field(None, description="Only what had been said by then.")
     reference_date: str | None = Field(None, description="What the query's relative dates count from.")
@@ -73,42 +93,37 @@ class Change(OpenBody):
     text: str | None = None
     metadata: dict[str, Any] | None = Field(None, description="Merged in, key by key.")
     expiration_date: str | None = Field(None, description="Null clears it.")
+    if_version: IfVersion = None
 
 
 @router.post("/memories", **gives(AddResult))
 def add_memories(caller: Writer, asked: Addition) -> AddResult:
     """Keeps each message verbatim, as one note. Give at least one of the three scope ids."""
     caller = caller.writing_as(asked.agent_id)
+    for replaced in [asked.replaces] if isinstance(asked.replaces, str) else asked.replaces or ():
+        changeable(caller, replaced, asked.agent_id)
     return asked.memory(caller).add(**asked.scope(caller), **asked.options())
 
 
-@router.get("/memories", **gives(Items))
-def list_memories(caller: Reader, asked: Annotated[Listing, Query()]) -> Items:
+@router.get("/memories", **gives(Found))
+def list_memories(caller: Reader, asked: Annotated[Listing, Query()]) -> Found:
     """A scope's notes, the last written first. An admin key may leave the scope out, and gets everyone's."""
-    scope = asked.scope(caller)
-    if not _names_someone(scope):
+    scope, filters = asked.scope(caller), _from_json(asked.filters)
+    is_unscoped = filters is None and all(value is None for value in scope.values())
+    if is_unscoped:
         caller.require("admin")
-    count = next(size for size in (asked.top_k, asked.limit, DEFAULT_TOP_K) if size is not None)
-    notes = _notes(asked.memory(caller), scope, asked.offset + count + 1, asked.show_expired)
-    return up_to(iter(notes[asked.offset :]), count)
+        filters = _EVERYONE
+    count = asked.count(RESULTS_MAX_COUNT if is_unscoped else DEFAULT_TOP_K)
+    options = asked.options("filters", *_PAGING)
+    notes = asked.memory(caller).get_all(**scope, filters=filters, limit=asked.offset + count, **options)
+    return page_of(caller, notes, asked.offset)
 
 
-def _names_someone(scope: Scope) -> bool:
-    return any(value is not None for value in scope.values())
-
-
-def _notes(memory: Memory, scope: Scope, limit: int, show_expired: bool) -> list[Item]:
-    if _names_someone(scope):
-        return memory.get_all(**scope, limit=limit, show_expired=show_expired)["results"]
-    # Every note has one of the three ids: those with a user, then those with an agent but no user, then the rest.
-    notes: list[Item] = []
-    listed: list[dict[str, str]] = []
-    for field in SCOPE_FIELD_OF.values():
-        if len(notes) < limit:
-            filters = {field: "*", "NOT": listed}
-            notes += memory.get_all(filters=filters, limit=limit - len(notes), show_expired=show_expired)["results"]
-        listed.append({field: "*"})
-    return notes
+def _from_json(filters: str | None) -> Any:
+    try:
+        return None if filters is None else json.loads(filters)
+    except (ValueError, RecursionError):
+        raise UsageError('filters must be JSON, such as {"site": "ridge"}') from None
 
 
 @router.delete("/memories", **gives(Message))
@@ -132,9 +147,11 @@ def update_memory(caller: Writer, memory_id: str, asked: Change, agent_id: Sandb
 
 
 @router.delete("/memories/{memory_id}", **gives(Message))
-def delete_memory(caller: Writer, memory_id: str, agent_id: SandboxAgent = None) -> Message:
-    """Its history keeps the text; `POST /erase` doesn't."""
-    caller.memory.delete(changeable(caller, memory_id, agent_id))
+def delete_memory(
+    caller: Writer, memory_id: str, agent_id: SandboxAgent = None, if_version: IfVersionQuery = None
+) -> Message:
+    """It can be restored, since its history keeps the text. After `POST /erase` it can't."""
+    caller.memory.delete(changeable(caller, memory_id, agent_id), if_version=if_version)
     return {"message": "Memory deleted successfully"}
 
 
@@ -144,13 +161,12 @@ def memory_history(caller: Reader, memory_id: str, agent_id: SandboxAgent = None
     return caller.memory.history(memory_id, agent_id=agent_id) if caller.reaches(memory_id) else []
 
 
-@router.post("/search", **gives(Items))
-def search(caller: Reader, asked: Search) -> Items:
+@router.post("/search", **gives(Found))
+def search(caller: Reader, asked: Search) -> Found:
     """The notes that bear on the query, best first. The scope goes at the top level or in the filters."""
-    options = asked.options()
-    if asked.limit is None:
-        options.setdefault("top_k", DEFAULT_TOP_K)
-    return asked.memory(caller).search(**asked.scope(caller), **options)
+    limit = asked.offset + asked.count(DEFAULT_TOP_K)
+    hits = asked.memory(caller).search(**asked.scope(caller), limit=limit, **asked.options("highlight", *_PAGING))
+    return page_of(caller, hits, asked.offset, asked.query if asked.highlight else None)
 
 
 @router.get("/entities", **gives(list[Entity]))

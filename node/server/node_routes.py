@@ -7,9 +7,10 @@ from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
 from mnemule.node.access.confinement import is_confined
+from mnemule.node.access.overview import Overview, overview
 from mnemule.node.access.rights import Role
 from mnemule.node.results import Conflict, Erased, Message, ScopeCount, Status
-from mnemule.node.server.requests import ERRORS, Admin, Body, OpenBody, Reader, StoreReader, Writer, gives
+from mnemule.node.server.requests import ERRORS, Admin, Body, IfVersion, OpenBody, Reader, StoreReader, Writer, gives
 
 router = APIRouter(tags=["Node"], responses=ERRORS)
 
@@ -24,6 +25,7 @@ class Erasure(Body):
     memory_id: str | list[str] | None = Field(None, description="One id or several, of at least 8 characters each.")
     user_id: str | None = None
     dry_run: bool = Field(False, description="Only count the notes that would go.")
+    if_version: IfVersion = None
 
 
 class KeyInfo(TypedDict):
@@ -55,12 +57,18 @@ def resolve_conflict(caller: Writer, asked: Settlement) -> Message:
 def erase(caller: Admin, asked: Erasure) -> Erased:
     """Removes the text of notes, or of all of a user's, for good and from the whole fleet. Give one of the two."""
     prefixes = [asked.memory_id] if isinstance(asked.memory_id, str) else asked.memory_id
-    return caller.erase(prefixes, asked.user_id, asked.dry_run)
+    return caller.erase(prefixes, asked.user_id, asked.dry_run, asked.if_version)
 
 
 @router.get("/users", **gives(list[ScopeCount]))
 def list_users(caller: Reader) -> list[ScopeCount]:
     return caller.users()
+
+
+@router.get("/overview", **gives(Overview))
+def show_overview(caller: Reader) -> Overview:
+    """Each user's count of present and deleted notes, and how many conflicts and held notes wait."""
+    return overview(caller)
 
 
 @router.get("/status", **gives(Status))

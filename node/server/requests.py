@@ -9,7 +9,7 @@ import typing_extensions
 from fastapi import Depends, Query, Request, Response, Security
 from fastapi.routing import APIRoute
 from fastapi.security import APIKeyHeader, HTTPBearer
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from mnemule import Memory, UsageError
 from mnemule.node.access.rights import Caller, Role, Scope
@@ -20,6 +20,7 @@ from mnemule.node.results.pages import Page
 T = TypeVar("T")
 
 RESULTS_MAX_COUNT = 1000
+OFFSET_MAX_COUNT = 1_000_000_000
 NAMED_MAX_PARAMETERS = 10
 HAS_MORE_HEADER = "X-Has-More"
 
@@ -69,6 +70,10 @@ Admin = Annotated[Caller, _needs("admin")]
 StoreReader = Annotated[Caller, _needs("read", whole_store=True)]
 StoreAdmin = Annotated[Caller, _needs("admin", whole_store=True)]
 SandboxAgent = Annotated[str | None, Query(description="The agent in whose sandbox it is, if it is in one.")]
+Offset = Annotated[int, Field(ge=0, le=OFFSET_MAX_COUNT, description="How many to pass over, for the next page.")]
+_IF_VERSION = "The `version` that was read. If it has changed since, nothing is done and the reply is a 409."
+IfVersion = Annotated[str | None, Field(description=_IF_VERSION)]
+IfVersionQuery = Annotated[str | None, Query(description=_IF_VERSION)]
 
 
 class Body(BaseModel):
@@ -90,6 +95,17 @@ class OpenBody(BaseModel):
     model_config = ConfigDict(strict=True)
 
 
+class AsSeen(Body):
+    """The body of a change that can be made to depend on what its author saw."""
+
+    if_version: IfVersion = None
+
+
+class Period(BaseModel):
+    since: str | None = Field(None, description="Only the notes that were said at this time or later.")
+    until: str | None = Field(None, description="Only those said by this time. A date includes its whole day.")
+
+
 class ScopeFields(BaseModel):
     user_id: str | None = None
     agent_id: str | None = None
@@ -102,9 +118,9 @@ class ScopeFields(BaseModel):
     def scope(self, caller: Caller) -> Scope:
         return caller.scope(self.user_id, self.agent_id, self.run_id)
 
-    def options(self) -> dict[str, Any]:
-        """Returns the other fields as arguments for a call. Null leaves one at its default."""
-        fields = self.model_dump(exclude=set(ScopeFields.model_fields))
+    def options(self, *but: str) -> dict[str, Any]:
+        """Returns the other fields, but those named, as arguments for a call. Null leaves one at its default."""
+        fields = self.model_dump(exclude={*ScopeFields.model_fields, *but})
         return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -119,6 +135,7 @@ ERRORS: dict[int | str, dict[str, Any]] = {
         401: "No key, or one that is unknown or revoked",
         403: "The key's role or user, or the page's origin, rules this out",
         404: "No such id",
+        409: "It has changed since `if_version` was read",
         413: "The body is too large",
         421: "The server doesn't go by that host name",
         422: "A malformed request",

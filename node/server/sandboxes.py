@@ -13,6 +13,7 @@ from mnemule.node.server.keys import ApiKey, KeyFile
 
 def caller_for(memory: Memory, keys: KeyFile, key: ApiKey) -> Caller:
     """Returns the caller behind a request. Unless it is an admin, it sees no sandbox but its own."""
+    memory = memory._with_policy(api_key=key.name)
     if key.role == "admin":
         return Caller(memory, key.role, key.user_id)
     owned = set(key.sandboxes)
