@@ -1,5 +1,6 @@
 """The time phrases of a text with their places in it, for a reader that works out exact periods from them."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from mnemule.trace.extract.words import Word
 
 # The calendar takes a month or a year that stands alone for a date only after a word such as "in".
 _IN = Word("in", "in", frozenset({"<within>"}))
+# "In the past" is a set phrase, which would hide the period of "in the past six months".
+_PAST = re.compile(r"(?<=\bthe )past(?= \w)", re.IGNORECASE)
 
 
 class TimePhrase(NamedTuple):
@@ -22,10 +25,10 @@ class TimePhrase(NamedTuple):
 
 def time_phrases(text: str, languages: Languages, now: datetime) -> Iterator[TimePhrase]:
     """Yields the time phrases of a text, in order. Relative ones count from `now`."""
-    matches = list(TOKEN.finditer(text.replace("’", "'")))
+    matches = list(TOKEN.finditer(_PAST.sub("last", text.replace("’", "'"))))
     tokens = [match[0] for match in matches]
     language = languages.detect(tokens, languages.all[0])
-    words, first_tokens = language.lexicon.read(tokens, asking=True)
+    words, first_tokens = language.lexicon.read(tokens)
     first_tokens = [*first_tokens, len(tokens)]
     calendar = Calendar(words, language.pack, now)
     resume = 0

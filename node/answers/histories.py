@@ -1,0 +1,164 @@
+"""A thing's outages and its present state, from its entries in order of time."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from mnemule.node.answers.events import Event
+from mnemule.node.answers.examples import is_unread
+from mnemule.node.answers.matches import Match
+
+# Crews often log no repair. A fault this long after the last word of an outage starts another.
+SAME_OUTAGE_MAX = timedelta(days=14)
+# A repair is often logged twice: when it is made, and when the thing is handed back.
+SAME_REPAIR_MAX = timedelta(days=7)
+
+
+@dataclass
+class Outage:
+    start: Match
+    latest: Match  # The last entry that says that the thing is down.
+    end: Match | None = None
+
+
+@dataclass
+class History:
+    outages: list[Outage] = field(default_factory=list)
+    repairs: list[Match] = field(default_factory=list)
+    lone_repairs: list[Match] = field(default_factory=list)  # Repairs with no fault before them.
+    is_up: bool | None = None
+    since: Match | None = None  # The entry with which the present state began.
+    deciding: Match | None = None  # The last entry that gives the state.
+    doubt: Match | None = None  # A later entry that may have changed it, but couldn't be read.
+
+    @property
+    def open_outage(self) -> Outage | None:
+        return self.outages[-1] if self.is_up is False and self.outages else None
+
+
+def history_of(matches: list[Match]) -> History:
+    """Follows one thing through its entries, which come oldest first."""
+    follower = _Follower()
+    for match in matches:
+        follower.take(match)
+    return follower.history
+
+
+def outcome_of(match: Match) -> tuple[Event | None, bool]:
+    """Returns the state in which an entry leaves its thing, and whether it tells of a failure on the way."""
+    outcome = None
+    has_failed = False
+    for clause in match.clauses:
+        is_later = clause.has("contrast", "again", "now")
+        for event in clause.events:
+            is_down = outcome in (Event.FAULT, Event.STILL_DOWN)
+            if event == Event.FALSE_ALARM:
+                return event, False
+            if event == Event.FAULT:
+                has_failed = True
+                # In "repaired, the rod had snapped" and "replaced failed bearing", the fault is what was mended.
+                is_remedied = Event.REMEDY in clause.events[: clause.events.index(event)]
+                if outcome != Event.STILL_DOWN:
+                    outcome = Event.MENDED if is_remedied or (outcome == Event.MENDED and not is_later) else event
+            elif event in (Event.STILL_DOWN, Event.MENDED):
+                outcome = event
+            elif event == Event.WORKING and outcome != Event.MENDED:
+                outcome = Event.MENDED if is_down else event
+            elif event == Event.REMEDY and outcome == Event.FAULT:
+                outcome = Event.MENDED
+    return outcome, has_failed
+
+
+class _Follower:
+    def __init__(self) -> None:
+        self.history = History()
+        # The last entry, since the thing was known to work, that may have told of a failure in unknown words.
+        self._suspect: Match | None = None
+
+    def take(self, match: Match) -> None:
+        outcome, has_failed = outcome_of(match)
+        outage = self.history.open_outage
+        if outcome == Event.FALSE_ALARM:
+            if outage:
+                self.history.outages.pop()
+            self._settle(match, is_up=True)
+        elif outcome in (Event.FAULT, Event.STILL_DOWN):
+            self._take_fault(match, outcome, has_failed)
+        elif outcome == Event.MENDED or (outage and (outcome == Event.WORKING or _remedies(match, outage))):
+            self._take_repair(match, outcome, has_failed)
+        elif outcome == Event.WORKING:
+            self._settle(match, is_up=True)
+        else:
+            self._take_other(match)
+
+    def _take_fault(self, match: Match, outcome: Event, has_failed: bool) -> None:
+        outage = self.history.open_outage
+        is_again = any(clause.has("again") for clause in match.clauses)
+        is_fresh = outage and outcome == Event.FAULT and (is_again or self._is_after_a_repair(match, outage))
+        if outage and not is_fresh:
+            outage.latest = match
+        else:
+            start = self._suspect if outcome == Event.STILL_DOWN and not has_failed and self._suspect else match
+            self.history.outages.append(Outage(start, match))
+            self.history.is_up = None
+        self._settle(match, is_up=False, since=self.history.outages[-1].start)
+
+    def _is_after_a_repair(self, match: Match, outage: Outage) -> bool:
+        """Whether a thing that failed before must have been mended since, although no entry was read to say so."""
+        gap = match.entry.day - outage.latest.entry.day
+        return gap > SAME_OUTAGE_MAX or (self._suspect is not None and gap > timedelta(days=1))
+
+    def _take_repair(self, match: Match, outcome: Event | None, has_failed: bool) -> None:
+        history = self.history
+        outage = history.open_outage
+        if outage and not (has_failed and match.entry.day - outage.latest.entry.day > SAME_OUTAGE_MAX):
+            outage.end = match
+        elif start := self._unread_failure(match, has_failed):
+            history.outages.append(Outage(start, start, match))
+            history.is_up = False
+        elif not self._follows_a_repair(match):
+            history.lone_repairs.append(match)
+        if outcome != Event.WORKING and (outage or not self._follows_a_repair(match) or has_failed):
+            history.repairs.append(match)
+        self._settle(match, is_up=True)
+
+    def _unread_failure(self, match: Match, has_failed: bool) -> Match | None:
+        """Returns the entry that stands for the failure which a repair implies, if it implies one."""
+        is_back = Event.WORKING in match.events and Event.SERVICE not in match.events
+        suspect = self._suspect
+        if suspect and (is_back or has_failed or Event.DEFECT not in suspect.events):
+            return suspect
+        if has_failed and (match.events[0] == Event.FAULT or not self._follows_a_repair(match)):
+            return match
+        return None
+
+    def _follows_a_repair(self, match: Match) -> bool:
+        repairs = self.history.repairs
+        return bool(repairs) and match.entry.day - repairs[-1].entry.day <= SAME_REPAIR_MAX
+
+    def _take_other(self, match: Match) -> None:
+        unread = is_unread(match)
+        if unread or (Event.DEFECT in match.events and self.history.is_up is not False):
+            self._suspect = match
+        signs = ("not", "no_longer") if self.history.is_up else ("again", "now")
+        if any(clause.has("correction") or (unread and clause.has(*signs)) for clause in match.clauses):
+            self.history.doubt = match
+
+    def _settle(self, match: Match, is_up: bool, since: Match | None = None) -> None:
+        history = self.history
+        if history.is_up != is_up:
+            history.since = since or match
+        history.is_up = is_up
+        history.deciding = match
+        history.doubt = None
+        self._suspect = None
+
+
+def _remedies(match: Match, outage: Outage) -> bool:
+    """Whether work on a thing that is down has mended it. A new part has to be one that the fault's entries name."""
+    if Event.REMEDY not in match.events:
+        return False
+    if Event.PART not in match.events or match.name is None:
+        return True
+    named = {word.stem for each in (outage.start, outage.latest) for clause in each.clauses for word in clause.words}
+    parts = (word for clause in match.clauses if Event.PART in clause.events for word in clause.words)
+    return any(word.is_content and not word.is_in_name and word.stem in named for word in parts)

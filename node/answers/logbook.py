@@ -1,0 +1,116 @@
+"""The notes that one reader may see, found by their exact terms. Only the notes that are asked for are read."""
+
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mnemule.crdt.notes import Note
+from mnemule.node.answers.entries import Entry
+from mnemule.node.answers.glossary import DEFINING_TERMS, Glossary, read_glossary
+from mnemule.node.base.filters import Selection
+from mnemule.node.core import items
+from mnemule.node.core.index_source import TraceSource
+from mnemule.node.core.node import Node
+from mnemule.node.facts.knowledge import scope_holds
+from mnemule.node.results import Item
+from mnemule.node.search.query import Query
+from mnemule.palace.kernels.arrays import Rows
+from mnemule.trace.views.note_views import Views
+
+GLOSSARY_MAX_NOTES = 200
+NO_ROWS: Rows = np.empty(0, np.intp)
+
+
+class Logbook:
+    """One snapshot's notes. A row is a note's place in the index; arrays of rows are sorted and have no repeats."""
+
+    def __init__(self, node: Node, views: Views, query: Query, selection: Selection) -> None:
+        self.node = node
+        self.views = views
+        self.query = query
+        self.selection = selection
+        self.corpus = node.log.palace.finder(TraceSource(views), query.visibility).corpus
+        self._sight = node.sight(query.scope.agent, query.today)
+        self._entries: dict[int, Entry | None] = {}
+
+    def every_row(self) -> Rows:
+        return np.arange(self.corpus.notes)
+
+    def rows_of_each(self, terms: Sequence[str]) -> list[Rows]:
+        """Returns, for each term, the notes that have it."""
+        if not terms or not self.corpus.notes:
+            return [NO_ROWS] * len(terms)
+        return [np.unique(self.corpus.notes_of(matches.places)) for matches in self.corpus.find(terms)]
+
+    def rows_with_any(self, terms: Iterable[str]) -> Rows:
+        return union(self.rows_of_each(sorted(set(terms))))
+
+    def rows_with_all(self, terms: Sequence[str]) -> Rows:
+        return intersection(self.rows_of_each(terms)) if terms else NO_ROWS
+
+    def newest_first(self, rows: Rows) -> Rows:
+        """Returns the rows in order of their notes' times, the newest first."""
+        if not len(rows):
+            return rows
+        ordered: Rows = rows[np.lexsort([self.corpus.at("order", rows), self.corpus.at("time_ms", rows)])]
+        return ordered[::-1]
+
+    def items(self, rows: Rows) -> Iterator[Item]:
+        """Yields the items of the rows that the log, the reader's rights and the filters all admit."""
+        for key in self.corpus.at("key", rows).tolist() if len(rows) else ():
+            if item := self._item(key):
+                yield item
+
+    def entries(self, rows: Rows) -> Iterator[Entry]:
+        """Yields the admitted notes as entries, but for those that a later note replaces."""
+        if not len(rows):
+            return
+        for key, order in zip(
+            self.corpus.at("key", rows).tolist(), self.corpus.at("order", rows).tolist(), strict=True
+        ):
+            if key not in self._entries:
+                item = self._item(key)
+                self._entries[key] = self.entry_of(item, order) if item and "replaced_by" not in item else None
+            if entry := self._entries[key]:
+                yield entry
+
+    def metadata(self, rows: Rows) -> Iterator[dict[str, Any]]:
+        """Yields the metadata of the notes that the reader may see, whatever the filters say."""
+        return (note.metadata for note in self._notes(rows))
+
+    def _notes(self, rows: Rows) -> Iterator[Note]:
+        notes = map(self.views.note_of, self.corpus.at("key", rows).tolist() if len(rows) else ())
+        return (note for note in notes if note and self._is_in_sight(note))
+
+    def _is_in_sight(self, note: Note) -> bool:
+        """Whether the log shows a note as live and in scope. The index is only a view, and may be behind."""
+        return self._sight.admits(note) and scope_holds(self.query.scope, note.origin[:3])
+
+    def entry_of(self, item: Item, order: int = 0) -> Entry:
+        return Entry(item, order, self.node.device.extractor, self.glossary.shorthand)
+
+    @cached_property
+    def glossary(self) -> Glossary:
+        """What the log says of its own names and shorthand. That holds whatever the filters leave out."""
+        rows = self.newest_first(self.rows_with_any(DEFINING_TERMS))
+        if len(rows) > GLOSSARY_MAX_NOTES:  # Names are mostly explained at the start of a log.
+            rows = np.concatenate([rows[: GLOSSARY_MAX_NOTES // 2], rows[-GLOSSARY_MAX_NOTES // 2 :]])
+        return read_glossary(note.text for note in self._notes(rows))
+
+    def _item(self, key: int) -> Item | None:
+        note = self.views.note_of(key)
+        if note is None or not self._is_in_sight(note):
+            return None
+        item = items.item_in_sight(self.views, note, self._sight)
+        return item if self.selection.admits(item) else None
+
+
+def union(many: Iterable[Rows]) -> Rows:
+    return np.unique(np.concatenate([NO_ROWS, *many]))
+
+
+def intersection(many: Sequence[Rows]) -> Rows:
+    return functools.reduce(lambda one, other: np.intersect1d(one, other, assume_unique=True), many)

@@ -1,0 +1,105 @@
+"""The ways in which a log spells what a question names, and the rows of the notes that may hold them."""
+
+import string
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemule.crdt.names import NUMBER_WORDS, is_short_for
+from mnemule.node.answers.logbook import Logbook, intersection, union
+from mnemule.node.answers.vocabulary import Vocabulary, slips
+from mnemule.node.answers.words import Word
+from mnemule.palace.kernels.arrays import Rows
+from mnemule.palace.query.spelling import near_terms
+from mnemule.palace.text.analysis import terms
+from mnemule.palace.text.hologram import SPEAKER_MARK
+
+# A spelling that is this much rarer than a word, and one slip from it, is taken for that word.
+SLIP_RARITY = 4
+COMPOUND_MIN_LETTERS = 4
+ABBREVIATION_MAX_LETTERS = 4
+
+
+class Spelled(NamedTuple):
+    """A word of a question as the notes have it."""
+
+    stems: frozenset[str]
+    rows: Rows
+
+
+def spelled(logbook: Logbook, word: Word, vocabulary: Vocabulary) -> Spelled:
+    """Finds a word with its synonyms, its shorthand and its typing slips."""
+    own = terms(word.key)
+    synonyms = [terms(" ".join(phrase)) for phrase in vocabulary.synonyms.with_label(word.stem)]
+    phrases = synonyms or [own]
+    rows = union([*map(logbook.rows_with_all, phrases), logbook.rows_with_any(SPEAKER_MARK + term for term in own)])
+    if len(word.key) == 1 and not word.is_number:
+        return Spelled(frozenset({word.stem}), logbook.every_row())  # The index leaves out the letter of "2B".
+    if len(rows):
+        slipped = sorted({term for slip in slips(word.key) for term in terms(slip)} - {*own})
+        limit = max(len(rows) // SLIP_RARITY, 1) if len(word.key) > COMPOUND_MIN_LETTERS else len(rows) // SLIP_RARITY
+    else:  # The slip may be the question's.
+        near = near_terms(own[0], logbook.corpus.with_initial) if len(own) == 1 and logbook.corpus.notes else []
+        slipped = [term for term in near if own[0] in slips(term) or term in slips(own[0])]
+        limit = logbook.corpus.notes
+    found = zip(slipped, logbook.rows_of_each(slipped), strict=True)
+    rare = {term: holders for term, holders in found if 0 < len(holders) <= limit}
+    stems = {word.stem, *(vocabulary.synonym_stems.get(term, term) for term in rare)}
+    return Spelled(frozenset(stems), union([rows, *rare.values()]))
+
+
+def is_same_kind(one: str, other: str, vocabulary: Vocabulary) -> bool:
+    """Whether two words name one kind of thing: "pump" and "pumps", "pmup" or "handpump"."""
+    short, long = sorted((one, other), key=len)
+    if short == long or (len(short) >= COMPOUND_MIN_LETTERS and long.removesuffix("s").endswith(short)):
+        return True
+    stem = vocabulary.spelling(one).stem
+    if stem and stem == vocabulary.spelling(other).stem:
+        return True
+    return one in slips(other) or other in slips(one)
+
+
+def may_abbreviate(one: str, other: str) -> bool:
+    """Whether either word may be short for the other, as the "P" of "P-3" is for "pump"."""
+    return is_short_for(f"{one} 1", f"{other} 1") or is_short_for(f"{other} 1", f"{one} 1")
+
+
+def rows_of_name(logbook: Logbook, kind: str, number: str, initials: str, vocabulary: Vocabulary) -> Rows:
+    """Returns the notes that may name a thing. `initials` are those of its whole name, such as "dg"."""
+    digits = number.rstrip(string.ascii_lowercase)
+    numbers = [number] if not digits else [digits, f"0{digits}", f"00{digits}", *_in_words(digits)]
+    synonyms = vocabulary.synonyms.with_label(vocabulary.spelling(kind).stem)
+    kinds = {*terms(kind), initials, *_alike_terms(logbook, kind)}
+    kinds.update(term for phrase in (*synonyms, slips(kind)) for word in phrase for term in terms(word))
+    with_kind = logbook.rows_with_any(kinds)
+    # A single letter is in the index only as part of its code.
+    codes = logbook.rows_with_any(start + each for start in (kind, kind[0], initials) for each in (number, *numbers))
+    if number == "a":  # It is a stop word.
+        return union([with_kind, codes])
+    return union([intersection([with_kind, logbook.rows_with_any(numbers)]), codes])
+
+
+def _in_words(digits: str) -> list[str]:
+    return terms(NUMBER_WORDS[int(digits) - 1]) if 0 < int(digits) <= len(NUMBER_WORDS) else []
+
+
+def _alike_terms(logbook: Logbook, kind: str) -> Iterator[str]:
+    """Yields the index's terms that may be short for this word, or that it may be short for or the end of."""
+    if not logbook.corpus.notes:
+        return
+    for alike in logbook.corpus.with_initial(kind[0]):
+        for term in (stored.decode(errors="replace") for stored in alike.terms.tolist()):
+            if _has_letters(kind, term) or (len(kind) <= ABBREVIATION_MAX_LETTERS and _has_letters(term, kind)):
+                yield term
+    if len(kind) >= COMPOUND_MIN_LETTERS:
+        yield from (term for at in range(1, len(kind) - COMPOUND_MIN_LETTERS + 1) for term in terms(kind[at:]))
+        ending = "".join(terms(kind)).encode()
+        for alike in (each for initial in string.ascii_lowercase for each in logbook.corpus.with_initial(initial)):
+            yield from (term.decode(errors="replace") for term in alike.terms[np.strings.endswith(alike.terms, ending)])
+
+
+def _has_letters(word: str, letters: str) -> bool:
+    """Whether a word has all these letters, in this order."""
+    rest = iter(word)
+    return letters.isalpha() and all(letter in rest for letter in letters)

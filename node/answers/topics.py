@@ -1,0 +1,154 @@
+"""What a question is about: its numbered things, its other nouns, and its places."""
+
+import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mnemule.node.answers.logbook import Logbook, intersection, union
+from mnemule.node.answers.places import NamedPlace, named_places
+from mnemule.node.answers.spellings import rows_of_name, spelled
+from mnemule.node.answers.vocabulary import Vocabulary
+from mnemule.node.answers.words import Name, Text, Word
+from mnemule.palace.kernels.arrays import Rows
+
+TOPIC_MAX_WORDS = 24
+
+Stems = frozenset[str]
+
+
+class Noun(NamedTuple):
+    """A word that a note must have, and the words before it that say which kind is meant: the "oil" of "oil filter"."""
+
+    shown: str
+    head: Stems
+    modifiers: list[Stems]
+    rows: Rows
+    is_side: bool
+    is_owner: bool  # It follows a word such as "on": in "the belt on the fan", the belt is the part.
+
+
+class Thing(NamedTuple):
+    """A thing with a number or a letter."""
+
+    shown: str
+    kinds: tuple[str, ...]
+    number: str
+    modifiers: list[Stems]
+    initials: str
+    rows: Rows
+
+
+class Topic(NamedTuple):
+    things: list[Thing]  # An entry has to name one of each kind.
+    nouns: list[Noun]
+    places: list[NamedPlace]  # An entry has to be about one of each field.
+    vocabulary: Vocabulary
+
+    def __str__(self) -> str:
+        subject = ", ".join(each.shown for each in (*self.things, *self.nouns))
+        places = " or ".join(place.shown for place in self.places)
+        return f"{subject} at {places}" if subject and places else subject or places or "anything"
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it names nothing but, perhaps, a site."""
+        return not self.things and not self.nouns and all(place.field == "site" for place in self.places)
+
+    @property
+    def kinds_of_things(self) -> list[list[Thing]]:
+        """The things, with those of one kind together: a question may be about "pumps 1 and 2"."""
+        return [list(things) for _, things in itertools.groupby(self.things, lambda thing: thing.kinds[0].rstrip("s"))]
+
+    def rows(self, logbook: Logbook) -> Rows:
+        """Returns the notes that may be about it."""
+        fields = {place.field for place in self.places}
+        needed = [union(thing.rows for thing in things) for things in self.kinds_of_things]
+        needed += [noun.rows for noun in self.nouns]
+        needed += [union(place.rows for place in self.places if place.field == field) for field in fields]
+        return intersection(needed) if needed else logbook.every_row()
+
+
+def read_topic(logbook: Logbook, text: Text, topical: list[int], taken: set[int], is_exact: bool = False) -> Topic:
+    """Builds the topic of a text from its names and its `topical` words. If it `is_exact`, a note needs every word."""
+    places = named_places(logbook, text, taken)
+    in_places = {at for place in places for at in range(place.first, place.stop)}
+    in_places |= {place.stop for place in places if _is_premises(text, place.stop)}
+    in_places |= {place.first - 1 for place in places if _is_premises(text, place.first - 1)}
+    names = [name for name in text.names if in_places.isdisjoint(range(name.first, name.stop))][:TOPIC_MAX_WORDS]
+    wanted = [at for at in topical if at not in in_places]
+    # After its number, a name may run on into other words: "No. 2 generator oil".
+    wanted += [at for name in names if len(name.kinds) > 1 for at in range(name.stop - len(name.kinds), name.stop)]
+    runs = list(_runs(text, sorted(wanted)[:TOPIC_MAX_WORDS], is_exact))
+
+    things = []
+    for name in names:
+        run = next((run for run in runs if run[-1] + 1 == name.first and _may_modify(text, run[-1])), [])
+        runs = [other for other in runs if other is not run]
+        things.append(_thing(logbook, text, name, [text.words[at] for at in run]))
+    return Topic(things, [_noun(logbook, text, run) for run in runs], places, text.vocabulary)
+
+
+def _is_premises(text: Text, place: int) -> bool:
+    return 0 <= place < len(text.words) and text.words[place].is_a("ask:premises")
+
+
+def _runs(text: Text, places: list[int], is_exact: bool) -> Iterator[list[int]]:
+    """Yields each run of words that is one noun with its modifiers."""
+    run: list[int] = []
+    for place in places:
+        word = text.words[place]
+        if run and run[-1] + 1 == place and text.words[run[-1]].stem == word.stem:
+            run[-1:] = [place]  # "Left hand" is one word.
+            continue
+        is_joined = bool(run) and run[-1] + 1 == place and _may_modify(text, run[-1]) and not _is_verb(word)
+        if run and (is_exact or not is_joined):
+            yield run
+            run = []
+        run.append(place)
+    if run:
+        yield run
+
+
+def _may_modify(text: Text, place: int) -> bool:
+    """Whether a note may leave this word out. A name, a number or a side is never left out."""
+    word = text.words[place]
+    is_proper = place > 0 and word.text.istitle() and not text.written.istitle()
+    return not (is_proper or word.is_number or word.is_a("side") or _is_verb(word))
+
+
+def _is_verb(word: Word) -> bool:
+    return (
+        word.key.endswith("ed")
+        or word.is_a("check", "remedy", "upkeep")
+        or (word.is_a("defect") and word.key.endswith("ing"))
+    )
+
+
+def _noun(logbook: Logbook, text: Text, run: list[int]) -> Noun:
+    *modifiers, head = (spelled(logbook, text.words[at], text.vocabulary) for at in run)
+    before = [word for word in text.words[: run[0]] if word.key not in ("the", "a", "an") and not word.is_a("side")]
+    is_owner = bool(before) and before[-1].is_a("place", "of")
+    shown = text.spelled(run[0], run[-1] + 1)
+    return Noun(
+        shown,
+        head.stems,
+        [modifier.stems for modifier in modifiers],
+        head.rows,
+        text.words[run[-1]].is_a("side"),
+        is_owner,
+    )
+
+
+def _thing(logbook: Logbook, text: Text, name: Name, modifiers: list[Word]) -> Thing:
+    initials = "".join(key[0] for key in (*(word.key for word in modifiers), *name.kinds))
+    rows = union(rows_of_name(logbook, kind, name.number, initials, text.vocabulary) for kind in name.kinds)
+    shown = " ".join([*(word.text for word in modifiers), text.spelled(name.first, name.stop)])
+    stems = [spelled(logbook, word, text.vocabulary).stems for word in modifiers]
+    return Thing(
+        shown if shown[0].isalnum() and text.words[name.first].stem else name.key,
+        name.kinds,
+        name.number,
+        stems,
+        initials,
+        rows,
+    )

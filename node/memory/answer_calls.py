@@ -1,0 +1,163 @@
+"""The calls of `Memory` that answer questions, count notes and report faults."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Any, overload
+
+from mnemule.node.base import arguments
+from mnemule.node.base.filters import select
+from mnemule.node.base.times import When, from_ms, parse_time
+from mnemule.node.base.windows import Window, window_of
+from mnemule.node.core.node import Node
+from mnemule.node.results.answers import Answer, FaultReport
+from mnemule.node.search import hits
+
+# The modules of `answers` are imported where they are used, since most processes only add and search.
+
+
+class AnswerCalls:
+    """Answers."""
+
+    _node: Node
+
+    def ask(
+        self,
+        question: str,
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        filters: Mapping[str, Any] | None = None,
+        reference_date: When | None = None,
+    ) -> Answer:
+        """Answers a question from the notes, with no LLM, and cites them. When it is unsure, `answer` is None.
+
+        Args:
+            question: Such as "When was pump 3 last serviced?", "Is it working?" or "How often did it fail in 2026?".
+            user_id, agent_id, run_id, filters: As for `search`.
+            reference_date: The time at which it is asked, if not now. Later entries of a log are left out.
+        Returns: The `answer`; its `kind`, which is last, first, current, count, list or lookup; the `notes` that it
+            rests on, the deciding one first; and `how` the question was read.
+        Raises: ValidationError without a scope; UsageError for a blank question.
+
+        >>> _ = memory.add("Pump 3 serviced", user_id="ops", timestamp="2026-04-18")
+        >>> memory.ask("When was pump #3 last serviced?", user_id="ops")["answer"]
+        '2026-04-18'
+        """
+        from mnemule.node.answers.answers import answer
+        from mnemule.node.answers.logbook import Logbook
+
+        node = self._node
+        selection = select(user_id, agent_id, run_id, filters)
+        text = arguments.filled_text(question, "the question", arguments.QUERY_MAX_BYTES)
+        query = hits.query_of(node, text, selection.scope, reference_date=reference_date)
+        now = from_ms(query.now_ms) if reference_date is None else parse_time(reference_date, "reference_date")
+        # This node's clock may be behind those of the nodes that wrote the entries.
+        until = date.max if reference_date is None else now.date()
+        with hits.search(node, query) as search:
+            return answer(Logbook(node, search.knowledge.views, query, selection), now, until, lambda: search)
+
+    @overload
+    def count(
+        self,
+        query: str | None = None,
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        filters: Mapping[str, Any] | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        by: None = None,
+        time_zone: str | None = None,
+    ) -> int: ...
+
+    @overload
+    def count(
+        self,
+        query: str | None = None,
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        filters: Mapping[str, Any] | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        by: str,
+        time_zone: str | None = None,
+    ) -> dict[str, int]: ...
+
+    def count(
+        self,
+        query: str | None = None,
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        filters: Mapping[str, Any] | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        by: str | None = None,
+        time_zone: str | None = None,
+    ) -> int | dict[str, int]:
+        """Counts the notes of a scope, or those that have every word of a query.
+
+        Args:
+            query: Words, each of which may have another ending, spelling or shorthand. Meaning plays no part.
+            user_id, agent_id, run_id, filters, since, until: As for `search`.
+            by: "month", "node", "user" or a metadata key. Notes without that key count under "(none)".
+            time_zone: The zone of the months, such as "Africa/Nairobi". Default: each note's own offset.
+        Returns: A number or, with `by`, a number for each group.
+        Raises: ValidationError without a scope; UsageError for a blank query.
+
+        >>> memory.count("Ghent", user_id="ines"), memory.count(user_id="ines", by="node")
+        (1, {'ridge': 1})
+        """
+        from mnemule.node.answers import counts
+        from mnemule.node.answers.logbook import Logbook
+
+        node = self._node
+        selection = select(user_id, agent_id, run_id, filters)
+        group = None if by is None else arguments.filled_text(by, "by", arguments.LABEL_MAX_BYTES)
+        zone = counts.checked_zone(time_zone)
+        asked = hits.query_of(node, "*" if query is None else query, selection.scope, since=since, until=until)
+        with node.store.read() as views:
+            items = counts.counted_items(Logbook(node, views, asked, selection), query)
+            return sum(1 for _ in items) if group is None else counts.by_group(items, group, zone)
+
+    def faults(
+        self,
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        filters: Mapping[str, Any] | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        time_zone: str | None = None,
+    ) -> FaultReport:
+        """Reports the things that are down, and how many failures each site had in each month.
+
+        Args:
+            user_id, agent_id, run_id, filters: As for `search`.
+            since, until: Only the failures of this time. With `until`, the faults are those that were open then.
+            time_zone: As for `count`.
+        Returns: `open` has each thing's `site`, the day `since` which it is down, and the latest `note` that says so.
+            `failures` has a number for each `site` and `month` that had any. "Still down" is no new failure.
+        Raises: ValidationError without a scope.
+
+        >>> _ = memory.add("Pump 3 broke down", user_id="ops", timestamp="2026-02-02", metadata={"site": "ridge"})
+        >>> memory.faults(user_id="ops")["failures"]
+        [{'site': 'ridge', 'month': '2026-02', 'failures': 1}]
+        """
+        from mnemule.node.answers import counts, faults
+        from mnemule.node.answers.logbook import Logbook
+
+        node = self._node
+        selection = select(user_id, agent_id, run_id, filters)
+        window = window_of(since, until)
+        zone = counts.checked_zone(time_zone)
+        # An outage that began before `since` is no failure of that time, so the earlier entries are read too.
+        asked = hits.query_of(node, "*", selection.scope)._replace(window=Window(until_ms=window.until_ms))
+        with node.store.read() as views:
+            return faults.report(Logbook(node, views, asked, selection), window, zone)
