@@ -11,7 +11,19 @@ import click
 
 from mnemule.crdt.errors import MnemuleError, NotFoundError, UsageError
 from mnemule.node.base.wording import harmless, say
-from mnemule.node.cli import admin, crashes, erasure, experience, export, facts, fleet, guards, history, model, notes
+from mnemule.node.cli import (
+    admin,
+    crashes,
+    erasure,
+    experience,
+    export,
+    facts,
+    fleet,
+    guards,
+    history,
+    model,
+    notes,
+)
 from mnemule.node.core.policy import PII_CHOICES
 
 _AREAS = (fleet, notes, erasure, facts, history, experience, guards, admin, export, model)

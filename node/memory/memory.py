@@ -14,6 +14,7 @@ from mnemule.node.core.index_settings import EncoderChoice, IndexChoices
 from mnemule.node.core.node import Node
 from mnemule.node.core.policy import check_guards
 from mnemule.node.history import branches
+from mnemule.node.memory.answer_calls import AnswerCalls
 from mnemule.node.memory.experience_calls import ExperienceCalls, resolved_project
 from mnemule.node.memory.fact_calls import FactCalls
 from mnemule.node.memory.file_calls import FileCalls
@@ -25,7 +26,7 @@ from mnemule.node.memory.note_calls import NoteCalls
 from mnemule.transport.endpoint import Progress, no_progress
 
 
-class Memory(NoteCalls, FileCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, HistoryCalls):
+class Memory(NoteCalls, AnswerCalls, FileCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, HistoryCalls):
     """One node's memory, kept in a folder. Threads and processes may share it, and see each other's writes at once.
 
     A scope is a `user_id`, an `agent_id`, a `run_id`, or several of them. A time is ISO 8601 text, a date, a
