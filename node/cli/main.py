@@ -13,6 +13,7 @@ from mnemule.crdt.errors import MnemuleError, NotFoundError, UsageError
 from mnemule.node.base.wording import harmless, say
 from mnemule.node.cli import (
     admin,
+    answers,
     crashes,
     erasure,
     experience,
@@ -26,7 +27,7 @@ from mnemule.node.cli import (
 )
 from mnemule.node.core.policy import PII_CHOICES
 
-_AREAS = (fleet, notes, erasure, facts, history, experience, guards, admin, export, model)
+_AREAS = (fleet, notes, answers, erasure, facts, history, experience, guards, admin, export, model)
 # Loaded only when asked for, so that the everyday commands start quickly.
 _HEAVY_COMMANDS = {
     "run": "mnemule.node.cli.daemon:run",

@@ -175,3 +175,6 @@ class AsyncMemory:
     branches = _awaited(Memory.branches)
     merge = _awaited(Memory.merge)
     drop_branch = _awaited(Memory.drop_branch)
+    ask = _awaited(Memory.ask)
+    count = _awaited(Memory.count)
+    faults = _awaited(Memory.faults)
