@@ -14,6 +14,8 @@ from mnemule.crdt.assertions import fold
 
 # "Number" and its short forms. Folding turns "nº" and "№" into "no".
 NUMBER_SIGN = r"(?:(?:no|nr|num|n°|nº|№)\.?|number|nummer|numero|#)"
+# The relation of "P-3 is not the same as pump 3". Its subject is the short form.
+DIFFERS_FROM = "differs_from"
 NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 
 _LETTER = r"[^\W\d_]"
@@ -63,15 +65,14 @@ def is_short_for(short: str, full: str) -> bool:
     """Whether one name may abbreviate another with the same number.
 
     It may be the start of the word ("P-3", "gen 2"), its consonants ("pmp 3"), or initials ("DG1" for "diesel
-    generator 1"). A name with fewer words, such as "fridge 2" for "vaccine fridge 2", counts too.
+    generator 1").
     """
     one, other = numbered(short), numbered(full)
     if one is None or other is None or one == other or one.number != other.number:
         return False
     if one.words == ("".join(word[0] for word in other.words),):
         return True
-    last_words = other.words[-len(one.words) :]
-    return len(one.words) <= len(other.words) and all(map(_abbreviates, one.words, last_words))
+    return len(one.words) == len(other.words) and all(map(_abbreviates, one.words, other.words))
 
 
 def _abbreviates(short: str, word: str) -> bool:
@@ -111,7 +112,9 @@ def full_names(names: Iterable[str], apart: Collection[tuple[str, str]] = ()) ->
 def meanings(name: str, known: Iterable[str], apart: Collection[tuple[str, str]] = ()) -> list[str]:
     """Returns the things that a name may mean among the known names, each as the key of its fullest name.
 
-    The list is empty for an unknown thing, and has several entries where the name is ambiguous.
+    The list is empty for an unknown thing, and has several entries where the name is ambiguous. A name that is not
+    known itself may leave words out, as "fridge 2" does of "vaccine fridge 2". Where both are known they are two
+    things, as a generator 1 and an emergency generator 1 are.
     """
     key = name_key(name)
     known_keys = set(map(name_key, known))
@@ -120,4 +123,4 @@ def meanings(name: str, known: Iterable[str], apart: Collection[tuple[str, str]]
     fullest = full_names({*known_keys, key}, apart)
     if any(fullest[other] == fullest[key] for other in known_keys):
         return [fullest[key]]
-    return sorted({fullest[other] for other in known_keys if is_short_for(key, other)})
+    return sorted({fullest[other] for other in known_keys if is_short_for(key, other) or other.endswith(f" {key}")})

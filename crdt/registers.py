@@ -30,6 +30,7 @@ class Version(NamedTuple):
     recorded_ms: int
     rank: Rank  # Breaks ties in time.
     place: Stretch
+    site: str | None = None  # Only for a fact about a thing.
 
     @property
     def from_ms(self) -> int:
@@ -61,6 +62,7 @@ class Belief:
     to_ms: int | None
     retired: bool = False  # Otherwise it holds until `to_ms`, if it has one.
     retired_by: "Belief | None" = None
+    set_aside_by: Version | None = None  # The settlement of a conflict, by which this never held.
 
     @property
     def id(self) -> bytes:
@@ -69,6 +71,10 @@ class Belief:
     @property
     def says(self) -> Assertion:
         return self.versions[0].says
+
+    @property
+    def site(self) -> str | None:
+        return self.versions[0].site
 
     @property
     def confidence(self) -> float:

@@ -2,16 +2,18 @@
 
 import math
 import re
+from collections.abc import Callable
 from datetime import datetime
 
 from mnemule.crdt.assertions import Assertion, Source, Tense, fact_id
-from mnemule.crdt.edits import TEXT, Edit, Origin
+from mnemule.crdt.edits import SITE, TEXT, Edit, Origin
 from mnemule.crdt.errors import UsageError, quoted
 from mnemule.crdt.hlc import is_plausible, to_ms
 from mnemule.node.base.arguments import LABEL_MAX_BYTES, filled_text, number_text
 from mnemule.node.base.times import parse_time
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import refuse, screened
+from mnemule.trace.write.writer import Writer
 
 
 def relation_name(relation: object) -> str:
@@ -69,15 +71,22 @@ def _tense(since: datetime | None, until: datetime | None, now_ms: int) -> Tense
     return Tense.PLANNED if since and is_plausible(now_ms) and to_ms(since) > now_ms else Tense.CURRENT
 
 
-def write(node: Node, origin: Origin, fact: Assertion) -> bytes:
-    """Stores a fact in a note of its own, and returns the fact's id."""
+def write(node: Node, origin: Origin, fact: Assertion, check: Callable[[Writer], None] | None = None) -> bytes:
+    """Stores a fact in a note of its own, and returns the fact's id. `check` runs first, in the same transaction."""
     (edit,) = screened(node, [note_for(origin, fact)])
     for reason in edit.flags.values():
         refuse(node, "fact", reason, origin.user_id)
-    return fact_id(node.write(lambda writer: writer.add(node.fleet(), edit)).id, 0)
+
+    def add(writer: Writer) -> bytes:
+        if check:
+            check(writer)
+        return fact_id(writer.add(node.fleet(), edit).id, 0)
+
+    return node.write(add)
 
 
-def note_for(origin: Origin, fact: Assertion) -> Edit:
+def note_for(origin: Origin, fact: Assertion, site: str | None = None) -> Edit:
     text = f"{fact.subject} {fact.relation.replace('_', ' ')} {fact.value}".strip()
     text = f"No longer true: {text}" if fact.negated else text
-    return Edit({TEXT: text}, origin=origin, facts=(fact._replace(end=len(text)),))
+    registers = {TEXT: text} if site is None else {TEXT: text, SITE: site}
+    return Edit(registers, origin=origin, facts=(fact._replace(end=len(text)),))

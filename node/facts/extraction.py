@@ -128,7 +128,7 @@ def _stated(
     """Returns the edit with these statements as its facts, and the notes from which they borrow."""
     require_screened(edit)
     found = found[: FACTS_MAX_PER_OP - len(edit.facts)]
-    facts = [_assertion(dates.placed(node, edit.origin, said, batch), edit.origin, setting.said_at) for said in found]
+    facts = [_assertion(dates.placed(node, edit, said, batch), edit.origin, setting.said_at) for said in found]
     borrowed = _borrowed_words(node.device.extractor, message, setting, found) if before else []
     if not before or not any(borrowed):
         return Stated(seal(edit._replace(facts=(*edit.facts, *facts)))), []

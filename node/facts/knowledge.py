@@ -1,26 +1,35 @@
 """What one owner's facts amount to at one time, rules included."""
 
 import logging
+from collections.abc import Collection
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from mnemule.crdt import hlc
-from mnemule.crdt.assertions import EARLIEST_MS, Tense, fold
+from mnemule.crdt.assertions import Tense
 from mnemule.crdt.edits import Origin
 from mnemule.crdt.errors import UsageError
+from mnemule.crdt.names import name_key
 from mnemule.crdt.notes import Note
 from mnemule.crdt.registers import Belief, Version, ends
 from mnemule.crdt.sight import Sight
 from mnemule.node.base.times import iso
 from mnemule.node.core import lookup
-from mnemule.node.core.items import id_text
+from mnemule.node.core.index_source import TraceSource
+from mnemule.node.core.items import id_text, node_name
 from mnemule.node.core.node import Node
+from mnemule.node.core.replacements import replacement_of
+from mnemule.node.facts.conclusions import Reasoner
+from mnemule.node.facts.doubts import Doubts
 from mnemule.node.results import Fact
-from mnemule.palace.source import Scope
+from mnemule.node.results.facts import SetAside
+from mnemule.palace.query.corpus import Corpus
+from mnemule.palace.source import Scope, Visibility
 from mnemule.trace.facts import rules
-from mnemule.trace.facts.derivation import Derivation, Known, derive, over_the_limit
+from mnemule.trace.facts.derivation import Derivation, Known, over_the_limit
 from mnemule.trace.facts.registers import NOW, Facts, Horizon, Owner
+from mnemule.trace.facts.sites import site_key
 from mnemule.trace.views.note_views import Views
 
 # Users' rules are notes of this agent and of no user, so they replicate, and are edited and deleted, like any.
@@ -55,11 +64,14 @@ class Knowledge:
         self.sight = node.sight(agent_id, lookup.today(self.now_ms, show_expired))
         self._facts: dict[Owner, Facts] = {}
         self._derived: dict[tuple[Owner, str | None], list[Known]] = {}
+        self._rivals: dict[tuple[Owner, tuple[str, str]], dict[Belief, list[Belief]]] = {}
+        self._doubts: dict[Owner, Doubts] = {}
         self._shown: dict[Belief, Fact] = {}  # Every hit of a search may repeat the same much reinforced fact.
 
     def of(self, owner: Owner) -> Facts:
         if owner not in self._facts:
-            self._facts[owner] = Facts(self.views, owner, self.node.log.registers, self.sight, self.horizon)
+            replaced = partial(replacement_of, self.views, sight=self.sight)
+            self._facts[owner] = Facts(self.views, owner, self.node.log.registers, self.sight, self.horizon, replaced)
         return self._facts[owner]
 
     def of_note(self, note: Note) -> list[tuple[Version, Belief]]:
@@ -95,40 +107,75 @@ class Knowledge:
         if home is None or last.origin.project is not None:
             return False
         own = self.of(Owner.of(last.origin)._replace(project=home)).beliefs(last.says.subject, last.says.relation)
-        later = (other for other in own if other.versions[-1].recorded_ms >= last.recorded_ms)
+        at_its_site = (other for other in own if site_key(other.site) == site_key(belief.site))
+        later = (other for other in at_its_site if other.versions[-1].recorded_ms >= last.recorded_ms)
         weighty = (other for other in later if belief.is_hearsay or not other.is_hearsay)
         return any(self._holds_by_itself(other) and ends(other.says, belief.says) for other in weighty)
 
     def affirms(self, belief: Belief) -> bool:
         return not belief.says.negated and self.holds(belief)
 
+    def rivals_of(self, belief: Belief) -> dict[Belief, list[Belief]]:
+        """Returns the conflicts in a belief's register: each standing belief, with those that lost to it."""
+        owner = Owner.of(belief.versions[0].origin)
+        if (key := (owner, belief.says.register)) not in self._rivals:
+            self._rivals[key] = self.of(owner).rivals(belief.says.subject, belief.says.relation)
+        return self._rivals[key]
+
+    def is_in_conflict(self, belief: Belief) -> bool:
+        sides = ([winner, *losers] for winner, losers in self.rivals_of(belief).items() if self.holds(winner))
+        return any(version.id == belief.id for rivals in sides for rival in rivals for version in rival.versions)
+
+    def subject_of(self, belief: Belief) -> str:
+        """Returns a belief's subject as it was written, or in full where that was a short form."""
+        return self.of(Owner.of(belief.versions[0].origin)).things.full_name(belief.says.subject)
+
+    def node_of(self, version: Version) -> str:
+        """Returns the name of the node that wrote a version."""
+        log = self.views.log
+        return node_name(log, log.chains.branches[version.place.branch].chain.node)
+
+    def corpus(self, scope: Scope) -> Corpus:
+        """Returns the search index of a scope's notes, as a search by this reader has it."""
+        policy = self.node.policy
+        or_no_project = policy.project is None and policy.home_project is not None
+        visibility = Visibility(scope, self.sight.today, None, policy.writes_to, or_no_project)
+        return self.node.log.palace.finder(TraceSource(self.views), visibility).corpus
+
+    def seen_note(self, key: int) -> Note | None:
+        """Returns the note with a key of the search index, if the reader sees it."""
+        note = self.views.note_of(key)
+        if note and self.horizon != NOW and self.sight.allows(note):
+            note = self.horizon.note(self.views, note.id)
+        return note if note and self.sight.admits(note) else None
+
+    def _doubter_of(self, belief: Belief) -> bytes | None:
+        owner = Owner.of(belief.versions[0].origin)
+        if owner not in self._doubts:
+            corpus = partial(self.corpus, Scope(*owner[:3]))
+            self._doubts[owner] = Doubts(self.of(owner), corpus, self.seen_note, self.as_of_ms)
+        return self._doubts[owner].doubter_of(belief)
+
     def derived(self, owner: Owner, relation: str | None = None, subject: str | None = None) -> list[Known]:
         """Returns what the rules add to an owner's facts. A rule that runs away is skipped, with a warning."""
         if (owner, relation) not in self._derived:
-            self._derived[owner, relation], skipped = self.derivation(owner, relation)
-            for rule in skipped:
-                logger.warning("The rule `%s` gives no facts here: %s", rule.text, over_the_limit())
+            self._derived[owner, relation] = _reported(self.derivation(owner, relation))
         found = self._derived[owner, relation]
-        return [known for known in found if subject is None or fold(known.subject) == fold(subject)]
+        if subject is None or not found:
+            return found
+        key = self.of(owner).things.thing(subject).key
+        return [known for known in found if name_key(known.subject) == key]
 
     def derivation(self, owner: Owner, relation: str | None = None) -> Derivation:
-        facts = self.of(owner)
+        return self._reasoner(owner).derivation(relation)
 
-        def stated(name: str) -> list[Belief]:
-            return list(filter(self.affirms, facts.beliefs(relation=name)))
+    def around(self, owner: Owner, entity: str, relations: Collection[str]) -> tuple[list[Belief], list[Known]]:
+        """Returns the beliefs that these relations link with an entity, and at least all that is derived about it."""
+        linked, derivation = self._reasoner(owner).around(entity, relations)
+        return linked, _reported(derivation)
 
-        @cache
-        def denials_of(subject: str, name: str) -> list[Belief]:
-            return [belief for belief in facts.beliefs(subject, name) if belief.says.negated and self.holds(belief)]
-
-        def is_denied(known: Known) -> bool:
-            if not (denials := denials_of(known.subject, known.relation)):
-                return False
-            # A premise from the far future was dated by a wrong clock, and is no later than the denial.
-            since_ms = known.from_ms if known.from_ms <= hlc.horizon_ms(self.now_ms) else EARLIEST_MS
-            return any(fold(b.says.value) in ("", fold(known.value)) and (b.from_ms or 0) >= since_ms for b in denials)
-
-        return derive(self._rules, relation, stated, is_denied)
+    def _reasoner(self, owner: Owner) -> Reasoner:
+        return Reasoner(self.of(owner), self._rules, self.holds, hlc.horizon_ms(self.now_ms))
 
     def show(self, belief: Belief) -> Fact:
         if belief not in self._shown:
@@ -138,13 +185,13 @@ class Knowledge:
     def _show(self, belief: Belief) -> Fact:
         first, says = belief.versions[0], belief.says
         state: Literal["current", "retired", "planned"] = "retired"
-        if says.tense == Tense.PLANNED:
+        if says.tense == Tense.PLANNED and not belief.retired:
             state = "planned"
         elif belief.is_current(self.now_ms) and not self._is_overridden(belief):
             state = "current"
         fact = Fact(
             id=id_text(belief.id),
-            subject=says.subject,
+            subject=self.subject_of(belief),
             relation=says.relation,
             value=says.value,
             negated=says.negated,
@@ -157,16 +204,32 @@ class Knowledge:
             note_id=id_text(first.note),
             span=[says.start, says.end],
             notes=list(map(id_text, dict.fromkeys(version.note for version in belief.versions))),
+            site=belief.site,
+            doubted=False,
         )
+        if self.holds(belief) and (doubter := self._doubter_of(belief)):
+            fact["doubted"] = True
+            fact["doubted_by"] = id_text(doubter)
+        if belief.set_aside_by:
+            fact["set_aside"] = self._set_aside(belief.set_aside_by)
         if first.origin.project is not None:
             fact["project"] = first.origin.project
         return fact
+
+    def _set_aside(self, settlement: Version) -> SetAside:
+        note = self.views.sound_note(settlement.note)
+        return SetAside(
+            by=note.writes[0].edit.api_key if note else None,
+            node=self.node_of(settlement),
+            at=iso(settlement.recorded_ms),
+            note_id=id_text(settlement.note),
+        )
 
     def show_known(self, known: Known) -> Fact:
         grounds = list(map(self.show, known.grounds))
         if known.rule is None:
             return grounds[0]
-        return {
+        fact: Fact = {
             **grounds[0],
             "id": id_text(known.id),
             "subject": known.subject,
@@ -181,7 +244,12 @@ class Knowledge:
             "notes": list(dict.fromkeys(note for ground in grounds for note in ground["notes"])),
             "rule": known.rule,
             "premises": list(map(id_text, known.premises)),
+            "site": known.site,
+            "doubted": any(ground["doubted"] for ground in grounds),
         }
+        if fact["doubted"]:
+            fact["doubted_by"] = next(ground["doubted_by"] for ground in grounds if ground["doubted"])
+        return fact
 
     @cached_property
     def _rules(self) -> list[rules.Rule]:
@@ -190,6 +258,12 @@ class Knowledge:
             with suppress(UsageError):  # Edited into nonsense, or from a newer release. `rules()` shows why.
                 readable.append(rules.parse(text))
         return readable
+
+
+def _reported(derivation: Derivation) -> list[Known]:
+    for rule in derivation.skipped:
+        logger.warning("The rule `%s` gives no facts here: %s", rule.text, over_the_limit())
+    return derivation.facts
 
 
 def in_scope(belief: Belief, scope: Scope) -> bool:

@@ -13,18 +13,21 @@ from mnemule.node.base.filters import select
 from mnemule.node.base.times import When, parse_ms
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
-from mnemule.node.facts import assertions, denials, enrichment, listings, rules
+from mnemule.node.facts import assertions, conflicts, denials, dossiers, enrichment, listings, rules, timelines
 from mnemule.node.facts.endpoint import Endpoint
 from mnemule.node.facts.enrichment import Reader
 from mnemule.node.facts.knowledge import Knowledge
+from mnemule.node.facts.listings import Wanted
 from mnemule.node.history import audit
 from mnemule.node.results import Audit, Conflict, Dossier, Enriched, Fact, Message, Moment, RuleEntry
-from mnemule.node.results.pages import first_page
+from mnemule.node.results.facts import Settled
 from mnemule.node.search import context, hits
 from mnemule.palace.source import Scope
 from mnemule.trace.facts.registers import Horizon
 
-DOSSIER_NOTES = 10
+
+def _site(site: object) -> str | None:
+    return None if site is None else filled_text(site, "the site", LABEL_MAX_BYTES)
 
 
 def _subject(entity: object) -> str | None:
@@ -67,6 +70,7 @@ class FactCalls:
         as_of: When | None = None,
         known_at: When | None = None,
         history: bool = False,
+        site: str | None = None,
     ) -> list[Fact]:
         """Returns the facts that hold now, or at another time.
 
@@ -76,15 +80,16 @@ class FactCalls:
             as_of: The time at which they held.
             known_at: Goes only by what had been written by then.
             history: Includes retired and planned facts.
+            site: Only the facts about this site's things.
         Raises: ValidationError without a scope.
 
         >>> [(fact["subject"], fact["relation"], fact["value"]) for fact in memory.facts(user_id="ines")]
         [('ines', 'lives_in', 'Ghent')]
         """
-        scope = required_scope(user_id, agent_id, run_id)
+        wanted = Wanted(required_scope(user_id, agent_id, run_id), _site(site))
         name = None if relation is None else assertions.relation_name(relation)
         with self._knowledge(agent_id, as_of, known_at) as knowledge:
-            return listings.facts(knowledge, scope, _subject(subject), name, history)
+            return listings.facts(knowledge, wanted, _subject(subject), name, history)
 
     def context(
         self,
@@ -115,26 +120,30 @@ class FactCalls:
             return context.compose(search, selection, budget, _scratchpad(search, selection.scope, budget))
 
     def about(
-        self, entity: str, *, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
+        self,
+        entity: str,
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        site: str | None = None,
     ) -> Dossier:
-        """Returns what is known of a person or thing: its facts, its dependencies both ways, and its first ten notes.
+        """Returns what is known of a person or thing: its facts, its dependencies both ways, and its ten newest notes.
 
         Args:
-            entity: Its name.
+            entity: Its name, in any spelling.
             user_id, agent_id, run_id: The scope.
+            site: Only this site's facts and notes.
+        Returns: Those parts. If nothing is known they are empty, and `near_names` has what may have been meant.
         Raises: ValidationError without a scope.
 
         >>> memory.about("Ghent", user_id="ines")["mentions"][0]["subject"]
         'ines'
         """
-        selection = select(user_id, agent_id, run_id, None)
+        wanted = Wanted(required_scope(user_id, agent_id, run_id), _site(site))
         name = filled_text(entity, "the entity", LABEL_MAX_BYTES)
-        with hits.search(self._node, hits.query_of(self._node, name, selection.scope)) as search:
-            notes = first_page(search.items(selection), DOSSIER_NOTES)
-            dossier = listings.dossier(search.knowledge, selection.scope, name, list(notes))
-        if notes.has_more:
-            dossier["has_more"] = True
-        return dossier
+        with self._knowledge(agent_id) as knowledge:
+            return dossiers.dossier(knowledge, wanted, name)
 
     def timeline(
         self,
@@ -145,6 +154,7 @@ class FactCalls:
         subject: str | None = None,
         since: When | None = None,
         until: When | None = None,
+        site: str | None = None,
     ) -> list[Moment]:
         """Returns dated events, plans, and the starts and ends of facts, earliest first.
 
@@ -152,19 +162,20 @@ class FactCalls:
             user_id, agent_id, run_id: The scope.
             subject: Only those about this person or thing.
             since, until: Only those between these times.
+            site: Only those about this site's things.
         Raises: ValidationError without a scope.
 
         >>> _ = memory.add("I work at Larkfield.", user_id="omar", timestamp="2025-01-10")
         >>> [(moment["at"][:10], moment["kind"]) for moment in memory.timeline(user_id="omar")]
         [('2025-01-10', 'began')]
         """
-        scope = required_scope(user_id, agent_id, run_id)
+        wanted = Wanted(required_scope(user_id, agent_id, run_id), _site(site))
         window = parse_ms(since, "since"), parse_ms(until, "until", end_of_day=True)
         with self._knowledge(agent_id) as knowledge:
-            return listings.timeline(knowledge, scope, _subject(subject), *window)
+            return timelines.timeline(knowledge, wanted, _subject(subject), *window)
 
     def conflicts(self) -> list[Conflict]:
-        """Returns the values that nodes wrote unaware of each other. An update or `assert_fact` settles one.
+        """Returns the values that nodes wrote unaware of each other. An update or `settle_fact` settles one.
 
         Raises: StorageError if the store can't be used.
 
@@ -172,7 +183,27 @@ class FactCalls:
         []
         """
         with self._knowledge() as knowledge:
-            return listings.conflicts(knowledge)
+            return conflicts.conflicts(knowledge)
+
+    def settle_fact(self, conflict_id: str, value: str, *, if_version: str | None = None) -> Settled:
+        """Keeps one value of a conflict between facts, from the time that it was said. Later rivals are set aside.
+
+        Args:
+            conflict_id: The conflict's `id`.
+            value: Its winner or one of its losers. Any other value holds from now.
+            if_version: The conflict's `version`. Nothing is settled if the conflict has changed since.
+        Returns: The fact, and the id of the note that settles it. Deleting that note brings the conflict back.
+        Raises: StaleVersionError if the conflict has changed; NotFoundError if there is none with that id.
+
+        >>> for conflict in memory.conflicts():
+        ...     _ = memory.settle_fact(conflict["id"], conflict["losers"][0], if_version=conflict["version"])
+        >>> memory.conflicts()
+        []
+        """
+        fact_id = id_text(conflicts.settle(self._node, conflict_id, value, if_version))
+        with self._knowledge() as knowledge:
+            note, known = audit.locate_fact(knowledge, fact_id)
+            return Settled(fact=knowledge.show_known(known), note_id=id_text(note.id))
 
     def assert_fact(
         self,
@@ -188,6 +219,7 @@ class FactCalls:
         negated: bool = False,
         single: bool | None = None,
         confidence: float = 1.0,
+        site: str | None = None,
     ) -> Fact:
         """States a fact outright, in a short note of its own, and returns the fact.
 
@@ -198,6 +230,7 @@ class FactCalls:
             negated: States that it does not hold.
             single: Whether it retires the relation's other values. For an unknown relation, the default is yes.
             confidence: From 0 to 1.
+            site: The site whose thing it is about, if not this node's.
         Raises: ValidationError without a scope; RefusedError if a guard refuses its words.
 
         >>> memory.assert_fact("pump 3", "located_in", "bay 7", user_id="ops")["state"]
@@ -207,7 +240,8 @@ class FactCalls:
         fact = assertions.given(
             self._node, subject, relation, value, Source.ASSERTED, valid_from, valid_to, negated, single, confidence
         )
-        fact_id = id_text(assertions.write(self._node, origin, fact))
+        node = self._node if site is None else self._node.with_policy(site=_site(site))
+        fact_id = id_text(assertions.write(node, origin, fact))
         with self._knowledge(agent_id) as knowledge:
             return knowledge.show_known(audit.locate_fact(knowledge, fact_id)[1])
 

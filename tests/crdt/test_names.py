@@ -57,7 +57,7 @@ def test_a_known_name_is_found_whole():
         ("gen2", "Generator 2", True),
         ("pmp 3", "pump 3", True),
         ("DG1", "diesel generator 1", True),
-        ("fridge 2", "vaccine fridge 2", True),
+        ("generator 1", "emergency generator 1", False),
         ("P-3", "pump 13", False),
         ("pump 3", "pumphouse 3", False),
         ("car 1", "cart 1", False),
@@ -74,6 +74,7 @@ def test_a_short_form_is_ambiguous_only_where_two_things_fit():
     assert meanings("P-3", ["pump 3", "pump 13"]) == ["pump 3"]
     assert meanings("P-3", ["pump 3", "panel 3"]) == ["panel 3", "pump 3"]
     assert meanings("pump 3", ["P-3"]) == ["pump 3"]
+    assert meanings("Fridge #2", ["vaccine fridge 2", "fridge 12"]) == ["vaccine fridge 2"]
     assert meanings("pump 33", ["pump 3", "P-3"]) == []
 
 

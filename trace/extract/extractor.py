@@ -11,6 +11,7 @@ from mnemule.trace.extract.dates import Window
 from mnemule.trace.extract.discourse import Discourse
 from mnemule.trace.extract.language import Languages
 from mnemule.trace.extract.lexicon import TOKEN
+from mnemule.trace.extract.namesakes import differences
 from mnemule.trace.extract.pack_files import BUILT_IN
 from mnemule.trace.extract.parser import Heard, Message, Parsed, parse
 from mnemule.trace.extract.pasted import Stretch
@@ -52,6 +53,9 @@ class Extractor:
 
     def stated(self, message: Parsed, setting: Setting) -> list[Statement]:
         """Returns what a parsed message states, leaving out whatever its writer only pasted."""
+        return [*differences(message.text), *self._own_statements(message, setting)][:MESSAGE_MAX_STATEMENTS]
+
+    def _own_statements(self, message: Parsed, setting: Setting) -> list[Statement]:
         found = self._read(message.sentences, setting)
         # Looking for pasted text is dear, and matters only in the few messages that state something.
         if not found or (len(message.sentences) == 1 and not _PARTING.search(message.text)):

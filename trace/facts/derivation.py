@@ -1,12 +1,12 @@
 """Applying rules. Derived facts are never stored, so they go when their premises go."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from blake3 import blake3
 
-from mnemule.crdt.assertions import fold
+from mnemule.crdt.names import name_key
 from mnemule.crdt.ops import id_of
 from mnemule.crdt.registers import Belief
 from mnemule.trace.facts.rules import Atom, Rule, Term
@@ -41,6 +41,10 @@ class Known(NamedTuple):
     rule: str | None = None
     premises: tuple[bytes, ...] = ()
 
+    @property
+    def site(self) -> str | None:
+        return next((ground.site for ground in self.grounds if ground.site is not None), None)
+
     @classmethod
     def stated(cls, belief: Belief) -> "Known":
         return cls(belief.id, *belief.says[:3], belief.from_ms or 0, belief.confidence, (belief,))
@@ -55,24 +59,16 @@ def over_the_limit() -> str:
     return f"it is skipped, since it goes over the limit of {DERIVING_MAX_STEPS:,} steps"
 
 
-def derive(
-    rules: Iterable[Rule],
-    relation: str | None,
-    stated: Callable[[str], list[Belief]],
-    is_denied: Callable[[Known], bool],
-) -> Derivation:
-    """Returns what the rules add to one relation, or to all. `stated` gives a relation's positive beliefs that hold."""
-    needed = _rules_for(list(rules), relation)
+def derive(rules: list[Rule], premises: list[Known], is_denied: Callable[[Known], bool]) -> Derivation:
+    """Returns what the rules add to these stated facts."""
     skipped = list[Rule]()
-    relations = sorted({atom.relation for rule in needed for atom in (rule.head, *rule.body)})
-    premises = [Known.stated(belief) for name in relations for belief in stated(name)]
     while True:
         try:
-            derived = _closure([rule for rule in needed if rule not in skipped], premises, is_denied)
+            derived = _closure([rule for rule in rules if rule not in skipped], premises, is_denied)
         except _RunawayError as error:
             skipped.append(error.rule)
         else:
-            return Derivation([known for known in derived if relation in (None, known.relation)], skipped)
+            return Derivation(derived, skipped)
 
 
 def _closure(rules: list[Rule], premises: list[Known], is_denied: Callable[[Known], bool]) -> list[Known]:
@@ -85,7 +81,8 @@ def _closure(rules: list[Rule], premises: list[Known], is_denied: Callable[[Know
     return derived
 
 
-def _rules_for(rules: list[Rule], relation: str | None) -> list[Rule]:
+def rules_for(rules: list[Rule], relation: str | None) -> list[Rule]:
+    """Returns the rules that one relation needs, or all, in the order in which every node applies them."""
     wanted = {rule.head.relation for rule in rules} if relation is None else {relation}
     while more := {atom.relation for rule in rules if rule.head.relation in wanted for atom in rule.body} - wanted:
         wanted |= more
@@ -105,7 +102,7 @@ class _Base:
         """
         admitted = []
         for known in sorted(candidates, key=lambda known: (-known.from_ms, known.id)):
-            relation, subject, value = triple = known.relation, fold(known.subject), fold(known.value)
+            relation, subject, value = triple = known.relation, name_key(known.subject), name_key(known.value)
             if triple in self._triples or (known.rule and self._is_taken(relation, subject)):
                 continue
             self._triples.add(triple)
@@ -126,7 +123,7 @@ class _Base:
                 if known.relation != atom.relation or (start := _bind(atom, known, {})) is None:
                     continue
                 for bindings, rest in self._join(rule, others, start):
-                    subject, value = (fold(_text(term, bindings) or "") for term in rule.head[1:])
+                    subject, value = (name_key(_text(term, bindings) or "") for term in rule.head[1:])
                     if (rule.head.relation, subject, value) in self._triples:
                         continue
                     if conclusion := _conclude(rule, bindings, (*rest[:place], known, *rest[place:])):
@@ -143,7 +140,7 @@ class _Base:
             yield bindings, ()
             return
         subject, value = (_text(term, bindings) for term in atoms[0][1:])
-        key = (atoms[0].relation, subject and fold(subject), None if subject else value and fold(value))
+        key = (atoms[0].relation, subject and name_key(subject), None if subject else value and name_key(value))
         for known in self._by_key.get(key, ()):
             self._spend(rule, 1)
             if (bound := _bind(atoms[0], known, bindings)) is not None:
@@ -158,7 +155,7 @@ def _text(term: Term, bindings: Bindings) -> str | None:
 def _bind(atom: Atom, known: Known, bindings: Bindings) -> Bindings | None:
     bound = dict(bindings)
     for term, text in ((atom.subject, known.subject), (atom.value, known.value)):
-        if fold(bound.setdefault(term, text) if term.variable else term.text) != fold(text):
+        if name_key(bound.setdefault(term, text) if term.variable else term.text) != name_key(text):
             return None
     return bound
 
@@ -166,7 +163,7 @@ def _bind(atom: Atom, known: Known, bindings: Bindings) -> Bindings | None:
 def _conclude(rule: Rule, bindings: Bindings, premises: tuple[Known, ...]) -> Known | None:
     subject, value = (_text(term, bindings) or "" for term in rule.head[1:])
     pairs = [(subject, value), *((_text(a, bindings) or "", _text(b, bindings) or "") for a, b in rule.differences)]
-    if any(fold(one) == fold(other) for one, other in pairs):
+    if any(name_key(one) == name_key(other) for one, other in pairs):
         return None
     grounds = tuple(dict.fromkeys(belief for premise in premises for belief in premise.grounds))
     ids = tuple(premise.id for premise in premises)

@@ -1,12 +1,13 @@
 """Finding the ops that state one user's facts, by subject, value and relation."""
 
 import itertools
-from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
-from mnemule.crdt.assertions import EVENT
-from mnemule.crdt.ops import NO_USER, NOTE_STREAM
+from mnemule.crdt.names import name_key
 from mnemule.trace.db.tables import Table
+from mnemule.trace.facts.spellings import related_keys, spellings
+from mnemule.trace.facts.versions import stated_at
 from mnemule.trace.log.op_log import position_in
 from mnemule.trace.views.entries import (
     BY_SUBJECT,
@@ -21,11 +22,13 @@ from mnemule.trace.views.note_views import Views
 
 # A member is the hash of a subject or value, the hash of a relation, the start of the author's id, and a position.
 REGISTER_BYTES = ENTITY_BYTES + RELATION_BYTES
-_GROUP_BYTES = REGISTER_BYTES + WRITER_BYTES
+GROUP_BYTES = REGISTER_BYTES + WRITER_BYTES
 
 
-def register_key(subject: str, relation: str) -> bytes:
-    return entity_hash(subject) + relation_hash(relation)
+@lru_cache(maxsize=256)
+def spelling_hashes(key: str) -> tuple[bytes, ...]:
+    """Returns the hashes of the usual spellings of a name."""
+    return tuple(map(entity_hash, spellings(key)))
 
 
 def stating_positions(views: Views) -> set[int]:
@@ -35,29 +38,10 @@ def stating_positions(views: Views) -> set[int]:
     return {position_in(member) for _, member in by_subject}
 
 
-def shared_registers(views: Views) -> Iterator[int]:
-    """Yields a position in each register, of any user, that more than one branch may have written."""
-    chains = views.log.chains
-    branches = Counter(b.chain.node[:WRITER_BYTES] for b in chains.branches.values() if b.chain.stream == NOTE_STREAM)
-    if branches.total() < 2:
-        return
-    # After a join, one user has two tags.
-    joined = len(views.fleets()) > 1
-    events = relation_hash(EVENT)
-    writers = defaultdict(set)
-    lasts = defaultdict[bytes, dict[bytes | int, int]](dict)
-    for key, member in views.log.tables.items(Table.FACTS, BY_SUBJECT):
-        if not key.startswith(BY_SUBJECT):
-            break
-        if member[ENTITY_BYTES:REGISTER_BYTES] != events:
-            register = (b"" if joined else key) + member[:REGISTER_BYTES]
-            position = position_in(member)
-            writers[register].add(member[REGISTER_BYTES:_GROUP_BYTES])
-            # Notes without a user share one tag, so each of theirs may be another owner's.
-            lasts[register][position if key.endswith(NO_USER) else key + member[:_GROUP_BYTES]] = position
-    for register, nodes in writers.items():
-        if sum(branches[node] for node in nodes) > 1:
-            yield from lasts[register].values()
+def subject_at(views: Views, position: int, register: bytes) -> str | None:
+    """Returns the subject that an op gives to a register, or None if the op is damaged."""
+    subjects = (fact.subject for fact in stated_at(views, position))
+    return next((subject for subject in subjects if register.startswith(entity_hash(subject))), None)
 
 
 class FactIndex:
@@ -66,42 +50,73 @@ class FactIndex:
         self._tables = views.log.tables
         self._tags = views.user_tags(user_id)
         self._keys = [side + tag for side in (BY_SUBJECT, BY_VALUE) for tag in self._tags]
+        self._subjects: set[bytes] | None = None  # Known once all the registers have been listed.
 
     def is_empty(self) -> bool:
         return not any(self._tables.count(Table.FACTS, BY_SUBJECT + tag) for tag in self._tags)
 
-    def positions(self, register: bytes) -> tuple[int, ...]:
-        return tuple(map(position_in, self._members(BY_SUBJECT, register)))
+    def has_subject(self, subject: bytes) -> bool:
+        """Whether any fact is filed under this hash."""
+        if self._subjects is not None:
+            return subject in self._subjects
+        return any(self._tables.has((Table.FACTS, BY_SUBJECT + tag, subject)) for tag in self._tags)
 
-    def registers(self, subject: str | None = None, relation: str | None = None) -> list[bytes]:
-        prefix = b"" if subject is None else entity_hash(subject)
-        suffix = relation_hash(relation) if relation else b""
-        lasts = (self._tables.last_members(Table.FACTS, BY_SUBJECT + tag, prefix, REGISTER_BYTES) for tag in self._tags)
-        return sorted({key for member in itertools.chain(*lasts) if (key := member[:REGISTER_BYTES]).endswith(suffix)})
+    def each_position(self, prefix: bytes) -> Iterator[int]:
+        """Yields the positions of the ops that write a register, or any register of a subject."""
+        return map(position_in, self._members(BY_SUBJECT, prefix))
 
-    def with_value(self, value: str) -> list[int]:
-        return list(map(position_in, self._members(BY_VALUE, entity_hash(value))))
+    def registers(self, subject: bytes = b"") -> list[bytes]:
+        """Returns the keys of one subject's registers, or of all."""
+        lasts = (
+            self._tables.last_members(Table.FACTS, BY_SUBJECT + tag, subject, REGISTER_BYTES) for tag in self._tags
+        )
+        keys = sorted({member[:REGISTER_BYTES] for member in itertools.chain(*lasts)})
+        if not subject:
+            self._subjects = {key[:ENTITY_BYTES] for key in keys}
+        return keys
+
+    def subject_of(self, register: bytes) -> str | None:
+        """Returns a register's subject as it was written, or None if all its ops are damaged."""
+        return next(filter(None, (subject_at(self._views, at, register) for at in self.each_position(register))), None)
+
+    def with_value(self, value: bytes) -> list[int]:
+        return list(map(position_in, self._members(BY_VALUE, value)))
 
     def degree(self, entity: str, limit: int) -> int:
-        """Counts how often an entity is a subject or a value, up to `limit`."""
-        prefix, found = entity_hash(entity), 0
-        for key in self._keys:
-            found += len(list(itertools.islice(self._tables.members(Table.FACTS, key, prefix), limit - found)))
+        """Counts how often an entity is a subject or a value, as it is written or in its plain form, up to `limit`."""
+        found = 0
+        for prefix in {entity_hash(entity), entity_hash(name_key(entity))}:
+            for key in self._keys:
+                found += len(list(itertools.islice(self._tables.members(Table.FACTS, key, prefix), limit - found)))
         return found
 
     def last_writes(self, subject: str, relation: str) -> dict[int, bytes]:
-        """Returns, by branch, the id of the last op that wrote this register."""
+        """Returns, by branch, the id of the last op that wrote this register, in any spelling."""
         log = self._views.log
-        register = register_key(subject, relation)
         positions = list[int]()
-        for tag in self._tags:
-            for member in self._tables.last_members(Table.FACTS, BY_SUBJECT + tag, register, _GROUP_BYTES):
+        for spelling, tag in itertools.product(self._spellings_to_follow(subject), self._tags):
+            register = spelling + relation_hash(relation)
+            for member in self._tables.last_members(Table.FACTS, BY_SUBJECT + tag, register, GROUP_BYTES):
                 branch = log.chains.branches.get(log.place_of(position_in(member)).branch)
                 forked = branch is None or len(log.chains.of(branch.chain)) > 1
-                group = member[:_GROUP_BYTES]
+                group = member[:GROUP_BYTES]
                 members = self._tables.members(Table.FACTS, BY_SUBJECT + tag, group) if forked else [member]
                 positions += map(position_in, members)
         return {log.place_of(at).branch: op_id for at in sorted(positions) if (op_id := log.stored_id(at))}
+
+    def _spellings_to_follow(self, subject: str) -> set[bytes]:
+        """Returns the hashes of the names that a new fact comes after. One too many does no harm."""
+        key = name_key(subject)
+        found = {entity_hash(subject), entity_hash(key)}
+        # One node's own writes are in order by themselves, so a lone node is spared the look-ups.
+        if self._has_other_authors():
+            keys = (key, *related_keys(key))
+            found.update(filter(self.has_subject, itertools.chain(*map(spelling_hashes, keys))))
+        return found
+
+    def _has_other_authors(self) -> bool:
+        own = self._views.local.identity().node
+        return any(branch.chain.node != own for branch in self._views.log.chains.branches.values())
 
     def _members(self, side: bytes, prefix: bytes) -> Iterator[bytes]:
         for tag in self._tags:

@@ -8,6 +8,7 @@ from mnemule.crdt.edits import TEXT, read_edit
 from mnemule.crdt.notes import Note, Write
 from mnemule.crdt.ops import Kind
 from mnemule.crdt.registers import Version
+from mnemule.trace.facts.sites import site_of
 from mnemule.trace.views.note_views import Views
 
 
@@ -43,6 +44,7 @@ def versions_of(views: Views, note: Note, write: Write, position: int) -> list[V
                 hlc.milliseconds(carrier.op.claims.stamp),
                 (*text.rank, rank),
                 views.log.place_of(position if is_first else _position(views, carrier.op.id)),
+                site_of(fact, note),
             )
         )
     return versions

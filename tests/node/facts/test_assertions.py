@@ -170,6 +170,7 @@ def test_a_register_is_not_read_again_for_writes_that_leave_it_alone(node, monke
     assert values(a) == ["bay 199"]
     a.delete(add(a, "Unrelated."))
     a.delete(notes[-1])
+    a.search("Unrelated", user_id="u")  # The search index reads the deleted notes too.
     monkeypatch.setattr(Views, "note_of", lambda *arguments: reads.append(1) or note_of(*arguments))
     assert (values(a), len(reads)) == (["bay 198"], 1)
 

@@ -1,0 +1,98 @@
+"""Applying the rules to one owner's facts: to all of them, or only to those that are linked with one entity."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+
+from mnemule.crdt.assertions import EARLIEST_MS
+from mnemule.crdt.names import name_key
+from mnemule.crdt.registers import Belief
+from mnemule.trace.facts.derivation import Derivation, Known, derive, rules_for
+from mnemule.trace.facts.registers import Facts
+from mnemule.trace.facts.rules import Rule
+from mnemule.trace.facts.sites import site_key
+
+
+class Reasoner:
+    """Derives facts for one owner. `holds` says which beliefs count, and no time after `horizon_ms` is believed."""
+
+    def __init__(self, facts: Facts, rules: list[Rule], holds: Callable[[Belief], bool], horizon_ms: int) -> None:
+        self._facts = facts
+        self._rules = rules
+        self._holds = holds
+        self._horizon_ms = horizon_ms
+        self._denials = cache(self._find_denials)
+
+    def derivation(self, relation: str | None) -> Derivation:
+        """Returns what the rules add to one relation, or to all."""
+        rules = rules_for(self._rules, relation)
+        beliefs = (belief for name in sorted(_relations_in(rules)) for belief in self._facts.beliefs(relation=name))
+        derived, skipped = self._derive(rules, filter(self._affirms, beliefs))
+        return Derivation([known for known in derived if relation in (None, known.relation)], skipped)
+
+    def around(self, entity: str, relations: Collection[str]) -> tuple[list[Belief], Derivation]:
+        """Returns the beliefs that these relations, or the rules', link with an entity, and what follows from them."""
+        rules = rules_for(self._rules, None)
+        linked = self._linked_with(entity, {*relations, *_relations_in(rules)})
+        if all(map(_follows_links, rules)):
+            return linked, self._derive(rules, linked)
+        return linked, self.derivation(None)
+
+    def _linked_with(self, entity: str, relations: set[str]) -> list[Belief]:
+        found: dict[bytes, Belief] = {}
+        unexplored = [entity]
+        visited = {self._facts.things.thing(entity).key}
+        while unexplored:
+            name = unexplored.pop()
+            for belief in (*self._facts.beliefs(name), *self._facts.with_value(name)):
+                if belief.says.relation in relations and self._affirms(belief):
+                    found[belief.id] = belief
+                    ends = {self._facts.things.thing(end).key: end for end in (belief.says.subject, belief.says.value)}
+                    unexplored += [end for key, end in ends.items() if key not in visited]
+                    visited.update(ends)
+        return list(found.values())
+
+    def _affirms(self, belief: Belief) -> bool:
+        return not belief.says.negated and self._holds(belief)
+
+    def _derive(self, rules: list[Rule], beliefs: Iterable[Belief]) -> Derivation:
+        """Applies the rules at each site by itself. The facts that have no site take part everywhere."""
+        by_site = defaultdict[str, list[Known]](list)
+        full_name = self._facts.things.full_name
+        for belief in beliefs:
+            says = belief.says
+            premise = Known.stated(belief)._replace(subject=full_name(says.subject), value=full_name(says.value))
+            by_site[site_key(belief.site)].append(premise)
+        everywhere = by_site.pop("", [])
+        derived, skipped = derive(rules, everywhere, self._is_denied)
+        for site in sorted(by_site):
+            at_site = derive(rules, [*everywhere, *by_site[site]], self._is_denied)
+            derived += [known for known in at_site.facts if known.site is not None]
+            skipped += [rule for rule in at_site.skipped if rule not in skipped]
+        return Derivation(derived, skipped)
+
+    def _find_denials(self, subject: str, relation: str) -> list[Belief]:
+        beliefs = self._facts.beliefs(subject, relation)
+        return [belief for belief in beliefs if belief.says.negated and self._holds(belief)]
+
+    def _is_denied(self, known: Known) -> bool:
+        # A premise from the far future was dated by a wrong clock, and is no later than the denial.
+        since_ms = known.from_ms if known.from_ms <= self._horizon_ms else EARLIEST_MS
+        return any(
+            name_key(denial.says.value) in ("", name_key(known.value)) and (denial.from_ms or 0) >= since_ms
+            for denial in self._denials(known.subject, known.relation)
+            if denial.site is None or site_key(denial.site) == site_key(known.site)
+        )
+
+
+def _relations_in(rules: list[Rule]) -> set[str]:
+    return {atom.relation for rule in rules for atom in (rule.head, *rule.body)}
+
+
+def _follows_links(rule: Rule) -> bool:
+    """Whether a rule only joins entities that its premises link already, so that it needs no other facts."""
+    groups = [{atom.subject, atom.value} for atom in rule.body]
+    linked = set(groups[0])
+    for _ in groups:
+        linked.update(*(group for group in groups if not linked.isdisjoint(group)))
+    return all(group <= linked for group in (*groups, {rule.head.subject, rule.head.value}))

@@ -1,0 +1,176 @@
+"""Doubted facts: a later note is about the same matter, and has a sign of change that the extractor could not read.
+
+Nothing is stored. A doubt follows from the notes that a node has, so it comes and goes with the later note.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from mnemule.crdt.assertions import EVENT, Assertion, fold
+from mnemule.crdt.mentions import names_thing, things_in
+from mnemule.crdt.notes import Note
+from mnemule.crdt.registers import Belief, Version, overlap
+from mnemule.node.facts import endings
+from mnemule.node.facts.endings import VALUE
+from mnemule.node.facts.keyword_lookup import KeywordLookup
+from mnemule.palace.kernels.arrays import Rows
+from mnemule.palace.query.corpus import Corpus
+from mnemule.palace.text.analysis import terms
+from mnemule.trace.facts.registers import Facts, Owner
+from mnemule.trace.facts.sites import is_about_a_person, site_key, site_of_note
+from mnemule.trace.facts.spellings import short_forms
+
+_SENTENCE = re.compile(r"(?:[^.!?;\n]|\.(?=\w)|(?<=\b[Nn][Oo])\.(?= \d))+[.!?;]?")
+_GOES_ON = re.compile(r"(?:it|its|it's|he|she|they|that|now|not|no)\b")
+# A long note is a document, and says little about whether one fact still holds.
+NOTE_MAX_CHARACTERS = 4000
+# For each word of a fact, only so many of the newest notes are read.
+LATER_MAX_NOTES = 24
+
+
+class _Sentence(NamedTuple):
+    text: str  # Folded.
+    facts: list[Assertion]  # What the extractor read in it.
+
+
+class Doubts:
+    """Finds the notes that cast doubt on one owner's facts, in one snapshot."""
+
+    def __init__(
+        self,
+        facts: Facts,
+        corpus: Callable[[], Corpus],
+        seen_note: Callable[[int], Note | None],
+        until_ms: int | None,
+    ) -> None:
+        """`seen_note` gives the note with a key of the index, if the reader sees it. None after `until_ms` counts."""
+        self._facts = facts
+        self._corpus = corpus
+        self._seen_note = seen_note
+        self._until_ms = until_ms
+        self._notes: dict[int, Note | None] = {}
+        self._sentences: dict[bytes, list[_Sentence]] = {}
+
+    @cached_property
+    def _lookup(self) -> KeywordLookup:
+        return KeywordLookup(self._corpus())
+
+    def doubter_of(self, belief: Belief) -> bytes | None:
+        """Returns the id of the newest note that casts doubt on a belief, or None."""
+        last = belief.versions[-1]
+        if last.says.negated or last.says.relation == EVENT:
+            return None
+        key = "doubt", last.id, self._until_ms
+        if key not in self._facts.memo:
+            is_personal = is_about_a_person(last.says, last.origin)
+            doubters = self._of_a_person(last) if is_personal else self._of_a_thing(last)
+            newest = max(doubters, key=lambda note: (note.said_ms, note.add.claims.stamp, note.id), default=None)
+            self._facts.memo[key] = newest.id if newest else None
+        found: bytes | None = self._facts.memo[key]
+        return found
+
+    def _of_a_person(self, version: Version) -> Iterator[Note]:
+        fact = version.says
+        if (hints := endings.hints_about_people(fact.relation)) is None:
+            return
+        for name in self._names_of_value(fact):
+            for note in self._after(version, self._lookup.with_all(terms(name))):
+                for sentence in self._about(name, note):
+                    if self._is_unread(sentence, fact, note) and endings.has_sign(hints.named, sentence.text):
+                        yield note
+        if hints.unnamed is None:
+            return
+        for note in self._after(version, self._lookup.with_any(tuple(terms(" ".join(hints.cues))))):
+            sentences = self._sentences_of(note)
+            if any(other.register == fact.register for sentence in sentences for other in sentence.facts):
+                continue
+            own = (sentence for sentence in sentences if _is_of_subject(sentence, fact, note))
+            if any(endings.has_sign(hints.unnamed, sentence.text) for sentence in own):
+                yield note
+
+    def _names_of_value(self, fact: Assertion) -> list[str]:
+        """Returns what a later note may call the value: "Calder" for Calder Freight, or a pet by its name."""
+        words = fold(fact.value).split()
+        names = [fold(fact.value)]
+        if len(words) > 1 and fact.relation in ("owns", "has_pet", "member_of", "role"):
+            names.append(words[-1])
+        if len(words) > 1 and fact.relation in ("owns", "works_at", "studies_at", "partner", "reports_to"):
+            names += words[:1] if fact.value[0].isupper() else []
+        if fact.relation == "has_pet":
+            called = self._facts.beliefs(f"{fact.subject}'s {fact.value}", "name")
+            names += [fold(belief.says.value) for belief in called if belief.says.value]
+        return names
+
+    def _is_unread(self, sentence: _Sentence, fact: Assertion, note: Note) -> bool:
+        """Whether a sentence is about the fact's subject, and the extractor found nothing on its value there."""
+        if any(other.relation == fact.relation and _has_value(other, fact.value) for other in sentence.facts):
+            return False
+        # What happens to a partner, a boss, a pet or a car is told with anybody as the subject.
+        return fact.relation in ("partner", "reports_to", "has_pet") or _is_of_subject(sentence, fact, note)
+
+    def _of_a_thing(self, version: Version) -> Iterator[Note]:
+        fact = version.says
+        things = self._facts.things
+        key = things.thing(fact.subject).key
+        for name in (key, *short_forms(key)):
+            for note in self._after(version, self._lookup.naming(name)):
+                is_at_its_site = site_key(site_of_note(note)) == site_key(version.site)
+                if is_at_its_site and self._ends_thing(fact, name, note) and things.thing(name).key == key:
+                    yield note
+
+    def _ends_thing(self, fact: Assertion, name: str, note: Note) -> bool:
+        is_the_topic = False
+        for sentence in self._sentences_of(note):
+            is_named = names_thing(sentence.text, name)
+            is_the_topic = is_named or (is_the_topic and not things_in(sentence.text))
+            is_read = any(other.relation == fact.relation for other in sentence.facts)
+            text = sentence.text.replace(fold(fact.value), VALUE) if fact.relation == "located_in" else sentence.text
+            if is_the_topic and not is_read and endings.ends_of_a_thing(fact, text):
+                return True
+        return False
+
+    def _after(self, version: Version, candidates: Rows) -> Iterator[Note]:
+        """Yields those of the candidates that the same owner's people said after this version."""
+        later = self._lookup.later(candidates, version.said_ms, version.rank[0], self._until_ms)
+        for key in self._lookup.newest_keys(later)[:LATER_MAX_NOTES].tolist():
+            if key not in self._notes:
+                self._notes[key] = self._seen_note(key)
+            note = self._notes[key]
+            if note is None or note.id == version.note or Owner.of(note.origin) != self._facts.owner:
+                continue
+            if note.origin.role != "assistant" or version.origin.role == "assistant":
+                yield note
+
+    def _sentences_of(self, note: Note) -> list[_Sentence]:
+        if note.id not in self._sentences:
+            text = note.text.replace("’", "'") if len(note.text) <= NOTE_MAX_CHARACTERS else ""
+            facts = [fact for write in note.stating for fact in write.edit.facts if fact.relation != EVENT]
+            self._sentences[note.id] = [
+                _Sentence(fold(match[0]), [fact for fact in facts if match.start() < fact.end <= match.end()])
+                for match in _SENTENCE.finditer(text)
+            ]
+        return self._sentences[note.id]
+
+    def _about(self, name: str, note: Note) -> Iterator[_Sentence]:
+        """Yields the sentences that name a value, with VALUE in its place, and any that goes on about it."""
+        named = re.compile(rf"(?<!\w){re.escape(name.removesuffix('s'))}(?:e?s)?(?!\w)")
+        follows = False
+        for sentence in self._sentences_of(note):
+            text, count = named.subn(VALUE, sentence.text)
+            if count or (follows and _GOES_ON.match(text)):
+                yield sentence._replace(text=text)
+            follows = count > 0
+
+
+def _has_value(fact: Assertion, value: str) -> bool:
+    return overlap(fold(fact.value), fold(value))
+
+
+def _is_of_subject(sentence: _Sentence, fact: Assertion, note: Note) -> bool:
+    """Whether a sentence may be about the person of whom a fact is: its speaker, or somebody whom it names."""
+    subject = fold(fact.subject)
+    if subject == fold(note.origin.actor_id or Owner.of(note.origin).name):
+        return not endings.is_about_another(sentence.text)
+    return names_thing(note.text, subject.rpartition("'s ")[2])

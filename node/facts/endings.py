@@ -1,0 +1,84 @@
+"""Whether a sentence hints that a fact is over. It needs no model and no pack, so every node judges alike."""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mnemule.crdt.assertions import Assertion, fold
+
+# Stands for the fact's value, both in the patterns and in the sentences that they are tried on.
+VALUE = "VALUE"
+
+_DENIED = re.compile(r"(?:\b(?:not|never|no|nobody|dont|didnt|hasnt|havent|isnt|wasnt|wont)|n't) (?:\w+ ){0,2}$")
+_DIGIT = re.compile(r"\d")
+
+
+class Hints(NamedTuple):
+    """The signs that one kind of fact is over."""
+
+    named: re.Pattern[str]
+    unnamed: re.Pattern[str] | None = None
+    cues: tuple[str, ...] = ()
+
+
+@cache
+def _lists() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _pattern(*lists: str) -> re.Pattern[str]:
+    entries = (re.sub(r"\n +", "", entry.strip()) for listed in lists for entry in re.split(r",\s", listed))
+    return re.compile(rf"(?<![\w'])(?:{'|'.join(filter(None, entries))})(?!\w)")
+
+
+def _tables_of(relation: str) -> list[dict[str, str]]:
+    return [table for names, table in _lists()["relations"].items() if relation in names.split()]
+
+
+@cache
+def hints_about_people(relation: str) -> Hints | None:
+    """Returns the signs for a relation of people, or None for one that doesn't end, such as where someone is from."""
+    if not (tables := _tables_of(relation)):
+        return Hints(_pattern(_lists()["people"])) if relation.startswith("favourite_") else None
+    named = _pattern(_lists()["people"], *(table.get("named", "") for table in tables))
+    cues = tuple(cue for table in tables for cue in re.findall(r"\w+", table.get("cues", "")))
+    return Hints(named, _pattern(*(table.get("unnamed", "") for table in tables)) if cues else None, cues)
+
+
+def ends_of_a_thing(fact: Assertion, sentence: str) -> bool:
+    """Whether a folded sentence that is about a fact's subject hints that the fact is over."""
+    lists = _lists()
+    if has_sign(_pattern(lists["things"]), sentence):
+        return True
+    if fact.relation == "status":
+        statuses = lists["statuses"]
+        is_faulty = _pattern(statuses["faulty"]).fullmatch(fold(fact.value))
+        return has_sign(_pattern(statuses["mended" if is_faulty else "failed"]), sentence)
+    if tables := _tables_of(fact.relation):
+        return has_sign(_pattern(*(table.get("named", "") for table in tables)), sentence)
+    names_attribute = any(word[:4] in sentence for word in fact.relation.split("_"))
+    unit = fold(fact.value).lstrip("0123456789.,-+~ ")
+    has_unit = bool(unit and _DIGIT.search(fact.value) and re.search(rf"\d ?{re.escape(unit)}(?!\w)", sentence))
+    return (names_attribute or has_unit) and has_sign(_pattern(lists["settings"]["named"]), sentence)
+
+
+def has_sign(signs: re.Pattern[str], sentence: str) -> bool:
+    """Whether a sentence has one of the signs, as something that has happened: not denied, wished for or planned."""
+    lists = _lists()
+    if sentence.endswith("?") or _pattern(lists["ahead"]).search(sentence):
+        return False
+    for sign in signs.finditer(sentence):
+        clause = re.split(r",| but | so | - ", sentence[: sign.start()])[-1]
+        is_denied = _DENIED.search(clause) and not sign[0].startswith("any")
+        if not is_denied and not _pattern(lists["unreal"]).search(clause):
+            return True
+    return False
+
+
+def is_about_another(sentence: str) -> bool:
+    """Whether a folded sentence opens with somebody other than its writer."""
+    opening = _pattern(_lists()["others"]).match(sentence)
+    return opening is not None and not sentence[opening.end() :].startswith(" and i")

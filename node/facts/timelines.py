@@ -1,0 +1,79 @@
+"""Dated events, plans, and the starts and ends of facts, in order of time."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+from mnemule.crdt import hlc
+from mnemule.crdt.assertions import EVENT, Tense
+from mnemule.crdt.mentions import names_thing
+from mnemule.crdt.registers import Belief
+from mnemule.node.base.times import iso
+from mnemule.node.facts.aliases import aliases
+from mnemule.node.facts.keyword_lookup import KeywordLookup
+from mnemule.node.facts.knowledge import Knowledge
+from mnemule.node.facts.listings import Wanted, beliefs_of
+from mnemule.node.results import Moment
+
+Kind = Literal["event", "began", "ended", "planned", "set_aside"]
+
+
+def timeline(
+    knowledge: Knowledge, wanted: Wanted, subject: str | None, since_ms: int | None, until_ms: int | None
+) -> list[Moment]:
+    earliest = -math.inf if since_ms is None else since_ms
+    latest = math.inf if until_ms is None else until_ms
+    beliefs = beliefs_of(knowledge, wanted, None, None) if subject is None else _involving(knowledge, wanted, subject)
+    moments = [
+        (at_ms, order, _moment(knowledge, belief, at_ms, kind))
+        for belief in beliefs
+        for at_ms, order, kind in _turns(knowledge, belief)
+        if at_ms is not None and earliest <= at_ms <= latest
+    ]
+    moments.sort(key=lambda entry: (*entry[:2], entry[2]["fact"]["id"]))
+    return [moment for _, _, moment in moments]
+
+
+def _turns(knowledge: Knowledge, belief: Belief) -> Iterator[tuple[int | None, int, Kind]]:
+    """Yields the times at which a belief shows, each with its order among entries of the same time."""
+    says = belief.says
+    if says.negated:
+        return  # A denial shows as the end of what it denies.
+    if belief.set_aside_by:
+        yield belief.from_ms, 1, "set_aside"
+    elif says.tense == Tense.PLANNED:
+        yield belief.from_ms, 1, "planned"
+    elif says.relation == EVENT:
+        yield belief.from_ms, 1, "event"
+    else:
+        yield belief.from_ms, 1, "began"
+        if not belief.is_current(knowledge.now_ms):
+            yield belief.to_ms, 2 if belief.to_ms == belief.from_ms else 0, "ended"
+
+
+def _moment(knowledge: Knowledge, belief: Belief, at_ms: int, kind: Kind) -> Moment:
+    # A belief that was retired ends by the clock of the one that retired it.
+    dating = belief.retired_by if kind == "ended" and belief.retired_by and belief.to_ms != belief.from_ms else belief
+    return Moment(
+        at=iso(at_ms),
+        kind=kind,
+        fact=knowledge.show(belief),
+        in_conflict=knowledge.is_in_conflict(belief),
+        wrong_clock=kind != "planned" and _is_by_a_wrong_clock(dating, at_ms, knowledge.now_ms),
+    )
+
+
+def _is_by_a_wrong_clock(belief: Belief, at_ms: int, now_ms: int) -> bool:
+    """Whether a time lies in the future, or came from a clock that was never set. An old date in a text is right."""
+    if at_ms > hlc.horizon_ms(now_ms):
+        return True
+    first = belief.versions[0]
+    return at_ms < hlc.PLAUSIBLE_FROM_MS and first.origin.said_at is None and first.said_ms < hlc.PLAUSIBLE_FROM_MS
+
+
+def _involving(knowledge: Knowledge, wanted: Wanted, entity: str) -> list[Belief]:
+    """Returns an entity's beliefs, and the events that mention it, as "we replaced the seal on pump 3" does."""
+    names = aliases(knowledge, wanted.scope, KeywordLookup(knowledge.corpus(wanted.scope)), entity)
+    events = beliefs_of(knowledge, wanted, None, EVENT)
+    mentioning = (belief for belief in events if any(names_thing(belief.says.value, name) for name in names))
+    return list({belief.id: belief for belief in (*beliefs_of(knowledge, wanted, entity, None), *mentioning)}.values())

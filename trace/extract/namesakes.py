@@ -1,0 +1,30 @@
+"""Statements that two names which look alike are two things, as in "P-3 is not the same as pump 3"."""
+
+import re
+
+from mnemule.crdt.mentions import things_in, told_apart
+from mnemule.crdt.names import DIFFERS_FROM, is_short_for
+from mnemule.trace.extract.statements import Statement
+
+_DIGIT = re.compile(r"\d")
+# Few messages have one of these, and looking for names is dear.
+_CUES = ("differ", "distinct", "separate", "same", " not ", "n't", "confus", "unlike", " two ")
+
+
+def differences(text: str) -> list[Statement]:
+    """Returns a statement for each short form that a text tells apart from a full name."""
+    if not _DIGIT.search(text):
+        return []
+    lowered = text.lower()
+    if not any(cue in lowered for cue in _CUES) or not (pairs := told_apart(text)):
+        return []
+    mentions = {mention.key: mention for mention in reversed(things_in(text))}
+    statements = []
+    for one, other in pairs:
+        short, full = mentions[one], mentions[other]
+        if not is_short_for(one, other):
+            short, full = full, short
+        span = min(short.start, full.start), max(short.end, full.end)
+        subject, value = text[short.start : short.end], text[full.start : full.end]
+        statements.append(Statement(subject, DIFFERS_FROM, value, span, single=False))
+    return statements

@@ -1,0 +1,49 @@
+"""Which facts are kept apart for each site. Every site has its own pump 3, but a person has one life."""
+
+from collections.abc import Mapping
+
+from mnemule.crdt.assertions import Assertion, fold
+from mnemule.crdt.edits import SITE, Origin
+from mnemule.crdt.notes import Note
+
+# Fixed here, and not left to the language packs, so that every node divides the facts alike.
+_OF_PEOPLE = frozenset(
+    (
+        *("name", "age", "role", "works_at", "reports_to", "studies_at", "lives_in", "from", "partner", "diet"),
+        *("likes", "dislikes", "owns", "has_pet", "allergic_to", "speaks", "member_of", "studies", "plays", "manages"),
+        *("has_sister", "has_brother", "has_sibling", "has_mother", "has_father", "has_son", "has_daughter"),
+        *("has_child", "has_grandparent", "has_relative", "has_friend", "has_colleague", "has_neighbour"),
+        *("has_housemate", "has_doctor", "has_mentor", "has_landlord", "knows"),
+    )
+)
+
+
+def site_in(registers: Mapping[str, object]) -> str | None:
+    """Returns the site in a note's metadata. A spreadsheet may give it as a number."""
+    site = registers.get(SITE)
+    return (str(site).strip() or None) if type(site) in (str, int) else None
+
+
+def site_of_note(note: Note) -> str | None:
+    return site_in(note.versions[SITE][0].edit.registers) if SITE in note.versions else None
+
+
+def site_of(fact: Assertion, note: Note) -> str | None:
+    """Returns the site for which a note's fact is kept, or None if it is about a person or the note has no site."""
+    site = site_of_note(note)
+    return None if site is None or is_about_a_person(fact, note.origin) else site
+
+
+def is_about_a_person(fact: Assertion, origin: Origin) -> bool:
+    subject = fold(fact.subject)
+    speakers = (origin.actor_id, origin.role, origin.user_id, origin.agent_id, origin.run_id)
+    if "'s " in subject or subject in map(fold, filter(None, speakers)):
+        return True
+    # "Cow 12 is 4 years old" is about that site's cow.
+    is_numbered = any(map(str.isdigit, subject))
+    return not is_numbered and (fact.relation in _OF_PEOPLE or fact.relation.startswith("favourite_"))
+
+
+def site_key(site: str | None) -> str:
+    """Returns the form in which sites are compared. The notes with no site share the empty one."""
+    return fold(site or "")
