@@ -13,6 +13,7 @@ from mnemule.node.core import items, lookup
 from mnemule.node.core.items import id_text
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.results import Audit, Edge
+from mnemule.node.results.facts import Premise
 from mnemule.trace.facts.derivation import LOCATOR_BYTES, Known
 from mnemule.trace.facts.registers import Owner
 from mnemule.trace.repair.findings import is_signed
@@ -103,7 +104,15 @@ def audit(knowledge: Knowledge, any_id: object) -> Audit:
         op=items.op_record(knowledge.views, op, knowledge.sight),
         signed=is_signed(log, op),
         edges=list({tuple(edge.values()): edge for edge in edges}.values()),
+        premises=[_premise(knowledge, ground) for ground in known.grounds] if known and known.rule else [],
     )
+
+
+def _premise(knowledge: Knowledge, ground: Belief) -> Premise:
+    first = ground.versions[0]
+    note = knowledge.horizon.note(knowledge.views, first.note)
+    quote = note.text[first.says.start : first.says.end] if note else ""
+    return Premise(fact=knowledge.show(ground), quote=quote, note_id=id_text(first.note))
 
 
 def _edges(knowledge: Knowledge, note: Note, belief: Belief) -> list[Edge]:

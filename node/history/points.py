@@ -10,6 +10,7 @@ from mnemule.node.base.times import iso, parse_ms
 from mnemule.node.core import items
 from mnemule.node.core.node import Node
 from mnemule.node.facts.knowledge import Knowledge
+from mnemule.node.facts.listings import register_of
 from mnemule.node.history.proofs import root_of
 from mnemule.node.results import Change, Checkpoint, Diff, Fact, OpRecord
 from mnemule.node.results.pages import Page, first_page
@@ -105,9 +106,10 @@ def diff(node: Node, views: Views, since: Horizon, until: Horizon, user_id: str 
 
 
 def _held(knowledge: Knowledge, registers: set[tuple[Owner, str, str]]) -> dict[tuple[str, ...], Fact]:
-    return {
-        (repr(owner), subject, relation, fold(belief.says.value), str(belief.says.negated)): knowledge.show(belief)
+    facts = (
+        (owner, knowledge.show(belief))
         for owner, subject, relation in registers
         for belief in knowledge.of(owner).beliefs(subject, relation)
         if knowledge.holds(belief)
-    }
+    )
+    return {(repr(owner), *register_of(fact), fold(fact["value"]), str(fact["negated"])): fact for owner, fact in facts}

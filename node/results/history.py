@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from mnemule.node.results.facts import Dependency, Edge, Fact
+from mnemule.node.results.facts import Dependency, Edge, Fact, Premise
 from mnemule.node.results.notes import Item
 
 
@@ -14,6 +14,7 @@ class Dossier(TypedDict):
     depends_on: list[Dependency]
     needed_by: list[Dependency]
     notes: list[Item]
+    near_names: list[str]  # What may have been meant, if nothing is known.
     has_more: NotRequired[bool]  # There only if a part leaves some out.
 
 
@@ -43,6 +44,7 @@ class Audit(TypedDict):
     op: OpRecord
     signed: bool  # The chain from this change to its author's next signature has been checked.
     edges: list[Edge]
+    premises: list[Premise]  # For a derived fact, every stated fact beneath it.
 
 
 class Checkpoint(TypedDict):
