@@ -21,11 +21,12 @@ def _identity(memory: Memory) -> dict[str, object]:
 @click.option("--name", help="This node's name. It renames an existing one, such as a clone.")
 @click.option("--join", "keyfile", metavar="KEYFILE", help="Join the fleet of this key, from `key export`.")
 @click.option("--site", help="Where this node stands. New notes carry it in their metadata.")
+@click.option("--offline", is_flag=True, help="Don't download the model for search by meaning. It can come by stick.")
 @json_option
-def init(name: str | None, keyfile: str | None, site: str | None, as_json: bool) -> None:
+def init(name: str | None, keyfile: str | None, site: str | None, offline: bool, as_json: bool) -> None:
     """Make a store, in a new fleet or in an existing one."""
     done = "is already" if store_exists() else "is now"
-    with opened(create=True, name=name, site=site, key=keyfile and read_input(keyfile)) as memory:
+    with opened(create=True, name=name, site=site, offline=offline, key=keyfile and read_input(keyfile)) as memory:
         node = _identity(memory)
     output.report(node, as_json, f"Node {node['name']} of fleet {node['fleet']} {done} in {node['path']}.")
 
