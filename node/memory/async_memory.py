@@ -178,3 +178,4 @@ class AsyncMemory:
     ask = _awaited(Memory.ask)
     count = _awaited(Memory.count)
     faults = _awaited(Memory.faults)
+    settle_fact = _awaited(Memory.settle_fact)
