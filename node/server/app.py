@@ -13,7 +13,16 @@ from starlette.routing import Route
 from mnemule import Memory
 from mnemule.node.base.extras import has_extra
 from mnemule.node.daemon.board import Board
-from mnemule.node.server import errors, fact_routes, held_routes, mem0_routes, node_routes, note_routes, sync_routes
+from mnemule.node.server import (
+    answer_routes,
+    errors,
+    fact_routes,
+    held_routes,
+    mem0_routes,
+    node_routes,
+    note_routes,
+    sync_routes,
+)
 from mnemule.node.server.guard import Guard
 from mnemule.node.server.keys import KeyFile
 from mnemule.node.server.replies import Metrics, Observer
@@ -45,7 +54,7 @@ def create_app(
     )
     for kind in errors.HANDLED:
         app.add_exception_handler(kind, errors.reply_to)
-    for module in (mem0_routes, note_routes, fact_routes, held_routes, node_routes, sync_routes):
+    for module in (mem0_routes, note_routes, fact_routes, answer_routes, held_routes, node_routes, sync_routes):
         app.include_router(module.router)
     if HAS_MCP:
         from mnemule.node.server.mcp_route import add_mcp
