@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mnemule.crdt.errors import DiskFullError, PeerError, UsageError
 from mnemule.node.base.home import as_path, checked_name
+from mnemule.node.core import model_delivery
 from mnemule.node.core.node import Node
 from mnemule.node.fleet import exposure, keys, sites, troubles
 from mnemule.spool.company import SHARED_SPOOLS, LeftAloneError
@@ -70,6 +71,7 @@ def with_spool(
             _remember(node, endpoint, inbox, outbox)
             raise
         _remember(node, endpoint, inbox, outbox)
+        model_delivery.take_from_spool(node, endpoint, files, inbox)
     return endpoint.report
 
 
