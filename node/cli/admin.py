@@ -38,6 +38,8 @@ def status(as_json: bool) -> None:
     )
     output.show("")
     output.show_rows(None, False, list(map(_peer_row, report["peers"])), empty="No other node has been heard from.")
+    if report["next_stop"] is not None:
+        output.show(f"\nTake the stick to {report['next_stop']} next.")
     if report["warnings"]:
         output.show("".join(f"\nWarning: {warning}" for warning in report["warnings"]))
     return None
@@ -47,12 +49,19 @@ def _peer_row(peer: PeerStatus) -> dict[str, object]:
     lacks = peer["lacks_mine"]
     return {
         "peer": peer["name"],
-        "last heard": short_time(peer["last_heard"]) or "only through others",
+        "last heard": _last_heard(peer),
         "has my notes": "unknown" if lacks is None else f"lacks {counted(lacks, 'change')}" if lacks else "yes",
         "behind": " / ".join(map(str, peer["behind_by_card"])),
         "ahead": peer["ahead"],
         "clock": peer["clock"],
     }
+
+
+def _last_heard(peer: PeerStatus) -> str:
+    if peer["last_heard"] is None:
+        return "unknown"
+    age = f" ({counted(peer['silent_days'], 'day')} ago)" if peer["silent_days"] else ""
+    return short_time(peer["last_heard"]) + age
 
 
 @click.command()
