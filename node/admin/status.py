@@ -11,7 +11,7 @@ from mnemule.crdt.sight import hold_on
 from mnemule.node.admin.peer_status import next_stop, peer_statuses
 from mnemule.node.base.times import iso
 from mnemule.node.core.node import Node
-from mnemule.node.facts import listings
+from mnemule.node.facts.conflicts import conflicts
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.fleet import keys, troubles
 from mnemule.node.results import Status, WaitingOps
@@ -43,7 +43,7 @@ def status(node: Node) -> Status:
             deleted=deleted,
             quarantined=holds.count("quarantine"),
             sandboxed=holds.count("sandbox"),
-            conflicts=len(listings.conflicts(Knowledge(node, views))),
+            conflicts=len(conflicts(Knowledge(node, views))),
             ops=len(views.log.chains.everything()),
             erased_ops=len(views.log.marked(BARE)),
             damaged_ops=len(views.log.marked(WANTED) - views.declared_lost()),
