@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypedDict, get_args
 
-from mnemule import Memory, NotFoundError, UsageError
+from mnemule import Memory, NotFoundError, StaleVersionError, UsageError
 from mnemule.node.base import arguments
 from mnemule.node.core.lookup import check_erasable, in_reach, not_found
 from mnemule.node.core.versions import require_version
@@ -153,25 +153,25 @@ class Caller:
     def conflicts(self, project: str | None = None) -> list[Conflict]:
         return [conflict for conflict in self.in_project(project).conflicts() if self.reaches(conflict["id"])]
 
-    def settle(self, item_id: str, field: str, value: Any) -> None:
-        """Writes `value` over all the values of a conflict."""
+    def settle(self, item_id: str, field: str, value: Any, if_version: str | None = None) -> str | None:
+        """Writes `value` over all the values of a conflict.
+
+        For one between facts, it returns the id of the note that settles it. Deleting that note undoes the choice.
+        """
         conflict = next((c for c in self.conflicts(EVERY_PROJECT) if (c["id"], c["field"]) == (item_id, field)), None)
+        if conflict is None and if_version is not None:
+            raise StaleVersionError(
+                "the conflict has changed or was settled since it was read; list the conflicts again"
+            )
         if conflict is None:
             raise NotFoundError(f"no conflict over {field!r:.80} of {item_id!r:.80}; it may have been settled")
         if "subject" in conflict:
-            self._settle_fact(conflict, value)
-        elif field == "memory":
-            self.memory.update(item_id, text=value)
+            memory = self.memory.in_project(conflict.get("project"))
+            return memory.settle_fact(item_id, value, if_version=if_version)["note_id"]
+        if field == "memory":
+            self.memory.update(item_id, text=value, if_version=if_version)
         elif field == "expiration_date":
-            self.memory.update(item_id, expiration_date=value)
+            self.memory.update(item_id, expiration_date=value, if_version=if_version)
         else:
-            self.memory.update(item_id, metadata={field.removeprefix("metadata."): value})
-
-    def _settle_fact(self, conflict: Conflict, value: Any) -> None:
-        scope = Scope(user_id=conflict.get("user_id"), agent_id=conflict.get("agent_id"), run_id=conflict.get("run_id"))
-        subject, relation = conflict["subject"], conflict["field"]
-        # A conflict shows a denial as "not VALUE". Picking that one denies it again.
-        memory = self.memory.in_project(conflict.get("project"))
-        versions = memory.facts(**scope, subject=subject, relation=relation, history=True)
-        denied = [fact["value"] for fact in versions if fact["negated"] and f"not {fact['value']}".strip() == value]
-        memory.assert_fact(subject, relation, denied[0] if denied else value, **scope, negated=bool(denied))
+            self.memory.update(item_id, metadata={field.removeprefix("metadata."): value}, if_version=if_version)
+        return None

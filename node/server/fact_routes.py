@@ -11,6 +11,10 @@ from mnemule.node.server.requests import ERRORS, Body, Reader, SandboxAgent, Sco
 router = APIRouter(tags=["Facts"], responses=ERRORS)
 
 
+class AtSite(ScopeFields):
+    site: str | None = Field(None, description="The site whose thing is meant.")
+
+
 class ContextRequest(Body, ScopeFields):
     query: str = Field(examples=["Where is pump 3?"])
     filters: dict[str, object] | None = None
@@ -23,7 +27,7 @@ class Context(TypedDict):
     context: str
 
 
-class FactQuery(ScopeFields):
+class FactQuery(AtSite):
     subject: str | None = None
     relation: str | None = None
     as_of: str | None = Field(None, description="What held at this time.")
@@ -31,7 +35,7 @@ class FactQuery(ScopeFields):
     history: bool = Field(False, description="Include retired and planned facts.")
 
 
-class Assertion(Body, ScopeFields):
+class Assertion(Body, AtSite):
     subject: str = Field(examples=["pump 3"])
     relation: str = Field(examples=["located_in"])
     value: str = Field(examples=["bay 2"])
@@ -42,11 +46,11 @@ class Assertion(Body, ScopeFields):
     confidence: float = Field(1.0, ge=0, le=1)
 
 
-class EntityQuery(ScopeFields):
+class EntityQuery(AtSite):
     entity: str
 
 
-class TimelineQuery(ScopeFields):
+class TimelineQuery(AtSite):
     subject: str | None = None
     since: str | None = None
     until: str | None = None

@@ -1,6 +1,6 @@
 """Routes that look after the node: conflicts, erasure, status and monitoring."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
@@ -19,6 +19,11 @@ class Settlement(OpenBody):
     id: str
     field: str
     value: Any = Field(description="The winner, one of the losers, or a new value.")
+    if_version: IfVersion = None
+
+
+class Settled(Message):
+    note_id: NotRequired[str]  # For facts: the note that settles it. Deleting that brings the conflict back.
 
 
 class Erasure(Body):
@@ -44,13 +49,15 @@ def list_conflicts(caller: Reader) -> list[Conflict]:
     return caller.conflicts()
 
 
-@router.post("/conflicts/resolve", **gives(Message))
-def resolve_conflict(caller: Writer, asked: Settlement) -> Message:
+@router.post("/conflicts/resolve", **gives(Settled))
+def resolve_conflict(caller: Writer, asked: Settlement) -> Settled:
     """Writes one value over all the values of a conflict."""
     if is_confined(caller):
         caller.require("admin")
-    caller.settle(asked.id, asked.field, asked.value)
-    return {"message": "Conflict settled"}
+    settled = Settled(message="Conflict settled")
+    if note_id := caller.settle(asked.id, asked.field, asked.value, asked.if_version):
+        settled["note_id"] = note_id
+    return settled
 
 
 @router.post("/erase", **gives(Erased))
