@@ -19,6 +19,8 @@ _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[\w.-]{2,}|\[[\w:.]+\]):(?P<path>.*)")
 _HOST = re.compile(r"(?P<host>[\w.-]+|\[[\w:.]+\])(?::\d*)?(?P<path>/.*|)")
 _SECTION = re.compile(r'\s*\[\s*([\w.-]+)(?:\s+"((?:[^"\\]|\\.)*)")?\s*\](.*)')
 _SETTING = re.compile(r'\s*([\w-]+)\s*=((?:"(?:[^"\\]|\\.)*"|[^"#;])*)')
+# How a remote's name or a folder's path starts. A name such as "acme/sales" was chosen, and has no short form.
+_DETECTED = re.compile(r"(?:~|[A-Za-z]:|[\w-]+(?:\.[\w-]+)+)?/")
 # Forges that spell one repository in two ways, by protocol.
 _ALIASES = (
     (re.compile(r"^(?:ssh|altssh|www)\.(?=(?:github\.com|gitlab\.com|bitbucket\.org)/)"), ""),
@@ -49,6 +51,11 @@ def detect(folder: Path) -> Detected:
         if (place == folder or place != home) and (git := _git_folder(place)):
             return _of_repository(git, place)
     return _by_path(folder)
+
+
+def is_short_for(short: str, project: str) -> bool:
+    """Whether a name is the end of a detected one, as "winch" and "field/winch" are of "example.org/field/winch"."""
+    return bool(_DETECTED.match(project)) and project.casefold().endswith(f"/{short.casefold()}")
 
 
 def is_workplace(folder: Path) -> bool:
