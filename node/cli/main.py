@@ -117,6 +117,14 @@ class _HarmlessFormatter(logging.Formatter):
         return harmless(super().format(record))
 
 
+def _command_in(arguments: list[str]) -> str | None:
+    """Returns the command that these arguments name, even if Click would refuse the options before it."""
+    options = (option for option in cli.params if isinstance(option, click.Option) and not option.is_flag)
+    take_a_value = {name for option in options for name in option.opts}
+    words = (word for before, word in zip(["", *arguments], arguments, strict=False) if before not in take_a_value)
+    return next((word for word in words if word in cli.commands or word in _HEAVY_COMMANDS), None)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -124,4 +132,9 @@ def main() -> None:
     handler.setFormatter(_HarmlessFormatter())
     logging.basicConfig(handlers=[handler])
     crashes.report_fatal_signals()
-    cli(prog_name="mnemule")
+    try:
+        cli(prog_name="mnemule")
+    except SystemExit:
+        # Claude Code takes a hook's status 2 as an order to drop the user's prompt, and that is Click's for bad usage.
+        if _command_in(sys.argv[1:]) != "hook":
+            raise

@@ -31,13 +31,13 @@ def _flag(value: object, what: str) -> bool:
 
 
 def resolved_project(node: Node, name: object) -> str | None:
-    """Returns the project of this name, where "auto" is the working folder's."""
+    """Returns the project of this name, where "auto" is the working folder's. A detected name may be shortened."""
     project = arguments.scope_id(name, "the project")
-    if project != AUTO_PROJECT:
-        return project
-    from mnemule.node.core.project_folders import project_of_folder
+    if project is None:
+        return None
+    from mnemule.node.core.project_folders import project_named, project_of_folder
 
-    return project_of_folder(node, Path.cwd())
+    return project_of_folder(node, Path.cwd()) if project == AUTO_PROJECT else project_named(node, project)
 
 
 class ExperienceCalls:

@@ -16,6 +16,7 @@ from mnemule.node.base.collector import collector_paused
 from mnemule.node.core import lookup
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
+from mnemule.node.core.replacements import replacement_of
 from mnemule.node.core.screen import screened, screened_update
 from mnemule.node.core.versions import require_version
 from mnemule.node.detect.personal import without_secrets
@@ -107,17 +108,20 @@ def _add(
     node: Node, edits: list[Screened], scope: Scope, infer: bool, replaced_ids: list[object], is_alone: bool = True
 ) -> list[Added]:
     """Writes new notes. Unless `is_alone`, they go on from earlier messages, and even a "Yes." repeats nothing."""
-    may_repeat = infer and is_alone and len(edits) == 1 and edits[0].origin.said_at is None and not replaced_ids
+    may_repeat = infer and is_alone and len(edits) == 1 and edits[0].origin.said_at is None
     stating = extraction.with_facts(node, edits) if infer else list(map(Stated, edits))
     edits = [stated.edit for stated in stating]
 
     def write(writer: Writer) -> list[Added]:
         fleet = node.fleet()
-        if may_repeat and (note := _repeated(Knowledge(node, writer.views, agent_id=scope.agent), fleet, stating[0])):
+        replaced = _notes_to_replace(node, writer.views, replaced_ids, scope)
+        note = may_repeat and _repeated(Knowledge(node, writer.views, agent_id=scope.agent), fleet, stating[0])
+        # A caller may learn only from adding a note what it replaces, and then add it again to say so.
+        if note and all(old.add.claims.stamp < note.add.claims.stamp for old in replaced):
             # Still an op: the caller was told that the note is there, so it has to outlive a concurrent delete.
             writer.edit(note, Kind.REPEAT)
+            _mark_replaced(writer, replaced, note.id)
             return [_added(note.id, edits[0]._replace(sandboxed=note.sandboxed), "NOOP")]
-        replaced = _notes_to_replace(node, writer.views, replaced_ids, scope)
         start = writer.views.log.end
         adds: list[Op] = []
         note_ids: list[bytes] = []
@@ -127,13 +131,18 @@ def _add(
             note_ids.append(op.id)
             if loan:
                 write_loan(writer, op, scope.user, op, loan.by_id(note_ids))
-        for old in replaced:
-            writer.follow(old.add, scope.user, Kind.REPLACE, wordless(), sources=(adds[0].id,))
+        if replaced:
+            _mark_replaced(writer, replaced, adds[0].id)
         if not replaced and not any(loan for _, loan in stating):  # Otherwise other ops lie among the adds.
             node.log.fresh.note(writer.views.log, start, adds, edits)
         return [_added(op.id, edit, "ADD") for op, edit in zip(adds, edits, strict=True)]
 
     return node.write(write)
+
+
+def _mark_replaced(writer: Writer, replaced: list[Note], new_id: bytes) -> None:
+    for old in replaced:
+        writer.follow(old.add, old.origin.user_id, Kind.REPLACE, wordless(), sources=(new_id,))
 
 
 def _repeated(knowledge: Knowledge, fleet: bytes, stated: Stated) -> Note | None:
@@ -143,6 +152,8 @@ def _repeated(knowledge: Knowledge, fleet: bytes, stated: Stated) -> Note | None
         same = note.live and note.origin._replace(said_at=None) == edit.origin and note.holds(edit.registers)
         # A repeat of poison is that note again, so that a loop can't flood the quarantine.
         same = same and bool(note.quarantine) == bool(edit.flags) and note.sandboxed <= edit.sandboxed
+        # To say a replaced note again is to go back to it.
+        same = same and replacement_of(knowledge.views, note, knowledge.sight) is None
         if same and (edit.flags or all(_stands(knowledge, note, fact) for fact in stated.facts)):
             return note
     return None
