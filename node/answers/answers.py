@@ -1,7 +1,7 @@
 """Answers a question: narrows the notes to its topic and period, and takes the newest, the oldest or their number."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -52,16 +52,16 @@ class _UnsureError(Exception):
         self.evidence = list(evidence)
 
 
-def answer(logbook: Logbook, now: datetime, until: date, search: Callable[[], Search] | None) -> Answer:
-    """Answers the logbook's query from the entries up to a day. Without `search`, it looks nothing up."""
+def answer(logbook: Logbook, now: datetime, until: date, looks_up: bool = True) -> Answer:
+    """Answers the logbook's query from the entries up to a day. Unless it `looks_up`, it makes no search."""
     asking = _Asking(logbook, now, until)
     question = asking.question
     found = asking.answer() if question.kind != "lookup" else None
     if found and (found["answer"] is not None or not asking.may_look_up):
         return found
-    if search is None:
+    if not looks_up:
         return found or Answer(answer=None, kind="lookup", notes=[], how="not looked up")
-    sentence, notes = look_up(logbook, search(), question, asking.topic)
+    sentence, notes = look_up(logbook, Search(logbook.node, logbook.views, logbook.query), question, asking.topic)
     if found and sentence is None:
         return Answer(answer=None, kind=found["kind"], notes=found["notes"] or notes, how=found["how"])
     how = f"the note that says most about {asking.topic}" + ("" if sentence else ": none says enough")
@@ -172,7 +172,11 @@ class _Asking:
 
     def _mentions(self) -> tuple[str, list[Item]]:
         period = self.question.period
-        items = [item for item in mentions(self._logbook, self.topic) if period.holds(_day(item))]
+        items = [
+            item
+            for item in mentions(self._logbook, self.topic)
+            if period.holds(self._logbook.entry_of(item).written_at.date())
+        ]
         if not items and not all(len(each.rows) for each in (*self.topic.things, *self.topic.nouns)):
             raise _UnsureError("no note has those words, but some may say it in others")
         return str(len(items)), items
@@ -312,10 +316,6 @@ def _how(question: Question, topic: Topic) -> str:
 
 def _time(match: Match) -> tuple[date, datetime, int]:
     return match.entry.place_in_time
-
-
-def _day(item: Item) -> date:
-    return date.fromisoformat(item["created_at"][:10])
 
 
 def _items(matches: Iterable[Match]) -> list[Item]:

@@ -3,14 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, time, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from datetime import datetime, tzinfo
 
-from mnemule.crdt.errors import UsageError, quoted
+from mnemule.crdt.errors import UsageError
 from mnemule.node.answers.logbook import NO_ROWS, Logbook
 from mnemule.node.answers.matches import is_at_its_places, subjects_of
 from mnemule.node.answers.topics import Topic, read_topic
 from mnemule.node.answers.words import read_text
+from mnemule.node.answers.zones import local_time, month_of
 from mnemule.node.results import Item
 from mnemule.palace.text.analysis import terms
 
@@ -51,26 +51,9 @@ def by_group(items: Iterable[Item], by: str, zone: tzinfo | None) -> dict[str, i
 
 def _groups(item: Item, by: str, zone: tzinfo | None) -> set[str]:
     if by == "month":
-        return {month_of(datetime.fromisoformat(item["created_at"]), zone)}
+        return {month_of(local_time(datetime.fromisoformat(item["created_at"]), zone))}
     if by == "node":
         return {item["provenance"]["node"]}
     value = item.get("user_id") if by == "user" else (item["metadata"] or {}).get(by)
     values = [each for each in (value if isinstance(value, list) else [value]) if each is not None]
     return {each if isinstance(each, str) else json.dumps(each, sort_keys=True) for each in values} or {NO_VALUE}
-
-
-def month_of(moment: datetime, zone: tzinfo | None) -> str:
-    """Returns a time's month in a zone, or by its own offset. Midnight in UTC is a bare date, and keeps its day."""
-    is_bare_date = moment.time() == time.min and moment.utcoffset() == UTC.utcoffset(None)
-    is_at_an_end = moment.year in (datetime.min.year, datetime.max.year)
-    local = moment if zone is None or is_bare_date or is_at_an_end else moment.astimezone(zone)
-    return f"{local.year:04}-{local.month:02}"
-
-
-def checked_zone(name: object) -> tzinfo | None:
-    if name is None:
-        return None
-    try:
-        return ZoneInfo(name if isinstance(name, str) else "")
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise UsageError(f"time_zone must be a name such as 'Africa/Nairobi', not {quoted(name)}") from None

@@ -60,9 +60,16 @@ def labels_in(metadata: Mapping[str, Any] | None) -> Iterator[tuple[str, str]]:
 class Entry:
     """One note. Its text is read only when that is needed."""
 
-    def __init__(self, item: Item, order: int, extractor: Extractor, shorthand: Mapping[str, frozenset[str]]) -> None:
+    def __init__(
+        self,
+        item: Item,
+        written_at: datetime,
+        order: int,
+        extractor: Extractor,
+        shorthand: Mapping[str, frozenset[str]],
+    ) -> None:
         self.item = item
-        self.written_at = datetime.fromisoformat(item["created_at"])
+        self.written_at = written_at
         self._order = order
         self._extractor = extractor
         self._shorthand = shorthand

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import date, tzinfo
+from datetime import date
 from typing import NamedTuple
 
 from mnemule.crdt.hlc import to_ms
-from mnemule.node.answers.counts import month_of
 from mnemule.node.answers.entries import Entry
 from mnemule.node.answers.events import Clause, Event
 from mnemule.node.answers.histories import History, history_of
@@ -15,6 +14,7 @@ from mnemule.node.answers.matches import Subject, is_at_its_places, subjects_of
 from mnemule.node.answers.topics import Topic, read_topic
 from mnemule.node.answers.vocabulary import LANGUAGES, vocabulary_of
 from mnemule.node.answers.words import Word, read_text
+from mnemule.node.answers.zones import month_of
 from mnemule.node.base.windows import Window
 from mnemule.node.results.answers import FaultReport, MonthsFailures, OpenFault
 from mnemule.palace.kernels.arrays import Rows
@@ -113,12 +113,8 @@ def _first_noun(words: list[Word]) -> list[Word]:
     run: list[Word] = []
     for word in words:
         is_noun = word.is_content or (word.is_a("defect") and word.key.startswith("alarm"))
-        if (
-            (is_noun
-            and not word.is_number
-            and not word.key.endswith("ed")
-            and not word.is_a("function"))
-            or word.is_a("component")
+        if (is_noun and not word.is_number and not word.key.endswith("ed") and not word.is_a("function")) or word.is_a(
+            "component"
         ):
             run.append(word)
         elif run:
@@ -134,7 +130,7 @@ def histories(logbook: Logbook, topic: Topic, until: date = date.max) -> list[tu
     ]
 
 
-def report(logbook: Logbook, window: Window, zone: tzinfo | None) -> FaultReport:
+def report(logbook: Logbook, window: Window) -> FaultReport:
     """Returns the faults that were open at the end of the logbook, and the failures in a window by site and month."""
     faults = []
     failures: Counter[tuple[str | None, str]] = Counter()
@@ -149,7 +145,7 @@ def report(logbook: Logbook, window: Window, zone: tzinfo | None) -> FaultReport
             )
         for entry in (outage.start.entry for outage in history.outages):
             if window.holds(to_ms(entry.happened_at)):
-                failures[site, month_of(entry.happened_at, zone)] += 1
+                failures[site, month_of(entry.day)] += 1
     faults.sort(key=lambda fault: (fault["site"] or "", fault["since"], fault["thing"]))
     months = sorted(failures, key=lambda key: (key[0] or "", key[1]))
     return FaultReport(

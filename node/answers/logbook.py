@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, tzinfo
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from mnemule.crdt.notes import Note
 from mnemule.node.answers.entries import Entry
 from mnemule.node.answers.glossary import DEFINING_TERMS, Glossary, read_glossary
+from mnemule.node.answers.zones import local_time
 from mnemule.node.base.filters import Selection
 from mnemule.node.core import items
 from mnemule.node.core.index_source import TraceSource
@@ -27,11 +29,14 @@ NO_ROWS: Rows = np.empty(0, np.intp)
 class Logbook:
     """One snapshot's notes. A row is a note's place in the index; arrays of rows are sorted and have no repeats."""
 
-    def __init__(self, node: Node, views: Views, query: Query, selection: Selection) -> None:
+    def __init__(
+        self, node: Node, views: Views, query: Query, selection: Selection, zone: tzinfo | None = None
+    ) -> None:
         self.node = node
         self.views = views
         self.query = query
         self.selection = selection
+        self.zone = zone
         self.corpus = node.log.palace.finder(TraceSource(views), query.visibility).corpus
         self._sight = node.sight(query.scope.agent, query.today)
         self._entries: dict[int, Entry | None] = {}
@@ -90,7 +95,8 @@ class Logbook:
         return self._sight.admits(note) and scope_holds(self.query.scope, note.origin[:3])
 
     def entry_of(self, item: Item, order: int = 0) -> Entry:
-        return Entry(item, order, self.node.device.extractor, self.glossary.shorthand)
+        written_at = local_time(datetime.fromisoformat(item["created_at"]), self.zone)
+        return Entry(item, written_at, order, self.node.device.extractor, self.glossary.shorthand)
 
     @cached_property
     def glossary(self) -> Glossary:
@@ -102,7 +108,12 @@ class Logbook:
 
     def _item(self, key: int) -> Item | None:
         note = self.views.note_of(key)
-        if note is None or not self._is_in_sight(note):
+        return self.admitted(note) if note else None
+
+    def admitted(self, note: Note) -> Item | None:
+        """Returns a note's item, if the reader's rights, the query's time and the filters all admit it."""
+        until_ms = self.query.until_ms
+        if not self._is_in_sight(note) or (until_ms is not None and note.said_ms > until_ms):
             return None
         item = items.item_in_sight(self.views, note, self._sight)
         return item if self.selection.admits(item) else None

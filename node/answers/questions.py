@@ -202,10 +202,8 @@ class _Reader:
         if self._text.names:
             return self._has("ask:list") or (event == Matter.PART and self._has("ask:parts"))
         if event in (Matter.FAILURE, Matter.SERVICE, Matter.REPAIR, Matter.PART):
-            return (
-                (self._has("ask:which", "ask:list", "ask:what")
-                and not self._has("person"))
-                or self._has("ask:list", "ask:fault")
+            return (self._has("ask:which", "ask:list", "ask:what") and not self._has("person")) or self._has(
+                "ask:list", "ask:fault"
             )
         return event == Matter.STATE and self._has("ask:which", "ask:list") and self._has("working")
 

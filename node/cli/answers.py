@@ -17,7 +17,7 @@ from mnemule.node.results import Item
 SHOWN_MAX_NOTES = 20
 
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print a table for a spreadsheet.")
-zone_option = click.option("--time-zone", metavar="ZONE", help="The zone of the months, such as Africa/Nairobi.")
+zone_option = click.option("--time-zone", metavar="ZONE", help="The zone of days and months, such as Africa/Nairobi.")
 
 
 @click.command()
@@ -25,6 +25,7 @@ zone_option = click.option("--time-zone", metavar="ZONE", help="The zone of the 
 @scope_options
 @where_option
 @click.option("--at", "reference_date", metavar="TIME", help="When it is asked, if not now.")
+@zone_option
 @json_option
 def ask(question: str, as_json: bool, **options: Any) -> None:
     """Answer QUESTION from the notes, and cite them. If they don't settle it, show the best evidence."""

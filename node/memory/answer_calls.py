@@ -1,9 +1,10 @@
-"""The calls of `Memory` that answer questions, count notes and report faults."""
+"""The calls of `Memory` that answer questions, give a prompt its context, count notes and report faults."""
 
 from collections.abc import Mapping
 from datetime import date
 from typing import Any, overload
 
+from mnemule.node.answers.zones import checked_zone, local_time
 from mnemule.node.base import arguments
 from mnemule.node.base.filters import select
 from mnemule.node.base.times import When, from_ms, parse_time
@@ -12,7 +13,16 @@ from mnemule.node.core.node import Node
 from mnemule.node.results.answers import Answer, FaultReport
 from mnemule.node.search import hits
 
-# The modules of `answers` are imported where they are used, since most processes only add and search.
+# Most modules of `answers` are imported where they are used, since most processes only add and search.
+
+
+def _scratchpad(search: hits.Search, budget: int) -> list[str]:
+    """Returns the lines of the run's scratchpad. They say how it stands now, so a question about the past gets none."""
+    if search.query.scope.run is None or search.query.until_ms is not None:
+        return []
+    from mnemule.node.experience.scratchpad import scratchpad_lines  # Most prompts name no run.
+
+    return scratchpad_lines(search.knowledge.views, search.query.scope, search.knowledge.sight, budget)
 
 
 class AnswerCalls:
@@ -29,6 +39,7 @@ class AnswerCalls:
         run_id: str | None = None,
         filters: Mapping[str, Any] | None = None,
         reference_date: When | None = None,
+        time_zone: str | None = None,
     ) -> Answer:
         """Answers a question from the notes, with no LLM, and cites them. When it is unsure, `answer` is None.
 
@@ -36,6 +47,7 @@ class AnswerCalls:
             question: Such as "When was pump 3 last serviced?", "Is it working?" or "How often did it fail in 2026?".
             user_id, agent_id, run_id, filters: As for `search`.
             reference_date: The time at which it is asked, if not now. Later entries of a log are left out.
+            time_zone: The zone of days and months, such as "Africa/Nairobi". Default: each note's own offset.
         Returns: The `answer`; its `kind`, which is last, first, current, count, list or lookup; the `notes` that it
             rests on, the deciding one first; and `how` the question was read.
         Raises: ValidationError without a scope; UsageError for a blank question.
@@ -51,11 +63,47 @@ class AnswerCalls:
         selection = select(user_id, agent_id, run_id, filters)
         text = arguments.filled_text(question, "the question", arguments.QUERY_MAX_BYTES)
         query = hits.query_of(node, text, selection.scope, reference_date=reference_date)
+        zone = checked_zone(time_zone)
         now = from_ms(query.now_ms) if reference_date is None else parse_time(reference_date, "reference_date")
+        now = local_time(now, zone)
         # This node's clock may be behind those of the nodes that wrote the entries.
         until = date.max if reference_date is None else now.date()
-        with hits.search(node, query) as search:
-            return answer(Logbook(node, search.knowledge.views, query, selection), now, until, lambda: search)
+        node.log.palace.await_recent_vectors()
+        with node.store.read() as views:
+            return answer(Logbook(node, views, query, selection, zone), now, until)
+
+    def context(
+        self,
+        query: str,
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        filters: Mapping[str, Any] | None = None,
+        max_tokens: int = 2500,
+        as_of: When | None = None,
+        reference_date: When | None = None,
+    ) -> str:
+        """Returns text for a prompt: what must never be missed, then the facts and the notes that bear on a query.
+
+        It starts with the run's scratchpad, the allergies and the pinned notes, and then what `ask` would cite.
+
+        Args:
+            query, user_id, agent_id, run_id, filters, as_of, reference_date: As for `search`.
+            max_tokens: The most tokens, by an estimate on the high side.
+        Raises: ValidationError without a scope; UsageError for a blank query.
+
+        >>> "ines lives_in Ghent" in memory.context("Where do I live?", user_id="ines")
+        True
+        """
+        from mnemule.node.answers import briefing
+
+        selection = select(user_id, agent_id, run_id, filters)
+        budget = arguments.count(max_tokens, "max_tokens")
+        asked = hits.query_of(self._node, query, selection.scope, as_of, reference_date)
+        with hits.search(self._node, asked) as search:
+            scratchpad = _scratchpad(search, briefing.scratchpad_budget(budget))
+            return briefing.compose(search, selection, budget, scratchpad)
 
     @overload
     def count(
@@ -106,7 +154,7 @@ class AnswerCalls:
             query: Words, each of which may have another ending, spelling or shorthand. Meaning plays no part.
             user_id, agent_id, run_id, filters, since, until: As for `search`.
             by: "month", "node", "user" or a metadata key. Notes without that key count under "(none)".
-            time_zone: The zone of the months, such as "Africa/Nairobi". Default: each note's own offset.
+            time_zone: As for `ask`.
         Returns: A number or, with `by`, a number for each group.
         Raises: ValidationError without a scope; UsageError for a blank query.
 
@@ -119,7 +167,7 @@ class AnswerCalls:
         node = self._node
         selection = select(user_id, agent_id, run_id, filters)
         group = None if by is None else arguments.filled_text(by, "by", arguments.LABEL_MAX_BYTES)
-        zone = counts.checked_zone(time_zone)
+        zone = checked_zone(time_zone)
         asked = hits.query_of(node, "*" if query is None else query, selection.scope, since=since, until=until)
         with node.store.read() as views:
             items = counts.counted_items(Logbook(node, views, asked, selection), query)
@@ -141,7 +189,7 @@ class AnswerCalls:
         Args:
             user_id, agent_id, run_id, filters: As for `search`.
             since, until: Only the failures of this time. With `until`, the faults are those that were open then.
-            time_zone: As for `count`.
+            time_zone: As for `ask`.
         Returns: `open` has each thing's `site`, the day `since` which it is down, and the latest `note` that says so.
             `failures` has a number for each `site` and `month` that had any. "Still down" is no new failure.
         Raises: ValidationError without a scope.
@@ -150,14 +198,14 @@ class AnswerCalls:
         >>> memory.faults(user_id="ops")["failures"]
         [{'site': 'ridge', 'month': '2026-02', 'failures': 1}]
         """
-        from mnemule.node.answers import counts, faults
+        from mnemule.node.answers import faults
         from mnemule.node.answers.logbook import Logbook
 
         node = self._node
         selection = select(user_id, agent_id, run_id, filters)
         window = window_of(since, until)
-        zone = counts.checked_zone(time_zone)
+        zone = checked_zone(time_zone)
         # An outage that began before `since` is no failure of that time, so the earlier entries are read too.
         asked = hits.query_of(node, "*", selection.scope)._replace(window=Window(until_ms=window.until_ms))
         with node.store.read() as views:
-            return faults.report(Logbook(node, views, asked, selection), window, zone)
+            return faults.report(Logbook(node, views, asked, selection, zone), window)

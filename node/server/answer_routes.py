@@ -15,6 +15,7 @@ class AskRequest(Body, ScopeFields):
     question: str = Field(examples=["When was pump 3 last serviced?"])
     filters: dict[str, object] | None = None
     reference_date: str | None = Field(None, description="When it is asked, if not now.")
+    time_zone: str | None = Field(None, description="The zone of the days.", examples=["Africa/Nairobi"])
 
 
 class FaultsRequest(Body, ScopeFields):

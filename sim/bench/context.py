@@ -32,7 +32,7 @@ class Kept(NamedTuple):
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m mnemule.sim.bench.context", description=__doc__)
     parser.add_argument("cases", help="a .jsonl or .jsonl.xz file")
-    parser.add_argument("--encoder")
+    parser.add_argument("--encoder", default="hologram")
     parser.add_argument("--limit", type=int, help="use only the first cases")
     parser.add_argument("--budgets", type=int, nargs="+", default=BUDGETS, metavar="TOKENS")
     options = parser.parse_args()
