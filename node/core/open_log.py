@@ -16,7 +16,7 @@ from mnemule.node.core.device import Device
 from mnemule.node.core.index_settings import IndexChoices, open_palace
 from mnemule.node.core.index_source import FreshNotes, TraceSource
 from mnemule.trace.db.environment import plain_errors
-from mnemule.trace.facts.registers import RegisterCache
+from mnemule.trace.facts.register_cache import RegisterCache
 from mnemule.trace.store import Store
 from mnemule.trace.write.effects import REINDEX_DUE
 from mnemule.trace.write.writer import Writer
