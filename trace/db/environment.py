@@ -161,7 +161,13 @@ class Environment:
         """Gives None if the file is no longer in its place. It must not be nested, or leave its thread."""
         with self._begin(write) as transaction:
             # Asked only now, since a replaced file is emptied as soon as it has no readers.
-            yield Tables(transaction, self._handles) if self.is_in_place() else None
+            tables = Tables(transaction, self._handles) if self.is_in_place() else None
+            del transaction
+            try:
+                yield tables
+            finally:
+                if tables:
+                    tables.let_go()
 
     def commit(self, work: Callable[[Tables | None], T]) -> T:
         """Runs `work` in a write transaction, and again whenever the map had to grow."""
@@ -185,7 +191,10 @@ class Environment:
                     size = self._lmdb.info()["map_size"] if write else 0
                     with self._lmdb.begin(write=write) as transaction:
                         begun = True
-                        yield transaction
+                        try:
+                            yield transaction
+                        finally:
+                            del transaction  # Or a traceback would keep it. See `Tables.let_go`.
                 return
             except lmdb.MapResizedError:
                 if begun:

@@ -85,6 +85,13 @@ class Tables:
         self._handles = handles
         self._recent = recent.by_key(self.get(Table.META, RECENT) or b"", _WIDTHS_BY_NUMBER)
 
+    def let_go(self) -> None:
+        """Drops the finished transaction, which keeps its place among LMDB's readers until it is freed.
+
+        A forked child that inherited it would free that place again, when the parent has long given it to another.
+        """
+        del self._transaction
+
     def get(self, table: Table, key: bytes) -> bytes | None:
         return self._transaction.get(key, None, self._handles[table])
 
