@@ -1,7 +1,7 @@
 """Letting a model read the notes that gave no facts. It is opt-in, and never on the write path."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from mnemule.crdt import months
@@ -11,15 +11,17 @@ from mnemule.crdt.errors import PeerError, UsageError
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
 from mnemule.crdt.sight import has_readers
+from mnemule.node.base.settings_file import SettingsFile
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import screened_update
 from mnemule.node.facts import assertions
 from mnemule.node.facts.antecedents import speaker_of
-from mnemule.node.facts.endpoint import EndpointDownError
+from mnemule.node.facts.endpoint import Endpoint, EndpointDownError
 from mnemule.node.results import Enriched
 from mnemule.node.results.pages import first_page
 from mnemule.palace.source import Scope
+from mnemule.palace.text.analysis import terms
 from mnemule.trace.facts.versions import said_by
 from mnemule.trace.write.screened import Screened, facts_of
 from mnemule.trace.write.writer import Writer
@@ -29,13 +31,19 @@ Reader = Callable[[str], Any]
 
 PROPOSALS_MAX_PER_NOTE = 50
 DEFAULT_CONFIDENCE = 0.7
+SET_ASIDE_MAX_NOTES = 10_000
 
 
 def enrich(node: Node, reader: Reader, scope: Scope, limit: int | None) -> Enriched:
-    """Lets a reader find facts in a scope's unread notes. Each is committed by itself, so a stop loses none."""
+    """Lets a reader find facts in a scope's unread notes. Each is committed by itself, so a stop loses none.
+
+    The notes that an earlier run couldn't read come last, or with a limit they would keep all the others waiting.
+    """
+    file = SettingsFile(node.home, node.device.host, "enrich", "run it again")
+    set_aside = {note_id: place for place, note_id in enumerate(file.read().get("unread", ()))}
     with node.store.read() as views:
         notes = filter(node.sight(scope.agent).allows, views.newest_notes(*scope, node.policy.project))
-        unread = first_page((note.id for note in notes if _is_unread(note)), limit)
+        unread = first_page(_untried_first((note.id for note in notes if _is_unread(note)), set_aside), limit)
     report = Enriched(read=0, facts=0, rejected=[], failed=[])
     if unread.has_more:
         report["has_more"] = True
@@ -50,7 +58,22 @@ def enrich(node: Node, reader: Reader, scope: Scope, limit: int | None) -> Enric
             report["failed"].append({"note_id": id_text(note_id), "reason": str(error)})
             if isinstance(error, EndpointDownError):
                 break
+    if troubled := dict.fromkeys(problem["note_id"] for problem in (*report["rejected"], *report["failed"])):
+        with file.editing() as settings:
+            earlier = (note_id for note_id in settings.get("unread", ()) if note_id not in troubled)
+            settings["unread"] = [*earlier, *troubled][-SET_ASIDE_MAX_NOTES:]
     return report
+
+
+def _untried_first(note_ids: Iterable[bytes], set_aside: Mapping[str, int]) -> Iterator[bytes]:
+    """Yields the notes that were never tried, and then the others, the one that has waited longest first."""
+    tried = []
+    for note_id in note_ids:
+        if id_text(note_id) in set_aside:
+            tried.append(note_id)
+        else:
+            yield note_id
+    yield from sorted(tried, key=lambda note_id: set_aside[id_text(note_id)])
 
 
 def _is_unread(note: Note) -> bool:
@@ -61,14 +84,18 @@ def _is_unread(note: Note) -> bool:
 
 
 def _read(node: Node, reader: Reader, note: Note, report: Enriched) -> None:
-    facts = []
+    facts: list[Screened] = []
     proposals = _proposals(reader, note.text)
     if (excess := len(proposals) - PROPOSALS_MAX_PER_NOTE) > 0:
         reason = f"{excess:,} facts are over the limit of {PROPOSALS_MAX_PER_NOTE} for one note"
         report["rejected"].append({"note_id": id_text(note.id), "reason": reason})
     for proposal in proposals[:PROPOSALS_MAX_PER_NOTE]:
         try:
-            facts.append(_checked(node, note, proposal))
+            fact = _checked(node, note, proposal)
+            if isinstance(reader, Endpoint):
+                _check_wording(note, proposal)
+            if fact not in facts:
+                facts.append(fact)
         except UsageError as error:
             report["rejected"].append({"note_id": id_text(note.id), "reason": str(error)})
     if proposals and not facts:
@@ -98,6 +125,15 @@ def _proposals(reader: Reader, text: str) -> list[Any]:
     if not isinstance(proposals, list | tuple):
         raise PeerError("the reply is not a list of facts")
     return list(proposals)
+
+
+def _check_wording(note: Note, proposal: Mapping[str, Any]) -> None:
+    """Raises UsageError for the ways in which small models fill in a fact without having found one."""
+    subject, relation, value = (str(proposal.get(part)).casefold() for part in ("subject", "relation", "value"))
+    if len({subject, relation.replace("_", " "), value}) < 3:
+        raise UsageError(f"the fact only repeats {value!r:.80}")
+    if value not in note.text.casefold() and set(terms(value)).isdisjoint(terms(note.text)):
+        raise UsageError(f"the note doesn't have the value {value!r:.80}")
 
 
 def _checked(node: Node, note: Note, proposal: object) -> Screened:
