@@ -24,6 +24,9 @@ from mnemule.trace.facts.spellings import short_forms
 
 _SENTENCE = re.compile(r"(?:[^.!?;\n]|\.(?=\w)|(?<=\b[Nn][Oo])\.(?= \d))+[.!?;]?")
 _GOES_ON = re.compile(r"(?:it|its|it's|he|she|they|that|now|not|no)\b")
+# "Lost the dog's lead" is not about the dog, and "the dog's gone" is.
+_NOT_AS_OWNER = r"(?!'s (?!gone|been|dead|over|off|history|an? |no |not |now |\w+(?:ed|ing)\b))"
+_KNOWN_BY_FIRST_WORD = ("owns", "works_at", "studies_at", "partner", "reports_to", "member_of")
 # A long note is a document, and says little about whether one fact still holds.
 NOTE_MAX_CHARACTERS = 4000
 # For each word of a fact, only so many of the newest notes are read.
@@ -75,33 +78,59 @@ class Doubts:
         fact = version.says
         if (hints := endings.hints_about_people(fact.relation)) is None:
             return
-        for name in self._names_of_value(fact):
-            for note in self._after(version, self._lookup.with_all(terms(name))):
-                for sentence in self._about(name, note):
-                    if self._is_unread(sentence, fact, note) and endings.has_sign(hints.named, sentence.text):
-                        yield note
-        if hints.unnamed is None:
-            return
-        for note in self._after(version, self._lookup.with_any(tuple(terms(" ".join(hints.cues))))):
+        for name in self._names_of_value(version):
+            yield from self._with_sign_about(name, hints.named, version)
+        for topic in hints.topics if hints.own else ():
+            yield from self._with_sign_about(topic, hints.own, version)
+        if hints.unnamed:
+            yield from self._with_sign_alone(hints.cues, hints.unnamed, version)
+        yield from self._sequel(version)
+
+    def _with_sign_about(self, name: str, signs: re.Pattern[str], version: Version) -> Iterator[Note]:
+        """Yields the later notes that have one of the signs in a sentence about this name."""
+        for note in self._after(version, self._lookup.with_all(terms(name))):
+            unread = (each for each in self._about(name, note) if self._is_unread(each, version.says, note))
+            if any(endings.has_sign(signs, sentence.text) for sentence in unread):
+                yield note
+
+    def _with_sign_alone(self, cues: tuple[str, ...], signs: re.Pattern[str], version: Version) -> Iterator[Note]:
+        """Yields the later notes that have a sign such as "new job", and state nothing of the same relation."""
+        fact = version.says
+        for note in self._after(version, self._lookup.with_any(tuple(terms(" ".join(cues))))):
             sentences = self._sentences_of(note)
             if any(other.register == fact.register for sentence in sentences for other in sentence.facts):
                 continue
             own = (sentence for sentence in sentences if _is_of_subject(sentence, fact, note))
-            if any(endings.has_sign(hints.unnamed, sentence.text) for sentence in own):
+            if any(endings.has_sign(signs, sentence.text) for sentence in own):
                 yield note
 
-    def _names_of_value(self, fact: Assertion) -> list[str]:
+    def _sequel(self, version: Version) -> Iterator[Note]:
+        """Yields the note that the same node wrote next, if it opens by ending something that it doesn't name."""
+        position = self._facts.views.log.position(version.place.branch, version.place.last + 1)
+        note = None if position is None else self._note(position)
+        if note is None or not self._may_doubt(note, version) or note.origin[:5] != version.origin[:5]:
+            return
+        is_in_time = version.said_ms <= note.said_ms and (self._until_ms is None or note.said_ms <= self._until_ms)
+        sentences = self._sentences_of(note)
+        is_unread = not any(sentence.facts for sentence in sentences)
+        if is_in_time and is_unread and any(endings.ends_what_came_before(each.text) for each in sentences[:2]):
+            yield note
+
+    def _names_of_value(self, version: Version) -> list[str]:
         """Returns what a later note may call the value: "Calder" for Calder Freight, or a pet by its name."""
+        fact = version.says
         words = fold(fact.value).split()
         names = [fold(fact.value)]
         if len(words) > 1 and fact.relation in ("owns", "has_pet", "member_of", "role"):
             names.append(words[-1])
-        if len(words) > 1 and fact.relation in ("owns", "works_at", "studies_at", "partner", "reports_to"):
-            names += words[:1] if fact.value[0].isupper() else []
+        if len(words) > 1 and fact.value[0].isupper() and fact.relation in _KNOWN_BY_FIRST_WORD:
+            names.append(words[0])
         if fact.relation == "has_pet":
             called = self._facts.beliefs(f"{fact.subject}'s {fact.value}", "name")
             names += [fold(belief.says.value) for belief in called if belief.says.value]
-        return names
+        if fact.relation in ("owns", "has_pet") and (note := self._facts.views.sound_note(version.note)):
+            names += endings.kinds_in(fold(note.text[fact.start : fact.end]))
+        return list(dict.fromkeys(names))
 
     def _is_unread(self, sentence: _Sentence, fact: Assertion, note: Note) -> bool:
         """Whether a sentence is about the fact's subject, and the extractor found nothing on its value there."""
@@ -132,16 +161,21 @@ class Doubts:
         return False
 
     def _after(self, version: Version, candidates: Rows) -> Iterator[Note]:
-        """Yields those of the candidates that the same owner's people said after this version."""
+        """Yields those of the candidates that the same owner said after this version."""
         later = self._lookup.later(candidates, version.said_ms, version.rank[0], self._until_ms)
         for key in self._lookup.newest_keys(later)[:LATER_MAX_NOTES].tolist():
-            if key not in self._notes:
-                self._notes[key] = self._seen_note(key)
-            note = self._notes[key]
-            if note is None or note.id == version.note or Owner.of(note.origin) != self._facts.owner:
-                continue
-            if note.origin.role != "assistant" or version.origin.role == "assistant":
+            if (note := self._note(key)) and self._may_doubt(note, version):
                 yield note
+
+    def _note(self, key: int) -> Note | None:
+        if key not in self._notes:
+            self._notes[key] = self._seen_note(key)
+        return self._notes[key]
+
+    def _may_doubt(self, note: Note, version: Version) -> bool:
+        """Whether a note is another of the same owner's. An assistant's casts no doubt on a person's word."""
+        is_hearsay = note.origin.role == "assistant" and version.origin.role != "assistant"
+        return note.id != version.note and Owner.of(note.origin) == self._facts.owner and not is_hearsay
 
     def _sentences_of(self, note: Note) -> list[_Sentence]:
         if note.id not in self._sentences:
@@ -155,7 +189,7 @@ class Doubts:
 
     def _about(self, name: str, note: Note) -> Iterator[_Sentence]:
         """Yields the sentences that name a value, with VALUE in its place, and any that goes on about it."""
-        named = re.compile(rf"(?<!\w){re.escape(name.removesuffix('s'))}(?:e?s)?(?!\w)")
+        named = re.compile(rf"(?<!\w){re.escape(name.removesuffix('s'))}(?:e?s)?(?!\w){_NOT_AS_OWNER}")
         follows = False
         for sentence in self._sentences_of(note):
             text, count = named.subn(VALUE, sentence.text)

@@ -12,6 +12,7 @@ from mnemule.crdt.assertions import Assertion, fold
 VALUE = "VALUE"
 
 _DENIED = re.compile(r"(?:\b(?:not|never|no|nobody|dont|didnt|hasnt|havent|isnt|wasnt|wont)|n't) (?:\w+ ){0,2}$")
+_WORD = re.compile(r"\w+")
 _DIGIT = re.compile(r"\d")
 
 
@@ -21,6 +22,8 @@ class Hints(NamedTuple):
     named: re.Pattern[str]
     unnamed: re.Pattern[str] | None = None
     cues: tuple[str, ...] = ()
+    own: re.Pattern[str] | None = None  # The relation's own signs, which are enough beside one of its topics.
+    topics: tuple[str, ...] = ()
 
 
 @cache
@@ -43,9 +46,28 @@ def hints_about_people(relation: str) -> Hints | None:
     """Returns the signs for a relation of people, or None for one that doesn't end, such as where someone is from."""
     if not (tables := _tables_of(relation)):
         return Hints(_pattern(_lists()["people"])) if relation.startswith("favourite_") else None
-    named = _pattern(_lists()["people"], *(table.get("named", "") for table in tables))
-    cues = tuple(cue for table in tables for cue in re.findall(r"\w+", table.get("cues", "")))
-    return Hints(named, _pattern(*(table.get("unnamed", "") for table in tables)) if cues else None, cues)
+
+    def entries(key: str) -> list[str]:
+        return [table[key] for table in tables if key in table]
+
+    return Hints(
+        named=_pattern(_lists()["people"], *entries("named")),
+        unnamed=_pattern(*entries("unnamed")) if entries("unnamed") else None,
+        cues=tuple(_WORD.findall(" ".join(entries("cues")))),
+        own=_pattern(*entries("named")) if entries("named") else None,
+        topics=tuple(_WORD.findall(" ".join(entries("topics")))),
+    )
+
+
+def kinds_in(sentence: str) -> list[str]:
+    """Returns the words for the kind of thing that a folded sentence tells of: "car" for "I drive a Fiesta"."""
+    kinds = _lists()["kinds"].items()
+    return [word for words, signs in kinds if _pattern(signs).search(sentence) for word in _WORD.findall(words)]
+
+
+def ends_what_came_before(sentence: str) -> bool:
+    """Whether a folded sentence says that something is over without naming it, as "sold it" does."""
+    return has_sign(_pattern(_lists()["sequels"]), sentence)
 
 
 def ends_of_a_thing(fact: Assertion, sentence: str) -> bool:

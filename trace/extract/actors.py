@@ -80,19 +80,32 @@ class Actors:
                 return None  # The "10 mm" of "chain 60 m, 10 mm galvanised" describes something else.
             if before:
                 return before if before.kind == "thing" else None
-            return self._discourse.topic() if verb or clause.hedged else None
+            is_a_memory = (
+                start == 0 and only_third(verb) and "live" in verb and match.values[0][1].text.istitle()
+            )  # "Lives in Berlin"
+            return self._discourse.topic() if (verb or clause.hedged) and not is_a_memory else None
         if "<needs_subject>" in verb and not clause.auxiliary:
             return None  # "like" is more often a preposition.
         if "<first>" in verb and (not before or "<third>" not in verb):
             return self._discourse.speaker
         if "<infinitive>" in verb and not before:
             return None
+        if before and before.kind == "speaker" and only_third(verb) and self._opens_in_the_third_person():
+            return before  # "Lives in Berlin and works at Zalando"
         if before and before.kind != "thing" and not (before.kind == "speaker" and only_third(verb)):
             agrees = before.kind == "speaker" or "<plain>" not in verb or "<past>" in verb or clause.auxiliary
             return before if agrees else None
         if only_third(verb):
-            return self._discourse.third_person() if self._pack.head_first or self._pack.order == "verb-last" else None
+            if self._pack.head_first or self._pack.order == "verb-last":
+                return self._discourse.third_person()
+            is_a_memory = start == 0 and self._pack.spells_subjects and not self._sentence.casual
+            return self._discourse.unspoken_third_person() if is_a_memory and match.slot in ("WHO", "WHO!") else None
         return self._discourse.speaker if self._is_diary_style(match, index, verb) else None
+
+    def _opens_in_the_third_person(self) -> bool:
+        opening = self._words[:2]
+        first = self._sentence.clauses[0].person or opening[0].tags
+        return only_third(first) or any("<the_user>" in word.tags for word in opening)
 
     def _is_diary_style(self, match: Match, index: int, verb: frozenset[str]) -> bool:
         """Whether a clause without a subject is about its writer, rather than an order or a heading."""

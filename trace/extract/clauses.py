@@ -15,6 +15,7 @@ _PERSONAL = frozenset({"<speaker>", "<listener>", "<me>", "<my>", "<your>"})
 _FINITE = frozenset({"<auxiliary>", "<modal>", "<future>", "<third>"})
 _CHECKED = frozenset({"<thing>", "<number>", "<code>", "<letter>", "<copula>"})
 FIELD_NOTE_MAX_WORDS = 16
+_ASIDE_MAX_TAIL = 4
 _ADVERBS = ("filler", "not", "formerly")
 
 
@@ -31,6 +32,7 @@ class Clause:
     answers_no: bool = False  # Its only negation is an opening "no" that lacks its comma.
     ceased: bool = False  # "no longer"
     doubted: bool = False  # Asked, supposed or reported: nothing in it counts.
+    doubted_from: int | None = None  # Where its own word of doubt stood. What comes before is taken for granted.
     modal: bool = False  # Wished or possible: only what it takes for granted counts.
     habitual: bool = False  # "when the tank is empty"
     inverted: bool = False  # "do I", "is it": a question, with or without its mark.
@@ -56,6 +58,8 @@ class Sentence:
     clauses: list[Clause]
     casual: bool  # Starts in lower case, so names may lack their capitals.
     pretends: bool = False  # Opens a story or a game, which the rest of the message belongs to.
+    is_real: bool = False  # Says "in real life", which ends a story.
+    takes_back: bool = False  # Is only an "I wish" or an "as if", which is aimed at the sentence before.
 
     @property
     def is_field_note(self) -> bool:
@@ -130,6 +134,8 @@ class _Splitter:
         if role in ("stop", "join"):
             if not self._is_inner(index, word):
                 self._close(index, word)
+            elif word.key == "." and self.kept and "<keeps_its_stop>" in self.kept[-1].tags:
+                self.kept[-1] = Word(f"{self.kept[-1].text}.", self.kept[-1].key, self.kept[-1].tags)
         elif role == "filler":
             self._filler(index, word)
         elif role == "opener":
@@ -164,6 +170,7 @@ class _Splitter:
             self.kept.append(word)  # "pump 3 OK"
             return
         clause.hedged = True
+        self.sentence.is_real |= "<reality>" in tags
         clause.still |= "<still>" in tags
         clause.ceased |= "<ceased>" in tags
         clause.repairs |= "<repair>" in tags
@@ -196,6 +203,7 @@ class _Splitter:
         if word.role == "whenever":
             self._close(index, BREAK)
             self.clause.habitual = True
+            self.doubting |= opens and "<proviso>" in word.tags  # "Once the visa comes, we live in Toronto."
         elif word.role == "modal":
             self.clause.modal = self.clause.has_verb = True
             self.kept.append(word)
@@ -205,7 +213,9 @@ class _Splitter:
                 offers = not _PERSONAL.isdisjoint(self.kept[self.clause.start].tags) or self.clause.hedged
                 self.clause.doubted |= "<if>" in word.tags and not offers
                 self._close(index, BREAK)
-            self.sentence.pretends |= word.role == "fiction" and opens
+            self.sentence.pretends |= word.role == "fiction" and (opens or "<story>" in word.tags)
+            if not self.clause.doubted and "<report>" in word.tags:
+                self.clause.doubted_from = len(self.kept)
             self.clause.doubted = True
             # "Idk what to get" doubts its own clause. "If" and "she said" doubt all that follows.
             self.doubting |= "<passing>" not in word.tags or is_boundary(self.source[index + 1])
@@ -213,6 +223,8 @@ class _Splitter:
             if "<aside>" in word.tags and alone and is_boundary(self.source[index + 1]):
                 for clause in self.sentence.clauses:  # "..., I think" casts its doubt backwards.
                     clause.doubted = True
+                is_alone = not self.sentence.clauses and len(self.source) - index <= _ASIDE_MAX_TAIL
+                self.sentence.takes_back |= is_alone and "<taking_back>" in word.tags
 
     def _negation(self, index: int, word: Word) -> None:
         following = self.source[index + 1]

@@ -81,7 +81,7 @@ class Discourse(Cast):
 
     @cached_property
     def _sentences_before(self) -> list[tuple[int, str]]:
-        return list(sentences(self.setting.earlier_text, frozenset()))[-REACH_MAX_SENTENCES:]
+        return list(sentences(self.setting.earlier_text, frozenset(), lambda word: True))[-REACH_MAX_SENTENCES:]
 
     def is_from_before(self, statement: Statement) -> bool:
         """Whether a statement comes from the message before this one."""
@@ -92,6 +92,24 @@ class Discourse(Cast):
             return self._thing if len(self._heard) - self._thing_age <= 1 else None
         last = next(iter(self.recent()), None) if len(self._heard) == 1 and not self.found else None
         return Subject(last.subject, "thing", concrete=True) if last and self._is_about_thing(last) else None
+
+    def topic_of_sentence(self) -> Subject | None:
+        """Returns the numbered thing that this sentence has named, if any."""
+        thing = self._thing if self._thing_age == len(self._heard) else None
+        return thing if thing and any(map(str.isdigit, thing.name)) else None
+
+    def unspoken_third_person(self) -> Subject | None:
+        """Returns the subject that "Lives in Berlin" leaves out: the user, unless the message is about another."""
+        if len(self._heard) == 1:
+            return self.speaker if self.setting.role != "assistant" else None
+        subjects = {said.subject for said in self.found if "'s " not in said.subject}
+        return self.speaker if subjects == {self.setting.speaker} and not self._names_another() else None
+
+    def _names_another(self) -> bool:
+        return any(
+            self.relations.get(said.relation, Relation()).value == "name" and said.relation != "name"
+            for said in self.found
+        )
 
     def third_person(self) -> Subject | None:
         for age, heard in enumerate(reversed(self._heard[-PRONOUN_MAX_SENTENCES:])):

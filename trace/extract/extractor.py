@@ -66,13 +66,20 @@ class Extractor:
     def _read(self, message: list[Heard], setting: Setting) -> list[Statement]:
         so_far: list[Heard] = []
         discourse = None  # Most messages have no sentence that passes the prefilter.
+        is_pretending = False
         for heard in message:
             so_far.append(heard)
-            if heard.parsed:
-                discourse = discourse or Discourse(setting, self._languages.relations, so_far)
-                SentenceReader(heard.parsed, heard.language, discourse, Place(heard.offset, heard.written)).run()
-                if heard.parsed.pretends or len(discourse.found) >= MESSAGE_MAX_STATEMENTS:
-                    break
+            if not (sentence := heard.parsed):
+                continue
+            if is_pretending and not sentence.is_real:
+                continue
+            discourse = discourse or Discourse(setting, self._languages.relations, so_far)
+            if sentence.takes_back and len(so_far) > 1:
+                discourse.found = [said for said in discourse.found if said.span[0] < so_far[-2].offset]
+            SentenceReader(sentence, heard.language, discourse, Place(heard.offset, heard.written)).run()
+            is_pretending = sentence.pretends
+            if len(discourse.found) >= MESSAGE_MAX_STATEMENTS:
+                break
         return _last_of_each(discourse.found)[:MESSAGE_MAX_STATEMENTS] if discourse and discourse.found else []
 
     def read_query(self, text: str, speaker: str, now: datetime, dated: bool = True) -> tuple[Question, Window | None]:

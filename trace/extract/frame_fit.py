@@ -21,6 +21,7 @@ _SUBJECT_ENDS = frozenset({"<stop>", "<join>", "<modal>", "<asker>", "<pointer>"
 _NOT_ITEMS = frozenset({"<job>", "<city>", "<time>", "<ing>", "<heading>", "<pastime>", "<praise>"})
 _CLAUSE_VERBS = frozenset({"<modal>", "<past>", "<have>", "is", "are"})
 _PREDICATES = frozenset({"<number>", "<measure>", "<status>", "<state>", "<diet>", "<capital>"})
+_LISTED = frozenset({"link", "favourite", "called", "diet"})
 _IS_OPTIONAL = attrgetter("optional")
 
 
@@ -90,7 +91,7 @@ class Matcher:
         elif following and following.kind in ("THING", "GEAR", "ITEM"):
             limit = position + 1 if slot.readers == ("number",) else limit
         relation = self._relations.get(slot.relation)
-        many = not relation.single if relation else slot.relation in ("link", "favourite", "called")
+        many = slot.relation in _LISTED or (relation is not None and not relation.single)
         values = self._values.read_list(slot, position, limit, many)
         if not values or not (rest := self._from(elements, step + 1, values[-1].end)):
             return None

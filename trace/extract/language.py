@@ -72,7 +72,11 @@ class Languages:
 
     @cached_property
     def pasting(self) -> Pasting:
-        return Pasting((language.pack for language in self.all), lambda word: bool(self._count_votes(word)))
+        return Pasting((language.pack for language in self.all), self.is_known)
+
+    def is_known(self, token: str) -> bool:
+        """Whether any pack lists a word."""
+        return bool(self._votes_of[token])
 
     def _is_foreign(self, place: int, token: str) -> bool:
         """Whether another language has a stronger claim to a token than the language at this place."""

@@ -14,8 +14,12 @@ from mnemule.trace.extract.words import FUNCTION_TAGS, Word
 
 CACHE_MAX_WORDS = 40_000
 STEM_MIN_CHARS = 3
+SLIP_MIN_CHARS = 8  # A shorter word with a letter left out is too often another word.
 
-TOKEN = re.compile(r"[$€£#/~°+-]?\w++(?:(?:[-./:@'&°]|://|,(?=\d)(?<=\d,))\w++)*+[%+#°€]*+|--?>|\S")
+# A capital and a full stop that have not ended their sentence are initials.
+TOKEN = re.compile(
+    r"(?:[A-Z]\.)++(?= [A-Z])|[$€£#/~°+-]?\w++(?:(?:[-./:@'&°]|://|,(?=\d)(?<=\d,))\w++)*+[%+#°€]*+|--?>|\S"
+)
 _NUMBER = re.compile(r"[~+-]?\d+(?:[.,]\d+)?(?:,\d{3})*(?:[-/]\d+(?:[.,]\d+)?)?")
 _GLUED_UNIT = re.compile(r"[~+-]?\d+(?:[.,]\d+)*(\D.*)|([$€£])\d[\d.,]*[km]?")
 _SHAPES = (
@@ -55,6 +59,7 @@ class Lexicon:
         self._spellings = {unaccented(form): meant for form, meant in pack.spellings.items()} | pack.spellings
         self._tags = _tag_forms(pack, literals)
         self._suffixes = suffixes
+        self._slips = {slip: word for word in pack.tables["words"].get("often_mistyped", ()) for slip in _slips(word)}
         endings = {name: tuple(ends) for name, ends in pack.tables["endings"].items()}
         self._noun_endings, self._file_endings = endings.pop("noun", ()), endings.pop("file", ())
         self._any_ending = tuple(chain(self._noun_endings, *endings.values()))
@@ -86,6 +91,8 @@ class Lexicon:
         key = lower(text)
         capital = text[0].isupper()
         named = capital and not first and not (text.isupper() and len(text) > 2)
+        if capital and key.endswith("."):
+            return (Word(text, key, _CAPITAL),)
         if key in self._spellings and not (named and key.isalpha() and " " not in self._spellings[key]):
             forms = self._spellings[key].split()
             return tuple(self._word(text if form.startswith("-") else form, form) for form in forms)
@@ -94,6 +101,8 @@ class Lexicon:
         if not named and self._suffixes and (parts_of := self._suffixes.split(key)):
             stem, suffix = parts_of
             return self._word(stem, stem), self._word(text[len(stem) :], suffix)
+        if not named and (meant := self._slips.get(key)):
+            return (self._word(meant, meant),)
         if key.isalpha() and not _STRETCHED.search(key):
             return (self._unknown(text, key, capital, named),)
         if "'" in key and (parts := self._split_at_apostrophe(text, first)):
@@ -175,6 +184,16 @@ class Lexicon:
             if "<unit>" in unit:
                 return frozenset({"<measure>", *(tag for tag in unit if tag.startswith("<unit:"))})
         return frozenset({"<code>"}) if _CODE.search(key) else _NOTHING
+
+
+def _slips(word: str) -> Iterator[str]:
+    """Yields a word with two letters swapped or one doubled and, if it is long, with one left out."""
+    for place in range(1, len(word)):
+        start, letter, rest = word[:place], word[place], word[place + 1 :]
+        yield start + rest[:1] + letter + rest[1:]
+        yield start + letter + letter + rest
+        if len(word) >= SLIP_MIN_CHARS:
+            yield start + rest
 
 
 def _join_phrases(tokens: list[str], phrases: dict[tuple[str, str], list[list[str]]]) -> tuple[list[str], list[int]]:

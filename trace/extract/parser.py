@@ -12,8 +12,11 @@ from mnemule.trace.extract import clauses
 from mnemule.trace.extract.clauses import Sentence
 from mnemule.trace.extract.language import Language, Languages
 from mnemule.trace.extract.lexicon import TOKEN
+from mnemule.trace.extract.make_believe import doubt_make_believe
+from mnemule.trace.extract.name_forms import with_plain_numbers
 from mnemule.trace.extract.prefilter import FOREIGN
 from mnemule.trace.extract.sentences import sentences
+from mnemule.trace.extract.shorthand import without_asides
 from mnemule.trace.extract.statements import Setting
 
 BLOCK_MAX_CHARS = 32_768
@@ -50,7 +53,10 @@ def parse(languages: Languages, messages: Iterable[Message]) -> Iterator[Parsed]
 
 def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[Parsed]:
     usual, abbreviations = languages.all[0], languages.abbreviations
-    found = [[Heard(at, written, usual) for at, written in sentences(text, abbreviations)] for text, _ in messages]
+    found = [
+        [Heard(at, written, usual) for at, written in sentences(text, abbreviations, languages.is_known)]
+        for text, _ in messages
+    ]
     promising = []
     for message, (_, setting) in zip(found, messages, strict=True):
         language = usual
@@ -66,8 +72,10 @@ def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[Pars
     tokens = [TOKEN.findall(heard.written) for heard, _ in promising]
     read = [heard.language.lexicon.read(own) for (heard, _), own in zip(promising, tokens, strict=True)]
     for (heard, said_at), (words, origins) in zip(promising, read, strict=True):
+        words, origins = with_plain_numbers(*without_asides(words, origins))
         sentence = clauses.split(words, origins, heard.language.pack, said_at, heard.written[0].islower())
         heard.parsed = sentence
+        doubt_make_believe(sentence)
         # In chat, "im allergic to kiwi??" is astonishment.
         astonished = sentence.casual and heard.written.endswith("??") and sentence.words[0].role == "speaker"
         _doubt_questions(sentence, "?" in heard.written[-3:] and not astonished)

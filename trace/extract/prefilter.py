@@ -17,7 +17,7 @@ FOREIGN = "#"
 _LETTERS = tuple(
     (letter, frozenset(f"<{name}>" for name in names.split()))
     for letter, names in (
-        ("!", "household fiction repair notable ending"),
+        ("!", "household fiction repair notable ending the_user taking_back reality"),
         ("p", "speaker person"),
         ("m", "my their"),
         ("e", "me"),

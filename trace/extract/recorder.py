@@ -17,6 +17,7 @@ ASSISTANT_CONFIDENCE = 0.6
 _OWN_WORDS = frozenset({"<speaker>", "<first>", "<own_words>"})
 _NUMBERS = frozenset({"<number>", "<count>", "<measure>", "<clock>", "<date>", "<nth>"})
 ATTRIBUTE = Relation(of_things=True)
+_LEFT = frozenset({"lives_in", "works_at", "studies_at", "member_of"})
 _NEVER_ENDING = frozenset({"event", "from", "name", "age", "likes", "dislikes", "speaks", "lives_in"})
 
 
@@ -62,6 +63,18 @@ class Recorder:
                     break
                 discourse.found.pop()
         discourse.found.append(statement._replace(single=single, confidence=confidence))
+
+    def has_read(self, clause: Clause) -> bool:
+        """Whether a statement has been made from a clause of this sentence."""
+        start, end = self._place.span(clause, clause)
+        recent = self._discourse.found[-RECENT_MAX_STATEMENTS:]
+        return any(said.span[0] <= start and end <= said.span[1] for said in recent)
+
+    def end_last(self, clause: Clause) -> None:
+        """Ends the home, job or membership that this sentence has just stated."""
+        for old in self._discourse.recent()[:1]:
+            if old.relation in _LEFT and not self._discourse.is_from_before(old):
+                self._add(ending(old, self._place.span(clause, clause)))
 
     def end_named(self, clause: Clause) -> None:
         """Ends a value just given, if a clause that no frame fits names it and says that it is over."""

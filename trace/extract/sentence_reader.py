@@ -1,5 +1,7 @@
 """Reading one sentence: trying frames on each clause."""
 
+from dataclasses import replace
+
 from mnemule.trace.extract.actors import Actors
 from mnemule.trace.extract.clauses import FIELD_NOTE_MAX_WORDS, Clause, Sentence
 from mnemule.trace.extract.discourse import Discourse
@@ -12,12 +14,14 @@ from mnemule.trace.extract.statement_writer import StatementWriter
 from mnemule.trace.extract.subjects import Subject
 from mnemule.trace.extract.validity import Timing, timing
 from mnemule.trace.extract.values import IDENTIFIERS
-from mnemule.trace.extract.words import NOW, OWNER_TAGS
+from mnemule.trace.extract.words import NOW, OWNER_TAGS, Word
 
 TAILS_MAX_FRAMES = 3
 HEADING_MAX_WORDS = 3
+PROFILE_MIN_CLAUSES = 3
 
 _OPENS_SUBJECT = frozenset({"<article>", "<capital>", "<person>", "<code>", *OWNER_TAGS})
+_PREDICATES = frozenset({"<third>", "<status>", "<measure>", "<outcome>", "<chore_done>"})
 _MENTIONING = frozenset({"<possessive>", "<pet>", *OWNER_TAGS})
 
 
@@ -40,6 +44,8 @@ class SentenceReader:
         clauses, done = self._sentence.clauses, 0
         for index, clause in enumerate(clauses):
             if clause.doubted:
+                if clause.doubted_from is not None:  # "My dog thinks that ..." still has a dog.
+                    self._mentions_before_doubt(index, clause.doubted_from)
                 continue
             words = self._words[clause.start : clause.end]
             if clause.modal and all(_MENTIONING.isdisjoint(word.tags) for word in words):
@@ -55,6 +61,26 @@ class SentenceReader:
                 done = max(done, self._clause(index, stating))
             if clause.when and not clause.modal:
                 Events(self._sentence, self._pack, self._discourse, self._actors, self._writer).read(index)
+        self._profile()
+
+    def _mentions_before_doubt(self, index: int, end: int) -> None:
+        clause = self._sentence.clauses[index]
+        for frame in self._frames(index):
+            if frame.kind == "mentions" and "?" not in (word.key for word in self._words):
+                self._mention(frame, replace(clause, end=end))
+
+    def _profile(self) -> None:
+        """States the bare items of a list about its writer: "42, teacher, live in Tucson, two dogs"."""
+        clauses, carried = self._sentence.clauses, self._actors.carried
+        if len(clauses) < PROFILE_MIN_CLAUSES or not carried or carried[1].kind != "speaker":
+            return
+        for clause in clauses:
+            is_listed = "," in (self._words[clause.start - 1].key, self._words[clause.end].key)
+            is_plain = not (clause.has_verb or clause.negated or clause.doubted or clause.formerly or clause.when)
+            if is_listed and is_plain and not self._writer.has_read(clause):
+                matches = (self._matcher.match(item, clause.start) for item in self._grammar.tails.get("profile", ()))
+                if match := next(filter(None, matches), None):
+                    self._writer.state(carried[1], match, clause, Timing())
 
     def _frames(self, index: int) -> list[Frame]:
         """Returns the frames worth trying. A clause without a verb may be completed by the next: "Torque: 40 Nm"."""
@@ -79,6 +105,9 @@ class SentenceReader:
                     return end
         if self._last and not clause.has_verb and not clause.negated and self._contrast(index, self._last):
             return clause.end
+        if self._last and self._is_a_leaving(clause):
+            self._writer.end_last(clause)
+            return clause.end
         if len(self._words) <= FIELD_NOTE_MAX_WORDS:
             self._note_heading(clause)
         if self._discourse.setting.earlier:
@@ -87,11 +116,20 @@ class SentenceReader:
             self._writer.repair(clause)
         return 0
 
+    def _is_a_leaving(self, clause: Clause) -> bool:
+        """Whether a clause is only the "left" of "I moved to Berlin in 2015 and left in 2019"."""
+        words = [word for word in self._words[clause.start : clause.end] if word.role != "speaker"]
+        has_happened = bool(words) and "<leaving>" in words[0].tags and not (clause.negated or clause.future)
+        return has_happened and (len(words) == 1 or words[1].key in ("after", "away", "out", "because of"))
+
     def _note_heading(self, clause: Clause) -> None:
         """Makes a thing that opens a clause the topic of what follows, as in "Pump 3:" or "AHU-3 filters changed,"."""
         opening = self._words[clause.start : min(clause.end, clause.start + HEADING_MAX_WORDS)]
         length = next((at + 1 for at, word in enumerate(opening) if not IDENTIFIERS.isdisjoint(word.tags)), 0)
-        length = length or next((at for at, word in enumerate(opening) if not word.content), len(opening))
+        if not length and (numbered := self._numbered_thing(clause)):
+            self._discourse.note_thing(numbered)
+            return
+        length = length or next((at for at, word in enumerate(opening) if _ends_a_name(word, at)), len(opening))
         if length and not clause.repairs and (clause.has_verb or not clause.negated):
             thing = self._discourse.thing(self._words[clause.start : clause.start + length], self._pack)
             part = self._words[clause.start + length]
@@ -99,6 +137,17 @@ class SentenceReader:
                 thing = thing._replace(name=f"{thing.name} {part.text}")
             if thing and thing.concrete and not thing.attribute:
                 self._discourse.note_thing(thing)
+
+    def _numbered_thing(self, clause: Clause) -> Subject | None:
+        """Returns the one numbered thing that a clause names, as "cleared old logs on db-2" does."""
+        found = []
+        for position in range(clause.start + 1, clause.end):
+            word, before = self._words[position], self._words[position - 1]
+            if "<number>" in word.tags and "<thing>" in before.tags and not self._words[position + 1].content:
+                found.append([before, word])
+            elif "<code>" in word.tags and word.tags.isdisjoint(("<version>", "<address>")) and not before.content:
+                found.append([word])
+        return self._discourse.thing(found[0], self._pack) if len(found) == 1 else None
 
     def _contrast(self, index: int, last: Match) -> bool:
         """States a bare value that replaces the one just denied or ended, as in "not at Acme but at Bexmoor"."""
@@ -142,7 +191,7 @@ class SentenceReader:
             clause = later if self._pack.order != "subject-verb" or not clause.negated else clause
         subject = self._actors.stated(match) if match.subject else self._actors.implied(match, index, start)
         when = timing(frame.kind, clause, match.words, self._now)
-        if not when or (match.slot and not subject):
+        if not when or (match.slot and not subject) or self._is_misread(match):
             return 0
         if not match.subject and self._actors.carried and self._words[start - 1].role == "join":
             before = self._actors.carried[0]
@@ -160,6 +209,19 @@ class SentenceReader:
                 self._actors.carried = clause, Subject(value.text, "person")
             return max(self._tails(subject, match, clause, when), 1)
         return max(match.end, 1)
+
+    def _is_misread(self, match: Match) -> bool:
+        """Whether what follows a match shows that it means something else."""
+        slot, value = match.values[-1]
+        rest = self._words[value.end : self._sentence.clause_at(max(value.end - 1, 0)).end]
+        if slot.relation in ("owns", "has_pet") and not slot.ends and len(rest) > 1 and rest[0].key == "for":
+            # "I bought a guitar for my nephew"
+            return any("<link>" in word.tags or word.key in ("him", "her", "them") for word in rest[1:4])
+        if slot.relation == "located_in" and not any("<verb>" in word.tags for word in match.words):
+            # In "gauge on pump 3 reads 2 bar", the place only says which gauge it is.
+            return bool(rest) and (rest[0].key == "at" or not _PREDICATES.isdisjoint(rest[0].tags))
+        is_share = slot.relation == "setting" and value.text.endswith("%") and bool(rest)
+        return is_share and (rest[0].key == "of" or (rest[0].content and "<known>" not in rest[0].tags))
 
     def _tails(self, subject: Subject, match: Match, clause: Clause, when: Timing) -> int:
         for _ in range(TAILS_MAX_FRAMES):
@@ -191,3 +253,10 @@ class SentenceReader:
                     plain = Clause(clause.start, clause.first_token, clause.end, clause.last_token, adds=clause.adds)
                     self._writer.state(subject, match, plain, Timing())
                     self._tails(subject, match, plain, Timing())
+
+
+def _ends_a_name(word: Word, place: int) -> bool:
+    """Whether a word is no part of the name that opens a clause, as "restocked" isn't in "crash cart restocked"."""
+    if place == 0:
+        return not word.content and "<compounding>" not in word.tags
+    return not word.content or ("<past>" in word.tags and "<noun>" not in word.tags)

@@ -2,11 +2,12 @@
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 SENTENCE_MAX_CHARS = 1_000
 QUOTED_NAME_MAX_WORDS = 2
 ABBREVIATION_MAX_CHARS = 8
+NAME_MAX_CHARS = 30
 QUOTATION_MARK = "§"  # Stands where a quotation was.
 
 # A pattern that opens with one set of characters is searched for several times as fast as one with a choice.
@@ -19,11 +20,16 @@ _QUOTATION = re.compile(
 _FENCED = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
 _CODE_LINE = re.compile(r"(?: {4}|\t)\s*+[^-*•\s]|\s*+(?:>|//|\$ |(?:def|let|var|const|import|return|assert|SELECT) )")
 _CODE_MARK = re.compile(r"[{}=(<](?:(?<=[{}])|(?<==)[=>]|(?<=<)/|(?<=\w\()(?!s\)))")
+_BEFORE_INITIAL = re.compile(r"(?:(?P<word>[^\W\d_]+) |^)(?P<initials>(?:[A-Z]\. ?)*[A-Z])$")
+_AFTER_INITIAL = re.compile(r"\. (?P<word>[A-Z][^\W\d_]*)(?P<initial>(?<=\b[A-Z])\.)?")
+_LEAD_TO_NAMES = frozenset(
+    {"", "and", "by", "called", "is", "like", "likes", "love", "loves", "of", "read", "to", "with"}
+)
 _PLAIN_BYTES = f"{string.ascii_letters}{string.digits} ,:;-%$&/".encode()
 _BULLET = re.compile(r"\s*+(?:[-*•]\s++|\d\d?\)\s++)?")
 
 
-def sentences(text: str, abbreviations: frozenset[str]) -> Iterator[tuple[int, str]]:
+def sentences(text: str, abbreviations: frozenset[str], is_known: Callable[[str], bool]) -> Iterator[tuple[int, str]]:
     """Yields each sentence with its offset. What is left out is blanked, so offsets within a sentence hold too."""
     if _is_one_plain_sentence(text):
         yield 0, text
@@ -33,6 +39,8 @@ def sentences(text: str, abbreviations: frozenset[str]) -> Iterator[tuple[int, s
     for end in _END.finditer(text):
         stop = end.start()
         if text[stop] == "." and _runs_on(text, stop, end.end(), abbreviations):
+            continue
+        if text[stop] == "." and _is_an_initial(text, stop, is_known):
             continue
         if stop - start <= SENTENCE_MAX_CHARS and (found := _prose(text, start, stop + (text[stop] != "\n"))):
             yield found
@@ -70,12 +78,28 @@ def _unquote(quotation: re.Match[str]) -> str:
 
 
 def _runs_on(text: str, stop: int, following: int, abbreviations: frozenset[str]) -> bool:
-    """Whether the full stop belongs to an abbreviation, an initial or a day of the month ("3. Mai")."""
+    """Whether the full stop belongs to an abbreviation or a day of the month ("3. Mai")."""
     before = text[max(0, stop - ABBREVIATION_MAX_CHARS) : stop].split(" ")
     word = before[-1].lower()
     if word == "no":
         return text[following : following + 1].isdigit()
     return word in abbreviations or (word.isdigit() and len(before) > 1 and f"{before[-2].lower()} #" in abbreviations)
+
+
+def _is_an_initial(text: str, stop: int, is_known: Callable[[str], bool]) -> bool:
+    """Whether the full stop is that of "Ursula K. Le Guin", and not that of "Moved to Gate C. Flat tyre"."""
+    if not text[stop - 1 : stop].isupper():
+        return False
+    before = _BEFORE_INITIAL.search(text, max(stop - NAME_MAX_CHARS, 0), stop)
+    after = _AFTER_INITIAL.match(text, stop)
+    if not before or not after:
+        return False
+    word, initials = before["word"] or "", before["initials"]
+    if len(initials) > 1 or after["initial"]:
+        return len(after["word"]) <= 2 or not is_known(after["word"]) or word[:1].isupper()
+    if word[:1].isupper():
+        return not is_known(word) and (len(after["word"]) <= 2 or not is_known(after["word"]))
+    return word in _LEAD_TO_NAMES and not is_known(after["word"])
 
 
 def _prose(text: str, start: int, end: int) -> tuple[int, str] | None:

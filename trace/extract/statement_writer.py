@@ -79,7 +79,7 @@ class StatementWriter(Recorder):
             nouns = (word for word in match.words if word.content and "<verb>" not in word.tags)
             attribute = subject.attribute or tuple(word for word in nouns if "<attribute>" in word.tags)
             return self._setting(draft, subject._replace(attribute=attribute), value)
-        if relation == "located_in" and _is_quality(subject):
+        if relation == "located_in" and (_is_quality(subject) or self._is_a_chore(match)):
             return None  # "Tyre pressure on van 2" says whose it is.
         if relation == "link":
             return draft._replace(relation=next(filter(None, map(link_of, match.words)), "knows"))
@@ -110,6 +110,11 @@ class StatementWriter(Recorder):
         if relation == "has_pet" and value.kind == "name":
             return self._pet_named(draft)
         return self._refer_back(draft, match) if value.kind == "back" else draft
+
+    def _is_a_chore(self, match: Match) -> bool:
+        """Whether a match's subject is work or a fault, which is "on pump 3" without being kept there."""
+        subject = takewhile(lambda word: "<inside>" not in word.tags, self._sentence.words[match.start : match.end])
+        return any("<chore>" in word.tags for word in list(subject)[-1:])
 
     def _whereabouts(self, draft: Statement, clause: Clause) -> Statement | None:
         """Reads "I'm in Turin" or "I'm at Acme" as a home or a job, but only if it has lasted or replaces one."""

@@ -44,6 +44,9 @@ class Cast:
     def topic(self) -> Subject | None:
         return None
 
+    def topic_of_sentence(self) -> Subject | None:
+        return None
+
     def owner(self, words: Sequence[Word], pack: Pack, casual: bool) -> Subject | None:
         """Returns whom a possessive phrase means, such as "my", "her", "Tam's" or "my sister's"."""
         tags = words[-1].tags
@@ -55,7 +58,13 @@ class Cast:
             return self.listener
         return self.third_person() if "<their>" in tags else None
 
+    def the_user(self) -> Subject | None:
+        """Returns whom a note means by "User", as the memories that a model writes have it."""
+        return self.speaker or self.listener
+
     def person(self, words: Sequence[Word], pack: Pack, casual: bool) -> Subject | None:
+        if "<the_user>" in words[-1].tags and (words[0].text.istitle() and all(w.key == "the" for w in words[:-1])):
+            return self.the_user()
         if len(words) == 1:
             tags = words[0].tags
             if "<speaker>" in tags:
@@ -111,6 +120,8 @@ class Cast:
         if not holder or not _is_phrase(attribute):
             return None
         head = attribute[0 if pack.head_first else -1]
+        if "<instrument_panel>" in head.tags and holder.concrete and not holder.attribute:
+            return holder  # "The thermometer in fridge 1 shows 6 C" is about the fridge.
         if "<occasion>" in head.tags and holder.concrete:
             return holder._replace(name=whole_name(holder), attribute=(head,))
         if "<attribute>" in head.tags or (holder.concrete and not head.tags.isdisjoint(("<tool>", "<job>"))):
@@ -139,12 +150,18 @@ class Cast:
             return None  # "Step 2"
         if len(words) == 1 and "<stand_in>" in words[0].tags and (meant := self.topic()):
             return meant
+        if len(words) == 1 and "<qualifier>" in words[0].tags and (whole := self.topic_of_sentence()):
+            return whole._replace(attribute=tuple(words))  # "Gen 2 oil 45 psi, coolant 82 C"
         words = [word for word in words if "<numbered>" not in word.tags] or words
+        if len(words) > 1 and "<log_label>" in words[0].tags:
+            words = words[1:]
         for index, word in enumerate(words):
             if "<code>" in word.tags and not word.key.replace(".", "").isalnum() and "<version>" not in word.tags:
                 return Subject(word.text, "thing", tuple(words[index + 1 :]), True)  # "ticket OPS-412" is "OPS-412".
             if not IDENTIFIERS.isdisjoint(word.tags) and (index or "<code>" in word.tags):
-                return Subject(_spell(words[: index + 1]), "thing", tuple(words[index + 1 :]), True)
+                start = _start_of_name(words, index)
+                attribute = (*words[:start], *words[index + 1 :])
+                return Subject(_spell(words[start : index + 1]), "thing", attribute, True)
         if not words[0].tags.isdisjoint(("<number>", "<count>", "<measure>")):
             return None
         head = words[0 if pack.head_first else -1]
@@ -162,6 +179,13 @@ class Cast:
             return topic._replace(attribute=tuple(words))
         # "Session timeout" belongs to nothing in sight, so it is a thing by itself.
         return Subject(_spell(words), "thing", (head,), len(words) > 1 or "<thing>" in head.tags)
+
+
+def _start_of_name(words: Sequence[Word], identifier: int) -> int:
+    """Returns where a numbered name starts. In "oil pressure generator 1", what is measured comes before it."""
+    noun = identifier if "<code>" in words[identifier].tags else identifier - 1
+    measured = (place for place in range(noun - 1, -1, -1) if "<reading>" in words[place].tags)
+    return next(measured, -1) + 1 if "<instrument_panel>" not in words[noun].tags else 0
 
 
 def whole_name(subject: Subject) -> str:

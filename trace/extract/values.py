@@ -28,7 +28,7 @@ class Values(Measures):
         values, sure = [first], 1
         while many and len(values) < LIST_MAX_VALUES:
             joint = values[-1].end
-            if joint >= limit or self._words[joint].role != "join":
+            if joint >= limit or not (self._words[joint].role == "join" or self._is_an_or_of_all(slot, joint)):
                 break
             value = self.read(slot, joint + 1, limit)
             if not value or not self._is_item(value, limit):
@@ -38,6 +38,14 @@ class Values(Measures):
             if self._words[joint].key != "," or value.kind not in ("any", "name", "label") or len(values) > 2:
                 sure = len(values)
         return values[:sure]
+
+    def _is_an_or_of_all(self, slot: Element, joint: int) -> bool:
+        """Whether an "or" means each of its items, as in "I don't like anchovies or olives"."""
+        if "<or>" not in self._words[joint].tags:
+            return False
+        clauses = self._sentence.clauses
+        verbal = (clause for clause in reversed(clauses) if clause.start < joint and clause.has_verb)
+        return slot.relation == "dislikes" or next(verbal, clauses[0]).negated
 
     def _is_item(self, value: Value, limit: int) -> bool:
         following = self._words[value.end]
@@ -102,6 +110,8 @@ class Values(Measures):
         first, end = self._phrase(start, limit)
         heads = [index for index in range(first, end) if not slot.tags.isdisjoint(words[index].tags)]
         if not heads or any("<fake>" in word.tags for word in words[first:end]):
+            return None
+        if "<job>" in slot.tags and _is_a_compliment(words[start:end], words[:start]):
             return None
         if any(word.tags.issuperset(_OWNERS) for word in words[first : heads[-1]]):
             return None  # "my sisters cat"
@@ -268,6 +278,13 @@ class Values(Measures):
 
     def _nothing(self, start: int, limit: int) -> Value | None:
         return Value("", start, start, "nothing")
+
+
+def _is_a_compliment(phrase: list[Word], before: list[Word]) -> bool:
+    """Whether a job is named only to praise someone: "you are a great cook", or "Jo is an amazing singer"."""
+    if all("<compliment>" not in word.tags for word in (*before[-1:], *phrase)):
+        return False
+    return "<knack>" in phrase[-1].tags or any("<listener>" in word.tags for word in before[-3:])
 
 
 def _is_nowhere(phrase: list[Word]) -> bool:

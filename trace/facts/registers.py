@@ -1,12 +1,13 @@
 """One owner's facts in one snapshot: registers resolved from the ops that state them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from mnemule.crdt import hlc, rivalry
-from mnemule.crdt.assertions import fact_id
+from mnemule.crdt.assertions import fact_id, fold
 from mnemule.crdt.chains import Head
 from mnemule.crdt.edits import Origin
 from mnemule.crdt.notes import Note, merge
@@ -28,6 +29,8 @@ from mnemule.trace.views.note_views import Views
 
 # A cached register is checked against the ops that came since: at most this many more than it has itself.
 CATCH_UP_MAX_OPS = 64
+# Each of these diets holds beside any other. Of the rest, such as vegan and vegetarian, one retires the other.
+_RESTRICTION = re.compile(r".*[- ]free|low[- ].*|halal|kosher|teetotal|keto|paleo|coeliac|celiac")
 _VERDICTS = (Kind.QUARANTINE, Kind.RELEASE, Kind.PROMOTE)
 
 
@@ -312,12 +315,20 @@ class Facts:
 
 
 def _resolved(parts: Collection[_Stated], seen_by: SeenBy) -> dict[Owner, list[Register]]:
-    by_place = defaultdict[tuple[Owner, str], list[Version]](list)
+    by_place = defaultdict[tuple[Owner, str, str], list[Version]](list)
     for part in parts:
         for version in part.versions:
-            by_place[part.owner, site_key(version.site)].append(version)
+            by_place[part.owner, site_key(version.site), _strand(version)].append(version)
     replacements = {part.note: part.replacement for part in parts if part.replacement}
     registers = defaultdict(list)
-    for (owner, _), versions in sorted(by_place.items(), key=lambda entry: entry[0][1]):
+    for (owner, _, _), versions in sorted(by_place.items(), key=lambda entry: entry[0][1:]):
         registers[owner].append(overrulings.resolved(versions, replacements, seen_by))
     return dict(registers)
+
+
+def _strand(version: Version) -> str:
+    """Returns the part of its register in which a version is resolved. Most registers have only one."""
+    if version.says.relation != "diet":
+        return ""
+    value = fold(version.says.value)
+    return value.replace(" ", "-") if _RESTRICTION.fullmatch(value) else ""
