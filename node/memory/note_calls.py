@@ -173,7 +173,8 @@ class NoteCalls:
         """Returns the notes of a scope, the last written first.
 
         Args:
-            user_id, agent_id, run_id, filters, limit, top_k, since, until, order, show_expired, others: As for `search`.
+            user_id, agent_id, run_id, filters, limit, top_k, show_expired, others: As for `search`.
+            since, until, order: As for `search`.
         Raises: ValidationError without a scope; UsageError for an unknown keyword.
 
         >>> [note["memory"] for note in memory.get_all(user_id="ines")["results"]]
