@@ -1,12 +1,14 @@
 // What is known about one person, place or thing.
 
-import { get, send, session } from "./api.js";
-import { action, ask, empty, fields, h, heading, icon, openDialog } from "./dom.js";
-import { counted, valueOf, words } from "./format.js";
-import { done, provenance } from "./note-dialogs.js";
-import { noteList } from "./notes.js";
+import { action } from "./actions.js";
+import { get, session } from "./api.js";
+import { empty, h, heading, warning } from "./dom.js";
+import { showFact } from "./fact-details.js";
+import { counted } from "./format.js";
+import { icon } from "./icons.js";
+import { noteList } from "./note-list.js";
 import { go, link } from "./route.js";
-import { period, timeline } from "./timeline.js";
+import { timeline } from "./timeline.js";
 
 const SHORTCUTS_MAX_COUNT = 8;
 
@@ -16,8 +18,27 @@ export async function entityView(params) {
   const subjects = byFrequency(await get("facts", { user_id: session.user, history: true }));
   const entity = params.entity ?? subjects[0];
   if (!entity) return [top, empty("No facts yet", "A note such as “Pump 3 is in bay 2” puts one here.")];
-  const dossier = await get("about", { user_id: session.user, entity });
-  return [top, picker(subjects, entity), dossierParts(dossier)];
+  const [dossier, moments] = await Promise.all([
+    get("about", { user_id: session.user, entity }),
+    get("timeline", { user_id: session.user, subject: entity }),
+  ]);
+  return [top, picker(subjects, entity), dossierParts(dossier, markedFacts(dossier, moments))];
+}
+
+/** Returns the dossier's facts, each with the marks of the moments at which it began and ended. */
+function markedFacts(dossier, moments) {
+  const byFact = Map.groupBy(moments, (moment) => moment.fact.id);
+  return [...dossier.facts, ...dossier.history].map((fact) => {
+    const own = byFact.get(fact.id) ?? [];
+    const began = own.find(({ kind }) => kind !== "ended");
+    const ended = own.find(({ kind }) => kind === "ended");
+    return {
+      ...fact,
+      in_conflict: began?.in_conflict,
+      wrong_clock: began?.wrong_clock,
+      ended_by_wrong_clock: ended?.wrong_clock && !began?.wrong_clock,
+    };
+  });
 }
 
 function byFrequency(facts) {
@@ -47,53 +68,31 @@ function entityLink(entity, isShown = false) {
   return h("a.chip", { href: link("timeline", { entity }), "aria-current": isShown && "true" }, entity);
 }
 
-function dossierParts(dossier) {
-  const facts = [...dossier.facts, ...dossier.history];
+function nothingKnown({ entity, near_names: names }) {
+  const notice = empty(`Nothing is known about ${entity}`, names.length ? "Did you mean one of these?" : "Try another name for it.");
+  if (names.length) notice.append(h("div.chips", {}, names.map((name) => entityLink(name))));
+  return notice;
+}
+
+function dossierParts(dossier, facts) {
   const linked = new Set(dossier.needed_by.map(({ entity }) => entity));
   const related = Object.entries({
     "Depends on": dossier.depends_on.map(({ entity }) => entity),
     "Needed by": dossier.needed_by.map(({ entity }) => entity),
     "Mentioned by": dossier.mentions.map(({ subject }) => subject).filter((subject) => !linked.has(subject)),
   }).filter(([, names]) => names.length);
-  if (!facts.length && !related.length && !dossier.notes.length) {
-    return empty(`Nothing is known about ${dossier.entity}`, "Try another name for it.");
-  }
+  if (!facts.length && !related.length && !dossier.notes.length) return nothingKnown(dossier);
   return [
+    facts.some((fact) => fact.in_conflict) &&
+      warning("Nodes disagree about this. ", h("a", { href: link("conflicts") }, "Settle the conflict")),
     h("section.card.dossier", {},
       h("header", {}, h("h2", {}, dossier.entity), h("p.hint", {}, counted(dossier.facts.length, "current fact"))),
       facts.length > 0 && timeline(facts, dossier.entity, showFact),
       related.length > 0 && h("footer", {}, related.map(([title, names]) =>
         h("div.chips", {}, h("span.hint", {}, title), [...new Set(names)].map((name) => entityLink(name))))),
     ),
-    dossier.notes.length > 0 && [h("h2.section", {}, "Notes about it"), noteList(dossier.notes)],
+    dossier.notes.length > 0 && [h("h2.section", {}, "Notes about it"), noteList(dossier.notes, "Notes about it")],
     dossier.has_more &&
       h("p.hint", {}, "There is more. ", h("a", { href: link("notes", { q: dossier.entity }) }, "Search the notes for it.")),
   ];
-}
-
-async function showFact(fact) {
-  const audit = await get(`audit/${fact.id}`);
-  const title = `${fact.subject} · ${words(fact.relation)} · ${valueOf(fact)}`;
-  const retract = () => ask({
-    title: "Retract this fact?",
-    content: [h("p", {}, title), h("p.hint", {}, "It ends now. Its note and its history stay.")],
-    verb: "Retract",
-    dangerous: true,
-    submit: () => send("DELETE", `facts/${fact.id}`),
-    then() {
-      dialog.close();
-      done("Retracted.");
-    },
-  });
-  const dialog = openDialog(title,
-    h("blockquote.text", { dir: "auto" }, marked(audit.note.memory, audit.quote)),
-    fields({ Held: period(fact), Confidence: fact.confidence.toFixed(2), Rule: fact.rule, ...provenance(audit) }),
-    session.may("write") && fact.state === "current" && !fact.negated &&
-      h("footer", {}, h("button.danger", { onclick: retract }, "Retract…")),
-  );
-}
-
-function marked(text, quote) {
-  const at = text.indexOf(quote);
-  return at < 0 ? h("mark", {}, quote) : [text.slice(0, at), h("mark", {}, quote), text.slice(at + quote.length)];
 }

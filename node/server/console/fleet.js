@@ -1,28 +1,35 @@
 // This node, and how far each of the others has got.
 
 import { get } from "./api.js";
-import { badge, empty, fields, h, heading, icon } from "./dom.js";
-import { ago, counted, megabytes, moment } from "./format.js";
-import { refresh } from "./route.js";
+import { badge, empty, fields, h, heading, warning } from "./dom.js";
+import { ago, counted, day, megabytes, moment } from "./format.js";
+import { icon } from "./icons.js";
+import { inPlainWords } from "./wording.js";
+
+// These have a place of their own in the console: the Held view, and each node's row.
+const SHOWN_ELSEWHERE = /are quarantined;|has been silent for/;
 
 export async function fleetView() {
   const status = await get("status");
-  const peers = status.peers.toSorted((one, other) => (other.behind ?? 0) - (one.behind ?? 0));
+  const urgency = (peer) => (peer.name === status.next_stop ? Infinity : peer.silent_days ?? 0);
+  const peers = status.peers.toSorted((one, other) => urgency(other) - urgency(one));
   const figures = {
     Notes: status.notes.toLocaleString(),
     Nodes: peers.length + 1,
-    "Nodes behind": peers.filter((peer) => peer.behind).length,
+    "Silent or behind": peers.filter((peer) => peer.is_silent || peer.behind).length,
     "On disk": megabytes(status.store_bytes + status.index_bytes),
   };
   return [
-    heading("Fleet", `As seen from this node, ${status.name}`, h("button", { id: "refresh", onclick: refresh }, "Refresh")),
+    heading("Fleet", `As seen from this node, ${status.name}`),
     h("dl.figures", {}, Object.entries(figures).map(([name, figure]) =>
       h("div.card", {}, h("dt", {}, name), h("dd", {}, figure)))),
-    status.warnings.map((warning) => h("p.warning", {}, icon("warning"), h("span", {}, warning))),
+    nextStop(status),
+    peers.filter((peer) => peer.is_silent).map(silenceWarning),
+    status.warnings.filter((text) => !SHOWN_ELSEWHERE.test(text)).map((text) => warning(inPlainWords(withLocalTimes(text)))),
     h("h2.section", {}, "Other nodes"),
     peers.length
       ? h("ul.card.peers", {}, peers.map((peer) => peerRow(peer, status.ops)))
-      : empty("No other node has been heard from", "Run “mnemule sync FOLDER” on each node, with the same stick."),
+      : empty("No other node has been heard from", "Take one of the fleet's sticks to another node, and bring it back."),
     h("h2.section", {}, "This node"),
     h("div.card.padded", {}, fields({
       Name: status.name,
@@ -34,31 +41,70 @@ export async function fleetView() {
   ];
 }
 
-function peerRow(peer, ops) {
-  const known = peer.behind !== null;
-  const share = known ? 1 - peer.behind / Math.max(ops, 1) : 0;
-  return h(peer.behind ? "li.peer.behind" : "li.peer", {},
+/** Returns a card that says where the stick should go, or nothing if no node needs it. */
+export function nextStop(status) {
+  const peer = status.peers.find(({ name }) => name === status.next_stop);
+  const reasons = peer && [
+    lastSync(peer),
+    peer.behind > 0 && `It lacked ${counted(peer.behind, "change")}`,
+    peer.ahead > 0 && `It has ${counted(peer.ahead, "change")} that this node lacks`,
+  ];
+  return peer && h("section.card.link-card.next-stop", {},
+    h("span.emblem", {}, icon("fleet")),
     h("div", {},
-      h("strong", {}, peer.name),
-      h("p.hint", { title: peer.last_heard && moment(peer.last_heard) },
-        peer.last_heard ? `Heard ${ago(peer.last_heard)}` : "Heard only through others"),
-    ),
-    h("div.progress", {},
-      h("span.meter", {}, h("span", { style: { width: `${share * 100}%` } })),
-      h("p.hint", {}, known ? holdings(peer, ops) : "It has sent no receipt yet"),
-    ),
-    h("div.labels", {},
-      peer.clock !== "ok" && badge(`clock ${peer.clock}`, "bad"),
-      peer.cards > 1 && badge(`${peer.cards} cards`, "bad"),
-      !known ? badge("Unknown") : peer.behind ? badge(`${counted(peer.behind, "change")} behind`, "warn") : badge("Up to date", "good"),
+      h("h2", {}, `Take the stick to ${peer.name} next`),
+      h("p.hint", {}, `${reasons.filter(Boolean).join(". ")}.`),
     ),
   );
 }
 
+function withLocalTimes(text) {
+  return text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d/g, (time) => moment(`${time}Z`));
+}
+
+function silenceWarning({ name, silent_days: days }) {
+  return warning(h("strong", {}, name), ` has been silent for ${counted(days, "day")}. What it wrote since is not here.`);
+}
+
+/** Days are the node's count, so they hold even if this browser's clock is wrong. */
+function lastSync({ last_heard: at, silent_days: days, clock }) {
+  if (!at) return "Its clock doesn't tell when it last synced";
+  if (clock !== "ok") return `Last synced on ${day(at)} or later`;
+  return days ? `Last synced ${counted(days, "day")} ago, on ${day(at)}` : `Last synced ${ago(at)}`;
+}
+
+function peerRow(peer, ops) {
+  const known = peer.behind !== null;
+  const share = known ? 1 - peer.behind / Math.max(ops, 1) : 0;
+  return h(peer.behind || peer.is_silent ? "li.peer.behind" : "li.peer", {},
+    h("div", {},
+      h("strong", {}, peer.name),
+      h("p.hint", { title: peer.last_heard && moment(peer.last_heard) }, lastSync(peer)),
+    ),
+    h("div.holdings", {},
+      h("span.meter", {}, h("span", { style: { width: `${share * 100}%` } })),
+      h("p.hint", {}, known ? holdings(peer, ops) : "Heard of only through other nodes"),
+    ),
+    h("div.labels", {},
+      peer.clock !== "ok" && badge(`clock ${peer.clock}`, "bad"),
+      peer.cards > 1 && badge(`${peer.cards} cards`, "bad"),
+      standing(peer),
+    ),
+  );
+}
+
+function standing({ is_silent: isSilent, silent_days: days, behind, ahead }) {
+  if (isSilent) return badge(`Silent for ${counted(days, "day")}`, "bad");
+  if (behind === null) return badge("Unknown");
+  if (behind) return badge(`${counted(behind, "change")} behind`, "warn");
+  if (ahead) return badge(`${counted(ahead, "change")} to fetch`, "warn");
+  return days ? badge("Up to date then") : badge("Up to date", "good");
+}
+
 function holdings({ behind, lacks_mine: lacks, ahead }, ops) {
   return [
-    `Has ${(ops - behind).toLocaleString()} of our ${counted(ops, "change")}`,
-    lacks && `lacks ${lacks.toLocaleString()} written here`,
+    `Had ${(ops - behind).toLocaleString()} of our ${counted(ops, "change")}`,
+    lacks && `lacked ${lacks.toLocaleString()} written here`,
     ahead && `has ${ahead.toLocaleString()} that we lack`,
   ].filter(Boolean).join(" · ");
 }

@@ -7,8 +7,8 @@ export function current() {
   return { view, params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-export function link(view, params = {}) {
-  return `#${view}?${new URLSearchParams({ user: session.user, ...given(params) })}`;
+export function link(view, params = {}, user = session.user) {
+  return `#${view}?${new URLSearchParams({ ...given(params), user })}`;
 }
 
 export function go(view, params) {
@@ -16,6 +16,12 @@ export function go(view, params) {
   else location.hash = link(view, params);
 }
 
+/** Draws the view again. */
 export function refresh() {
   dispatchEvent(new Event("refresh"));
+}
+
+/** Updates the counts after a change that the view already shows, and leaves the view as it is. */
+export function refreshCounts() {
+  dispatchEvent(new Event("refresh-counts"));
 }

@@ -1,65 +1,106 @@
 // Facts as bars over time: a group for each relation, a row for each value.
 
-import { action, h } from "./dom.js";
-import { day, valueOf, words } from "./format.js";
+import { action } from "./actions.js";
+import { h } from "./dom.js";
+import { day, DAY_MS, valueOf, words, writer } from "./format.js";
 
-const DAY_MS = 86_400_000;
 const TICKS_MAX_COUNT = 6;
+// A plan for much later than this would squeeze all else into a corner, so the scale ends before it.
+const AHEAD_MAX_MS = 3 * 365 * DAY_MS;
 const STEPS_DAYS = [1, 2, 7, 14];
 const STEPS_MONTHS = [1, 2, 3, 6, 12, 24, 60, 120, 300, 600, 1200, 6000, 24_000];
-const STATES = { current: "Current", retired: "Past", planned: "Planned" };
+const LOOKS = { current: "Current", retired: "Past", planned: "Planned", disputed: "In conflict", aside: "Set aside" };
 
 export function period(fact) {
   const [from, to] = [fact.valid_from, fact.valid_to].map((time) => time && day(time));
+  if (fact.set_aside || fact.in_conflict) return `dated ${from ?? day(fact.recorded_at)}`;
   if (from && to) return from === to ? from : `${from} – ${to}`;
   if (to) return `until ${to}`;
   if (from) return `${fact.state === "current" ? "since" : "from"} ${from}`;
   return `recorded ${day(fact.recorded_at)}`;
 }
 
+/** Returns what keeps a fact from being taken at face value. */
+export function remarks(fact) {
+  const aside = fact.set_aside;
+  return [
+    aside && `set aside by ${writer(aside.node, aside.by)}, ${day(aside.at)}`,
+    fact.in_conflict && "in conflict",
+    fact.wrong_clock && "dated by a wrong clock",
+    fact.ended_by_wrong_clock && "ended by a wrong clock",
+    fact.doubted && "a later note casts doubt on it",
+  ].filter(Boolean);
+}
+
+function lookOf(fact) {
+  if (fact.set_aside) return "aside";
+  return fact.in_conflict ? "disputed" : fact.state;
+}
+
 function startOf(fact) {
   return Date.parse(fact.valid_from ?? fact.valid_to ?? fact.recorded_at);
 }
 
-export function timeline(facts, entity, open) {
-  const now = Date.now();
-  const times = facts.flatMap((fact) => [startOf(fact), fact.valid_to ? Date.parse(fact.valid_to) : now]);
+/** Returns the first and last time to draw. Those of a wrong clock don't count, and are drawn at the edge. */
+function extent(facts, now) {
+  const times = facts
+    .filter((fact) => !fact.wrong_clock)
+    .flatMap((fact) => [startOf(fact), fact.valid_to ? Date.parse(fact.valid_to) : now])
+    .filter((time) => time <= now + AHEAD_MAX_MS);
   const [first, last] = [times.reduce((a, b) => Math.min(a, b), now), times.reduce((a, b) => Math.max(a, b), now)];
   const margin = Math.max((last - first) * 0.1, 2 * DAY_MS);
-  const [from, to] = [first - margin / 3, last + margin];
-  const percent = (time) => ((time - from) / (to - from)) * 100;
+  return [first - margin / 3, last + margin];
+}
+
+export function timeline(facts, entity, open) {
+  // To the hour, so that drawing it again a moment later gives the same.
+  const now = new Date().setMinutes(59, 0, 0);
+  const [from, to] = extent(facts, now);
+  const percent = (time) => Math.min(Math.max(((time - from) / (to - from)) * 100, 0), 100);
   const at = (time) => ({ style: { left: `${percent(time)}%` } });
-  const marks = ticks(from, to);
+  const looks = Object.entries(LOOKS).filter(([look]) => facts.some((fact) => lookOf(fact) === look));
   return h("div.timeline", {},
     h("div.scale", { "aria-hidden": "true" },
-      marks.map(({ time, label }) => h("span.tick", at(time), h("span", {}, label))),
+      ticks(from, to).map(({ time, label }) => h("span.tick", at(time), h("span", {}, label))),
       h("span.tick.now", at(now), h("span", {}, "today")),
     ),
     lanes(facts, entity).map(([title, members]) =>
       h("section.lane", {}, h("h3", {}, title), members.map((fact) => row(fact, percent, open)))),
-    h("div.legend", {}, Object.entries(STATES).map(([state, label]) => h("span", {}, h(`span.bar.${state}`), label))),
+    h("div.legend", {}, looks.map(([look, label]) => h("span", {}, h(`span.bar.${look}`), label))),
   );
 }
 
 function lanes(facts, entity) {
-  const groups = new Map();
-  for (const fact of [...facts].sort((one, other) => startOf(one) - startOf(other))) {
-    const own = fact.subject.toLowerCase() === entity.toLowerCase();
-    const title = own ? words(fact.relation) : `${fact.subject} · ${words(fact.relation)}`;
-    groups.set(title, [...(groups.get(title) ?? []), fact]);
-  }
-  return [...groups];
+  const hasSeveralSites = new Set(facts.map((fact) => fact.site)).size > 1;
+  const titleOf = (fact) => [
+    fact.subject.toLowerCase() !== entity.toLowerCase() && fact.subject,
+    words(fact.relation),
+    hasSeveralSites && fact.site,
+  ].filter(Boolean).join(" · ");
+  return [...Map.groupBy(facts.toSorted((one, other) => startOf(one) - startOf(other)), titleOf)];
+}
+
+/** Returns where a fact's bar starts and ends. One that never held, or ended on no known day, is drawn as a point. */
+function reach(fact, percent) {
+  const left = fact.valid_from || !fact.valid_to ? percent(startOf(fact)) : 0;
+  if (fact.set_aside) return [left, left];
+  if (fact.in_conflict) return [left, 100];
+  if (fact.valid_to) return [left, percent(Date.parse(fact.valid_to))];
+  return [left, fact.state === "retired" ? left : 100];
 }
 
 function row(fact, percent, open) {
-  const left = fact.valid_from || !fact.valid_to ? percent(startOf(fact)) : 0;
-  // A fact that was retired with no end date is drawn as a point, not as if it still held.
-  const right = fact.valid_to ? percent(Date.parse(fact.valid_to)) : fact.state === "retired" ? left : 100;
-  const label = `${words(fact.relation)}: ${valueOf(fact)}, ${period(fact)}, ${STATES[fact.state]}`;
-  return h(`button.row.${fact.state}`, { "aria-label": label, onclick: action(() => open(fact)) },
-    h("span.label", {}, h("strong", { title: valueOf(fact) }, valueOf(fact)), h("span", {}, period(fact))),
-    h("span.track", {},
-      h(`span.bar.${fact.state}${right === 100 ? ".open" : ""}`, { style: { left: `${left}%`, width: `${right - left}%` } })),
+  const look = lookOf(fact);
+  const [left, right] = reach(fact, percent);
+  const label = [`${words(fact.relation)}: ${valueOf(fact)}`, period(fact), LOOKS[look], ...remarks(fact)].join(", ");
+  const style = { left: `min(${left}%, 100% - 8px)`, width: `${right - left}%` };
+  return h(`button.row.${look}`, { id: `fact-${fact.id}`, "aria-label": label, onclick: action(() => open(fact)) },
+    h("span.label", {},
+      h("strong", { title: valueOf(fact) }, valueOf(fact)),
+      h("span", {}, period(fact)),
+      remarks(fact).map((remark) => h("span.remark", {}, remark)),
+    ),
+    h("span.track", {}, h(`span.bar.${look}${right === 100 && left < 100 ? ".open" : ""}`, { style })),
   );
 }
 
@@ -69,13 +110,13 @@ function ticks(from, to) {
   const months = STEPS_MONTHS.find((step) => step * 30 >= daysEach);
   const style = days ? { month: "short", day: "numeric" } : { month: months < 12 ? "short" : undefined, year: "numeric" };
   const date = new Date(from);
-  date.setUTCHours(0, 0, 0, 0);
-  if (!days) date.setUTCFullYear(0, Math.floor((date.getUTCFullYear() * 12 + date.getUTCMonth()) / months) * months, 1);
+  date.setHours(0, 0, 0, 0);
+  if (!days) date.setFullYear(0, Math.floor((date.getFullYear() * 12 + date.getMonth()) / months) * months, 1);
   const marks = [];
   while (date < to) {
-    if (date > from) marks.push({ time: +date, label: date.toLocaleDateString(undefined, { ...style, timeZone: "UTC" }) });
-    if (days) date.setUTCDate(date.getUTCDate() + days);
-    else date.setUTCMonth(date.getUTCMonth() + months);
+    if (date > from) marks.push({ time: +date, label: date.toLocaleDateString(undefined, style) });
+    if (days) date.setDate(date.getDate() + days);
+    else date.setMonth(date.getMonth() + months);
   }
   return marks;
 }
