@@ -2,9 +2,8 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from datetime import date
 
-from mnemule.node.answers.answers import answer
+from mnemule.node.answers.answers import answer_from_the_log
 from mnemule.node.answers.essentials import ALLERGY_WORDS, essentials
 from mnemule.node.answers.lines import Lines, opening_of
 from mnemule.node.answers.logbook import Logbook
@@ -43,8 +42,8 @@ def compose(search: Search, selection: Selection, budget: int, scratchpad: list[
 
     never_missed = essentials(logbook, knowledge)
     asked_at = from_ms(query.now_ms if query.until_ms is None else query.until_ms)
-    found = answer(logbook, asked_at, date.max, looks_up=False)
-    evidence = found["notes"][:EVIDENCE_MAX_NOTES] if found["answer"] is not None else []
+    found = answer_from_the_log(logbook, asked_at)
+    evidence = found["notes"][:EVIDENCE_MAX_NOTES] if found else []
     on_top = {line.partition(": ")[2] for line in scratchpad}
     others = (item for item in _one_of_each_error(knowledge, search.items(selection)) if item["memory"] not in on_top)
     notes = folded(others, min(CONSIDERED_MAX_NOTES, page.left // LINE_MIN_TOKENS + 1), search.bears_on)
@@ -53,7 +52,7 @@ def compose(search: Search, selection: Selection, budget: int, scratchpad: list[
     room = int(page.left * ESSENTIALS_BUDGET_SHARE) if evidence or notes else page.left
     tokens = _tokens_of_each(room, len(never_missed))
     page.add("Never to be missed:", (lines.of_note(item, tokens, ALLERGY_WORDS) for item in never_missed), room)
-    if evidence:
+    if found and evidence:
         room = int(page.left * EVIDENCE_BUDGET_SHARE)
         tokens = _tokens_of_each(room, len(evidence))
         summary = f"By these notes, {excerpt(found['how'])}: {excerpt(found['answer'])}"

@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.answers.logbook import NO_ROWS, Logbook
-from mnemule.node.answers.matches import is_at_its_places, subjects_of
+from mnemule.node.answers.subjects import subjects_of
 from mnemule.node.answers.topics import Topic, read_topic
 from mnemule.node.answers.words import read_text
 from mnemule.node.answers.zones import local_time, month_of
@@ -37,7 +37,7 @@ def mentions(logbook: Logbook, topic: Topic) -> Iterator[Item]:
     if not topic.things:
         # The index knows the words of a note to its end, where an entry is read only so far.
         items = logbook.items(rows)
-        return (item for item in items if not topic.places or is_at_its_places(logbook.entry_of(item), topic))
+        return (item for item in items if not topic.places or topic.is_place_of(logbook.entry_of(item)))
     subjects = subjects_of(logbook, topic, rows, in_passing=True)
     entries = {match.entry for subject in subjects for match in subject.matches}
     return (entry.item for entry in sorted(entries, key=lambda entry: entry.place_in_time, reverse=True))

@@ -101,6 +101,10 @@ class Entry:
         )
 
     @property
+    def is_correction(self) -> bool:
+        return any(clause.has("correction") for clause in self.clauses)
+
+    @property
     def author(self) -> str | None:
         labels = (value for key, value in labels_in(self.item["metadata"]) if key.lower() in _AUTHOR_KEYS)
         return self.item.get("actor_id") or next(labels, None)

@@ -10,6 +10,7 @@ NEGATION_REACH_WORDS = 4
 _SENTENCE_ENDS = frozenset(".!?\n")
 _CLAUSE_ENDS = _SENTENCE_ENDS | frozenset(",;:()—")
 ABBREVIATION_MAX_LETTERS = 5
+RECOVERY_MAX_WORDS = 4
 
 
 class Event(Enum):
@@ -33,7 +34,18 @@ _WORK = {
     "remedy": [Event.REMEDY],
 }
 _WORK_EVENTS = frozenset({Event.SERVICE, Event.PART, Event.REMEDY})
-_STATE_CLASSES = ("fault", "still_down", "mended", "back", "working", "fine", "defect", "false_alarm", "refusal")
+_STATE_CLASSES = (
+    "fault",
+    "ailment",
+    "still_down",
+    "mended",
+    "back",
+    "working",
+    "fine",
+    "defect",
+    "false_alarm",
+    "refusal",
+)
 EVENT_CLASSES = frozenset({*_STATE_CLASSES, *_WORK})
 
 
@@ -77,7 +89,7 @@ class Clause:
         return False
 
     def is_intended(self, place: int) -> bool:
-        return any(word.is_a("intent") for word in self.words[:place])
+        return any(word.is_a("intent") for word in self.words[:place]) or (place > 0 and self.words[0].is_a("errand"))
 
     def is_pending(self, place: int) -> bool:
         """Whether the work at this place is still to do: "service overdue", "service not done"."""
@@ -135,7 +147,7 @@ def _ends_clause(words: list[Word], place: int) -> bool:
     if word.key == "." and 0 < place < len(words) - 1:
         # The stop of an abbreviation, as in "maint. done" and "REPL. BELT".
         before = words[place - 1]
-        is_short = len(before.key) <= ABBREVIATION_MAX_LETTERS and not before.key.endswith(("ed", "e"))
+        is_short = len(before.text) <= ABBREVIATION_MAX_LETTERS and not before.key.endswith(("ed", "e"))
         is_shorthand = before.is_a("service", "part") or before.classes == CONTINUES or before.quantity is not None
         return not (
             is_short and is_shorthand and before.key.isalpha() and before.key not in ("pm", "down", "up", "out")
@@ -165,6 +177,8 @@ def _read_events(clause: Clause) -> None:
     for place, word in enumerate(clause.words):
         if not word.classes or word.is_in_name:
             continue
+        if word.is_a("off") and place and clause.words[place - 1].is_a("still") and not clause.is_question:
+            clause.events.append(Event.STILL_DOWN)
         if word.is_a("function") and not word.is_a(*EVENT_CLASSES) and not _is_refused(clause, place):
             continue
         if not word.is_a(*EVENT_CLASSES, "function") or _is_a_noun_in_disguise(clause, place):
@@ -173,6 +187,17 @@ def _read_events(clause: Clause) -> None:
             clause.event_at = place
         if not clause.is_question and not clause.is_intended(place):
             clause.events += _events_at(clause, place)
+    if clause.event_at is None and _hints_at_a_recovery(clause):
+        clause.events.append(Event.REMEDY)
+
+
+def _hints_at_a_recovery(clause: Clause) -> bool:
+    """Whether it says in unknown words that all is as before: "cold again", "back in supply"."""
+    if clause.is_question or clause.has("not", "no_longer", "intent", "pending", "person"):
+        return False
+    words = [word for word in clause.words if not word.is_in_name]
+    is_again = bool(words) and words[-1].key == "again" and not clause.has("place") and len(words) <= RECOVERY_MAX_WORDS
+    return is_again or clause.has("recovery")
 
 
 def _is_refused(clause: Clause, place: int) -> bool:
@@ -189,6 +214,13 @@ def _is_a_noun_in_disguise(clause: Clause, place: int) -> bool:
         return before is not None and before.is_number and not before.is_in_name
     if word.key in ("service", "services"):  # "The print service crashed."
         return after is not None and after.is_a("fault", "remedy", "back", "working")
+    if word.key == "lost":  # "Lost pump 3 today."
+        return (
+            word.classes != CONTINUES
+            and after is not None
+            and not any(each.is_in_name for each in clause.words[place + 1 : place + 3])
+            and after.classes != CONTINUES
+        )
     if word.key == "stopped" and after is not None:  # "It stopped leaking."
         return after.key.endswith("ing") and not after.is_a("working", "function")
     return False
@@ -216,7 +248,7 @@ def _events_at(clause: Clause, place: int) -> list[Event]:
         if word.is_a("fine") and down in clause.events:
             return []  # "Not cooling normally."
         return [Event.MENDED, Event.WORKING] if _is_again(clause, place) else [Event.WORKING]
-    if word.is_a("fault"):
+    if word.is_a("fault", "ailment"):
         return _fault_events(clause, place, down)
     if word.is_a("defect"):
         return [] if is_denied or clause.is_recalled(place) else [Event.DEFECT]

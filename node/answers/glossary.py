@@ -11,11 +11,24 @@ from mnemule.node.answers.events import EVENT_CLASSES, Clause, Event, read_claus
 from mnemule.node.answers.words import Text, Word, read_text
 
 # The index's terms for the words by which a note may define something. Only notes with one of them are looked at.
-DEFINING_TERMS = ("mean", "aka", "stand", "short", "call", "known", "know", "differ", "distinct", "separ", "confus")
+DEFINING_TERMS = (
+    "mean",
+    "aka",
+    "stand",
+    "short",
+    "call",
+    "known",
+    "know",
+    "mix",
+    "differ",
+    "distinct",
+    "separ",
+    "confus",
+)
 ALIAS_MAX_WORDS = 4
 
 _MAY_DEFINE = re.compile(
-    r"means|stands for|short for|\baka\b|called|known as|\bcall\b|differ|distinct|separate|confuse", re.I
+    r"means|stands for|short for|\baka\b|called|known as|\bcall\b|differ|distinct|separate|confuse|mix|=", re.I
 )
 _CLASS_OF = {
     Event.FAULT: "fault",

@@ -17,7 +17,7 @@ SAME_REPAIR_MAX = timedelta(days=7)
 class Outage:
     start: Match
     latest: Match  # The last entry that says that the thing is down.
-    end: Match | None = None
+    matches: list[Match]  # All that tell of it, from its start to its repair.
 
 
 @dataclass
@@ -85,20 +85,21 @@ class _Follower:
             self._take_fault(match, outcome, has_failed)
         elif outcome == Event.MENDED or (outage and (outcome == Event.WORKING or _remedies(match, outage))):
             self._take_repair(match, outcome, has_failed)
-        elif outcome == Event.WORKING:
+        elif outcome == Event.WORKING and not (self.history.is_up and _is_about_other_work(match)):
             self._settle(match, is_up=True)
         else:
             self._take_other(match)
 
     def _take_fault(self, match: Match, outcome: Event, has_failed: bool) -> None:
         outage = self.history.open_outage
-        is_again = any(clause.has("again") for clause in match.clauses)
+        is_again = match.has("again")
         is_fresh = outage and outcome == Event.FAULT and (is_again or self._is_after_a_repair(match, outage))
         if outage and not is_fresh:
             outage.latest = match
+            outage.matches.append(match)
         else:
             start = self._suspect if outcome == Event.STILL_DOWN and not has_failed and self._suspect else match
-            self.history.outages.append(Outage(start, match))
+            self.history.outages.append(Outage(start, match, [start, match]))
             self.history.is_up = None
         self._settle(match, is_up=False, since=self.history.outages[-1].start)
 
@@ -111,9 +112,9 @@ class _Follower:
         history = self.history
         outage = history.open_outage
         if outage and not (has_failed and match.entry.day - outage.latest.entry.day > SAME_OUTAGE_MAX):
-            outage.end = match
+            outage.matches.append(match)
         elif start := self._unread_failure(match, has_failed):
-            history.outages.append(Outage(start, start, match))
+            history.outages.append(Outage(start, start, [start, match]))
             history.is_up = False
         elif not self._follows_a_repair(match):
             history.lone_repairs.append(match)
@@ -137,10 +138,13 @@ class _Follower:
 
     def _take_other(self, match: Match) -> None:
         unread = is_unread(match)
+        if unread and match.has("still") and self.history.open_outage:
+            self._take_fault(match, Event.STILL_DOWN, has_failed=False)
+            return
         if unread or (Event.DEFECT in match.events and self.history.is_up is not False):
             self._suspect = match
         signs = ("not", "no_longer") if self.history.is_up else ("again", "now")
-        if any(clause.has("correction") or (unread and clause.has(*signs)) for clause in match.clauses):
+        if match.entry.is_correction or (unread and match.has(*signs)):
             self.history.doubt = match
 
     def _settle(self, match: Match, is_up: bool, since: Match | None = None) -> None:
@@ -153,9 +157,14 @@ class _Follower:
         self._suspect = None
 
 
+def _is_about_other_work(match: Match) -> bool:
+    """Whether an entry says that all is well only in passing: "serviced, no issues found"."""
+    return not {Event.SERVICE, Event.PART}.isdisjoint(match.events)
+
+
 def _remedies(match: Match, outage: Outage) -> bool:
     """Whether work on a thing that is down has mended it. A new part has to be one that the fault's entries name."""
-    if Event.REMEDY not in match.events:
+    if Event.REMEDY not in match.events or Event.SERVICE in match.events:
         return False
     if Event.PART not in match.events or match.name is None:
         return True

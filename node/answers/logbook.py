@@ -23,6 +23,7 @@ from mnemule.palace.kernels.arrays import Rows
 from mnemule.trace.views.note_views import Views
 
 GLOSSARY_MAX_NOTES = 200
+OPENING_MAX_NOTES = 16
 NO_ROWS: Rows = np.empty(0, np.intp)
 
 
@@ -102,8 +103,9 @@ class Logbook:
     def glossary(self) -> Glossary:
         """What the log says of its own names and shorthand. That holds whatever the filters leave out."""
         rows = self.newest_first(self.rows_with_any(DEFINING_TERMS))
-        if len(rows) > GLOSSARY_MAX_NOTES:  # Names are mostly explained at the start of a log.
-            rows = np.concatenate([rows[: GLOSSARY_MAX_NOTES // 2], rows[-GLOSSARY_MAX_NOTES // 2 :]])
+        # Names are mostly explained at the start of a log, where "=" may be all that shows it.
+        first_notes = np.arange(min(self.corpus.notes, OPENING_MAX_NOTES))
+        rows = union([first_notes, rows[: GLOSSARY_MAX_NOTES // 2], rows[-GLOSSARY_MAX_NOTES // 2 :]])
         return read_glossary(note.text for note in self._notes(rows))
 
     def _item(self, key: int) -> Item | None:

@@ -3,7 +3,7 @@
 import itertools
 from typing import NamedTuple
 
-from mnemule.node.answers.entries import Entry, labels_in, place_field
+from mnemule.node.answers.entries import READ_MAX_CHARS, Entry, labels_in, place_field
 from mnemule.node.answers.logbook import Logbook, union
 from mnemule.node.answers.words import Text
 from mnemule.palace.kernels.arrays import Rows
@@ -23,14 +23,19 @@ class NamedPlace(NamedTuple):
     stop: int
     rows: Rows
 
+    def is_own_place_of(self, entry: Entry) -> bool:
+        return _key(getattr(entry.place, self.field) or "") == self.key
+
     def holds(self, entry: Entry) -> bool:
         """Whether an entry is about this place: by its metadata, by its node, or by its own words."""
         own = getattr(entry.place, self.field)
-        if own is not None and _key(own) == self.key:
+        if self.is_own_place_of(entry):
             return True
         if own is None and self.field == "site" and _key(entry.item["provenance"]["node"]) == self.key:
             return True
         # A note from elsewhere is about the place only if it says "at Delta", and not "borrowed from Delta".
+        if self.key not in _key(entry.item["memory"][:READ_MAX_CHARS]):
+            return False
         words = entry.text.words
         for first in range(len(words)):
             if any(_key(entry.text.spelled(first, stop)) == self.key for stop in _stops(first, len(words))):
@@ -74,7 +79,7 @@ def _place_at(logbook: Logbook, text: Text, first: int, stop: int, nodes: list[t
         if field and not (value != written and field == "site" and not key.isalpha()):
             on_nodes = logbook.rows_with_any(map(node_term, node_ids))
             rows = union([labelled, on_nodes, logbook.rows_with_all(terms(written))])
-            return NamedPlace(field, written, key, first, stop, rows)
+            return NamedPlace(field, _without_possessive(written), key, first, stop, rows)
     return None
 
 
@@ -104,4 +109,8 @@ def _stops(first: int, count: int) -> range:
 
 
 def _key(value: str) -> str:
-    return "".join(name_words(value.removesuffix("'s").removesuffix("’s")))
+    return "".join(name_words(_without_possessive(value)))
+
+
+def _without_possessive(value: str) -> str:
+    return value.removesuffix("'s").removesuffix("’s")

@@ -1,8 +1,10 @@
 """Reads what a question asks: its kind, the event and the period, and the words that say what it is about."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
+from functools import cached_property
 from typing import Literal
 
 from mnemule.node.answers.periods import ALL_DAYS, Period, asked_period
@@ -11,6 +13,16 @@ from mnemule.node.results.answers import Kind
 from mnemule.trace.extract.extractor import Extractor
 
 QUESTION_MAX_CHARS = 1000
+
+# Words of these classes are the frame of a question, and no part of its topic.
+_FRAME = (
+    *("light", "person", "not", "no_longer", "refusal", "still", "again"),
+    *("contrast", "now", "done", "link", "generic", "intent", "recovery"),
+)
+# These are too, unless the question is answered by its own words.
+_EVENTS = ("fault", "still_down", "mended", "back", "working", "fine", "service", "part", "new")
+# These are the only classes of questions whose words may be part of the topic.
+_TOPICAL = frozenset({"ask:premises", "ask:reading", "ask:period", "ask:numbered", "ask:coloured", "ask:past"})
 
 
 class Matter(Enum):
@@ -26,232 +38,260 @@ class Matter(Enum):
     OWN_WORDS = "entry"  # Whatever the question's own words say, such as "watered the fern".
 
 
-Wanted = Literal["date", "who", "sentence", "yes_no"]
-
-# Words of these classes are the frame of a question, and no part of its topic.
-_FRAME = (
-    "light",
-    "person",
-    "not",
-    "no_longer",
-    "refusal",
-    "still",
-    "again",
-    "contrast",
-    "now",
-    "done",
-    "link",
-    "generic",
-)
-# These are too, unless the question is answered by its own words.
-_EVENTS = ("fault", "still_down", "mended", "back", "working", "fine", "service", "part", "new")
-_TOPICAL = frozenset({"ask:premises", "ask:reading", "ask:period"})
+_WORK = (Matter.SERVICE, Matter.PART, Matter.REPAIR)
 
 
-@dataclass(frozen=True)
-class Question:
-    text: Text
-    kind: Kind
-    matter: Matter
-    wanted: Wanted
-    period: Period
-    topical: list[int]  # The places of the words that say what it is about.
-    telling: list[int]  # Those, and the words for its event.
-    dated: set[int]  # The places of the words that name the period.
-    quantity: str | None = None
-    asks_if_down: bool = False  # "Is it broken?", to which "Yes" means the opposite of what it does to "Is it working?"
-    is_beyond: bool = False  # It asks for a sum, a comparison or an exception.
-    may_be_a_lookup: bool = False  # If no entry answers it, any note's sentence may.
-
-    def at_any_time(self) -> "Question":
-        return replace(self, period=ALL_DAYS)
-
-    def has(self, *classes: str) -> bool:
-        return any(word.is_a(*classes) for place, word in enumerate(self.text.words) if place not in self.dated)
-
-
-def read_question(written: str, now: datetime, extractor: Extractor, shorthand: dict[str, frozenset[str]]) -> Question:
+def read_question(
+    written: str, now: datetime, extractor: Extractor, shorthand: Mapping[str, frozenset[str]]
+) -> "Question":
     """Reads a question. Relative dates count from `now`, and `shorthand` is what the log has defined."""
     text = read_text(written[:QUESTION_MAX_CHARS], is_question=True, shorthand=shorthand)
     period, dated = asked_period(text, now, extractor)
-    text = text._replace(names=[name for name in text.names if dated.isdisjoint(range(name.first, name.stop))])
-    return _Reader(text, period, dated).question()
+    names = [name for name in text.names if dated.isdisjoint(range(name.first, name.stop))]
+    return Question(text._replace(names=names), period, dated | set(_asides(text)))
 
 
-class _Reader:
-    def __init__(self, text: Text, period: Period, dated: set[int]) -> None:
-        self._text = text
-        self._period = period
-        self._dated = dated
-        self._words = [word for place, word in enumerate(text.words) if place not in dated]
-
-    def question(self) -> Question:
-        kind, matter = self._kind_and_matter()
-        quantity = self._quantity() if matter == Matter.READING else None
-        is_denied = self._has("not", "no_longer") and matter in (Matter.SERVICE, Matter.PART, Matter.REPAIR)
-        is_marked = self._has("ask:last", "ask:first") and matter != Matter.OWN_WORDS
-        is_about_a_thing = bool(self._text.names) and (matter != Matter.OWN_WORDS and quantity is not None)
-        return Question(
-            self._text,
-            kind,
-            matter,
-            self._wanted(),
-            self._period,
-            self._topical(matter, quantity),
-            self._topical(Matter.OWN_WORDS, None),
-            self._dated,
-            quantity,
-            asks_if_down=self._asks_about_a_fault(),
-            is_beyond=kind != "lookup" and (self._has("ask:beyond") or is_denied),
-            may_be_a_lookup=kind != "count" and not is_marked and not is_about_a_thing,
+def _asides(text: Text) -> Iterator[int]:
+    """Yields the places of words such as "going by the latest check", which say only where to look."""
+    is_aside = False
+    for place, word in enumerate(text.words):
+        is_aside = word.is_a("ask:source") or (
+            is_aside and word.key.isalnum() and not word.is_a("ask:what", "ask:when")
         )
+        if is_aside and not word.is_in_name and not text.is_proper(place):
+            yield place
 
-    def _has(self, *classes: str) -> bool:
+
+@dataclass
+class Question:
+    text: Text
+    period: Period
+    taken: set[int]  # The places of the words that name the period, or are an aside.
+
+    @cached_property
+    def _words(self) -> list[Word]:
+        return [word for place, word in enumerate(self.text.words) if place not in self.taken]
+
+    def has(self, *classes: str) -> bool:
         return any(word.is_a(*classes) for word in self._words)
 
-    def _kind_and_matter(self) -> tuple[Kind, Matter]:
-        event = self._event()
-        has_name = bool(self._text.names)
-        is_ordered = self._has("ask:last", "ask:first")
-        order: Kind = "first" if self._has("ask:first") else "last"
-        if self._has("ask:habit", "ask:future") and not self._has("ask:past"):
+    @property
+    def kind(self) -> Kind:
+        return self._reading[0]
+
+    @property
+    def matter(self) -> Matter:
+        return self._reading[1]
+
+    @property
+    def wanted(self) -> Literal["date", "who", "sentence", "yes_no"]:
+        """The form that the answer should have."""
+        if self.has("ask:when"):
+            return "date"
+        if self.has("ask:who"):
+            return "who"
+        if self.has("ask:what", "ask:which", "ask:why", "ask:status"):
+            return "sentence"
+        return "yes_no" if self.has("ask:yes_no", "ask:usable", "ask:whether") or self.kind == "current" else "date"
+
+    @cached_property
+    def quantity(self) -> str | None:
+        """The quantity whose reading is asked for, if any."""
+        return self._named_quantity if self.matter == Matter.READING else None
+
+    @cached_property
+    def asks_if_down(self) -> bool:
+        """Whether it asks about a fault, so that "Yes" means the opposite of what it does to "Is it working?"."""
+        is_denied = self.has("not", "no_longer") and self.has("working", "function")
+        return is_denied or self.has("fault", "ask:fault", "refusal")
+
+    @property
+    def is_beyond(self) -> bool:
+        """Whether it asks for a sum, a comparison or an exception."""
+        is_denied = self.has("not", "no_longer") and self.matter in (*_WORK, Matter.OWN_WORDS, Matter.MENTION)
+        return self.has("ask:beyond") or (is_denied and self.kind != "current")
+
+    @property
+    def counts_objects(self) -> bool:
+        """Whether it asks how many things, such as tyres, and not how many times."""
+        return self.kind == "count" and not self.has("ask:times", "ask:note", "ask:occurrence")
+
+    @property
+    def may_be_a_lookup(self) -> bool:
+        """Whether any note's sentence may answer it, if no entry does."""
+        if self.is_beyond and (self.text.names or self._event):
+            return False
+        if self.kind == "count":
+            return self.counts_objects and self.matter == Matter.OWN_WORDS and not self.text.names
+        if self.has("ask:last", "ask:first") and self.kind != "current":
+            return self.wanted == "sentence" and not self._event
+        return not self.text.names or (self._event is None and self.quantity is None)
+
+    @cached_property
+    def topical(self) -> list[int]:
+        """The places of the words that say what it is about."""
+        return list(self._places_of_topic(self.matter))
+
+    @property
+    def telling(self) -> list[int]:
+        """The places of those words, and of the words for its event or quantity."""
+        return list(self._places_of_topic(Matter.OWN_WORDS))
+
+    @cached_property
+    def _reading(self) -> tuple[Kind, Matter]:
+        if self.has("ask:habit", "ask:future") and not self.has("ask:past", "ask:perfect"):
             return "lookup", Matter.OWN_WORDS
-        if self._has("ask:times") or (self._has("ask:count") and (event or self._has("ask:note", "ask:mention"))):
-            return "count", self._counted(event)
-        if self._has("ask:count") and self._has("defect", "check", "remedy", "upkeep"):
-            return "count", Matter.OWN_WORDS
-        if self._has("ask:when", "ask:who") and not self._has("ask:status"):
-            if self._has("ask:who") and event == Matter.STATE:
-                return "lookup", Matter.OWN_WORDS
-            if is_ordered or (self._is_past() and (event or has_name)):
-                return order, Matter.MENTION if self._has("ask:mention") else self._dated_matter(event)
-            return "lookup", Matter.OWN_WORDS
-        if self._asks_for_a_reading(event):
-            return "first" if order == "first" else "current", Matter.READING
-        if self._asks_for_a_list(event):
-            return "list", self._listed(event)
-        if self._asks_for_a_state(event):
+        if self._asks_for_a_count():
+            return "count", self._counted()
+        if self.has("ask:when", "ask:who") and not self.has("ask:status"):
+            return self._dated()
+        if self._asks_for_a_reading():
+            return "first" if self.has("ask:first") else "current", Matter.READING
+        if self._asks_for_a_list():
+            return "list", self._listed()
+        if self._asks_for_a_state():
             return "current", Matter.STATE
-        if (is_ordered and (event or has_name or (order == "last" and self._is_past()))) or (has_name and event):
-            return (order, self._dated_matter(event)) if is_ordered or self._is_past() else ("lookup", Matter.OWN_WORDS)
-        if has_name and self._has("ask:what") and not self._is_past() and not self._has("ask:why"):
-            return "current", Matter.READING
-        return "lookup", Matter.OWN_WORDS
+        return self._otherwise()
 
+    @cached_property
     def _event(self) -> Matter | None:
-        if self._has("part") or (self._has("new") and not self._has("fault", "service", "mended")):
+        if self.has("part") or (self.has("new") and not self.has("fault", "service", "mended", "ailment")):
             return Matter.PART
-        if self._has("service"):
+        if self.has("service"):
             return Matter.SERVICE
-        if self._has("mended", "back"):
+        if self.has("ailment"):
+            return None
+        if self.has("mended", "back"):
             return Matter.REPAIR
-        if self._asks_about_a_fault():
+        if self.asks_if_down:
             return Matter.FAILURE
-        return Matter.STATE if self._has("working", "fine", "ask:usable", "ask:status") else None
+        return Matter.STATE if self.has("working", "fine", "ask:usable", "ask:status") else None
 
-    def _asks_about_a_fault(self) -> bool:
-        is_denied = self._has("not", "no_longer") and self._has("working", "function")
-        return is_denied or self._has("fault", "ask:fault", "refusal")
+    @property
+    def _order(self) -> Kind:
+        return "first" if self.has("ask:first") else "last"
 
-    def _is_past(self) -> bool:
-        is_present = self._has("ask:present") and not self._has("ask:past")
-        return not is_present or any(word.is_a("ask:date") for word in self._words)
+    @property
+    def _is_of_the_present(self) -> bool:
+        return self.has("ask:present", "ask:usable") and not self.has("ask:past", "ask:date")
 
-    def _counted(self, event: Matter | None) -> Matter:
-        if self._has("ask:mention") or (self._has("ask:note") and event is None):
-            return Matter.MENTION
-        if (
-            event in (Matter.FAILURE, Matter.STATE)
-            and not self._has("ask:times", "ask:past")
-            and self._has("ask:present")
-        ):
-            return Matter.STATE if not self._has("ask:occurrence") else Matter.FAILURE
-        return Matter.OWN_WORDS if event in (None, Matter.STATE) else event
-
-    def _dated_matter(self, event: Matter | None) -> Matter:
-        if event is None and self._text.names and (self._has("ask:reading") or self._ends_in_a_quantity()):
-            return Matter.READING
-        return Matter.OWN_WORDS if event is None else event
-
-    def _listed(self, event: Matter | None) -> Matter:
-        is_of_the_past = self._has("ask:past") or (self._period != ALL_DAYS and not self._has("ask:now"))
-        if event == Matter.FAILURE and not is_of_the_past:
-            return Matter.STATE
-        return Matter.OWN_WORDS if event is None else event
-
-    def _asks_for_a_reading(self, event: Matter | None) -> bool:
-        if event in (Matter.PART, Matter.SERVICE, Matter.FAILURE, Matter.REPAIR) or self._has("ask:why"):
-            return False
-        if self._words and self._words[0].is_a("ask:yes_no") and not self._has("ask:request"):
-            return False
-        return self._ends_in_a_quantity() or (self._has("ask:reading") and bool(self._text.names))
-
-    def _ends_in_a_quantity(self) -> bool:
-        return self._quantity() is not None
-
-    def _quantity(self) -> str | None:
-        """Returns the last quantity that is asked for, and isn't part of a name such as "pressure switch"."""
-        following = [*self._words[1:], None]
-        pairs = zip(self._words, following, strict=False)
+    @cached_property
+    def _named_quantity(self) -> str | None:
+        """The last quantity that it names, other than in a name such as "pressure switch"."""
+        pairs = zip(self._words, [*self._words[1:], None], strict=False)
         found = [word.quantity for word, after in pairs if word.quantity and not (after and after.is_a("component"))]
         return found[-1] if found else None
 
-    def _asks_for_a_list(self, event: Matter | None) -> bool:
-        if self._has("ask:last", "ask:first", "ask:why"):
+    def _asks_for_a_count(self) -> bool:
+        if self.has("ask:times"):
+            return True
+        if not self.has("ask:count") or self._named_quantity:
             return False
-        if self._text.names:
-            return self._has("ask:list") or (event == Matter.PART and self._has("ask:parts"))
-        if event in (Matter.FAILURE, Matter.SERVICE, Matter.REPAIR, Matter.PART):
-            return (self._has("ask:which", "ask:list", "ask:what") and not self._has("person")) or self._has(
-                "ask:list", "ask:fault"
-            )
-        return event == Matter.STATE and self._has("ask:which", "ask:list") and self._has("working")
+        if self._event or self.has("ask:note", "ask:mention", "defect", "check", "remedy", "upkeep"):
+            return True
+        # "How many baths has Rex had this year?", but not "How many cats have we got?"
+        is_of_events = self.has("ask:past") and (self.has("ask:perfect") or bool(self.text.names))
+        return is_of_events or (self.period != ALL_DAYS and (self.has("ask:occurrence") or bool(self.text.names)))
 
-    def _asks_for_a_state(self, event: Matter | None) -> bool:
+    def _counted(self) -> Matter:
+        event = self._event
+        if self.has("ask:mention") or (self.has("ask:note") and event is None and not self._has_a_verb()):
+            return Matter.MENTION
+        is_of_things = self._is_of_the_present and not self.has("ask:times", "ask:occurrence")
+        if event in (Matter.FAILURE, Matter.STATE) and is_of_things:
+            return Matter.STATE
+        return Matter.OWN_WORDS if event in (None, Matter.STATE) else event
+
+    def _has_a_verb(self) -> bool:
+        return any(word.key.endswith("ed") and word.is_a("check", "remedy", "upkeep") for word in self._words)
+
+    def _dated(self) -> tuple[Kind, Matter]:
+        """Reads a question that asks when, or who."""
+        event = self._event
+        if self.has("ask:who") and event == Matter.STATE:
+            return "lookup", Matter.OWN_WORDS
+        is_of_an_entry = not self._is_of_the_present and (event or self.text.names or self.has("ask:how_long_ago"))
+        if not self.has("ask:last", "ask:first") and not is_of_an_entry:
+            return "lookup", Matter.OWN_WORDS
+        if self.has("ask:mention"):
+            return self._order, Matter.MENTION
+        if event is None and self.text.names and (self.has("ask:reading") or self._named_quantity):
+            return self._order, Matter.READING
+        if event is None and self.has("ask:who") and self.has("ask:now") and self.has("ask:put"):
+            return self._order, Matter.PART  # "Who put in the current battery?"
+        return self._order, event or Matter.OWN_WORDS
+
+    def _asks_for_a_reading(self) -> bool:
+        if self._event in (*_WORK, Matter.FAILURE) or self.has("ask:why"):
+            return False
+        if self._words and self._words[0].is_a("ask:yes_no") and not self.has("ask:request"):
+            return False
+        return bool(self._named_quantity or (self.text.names and self.has("ask:reading", "ask:amount", "ask:count")))
+
+    def _asks_for_a_list(self) -> bool:
+        event = self._event
+        if self.has("ask:last", "ask:first", "ask:why"):
+            return False
+        if self.text.names:
+            return self.has("ask:list") or (event == Matter.PART and self.has("ask:parts"))
+        if event in (Matter.FAILURE, *_WORK):
+            is_of_things = self.has("ask:which", "ask:what") and not self.has("person")
+            return is_of_things or self.has("ask:list", "ask:open")
+        return event == Matter.STATE and self.has("ask:which", "ask:list") and self.has("working")
+
+    def _listed(self) -> Matter:
+        is_of_the_past = self.has("ask:past", "ask:occurrence") or (
+            self.period != ALL_DAYS and not self._is_of_the_present
+        )
+        if self._event == Matter.FAILURE and not is_of_the_past and not self.text.names:
+            return Matter.STATE
+        return self._event or Matter.OWN_WORDS
+
+    def _asks_for_a_state(self) -> bool:
+        event = self._event
         if event not in (Matter.STATE, Matter.FAILURE, Matter.REPAIR):
             return False
-        if self._has("ask:status", "ask:now"):
+        if self.has("ask:status", "ask:now"):
             return True
-        if self._has("ask:last", "ask:first") or (
-            event == Matter.STATE and self._has("ask:what") and not self._text.names
-        ):
+        if self.has("ask:last", "ask:first") or (self.has("ask:what", "ask:why", "ask:which") and not self.text.names):
             return False
-        return (
-            event == Matter.STATE or not self._has("ask:past") or (event == Matter.REPAIR and self._has("ask:perfect"))
-        )
+        if event == Matter.REPAIR:
+            return not self.has("ask:past") or (self.has("ask:perfect") and self.period == ALL_DAYS)
+        is_of_a_day = self.period.first == self.period.last
+        return event == Matter.STATE or is_of_a_day or not self.has("ask:past", "ask:perfect")
 
-    def _wanted(self) -> Wanted:
-        if self._has("ask:when"):
-            return "date"
-        if self._has("ask:who"):
-            return "who"
-        is_open = self._has("ask:what", "ask:which", "ask:why", "ask:status")
-        return "yes_no" if self._has("ask:yes_no", "ask:usable") and not is_open else "sentence" if is_open else "date"
+    def _otherwise(self) -> tuple[Kind, Matter]:
+        event = self._event
+        has_a_name = bool(self.text.names)
+        is_of_the_past = self.has("ask:past", "ask:perfect")
+        if has_a_name and event is None and not is_of_the_past and not self.has("ask:why", "ask:first"):
+            is_yes_no = self.has("ask:yes_no") and not self.has("ask:what", "ask:which", "ask:request")
+            return ("current", Matter.OWN_WORDS) if is_yes_no else ("current", Matter.READING)
+        if self.has("ask:last", "ask:first") and (event or has_a_name or (self.has("ask:last") and is_of_the_past)):
+            return self._order, event or Matter.OWN_WORDS
+        is_a_check = self.has("ask:yes_no") and not self.has("ask:what", "ask:which", "ask:why")
+        if is_of_the_past and (has_a_name or (event and is_a_check)):
+            return "last", event or Matter.OWN_WORDS
+        return "lookup", Matter.OWN_WORDS
 
-    def _topical(self, matter: Matter, quantity: str | None) -> list[int]:
-        places = []
+    def _places_of_topic(self, matter: Matter) -> Iterator[int]:
         head: Word | None = None
-        is_purpose = False
-        for place, word in enumerate(self._text.words):
-            if word.classes != CONTINUES:
-                head = word
-            if head and head.is_a("ask:usable") and matter == Matter.STATE:
-                is_purpose = True
-            if place in self._dated or not word.stem or word.is_in_name or head is None:
-                continue
-            is_proper = word.text[0].isupper() and not self._text.written.isupper()
-            if _is_topical(head, matter, quantity) and not (is_purpose and self._text.names and not is_proper):
-                places.append(place)
-        return places
+        is_purpose = False  # As in "Is it fit to hold vaccines?"
+        for place, word in enumerate(self.text.words):
+            head = head if head and word.classes == CONTINUES else word
+            is_purpose = is_purpose or (head.is_a("ask:usable") and matter == Matter.STATE and bool(self.text.names))
+            is_free = word.stem and place not in self.taken and not word.is_in_name
+            if is_free and self._is_topical(head, matter) and (not is_purpose or self.text.is_proper(place)):
+                yield place
 
-
-def _is_topical(word: Word, matter: Matter, quantity: str | None) -> bool:
-    if matter == Matter.READING and (word.is_a("ask:reading") or (quantity and word.quantity == quantity)):
-        return False
-    if any(name.startswith("ask:") and name not in _TOPICAL for name in word.classes):
-        return False
-    if matter in (Matter.MENTION, Matter.OWN_WORDS):
-        return not word.is_a(*_FRAME)
-    if word.is_a("function") and not word.is_a("component") and matter in (Matter.STATE, Matter.FAILURE):
-        return False
-    return not word.is_a(*_FRAME, *_EVENTS)
+    def _is_topical(self, word: Word, matter: Matter) -> bool:
+        if any(name.startswith("ask:") and name not in _TOPICAL for name in word.classes) or word.is_a(*_FRAME):
+            return False
+        if matter in (Matter.MENTION, Matter.OWN_WORDS):
+            return word.classes != {"ask:past"}
+        if matter == Matter.READING and (word.is_a("ask:reading", "check") or word.quantity == (self.quantity or "")):
+            return False
+        is_a_verb = word.is_a("function") and not word.is_a("component")
+        if is_a_verb and matter in (Matter.STATE, Matter.FAILURE, Matter.READING):
+            return False
+        return not word.is_a(*_EVENTS, "ask:past")

@@ -67,10 +67,9 @@ def may_abbreviate(one: str, other: str) -> bool:
 
 def rows_of_name(logbook: Logbook, kind: str, number: str, initials: str, vocabulary: Vocabulary) -> Rows:
     """Returns the notes that may name a thing. `initials` are those of its whole name, such as "dg"."""
-    digits = number.rstrip(string.ascii_lowercase)
-    numbers = [number] if not digits else [digits, f"0{digits}", f"00{digits}", *_in_words(digits)]
+    numbers = _spellings_of(number)
     synonyms = vocabulary.synonyms.with_label(vocabulary.spelling(kind).stem)
-    kinds = {*terms(kind), initials, *_alike_terms(logbook, kind)}
+    kinds = {*terms(kind), initials, *terms(" ".join(vocabulary.generic_kinds)), *_alike_terms(logbook, kind)}
     kinds.update(term for phrase in (*synonyms, slips(kind)) for word in phrase for term in terms(word))
     with_kind = logbook.rows_with_any(kinds)
     # A single letter is in the index only as part of its code.
@@ -80,8 +79,16 @@ def rows_of_name(logbook: Logbook, kind: str, number: str, initials: str, vocabu
     return union([intersection([with_kind, logbook.rows_with_any(numbers)]), codes])
 
 
-def _in_words(digits: str) -> list[str]:
-    return terms(NUMBER_WORDS[int(digits) - 1]) if 0 < int(digits) <= len(NUMBER_WORDS) else []
+def rows_of_number(logbook: Logbook, number: str) -> Rows:
+    return logbook.rows_with_any(_spellings_of(number))
+
+
+def _spellings_of(number: str) -> list[str]:
+    digits = number.rstrip(string.ascii_lowercase)
+    if not digits:
+        return [number]
+    in_words = terms(NUMBER_WORDS[int(digits) - 1]) if 0 < int(digits) <= len(NUMBER_WORDS) else []
+    return [digits, f"0{digits}", f"00{digits}", *in_words]
 
 
 def _alike_terms(logbook: Logbook, kind: str) -> Iterator[str]:

@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mnemule.node.answers.entries import Entry, Place
 from mnemule.node.answers.logbook import Logbook, intersection, union
 from mnemule.node.answers.places import NamedPlace, named_places
 from mnemule.node.answers.spellings import rows_of_name, spelled
-from mnemule.node.answers.vocabulary import Vocabulary
+from mnemule.node.answers.vocabulary import Vocabulary, vocabulary_of
 from mnemule.node.answers.words import Name, Text, Word
 from mnemule.palace.kernels.arrays import Rows
 
@@ -24,6 +25,7 @@ class Noun(NamedTuple):
     modifiers: list[Stems]
     rows: Rows
     is_side: bool
+    is_needed: bool  # It is a name or a side, which no entry may leave out.
     is_owner: bool  # It follows a word such as "on": in "the belt on the fan", the belt is the part.
 
 
@@ -43,6 +45,7 @@ class Topic(NamedTuple):
     nouns: list[Noun]
     places: list[NamedPlace]  # An entry has to be about one of each field.
     vocabulary: Vocabulary
+    place_words: frozenset[int] = frozenset()  # The places, among the question's words, of those that name a place.
 
     def __str__(self) -> str:
         subject = ", ".join(each.shown for each in (*self.things, *self.nouns))
@@ -59,6 +62,17 @@ class Topic(NamedTuple):
         """The things, with those of one kind together: a question may be about "pumps 1 and 2"."""
         return [list(things) for _, things in itertools.groupby(self.things, lambda thing: thing.kinds[0].rstrip("s"))]
 
+    def is_place_of(self, entry: Entry) -> bool:
+        fields = {place.field for place in self.places}
+        return all(any(place.holds(entry) for place in self.places if place.field == field) for field in fields)
+
+    def place_of(self, entry: Entry) -> Place:
+        """Returns the place that an entry is about: its own, or the one of the topic's that it names."""
+        place = entry.place
+        for asked in (asked for asked in self.places if asked.holds(entry) and not asked.is_own_place_of(entry)):
+            place = place._replace(**{asked.field: asked.shown})
+        return place
+
     def rows(self, logbook: Logbook) -> Rows:
         """Returns the notes that may be about it."""
         fields = {place.field for place in self.places}
@@ -66,6 +80,9 @@ class Topic(NamedTuple):
         needed += [noun.rows for noun in self.nouns]
         needed += [union(place.rows for place in self.places if place.field == field) for field in fields]
         return intersection(needed) if needed else logbook.every_row()
+
+
+ANYTHING = Topic([], [], [], vocabulary_of("en"))
 
 
 def read_topic(logbook: Logbook, text: Text, topical: list[int], taken: set[int], is_exact: bool = False) -> Topic:
@@ -85,7 +102,7 @@ def read_topic(logbook: Logbook, text: Text, topical: list[int], taken: set[int]
         run = next((run for run in runs if run[-1] + 1 == name.first and _may_modify(text, run[-1])), [])
         runs = [other for other in runs if other is not run]
         things.append(_thing(logbook, text, name, [text.words[at] for at in run]))
-    return Topic(things, [_noun(logbook, text, run) for run in runs], places, text.vocabulary)
+    return Topic(things, [_noun(logbook, text, run) for run in runs], places, text.vocabulary, frozenset(in_places))
 
 
 def _is_premises(text: Text, place: int) -> bool:
@@ -112,8 +129,8 @@ def _runs(text: Text, places: list[int], is_exact: bool) -> Iterator[list[int]]:
 def _may_modify(text: Text, place: int) -> bool:
     """Whether a note may leave this word out. A name, a number or a side is never left out."""
     word = text.words[place]
-    is_proper = place > 0 and word.text.istitle() and not text.written.istitle()
-    return not (is_proper or word.is_number or word.is_a("side") or _is_verb(word))
+    is_a_name = text.is_proper(place) and not word.text.isupper()
+    return not (is_a_name or word.is_number or word.is_a("side", "reserve") or _is_verb(word))
 
 
 def _is_verb(word: Word) -> bool:
@@ -126,17 +143,14 @@ def _is_verb(word: Word) -> bool:
 
 def _noun(logbook: Logbook, text: Text, run: list[int]) -> Noun:
     *modifiers, head = (spelled(logbook, text.words[at], text.vocabulary) for at in run)
-    before = [word for word in text.words[: run[0]] if word.key not in ("the", "a", "an") and not word.is_a("side")]
+    before = [
+        word for word in text.words[: run[0]] if not word.is_a("article", "possessive", "side", "reserve", "continues")
+    ]
     is_owner = bool(before) and before[-1].is_a("place", "of")
+    is_side = text.words[run[-1]].is_a("side", "reserve")
     shown = text.spelled(run[0], run[-1] + 1)
-    return Noun(
-        shown,
-        head.stems,
-        [modifier.stems for modifier in modifiers],
-        head.rows,
-        text.words[run[-1]].is_a("side"),
-        is_owner,
-    )
+    stems = [modifier.stems for modifier in modifiers]
+    return Noun(shown, head.stems, stems, head.rows, is_side, is_side or text.is_proper(run[-1]), is_owner)
 
 
 def _thing(logbook: Logbook, text: Text, name: Name, modifiers: list[Word]) -> Thing:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from mnemule.palace.text.analysis import fold, is_stop_word, terms
 
 LANGUAGES = ("en",)
+CACHE_MAX_WORDS = 16_384
 SLIP_MIN_LETTERS = 4
 # Most words of four letters that lack one are other words.
 DROPPED_LETTER_MIN_LETTERS = 5
@@ -23,12 +24,13 @@ TOKEN = re.compile(
     (?<![\w)])[-+−](?=\d)\d+(?:[.,]\d+)*        # A signed number.
     | \d+(?:[.,:]\d+)*
     | (?<![^\W\d])[^\W\d_]{1,2}[/&](?:[^\W\d_]{1,2}|min|out|box|hand)?(?![^\W\d])   # u/s, l/min, r&r, w/
-    | (?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963])+(?:['’][^\W\d_]+)?
+    | (?<!\d['’])(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963])+(?:['’][^\W\d_]+)?
     | (?<!\S)[-–]+ | [-–]+(?!\S) | [\n.,;:!?()%°=&/—]
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 _CLITIC = re.compile(r"'(?:s|ve|re|m|d)$|^(?:[cdjlmst]|qu)'(?=..)")
+_VOWEL = re.compile("[aeiou]")
 _CHOICE = re.compile(r"\(([^()]*)\)")
 
 
@@ -44,7 +46,7 @@ class Phrases:
 
     def at(self, keys: Sequence[str], start: int) -> tuple[int, frozenset[str]]:
         """Returns the length and the labels of the longest phrase that starts here, or a length of 0."""
-        for length in self._lengths.get(keys[start], ()):
+        for length in self._lengths.get(keys[start], ()) if start < len(keys) else ():
             phrase = tuple(keys[start : start + length])
             if phrase in self._labels:
                 return len(phrase), self._labels[phrase]
@@ -75,11 +77,27 @@ class Vocabulary:
     """One language's phrases. Each table is built at its first use."""
 
     def __init__(self, language: str) -> None:
-        file = resources.files("mnemule.node.answers").joinpath(f"vocabularies/{language}.toml")
-        self._tables: dict[str, Any] = tomllib.loads(file.read_text(encoding="utf-8"))
         self.language = language
-        self.examples: dict[str, list[str]] = self._tables.get("examples", {})
-        self.spelling = lru_cache(maxsize=16_384)(self._spelling)
+        self.spelling = lru_cache(maxsize=CACHE_MAX_WORDS)(self._spelling)
+
+    @cached_property
+    def _tables(self) -> dict[str, Any]:
+        file = resources.files("mnemule.node.answers").joinpath(f"vocabularies/{self.language}.toml")
+        return tomllib.loads(file.read_text(encoding="utf-8"))
+
+    @property
+    def examples(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = self._tables.get("examples", {})
+        return found
+
+    @cached_property
+    def ailment_endings(self) -> tuple[str, ...]:
+        return tuple(self._tables.get("ailment_endings", "").split())
+
+    @cached_property
+    def generic_kinds(self) -> frozenset[str]:
+        """The words by which any thing with a number may be called, as in "unit 4"."""
+        return frozenset(word for (word,) in self.of_entries.with_label("generic"))
 
     @cached_property
     def of_entries(self) -> Phrases:
@@ -130,19 +148,24 @@ class Vocabulary:
 
     @cached_property
     def corrections(self) -> dict[str, str]:
-        """For each slip of the finger, the word of the vocabulary that was meant."""
+        """For each slip of the finger, and each piece of shorthand, the word of the vocabulary that was meant."""
         real = self.own_words | set(self._tables.get("not_slips", "").split())
         # Where one slip fits two words, the class that stands first in the file takes it.
         words = [word for phrases in self._entry_classes().values() for each in _expanded(phrases) for word in each]
-        return {slip: word for word in reversed(dict.fromkeys(words)) for slip in slips(word) if slip not in real}
+        found = {each: word for word in reversed(dict.fromkeys(words)) for each in (*slips(word), *_consonants(word))}
+        return {slip: word for slip, word in found.items() if slip not in real} | self._tables["shorthand"]
+
+    def terms_of_other_spellings(self, words: set[str]) -> set[str]:
+        """Returns the index's terms for the slips and the shorthand that stand for any of these words."""
+        return {term for slip, word in self.corrections.items() if word in words for term in terms(slip)}
 
     def _spelling(self, token: str) -> Spelling:
         key = key_of(token)
+        key = key if key.isalpha() and is_stop_word(key) else self.corrections.get(key, key)
         if not key.isalpha():
             return Spelling(key, key if any(map(str.isalnum, key)) else "")
         if is_stop_word(key):
             return Spelling(key, "")
-        key = self.corrections.get(key, key)
         stem = " ".join(terms(key))
         return Spelling(key, self.synonym_stems.get(stem, stem))
 
@@ -158,7 +181,7 @@ def vocabulary_for(tokens: Sequence[str]) -> Vocabulary:
     return max(map(vocabulary_of, LANGUAGES), key=lambda each: sum(map(each.own_words.__contains__, keys)))
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=CACHE_MAX_WORDS)
 def key_of(token: str) -> str:
     """Returns a token without case, accents or apostrophes."""
     key = fold(token)
@@ -176,6 +199,12 @@ def slips(word: str) -> set[str]:
     if len(word) >= DROPPED_LETTER_MIN_LETTERS:
         found |= {word[:at] + word[at + 1 :] for at in range(1, len(word))}
     return found - {word}
+
+
+def _consonants(word: str) -> list[str]:
+    """Returns a word as crews shorten it, "rprd" for "repaired", if enough of it is left."""
+    short = word[0] + _VOWEL.sub("", word[1:])
+    return [short] if len(short) >= SLIP_MIN_LETTERS and len(word) - len(short) > 1 else []
 
 
 def _labelled(classes: Mapping[str, str]) -> dict[Phrase, set[str]]:

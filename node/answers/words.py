@@ -14,7 +14,22 @@ NO_CLASS: frozenset[str] = frozenset()
 # The later words of a phrase. Its first word has the phrase's classes.
 CONTINUES = frozenset({"continues"})
 # Words of these classes may be, or be part of, what a thing is called.
-_NOUN_CLASSES = frozenset({"component", "side", "function", "label", "target", "quantity", "ask:premises"})
+_NOUN_CLASSES = frozenset(
+    {
+        "component",
+        "side",
+        "reserve",
+        "function",
+        "label",
+        "target",
+        "quantity",
+        "errand",
+        "colour",
+        "plural",
+        "ask:premises",
+    }
+)
+_AILMENT = frozenset({"ailment"})
 _PLAIN = frozenset({"plain"})
 _NUMBER = re.compile(r"[-+−]?\d")
 _LIST_SIGNS = frozenset({",", "&", "/"})
@@ -41,6 +56,10 @@ class Word:
         """Whether it may say what a note is about, as opposed to what happened to that."""
         return bool(self.stem) and self.classes <= _NOUN_CLASSES
 
+    @property
+    def is_plural(self) -> bool:
+        return (self.key.endswith("s") and not self.key.endswith("ss")) or self.is_a("plural")
+
     def is_a(self, *classes: str) -> bool:
         return not self.classes.isdisjoint(classes)
 
@@ -64,6 +83,12 @@ class Text(NamedTuple):
     names: list[Name]
     vocabulary: Vocabulary
 
+    def is_proper(self, place: int) -> bool:
+        """Whether a word's capital marks it as a name. At the start of a sentence, or among capitals, it doesn't."""
+        is_inside = place > 0 and self.words[place - 1].key not in (".", "?", "!", ":", "\n")
+        has_case = not self.written.isupper() and not self.written.istitle()
+        return is_inside and has_case and self.words[place].text[0].isupper() and self.words[place].key != "i"
+
     def spelled(self, first: int, stop: int) -> str:
         """Returns a range of the words as they are written."""
         return self.written[self.words[first].start : self.words[stop - 1].end] if first < stop else ""
@@ -79,11 +104,15 @@ def read_text(written: str, is_question: bool = False, shorthand: Mapping[str, f
         for word in words[first:stop]:
             word.stem = min(stems)
     _classify(words, keys, vocabulary, is_question)
-    if shorthand:
-        for word in words:
-            if word.key in shorthand and word.classes != CONTINUES:
-                word.classes = shorthand[word.key]
+    for word in words:
+        if shorthand and word.key in shorthand and word.classes != CONTINUES:
+            word.classes = shorthand[word.key]
+        elif not word.classes and word.key.endswith(vocabulary.ailment_endings):
+            word.classes = _AILMENT
     names = sorted(_names(written, words), key=lambda name: name.first)
+    names = [
+        name for before, name in zip([None, *names], names, strict=False) if not _is_a_reading(name, before, words)
+    ]
     for name in names:
         for word in words[name.first : name.stop]:
             word.is_in_name = True
@@ -115,6 +144,16 @@ def _names(written: str, words: list[Word]) -> Iterator[Name]:
     for place in range(len(words) - 1):
         if number := _letter_or_number_word(words, place, written):
             yield Name((words[place].key,), number, place, place + 2)
+
+
+def _is_a_reading(name: Name, before: Name | None, words: list[Word]) -> bool:
+    """Whether what looks like a name is a value of the thing before it: the "SCC 83" of "cow 213 SCC 83"."""
+    if before is None or name.stop - name.first != 2 or name.kinds == before.kinds or not name.number.isdigit():
+        return False
+    kind, number = words[name.first : name.stop]
+    follows = all(word.key in (":", ",", "-") for word in words[before.stop : name.first])
+    ends = name.stop == len(words) or not words[name.stop].key.isalnum() or words[name.stop].text.istitle()
+    return follows and ends and kind.end < number.start and kind.key.isalpha() and not kind.is_a("component")
 
 
 def _checked(name: Name, words: list[Word]) -> Name | None:

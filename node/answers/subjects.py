@@ -1,0 +1,171 @@
+"""The things that a topic names, each at one place, with the entries that are about it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from mnemule.node.answers.entries import Entry, Place
+from mnemule.node.answers.logbook import Logbook
+from mnemule.node.answers.matches import Match, is_aside, match_by_names, match_by_words, places_of
+from mnemule.node.answers.namesakes import Namesakes
+from mnemule.node.answers.topics import Noun, Stems, Thing, Topic
+from mnemule.node.answers.words import Name, Word
+from mnemule.palace.kernels.arrays import Rows
+
+# Where so many of a thing's entries give only its number, that is enough: "milk tank 1" is "bulk tank 1".
+BARE_MIN_SHARE = 0.25
+# A word that stands before a thing's name in this many notes says which kind it is. Once may be chance.
+RIVAL_MIN_NOTES = 2
+
+
+class Subject(NamedTuple):
+    """One thing at one place. Its entries come oldest first."""
+
+    name: str | None  # None if the topic has no number, and the entries give it none.
+    place: Place
+    matches: list[Match]  # The entries that have all that the question names.
+    story: list[Match]  # All entries about the thing.
+
+
+class _Grade(IntEnum):
+    """How well a note fits "oil filter"."""
+
+    NONE = 0
+    OTHER = 1  # "Fuel filter."
+    VAGUE = 2  # "The filter."
+    FULL = 3
+
+
+class _Fit(NamedTuple):
+    grade: _Grade
+    rival: str = ""  # The stem of the other modifier.
+
+
+class _Found(NamedTuple):
+    match: Match
+    name: str | None
+    fits: list[_Fit]  # For the thing, if there is one, and then for each noun.
+
+
+def subjects_of(logbook: Logbook, topic: Topic, rows: Rows, in_passing: bool = False) -> list[Subject]:
+    """Returns the things that a topic names, each with those of the notes that tell of it or name it `in_passing`."""
+    finder = _Finder(logbook, topic, in_passing)
+    found = [each for entry in logbook.entries(rows) if topic.is_place_of(entry) for each in finder.find(entry)]
+    for slot in range(len(found[0].fits) if found else 0):
+        fits = [each.fits[slot] for each in found]
+        taken = _fits_of_a_name(fits) if topic.things and not slot else _fits_of_a_noun(fits, bool(topic.things))
+        found = [each for each in found if each.fits[slot] in taken]
+    return grouped(((each.name, each.match) for each in found), topic)
+
+
+def is_about(logbook: Logbook, topic: Topic, entry: Entry) -> bool:
+    """Whether an entry is at a topic's places, and names its numbered things."""
+    if not topic.is_place_of(entry):
+        return False
+    return not topic.things or any(_Finder(logbook, topic._replace(nouns=[]), in_passing=True).find(entry))
+
+
+def grouped(named: Iterable[tuple[str | None, Match]], topic: Topic) -> list[Subject]:
+    """Sorts matches by their thing and place."""
+    subjects: dict[tuple[str | None, tuple[str, ...]], Subject] = {}
+    for name, match in sorted(named, key=lambda pair: pair[1].entry.place_in_time):
+        place = topic.place_of(match.entry)
+        subject = subjects.setdefault((name, place.key), Subject(name, place, [], []))
+        subject.matches.append(match)
+        subject.story.append(match)
+    return list(subjects.values())
+
+
+def _fits_of_a_name(fits: list[_Fit]) -> set[_Fit]:
+    """Returns the fits to take for "fuel pump 3": all, unless the log has other kinds of pump 3."""
+    counts = Counter(fits)
+    has_rivals = any(fit.grade == _Grade.OTHER and count >= RIVAL_MIN_NOTES for fit, count in counts.items())
+    is_known_by_its_number = counts[_Fit(_Grade.VAGUE)] >= BARE_MIN_SHARE * len(fits)
+    return set(counts) if is_known_by_its_number or not has_rivals else {_Fit(_Grade.FULL)}
+
+
+def _fits_of_a_noun(fits: list[_Fit], has_a_thing: bool) -> set[_Fit]:
+    """Returns the fits to take for "oil filter": "the filter" too, where the log knows only one kind."""
+    grades = {fit.grade for fit in fits}
+    takes_vague = _Grade.OTHER not in grades and (_Grade.FULL in grades or has_a_thing)
+    return {_Fit(_Grade.FULL), _Fit(_Grade.VAGUE)} if takes_vague else {_Fit(_Grade.FULL)}
+
+
+class _Finder:
+    def __init__(self, logbook: Logbook, topic: Topic, in_passing: bool) -> None:
+        self._topic = topic
+        self._in_passing = in_passing
+        self._namesakes = Namesakes(logbook, topic)
+        words = [*(noun.head for noun in topic.nouns), *(m for each in topic.things for m in each.modifiers)]
+        self._asked_stems = frozenset[str]().union(*words, *(m for noun in topic.nouns for m in noun.modifiers))
+
+    def find(self, entry: Entry) -> Iterator[_Found]:
+        """Yields a match for each thing of the topic that an entry is about."""
+        first_kind, *other_kinds = self._topic.kinds_of_things or [[]]
+        if not entry.clauses or not all(any(self._names(entry, each) for each in things) for things in other_kinds):
+            return
+        for match, name, fits in self._numbered(entry, first_kind) if first_kind else self._unnumbered(entry):
+            all_fits = [*fits, *(self._fit_of(noun, match) for noun in self._topic.nouns)]
+            if match.clauses and all(fit.grade for fit in all_fits):
+                yield _Found(match, name, all_fits)
+
+    def _numbered(self, entry: Entry, things: list[Thing]) -> Iterator[_Found]:
+        for thing in things:
+            labels = (name for label in entry.label_texts for name in label.names)
+            if names := self._names(entry, thing):
+                fit = max(self._fit_of_name(entry, name, thing) for name in names)
+                yield _Found(match_by_names(entry, names), thing.shown, [fit])
+            elif any(self._namesakes.stands_for(thing, name, entry) for name in labels):
+                yield _Found(Match(entry, entry.clauses, None), thing.shown, [_Fit(_Grade.FULL)])
+
+    def _unnumbered(self, entry: Entry) -> Iterator[_Found]:
+        """Yields the matches for nouns alone. "The fridge" may be any of fridge 1 and fridge 2."""
+        by_name: dict[str, list[Name]] = {}
+        for name in (name for name in entry.text.names if not is_aside(entry, name)):
+            stems = {self._topic.vocabulary.spelling(kind).stem for kind in name.kinds}
+            for noun in [noun for noun in self._topic.nouns if not noun.head.isdisjoint(stems)][:1]:
+                by_name.setdefault(f"{noun.shown.removesuffix('s')} {name.number}", []).append(name)
+        for shown, names in by_name.items():
+            yield _Found(match_by_names(entry, names), shown, [])
+        if not by_name:
+            yield _Found(match_by_words(entry, [noun.head for noun in self._topic.nouns]), None, [])
+
+    def _names(self, entry: Entry, thing: Thing) -> list[Name]:
+        names = (name for name in entry.text.names if self._namesakes.stands_for(thing, name, entry))
+        return [name for name in names if self._in_passing or not is_aside(entry, name)]
+
+    def _fit_of_name(self, entry: Entry, name: Name, thing: Thing) -> _Fit:
+        if len(thing.initials) > 1 and name.kinds == (thing.initials,):
+            return _Fit(_Grade.FULL)
+        return self._fit_at(entry.text.words, name.first, thing.modifiers, entry)
+
+    def _fit_of(self, noun: Noun, match: Match) -> _Fit:
+        entry = match.entry
+        clauses = match.clauses if match.name else entry.clauses
+        places = [(clause, place) for clause in clauses for place in places_of(clause, noun.head)]
+        if not places and _has_all(entry.label_stems, [noun.head, *noun.modifiers]):
+            return _Fit(_Grade.FULL)
+        fits = (self._fit_at(clause.words, place, noun.modifiers, entry) for clause, place in places)
+        return max(fits, default=_Fit(_Grade.NONE))
+
+    def _fit_at(self, words: list[Word], place: int, modifiers: list[Stems], entry: Entry) -> _Fit:
+        """Returns how well the noun at this place of some words fits the modifiers that are asked for."""
+        before = words[place - 1] if place else None
+        is_another = before is not None and before.stem not in self._asked_stems
+        # The emergency generator is not "the generator".
+        if before and is_another and before.is_a("reserve") and not self._in_passing:
+            return _Fit(_Grade.NONE)
+        if not modifiers or _has_all({word.stem for word in words} | entry.label_stems, modifiers):
+            return _Fit(_Grade.FULL)
+        if before and is_another and _may_be_a_modifier(before):
+            return _Fit(_Grade.OTHER, before.stem)
+        return _Fit(_Grade.FULL if _has_all({word.stem for word in entry.text.words}, modifiers) else _Grade.VAGUE)
+
+
+def _has_all(stems: set[str] | frozenset[str], wanted: list[Stems]) -> bool:
+    return not any(map(stems.isdisjoint, wanted))
+
+
+def _may_be_a_modifier(word: Word) -> bool:
+    return word.is_content and not (word.is_in_name or word.is_number or word.is_a("side") or word.key.endswith("ed"))
