@@ -7,6 +7,7 @@ from typing import Any
 from mnemule.crdt.errors import DamagedError, DiskFullError, RefusedError, StorageError, UsageError, quoted
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind, Op
+from mnemule.crdt.sight import Sight
 from mnemule.node.admin import readable_export
 from mnemule.node.admin.export_choice import EVERYTHING, Choice, Tally
 from mnemule.node.base.export_formats import EXPORT_FORMAT
@@ -34,7 +35,7 @@ def export_lines(node: Node, choice: Choice, written: Tally) -> Iterator[bytes]:
         for done, note in enumerate(views.notes_by_id(), 1):
             if node.sight().reaches(note.origin.project) and choice.takes(log, note):
                 written.notes += 1
-                yield _line(_note(views, note))
+                yield _line(_note(views, note, node.sight()))
             node.device.progress("Exporting", done, total)
 
 
@@ -42,10 +43,11 @@ def _line(record: dict[str, Any]) -> bytes:
     return readable_export.json_line(record, compact=True).encode() + b"\n"
 
 
-def _note(views: Views, note: Note) -> dict[str, Any]:
+def _note(views: Views, note: Note, sight: Sight) -> dict[str, Any]:
     """Returns a note's record. A held note has its marks, so that an import holds it again."""
     log, flag = views.log, note.quarantine
-    record = {"type": "note", **items.item(log, note), "deleted": not note.live}
+    record = {"type": "note", **items.item_in_sight(views, note, sight), "deleted": not note.live}
+    record.pop("version", None)  # It is for changing a note in its own fleet, and no part of the format.
     marks: dict[str, object] = {"quarantined": flag and flag.reason, "topics": note.origin.topics}
     marks |= {"episode": views.is_fleeting(note), "trials": any(note.trials) and note.trials}
     record |= {name: value for name, value in marks.items() if value}
@@ -102,9 +104,8 @@ def export(node: Node, path: object, format: str | None, choice: Choice = EVERYT
         except DamagedError as error:
             damage.append(error)
 
-    _write_private(
-        node, target, forms[form](readable_export.chosen_items(node, choice, written)) if form in forms else salvaged()
-    )
+    lines = forms[form](readable_export.chosen_items(node, choice, written)) if form in forms else salvaged()
+    _write_private(node, target, lines)
     if damage:
         raise DamagedError(f"wrote {target}, but {damage[0]}")
     return written.notes

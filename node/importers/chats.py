@@ -1,23 +1,22 @@
 """ChatGPT's and Claude's exports, and Claude Code's transcripts: what was said, without the machinery around it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import PureWindowsPath
 
 from mnemule.crdt.errors import UsageError
+from mnemule.node.importers.branches import abandoned
+from mnemule.node.importers.chat_markup import plain_chatgpt, plain_claude
+from mnemule.node.importers.claude_code_prompts import is_from_a_person, recorded_words
 from mnemule.node.importers.dates import read_time, time_if_any
 from mnemule.node.importers.drafts import NO_ID, Draft, Found, guarded
+from mnemule.node.importers.packed_data import without_packed_data
 from mnemule.node.importers.shapes import Fields, as_object, filled, has_text, list_at, needed_text, object_at, text_at
 from mnemule.node.notes.records import Record, derived_id
 
 _SPEAKERS = ("user", "assistant")
-_CITATION = re.compile("\ue200[^\ue201]{0,500}\ue201|[\ue200-\ue206]")
-_INJECTED = re.compile(
-    r"<(system-reminder|command-(?:name|message|args|contents)|local-command-\w+|bash-(?:input|stdout|stderr)"
-    r"|ide_\w+|task-notification|user-prompt-submit-hook)>.*?</\1>|\[Request interrupted by user[^\]]*\]",
-    re.DOTALL,
-)
 _NOT_SAID = ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage", "toolUseResult")
 _TRANSCRIPT_MARKS = ("parentUuid", "leafUuid", "snapshot")
 
@@ -68,7 +67,7 @@ def _chatgpt_message(value: object, node_id: str, base: Record) -> Iterator[Draf
         return
     # A spoken part carries its transcript. An image has no text.
     parts = (part.get("text") if isinstance(part, dict) else part for part in list_at(content, "parts"))
-    if text := _CITATION.sub("", "\n".join(part for part in parts if isinstance(part, str))).strip():
+    if text := plain_chatgpt("\n".join(part for part in parts if isinstance(part, str))):
         yield Draft(base._replace(text=text, role=role), ("chatgpt", base.run_id, node_id), known_by="id")
 
 
@@ -90,12 +89,23 @@ def _claude_conversation(conversation: Fields) -> Iterator[Found]:
     title, started = text_at(conversation, "name"), conversation.get("created_at")
     run_id = text_at(conversation, "uuid") or derived_id(title, started).hex()
     at = time_if_any(started)
-    for number, message in enumerate(list_at(conversation, "chat_messages"), 1):
+    messages = list_at(conversation, "chat_messages")
+    parents = _parents(messages, "parent_message_uuid")
+    lost = abandoned(parents, parents, text_at(conversation, "current_leaf_message_uuid"))
+    for number, message in enumerate(messages, 1):
         if isinstance(message, dict):
+            if str(message.get("uuid")) in lost:
+                continue
             at = time_if_any(message.get("created_at")) or at
         base = Record(NO_ID, "", run_id=run_id, created_at=at, metadata=filled(source="claude", title=title))
         what = f"conversation {title or run_id!r:.60}, message {number}"
         yield from guarded(_claude_message(message, number, base), what=what)
+
+
+def _parents(messages: Iterable[object], key: str) -> dict[str, str]:
+    """Returns each message's parent, for those that name one."""
+    pairs = ((message.get("uuid"), message.get(key)) for message in messages if isinstance(message, dict))
+    return {uuid: parent for uuid, parent in pairs if isinstance(uuid, str) and isinstance(parent, str) and parent}
 
 
 def _claude_message(value: object, number: int, base: Record) -> Iterator[Draft]:
@@ -106,10 +116,16 @@ def _claude_message(value: object, number: int, base: Record) -> Iterator[Draft]
     blocks = message.get("content")
     # Beside blocks, an assistant's `text` repeats its thinking and has placeholders for its tools.
     text = _said(blocks) or ("" if blocks and role == "assistant" and _has_machinery(blocks) else message.get("text"))
-    if isinstance(text, str) and text.strip():
-        uuid = text_at(message, "uuid")
-        record = base._replace(text=text.strip(), role=role)
+    uuid = text_at(message, "uuid")
+    if isinstance(text, str) and (text := plain_claude(text)):
+        record = base._replace(text=text, role=role)
         yield Draft(record, ("claude", base.run_id, uuid or number), known_by="id" if uuid else "content")
+    # A long paste becomes an attachment. As in any document, its "I" need not be the user.
+    for place, attachment in enumerate(map(as_object, list_at(message, "attachments"))):
+        metadata = {**(base.metadata or {}), **filled(file=text_at(attachment, "file_name"))}
+        for part, paragraph in enumerate(_split(text_at(attachment, "extracted_content"))):
+            record = base._replace(text=paragraph, role=role, metadata=metadata, infer=False)
+            yield Draft(record, ("claude", base.run_id, uuid or number, place, part))
 
 
 def _has_machinery(blocks: object) -> bool:
@@ -120,7 +136,7 @@ def _has_machinery(blocks: object) -> bool:
 def _said(content: object) -> str:
     if not isinstance(content, list):
         return content.strip() if isinstance(content, str) else ""
-    blocks = (block for block in content if isinstance(block, dict) and block.get("type") == "text")
+    blocks = (block for block in content if isinstance(block, dict) and block.get("type") in ("text", "voice_note"))
     return "\n\n".join(filter(None, (text_at(block, "text") for block in blocks))).strip()
 
 
@@ -140,9 +156,13 @@ def _claude_memory(memory: Fields) -> Iterator[Draft]:
         yield from _paragraphs(text_at(projects, project), None, {"project": project})
 
 
+def _split(text: str | None) -> Iterator[str]:
+    return filter(None, map(str.strip, re.split(r"\n\s*\n", without_packed_data(text or ""))))
+
+
 def _paragraphs(text: str | None, at: datetime | None, about: Fields) -> Iterator[Draft]:
     """Yields a note for each paragraph. No facts are drawn, since in a document "I" need not be the user."""
-    for paragraph in filter(None, map(str.strip, re.split(r"\n\s*\n", text or ""))):
+    for paragraph in _split(text):
         record = Record(NO_ID, paragraph, created_at=at, metadata={"source": "claude", **about}, infer=False)
         yield Draft(record, ("claude", about, paragraph))
 
@@ -154,16 +174,41 @@ def is_claude_code(fields: Fields) -> bool:
     return said or ("type" in fields and (in_session or not fields.keys().isdisjoint(_TRANSCRIPT_MARKS)))
 
 
-def claude_code(fields: Fields) -> Iterator[Draft]:
-    """Yields what one line of a transcript says. A tool's result comes as a `user` record, but not as text."""
-    role = text_at(fields, "type")
+def rewound(records: Iterable[Fields]) -> set[str]:
+    """Returns the ids of a transcript's records that were left behind when a prompt was taken back and typed anew."""
+    parents: dict[str, str] = {}
+    prompts = set()
+    for fields in records:
+        parents |= _parents([fields], "parentUuid")
+        with suppress(UsageError):  # It is reported when its own turn comes.
+            if fields.get("type") == "user" and _turn(fields)[1]:
+                prompts.add(str(fields.get("uuid")))
+    return abandoned(parents, prompts)
+
+
+def _queued(fields: Fields) -> Fields:
+    """Returns the prompt that was typed while the agent worked, if the record hands it one."""
+    attachment = object_at(fields, "attachment") if fields.get("type") == "attachment" else {}
+    return attachment if attachment.get("type") == "queued_command" else {}
+
+
+def _turn(fields: Fields) -> tuple[str, str]:
+    """Returns the role and the text of a transcript's record. A tool's result is a `user` record, but no text."""
+    queued = _queued(fields)
+    role = "user" if queued else text_at(fields, "type") or ""
     if role not in _SPEAKERS or any(map(fields.get, _NOT_SAID)):
-        return
+        return role, ""
     message = object_at(fields, "message")
-    text = _said(message.get("content"))
+    text = _said(queued.get("prompt") or message.get("content"))
     if role == "user":
-        text = _INJECTED.sub("", text).strip()
-    if not text or message.get("model") == "<synthetic>":
+        text = recorded_words(text) if is_from_a_person(fields) and is_from_a_person(queued) else ""
+    return role, "" if message.get("model") == "<synthetic>" else without_packed_data(text).strip()
+
+
+def claude_code(fields: Fields, lost: Collection[str] = ()) -> Iterator[Draft]:
+    """Yields what one line of a transcript says, unless it is among those that were left behind."""
+    role, text = _turn(fields)
+    if not text or str(fields.get("uuid")) in lost:
         return
     cwd = text_at(fields, "cwd")
     project = cwd and PureWindowsPath(cwd).name  # This class splits on either slash.
@@ -176,4 +221,5 @@ def claude_code(fields: Fields) -> Iterator[Draft]:
         metadata=filled(source="claude-code", cwd=cwd, project=project, branch=text_at(fields, "gitBranch")),
     )
     # A resumed session repeats earlier records under a new session id.
-    yield Draft(record, ("claude-code", text_at(fields, "uuid") or [record.run_id, record.created_at, text]))
+    uuid = text_at(_queued(fields), "source_uuid") or text_at(fields, "uuid")
+    yield Draft(record, ("claude-code", uuid or [record.run_id, record.created_at, text]))

@@ -4,25 +4,54 @@ import re
 import reprlib
 import unicodedata
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from functools import lru_cache
 
 from mnemule.crdt.errors import UsageError
+from mnemule.node.importers import vocabulary
 from mnemule.node.importers.drafts import UnreadableError
 
+
+def _any_of(path: str) -> str:
+    """Returns a pattern for any word of a list in the vocabulary."""
+    return "|".join(re.escape(word).replace("_", " ") for word in sorted(vocabulary.words(path), reverse=True))
+
+
 DATE_ORDERS = ("dmy", "mdy", "ymd")
-_MONTHS = "january february march april may june july august september october november december"
-_CLOCK = r"(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s*(?:([ap])\.?m\.?)?\s*(?:z|utc|gmt)?\s*([+-]\d\d(?::?\d\d)?)?"
-CLOCK = re.compile(_CLOCK, re.IGNORECASE)
-_DAY_AND_CLOCK = re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(.+?)(?:(?:t|,? (?:at )?){_CLOCK})?")
-_YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)[.日일]?")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_MONTH = r"(?P<month>[a-z]{3,9})\.?"
+_MONTHS: list[list[str]] = [names.split() for names in vocabulary.entry("calendar.months")]
+_ZONES: dict[str, int] = vocabulary.entry("calendar.zones")
+_AFTER_NOON = vocabulary.words("calendar.after_noon")
+_HALF = rf"[ap]\.? ?m\.?|{_any_of('calendar.before_noon')}|{_any_of('calendar.after_noon')}"
+_CLOCK = (
+    rf"(?:(?P<half_before>{_HALF}) ?)?(?P<hour>\d\d?)(?:[:.]| ?h ?)(?P<minute>\d\d)"
+    r"(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    rf" ?(?:(?P<half>{_HALF})|uhr|h|hrs)? ?\(?(?:z|utc|gmt|(?P<zone>{'|'.join(_ZONES)}))? ?"
+    r"(?:(?P<sign>[+-])(?P<offset_hours>\d\d?)(?::?(?P<offset_minutes>\d\d))?)?\)?"
+    r"(?(sign)(?: \([^()]*\)|\[[\w/]+\])?)"  # JavaScript and Java name the zone after its offset.
+)
+_CLOCK_ALONE = re.compile(_CLOCK)
+_WEEKDAY = rf"(?:(?:{_any_of('calendar.weekdays')})\.?,? )?"
+_DAY_AND_CLOCK = re.compile(
+    rf"{_WEEKDAY}(?P<day>.+?)(?:(?:t|[,،] ?|,? (?:(?:{_any_of('calendar.joiners')}) )?){_CLOCK})?"
+)
+_CLOCK_AND_DAY = re.compile(rf"{_CLOCK},? (?P<day>.+)")
+# As the `date` command writes it, with the year after the time.
+_YEAR_AFTER_CLOCK = re.compile(r"(.+ \d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})")
+_YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)[.日일]?(?: ?\(\w{1,3}\)| \w요일)?")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?:\.| ?[гr]\.)?")
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?"
+_MONTH = r"(?P<month>[^\W\d_]{3,12})\.?"
+_GAP = r",?(?: de | of |[- /])"
+_YEAR = r"(?P<year>\d{4}|\d\d)(?: ?[гr]\.)?"
 _NAMED = [
-    re.compile(rf"{start},?[- /](?P<year>\d{{4}}|\d\d)") for start in (f"{_DAY}[- /]{_MONTH}", f"{_MONTH}[- /]{_DAY}")
+    re.compile(_GAP.join((_DAY, _MONTH, _YEAR))),
+    re.compile(_GAP.join((_MONTH, _DAY, _YEAR))),
+    re.compile(_GAP.join((r"(?P<year>\d{4})", _MONTH, _DAY))),
+    re.compile(rf"(?P<day>\d\d){_MONTH}(?P<year>\d{{4}})"),
 ]
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
-_DATE_MAX_CHARS = 64
+_DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]")
+_DATE_MAX_CHARS = 96
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 # These ranges are far apart, so a number's size tells its unit: days from 1954 to 2119, or Unix time from 1973 on.
@@ -35,33 +64,38 @@ def read_time(value: object, order: str | None = None) -> datetime | None:
     """Returns the time, or None for an empty value. One with no offset is in UTC, so every node reads it alike."""
     if value is None or not (text := _plain(value)):
         return None
-    try:
-        moment = _parse(text, order)
-    except (ValueError, OverflowError):
-        moment = None
-    if moment is None:
+    if (moment := _moment(text, order)) is None:
         raise UsageError(
             f"{reprlib.repr(value)} can't be read as a date; write it like 2024-03-15 or 2024-03-15T10:30:00Z"
         )
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment
 
 
 def time_if_any(value: object, order: str | None = None) -> datetime | None:
     """Returns the time, or None if the value is not a date."""
-    try:
-        return read_time(value, order)
-    except UsageError:
-        return None
+    return None if value is None else _moment(_plain(value), order)
+
+
+def time_in_any_order(value: object) -> datetime | None:
+    """Returns one of the times that a value may be. It tells a date from other values before their order is known."""
+    return time_if_any(value, "dmy") or time_if_any(value, "mdy")
+
+
+def is_clock(value: object) -> bool:
+    """Returns whether the value is a time of day. "1.30" is not, since it may as well be a number."""
+    return isinstance(value, str) and not _NUMBER.fullmatch(value) and bool(_CLOCK_ALONE.fullmatch(_plain(value)))
+
+
+def has_clock(text: str) -> bool:
+    whole = _day_and_clock(_plain(text))
+    return bool(whole and whole["hour"])
 
 
 def settle_order(dates: Iterable[tuple[int, object]]) -> str | None:
     """Returns the order of day and month that a file's dates show, or None if no date depends on it."""
     examples: dict[str | None, str] = {}
     for line, value in dates:
-        whole = _DAY_AND_CLOCK.fullmatch(_plain(value))
-        if not whole or not (parts := _YEAR_LAST.fullmatch(whole[1])) or int(parts[1]) == int(parts[3]):
-            continue
-        if orders := _possible_orders(parts):
+        if orders := _orders_of(_plain(value)):
             examples.setdefault(orders[0] if len(orders) == 1 else None, f"{value!r} on line {line}")
     shown = [order for order in examples if order]
     if None in examples and len(shown) != 1:
@@ -73,9 +107,32 @@ def settle_order(dates: Iterable[tuple[int, object]]) -> str | None:
     return shown[0] if len(shown) == 1 else None
 
 
+def is_ambiguous(value: object) -> bool:
+    return len(_orders_of(_plain(value))) > 1
+
+
 def _plain(value: object) -> str:
     text = "?" if isinstance(value, list | dict) else str(value)
-    return " ".join(unicodedata.normalize("NFKC", text[:_DATE_MAX_CHARS]).lower().split())
+    if len(text) > _DATE_MAX_CHARS and len(text := text.strip()) > _DATE_MAX_CHARS:
+        return "?"
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _DIRECTION_MARKS.sub("", text))
+        text = "".join(str(unicodedata.decimal(char, char)) for char in text)
+    return " ".join(text.lower().split())
+
+
+def _day_and_clock(text: str) -> re.Match[str] | None:
+    if moved := _YEAR_AFTER_CLOCK.fullmatch(text):
+        text = moved.expand(r"\1 \3 \2")
+    return (":" in text[:3] and _CLOCK_AND_DAY.fullmatch(text)) or _DAY_AND_CLOCK.fullmatch(text)
+
+
+@lru_cache(maxsize=256)
+def _orders_of(text: str) -> list[str]:
+    """Returns the orders in which a date can be read, or none if its meaning doesn't depend on the order."""
+    whole = None if text[:4].isdigit() else _day_and_clock(text)
+    parts = whole and _YEAR_LAST.fullmatch(whole["day"])
+    return _possible_orders(parts) if parts and int(parts[1]) != int(parts[3]) else []
 
 
 def _possible_orders(parts: re.Match[str]) -> list[str]:
@@ -85,14 +142,23 @@ def _possible_orders(parts: re.Match[str]) -> list[str]:
     return orders[:1] if parts[2] == "." or first == second else orders
 
 
+@lru_cache(maxsize=256)
+def _moment(text: str, order: str | None) -> datetime | None:
+    try:
+        moment = _parse(text, order) if any(map(str.isdigit, text)) else None
+    except (ValueError, OverflowError):
+        return None
+    return moment.replace(tzinfo=UTC) if moment and not moment.tzinfo else moment
+
+
 def _parse(text: str, order: str | None) -> datetime | None:
     if _NUMBER.fullmatch(text) and len(text.lstrip("0")) == len(text) and not re.fullmatch(r"\d{8}|\d{14}", text):
         return _from_number(float(text.replace(",", ".")))
     if text.isdigit():
         return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
-    whole = _DAY_AND_CLOCK.fullmatch(text)
-    if whole and (day := _day(whole[1], order)):
-        return datetime.combine(day, _clock(*whole.groups("")[1:]) if whole[2] else time.min)
+    whole = _day_and_clock(text)
+    if whole and (day := _day(whole["day"], order)):
+        return datetime.combine(day, _clock(whole) if whole["hour"] else time.min)
     return datetime.fromisoformat(text.upper())
 
 
@@ -114,11 +180,17 @@ def _day(text: str, order: str | None) -> date | None:
             return None
         named = dict(zip(orders[0], parts.group(1, 3, 4), strict=True))
         return date(_year(named["y"]), int(named["m"]), int(named["d"]))
-    if parts := _NAMED[0].fullmatch(text) or _NAMED[1].fullmatch(text):
-        for month, name in enumerate(_MONTHS.split(), 1):
-            if name.startswith(parts["month"]):
-                return date(_year(parts["year"]), month, int(parts["day"]))
+    for pattern in _NAMED:
+        if (parts := pattern.fullmatch(text)) and (month := _month(parts["month"])):
+            return date(_year(parts["year"]), month, int(parts["day"]))
     return None
+
+
+@lru_cache(maxsize=256)
+def _month(start: str) -> int | None:
+    """Returns the month whose name starts so in any language, unless that fits two months."""
+    months = [month for month, names in enumerate(_MONTHS, 1) if any(name.startswith(start) for name in names)]
+    return months[0] if len(months) == 1 else None
 
 
 def _year(digits: str) -> int:
@@ -126,6 +198,18 @@ def _year(digits: str) -> int:
     return year if len(digits) > 2 else year + (1900 if year >= _FIRST_TWO_DIGIT_YEAR else 2000)
 
 
-def _clock(hour: str, minute: str, second: str, fraction: str, half: str, offset: str) -> time:
-    hours = int(hour) % 12 + 12 * (half == "p") if half and int(hour) <= 12 else int(hour)
-    return time.fromisoformat(f"{hours:02}:{minute}:{second or '00'}.{fraction or '0'}{offset}")
+def _clock(parts: re.Match[str]) -> time:
+    hour = int(parts["hour"])
+    half = parts["half"] or parts["half_before"]
+    if half and hour <= 12:
+        is_after_noon = half.startswith("p") or half in _AFTER_NOON
+        hour = hour % 12 + 12 * is_after_noon
+    microsecond = int((parts["fraction"] or "")[:6].ljust(6, "0"))
+    return time(hour, int(parts["minute"]), int(parts["second"] or 0), microsecond, _zone(parts))
+
+
+def _zone(parts: re.Match[str]) -> timezone:
+    if not parts["sign"]:
+        return timezone(timedelta(hours=_ZONES.get(parts["zone"], 0)))
+    offset = timedelta(hours=int(parts["offset_hours"]), minutes=int(parts["offset_minutes"] or 0))
+    return timezone(-offset if parts["sign"] == "-" else offset)

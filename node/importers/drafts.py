@@ -31,11 +31,13 @@ class Draft(NamedTuple):
     known_by: Literal["content", "id", "slot", "page"] = "content"
     slot: str = ""
     changed_ms: int = 0  # When the source says that it last changed, or NEVER_CHANGED_MS. 0 if it doesn't say.
+    former_key: tuple[Any, ...] | None = None  # A key under which a store may hold it already, or have erased it.
 
 
 class Skip(NamedTuple):
     reason: str
     line: int | None = None
+    is_a_gap: bool = True  # Whether part of the file's own text was left unread.
 
 
 Found = Draft | Skip

@@ -14,7 +14,7 @@ from mnemule.node.core.node import Node
 from mnemule.node.importers.drafts import is_unique_slot
 from mnemule.node.importers.earlier_imports import Imported
 from mnemule.node.importers.pairs import Wording, pairs
-from mnemule.node.importers.prose import is_entry
+from mnemule.node.importers.passages import is_entry
 from mnemule.node.notes import sourced
 from mnemule.node.notes.records import Record, derived_id
 

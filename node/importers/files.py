@@ -3,8 +3,8 @@
 import gzip
 import io
 import os
-import re
 import shutil
+import tarfile
 import tempfile
 import zipfile
 import zlib
@@ -14,8 +14,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, cast
 
+from mnemule.node.importers.clutter import is_unwanted_file, is_unwanted_folder
 from mnemule.node.importers.drafts import UnreadableError
 
 # An archive may always unpack to the first size, and beyond it to so many times its own.
@@ -23,21 +24,17 @@ UNPACKED_FREE_BYTES = 256 * 1024 * 1024
 UNPACKED_MAX_RATIO = 100
 ARCHIVE_MAX_DEPTH = 2
 CHUNK_BYTES = 1024 * 1024
-READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error)
-_ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error)
+ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
 _GZIP_MAGIC = b"\x1f\x8b"
 _ENCRYPTED_FLAG = 1
 # Zip tools and devices with no clock write a time before this.
 _FIRST_REAL_YEAR = 1990
-_UNWANTED_FOLDER = re.compile(r"\.(?!mem0$|claude$|\.$).+|__MACOSX|__pycache__|node_modules|tool-results|subagents")
-# What lies beside the notes in an export or a store, and is not worth a message.
-_UNWANTED_FILE = re.compile(
-    r"\..*|.*\.(png|jpe?g|gif|webp|svg|heic|wav|mp[34]|m4a|mov|faiss|mdb|meta\.json)|agent-[0-9a-f]+\.jsonl"
-    r"|(data_level0|header|length|link_lists)\.bin|index_metadata\.pickle|file[-_][0-9a-z]{20,}.*"
-    r"|(message_feedback|model_comparisons|shared_conversations)\.json",
-    re.IGNORECASE,
-)
-_OFFICE_SUFFIXES = (".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub", ".numbers", ".pages")
+_TAR_MAGIC = b"ustar"
+_TAR_MAGIC_AT = 257
+# Zip archives that are one document. One with another suffix is known by its list of content types.
+_DOCUMENT_SUFFIXES = (".docx", ".xlsx", ".xlsm", ".pptx", ".odt", ".ods", ".odp", ".epub", ".numbers", ".pages")
+OFFICE_INDEX = "[Content_Types].xml"
 
 
 @dataclass
@@ -68,6 +65,15 @@ class Source:
         with self.opener() as file:
             return file.read(size)
 
+    @contextmanager
+    def on_disk(self) -> Iterator[IO[bytes]]:
+        """Opens it for reading out of order. A compressed stream can't be read so, and is copied first."""
+        with self.path.open("rb") if self.path else tempfile.TemporaryFile() as file:
+            if not self.path:
+                self.copy_to(file)
+                file.seek(0)
+            yield file
+
     def copy_to(self, target: IO[bytes]) -> None:
         with self.opener() as file:
             shutil.copyfileobj(file, target, CHUNK_BYTES)
@@ -93,19 +99,21 @@ def cannot_read(error: Exception) -> str:
 
 
 def walk(root: Path, store: Path) -> Iterator[Source]:
-    """Yields the files of a folder in a fixed order, or the one file. Links to folders are not followed."""
+    """Yields the files of a folder in a fixed order, or the one file. A link to a folder is reported, not followed."""
     if not root.is_dir():
         yield _on_disk(root, root.name)
         return
     failures: list[OSError] = []
     for parent, folders, files in os.walk(root, onerror=failures.append):
-        folders[:] = sorted(
-            name for name in folders if not _UNWANTED_FOLDER.fullmatch(name) and Path(parent, name) != store
-        )
-        for path in (Path(parent, name) for name in sorted(files) if not _UNWANTED_FILE.fullmatch(name)):
+        inner = [Path(parent, name) for name in sorted(folders)]
+        inner = [path for path in inner if not is_unwanted_folder(path.as_posix()) and path != store]
+        folders[:] = [path.name for path in inner]
+        for link in (path for path in inner if path.is_symlink() and not path.resolve().is_relative_to(root.resolve())):
+            yield refused(link.relative_to(root).as_posix(), "it links to a folder elsewhere; import that by itself")
+        for path in (Path(parent, name) for name in sorted(files) if not is_unwanted_file(name)):
             yield _on_disk(path, path.relative_to(root).as_posix())
     for failure in failures:
-        yield _refused(os.path.relpath(failure.filename, root), cannot_read(failure))
+        yield refused(os.path.relpath(failure.filename, root), cannot_read(failure))
 
 
 def _on_disk(path: Path, name: str) -> Source:
@@ -113,28 +121,28 @@ def _on_disk(path: Path, name: str) -> Source:
     try:
         status = path.stat()
     except OSError as error:
-        return _refused(name, cannot_read(error))
+        return refused(name, cannot_read(error))
     if not path.is_file():
-        return _refused(name, "it is not a plain file; save it as one first")
+        return refused(name, "it is not a plain file; save it as one first")
     source = Source(name, status.st_size, lambda: path.open("rb"), _believable(status.st_mtime), path)
     source.place = os.fsencode(path).decode(errors="replace")
     source.saved_ms = max(status.st_mtime_ns // 10**6, 0)
     return source
 
 
-def _refused(name: str, reason: str) -> Source:
+def refused(name: str, reason: str) -> Source:
     """Returns a source that raises when opened, so that it is reported like any unreadable file."""
 
     def refuse() -> IO[bytes]:
         raise UnreadableError(reason)
 
-    return Source(name, 0, refuse)
+    return Source(os.fsencode(name).decode(errors="replace"), 0, refuse)
 
 
 def _believable(time: float | tuple[int, int, int, int, int, int]) -> datetime | None:
     try:
         moment = datetime(*time, tzinfo=UTC) if isinstance(time, tuple) else datetime.fromtimestamp(int(time), UTC)
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, OSError):
         return None
     return moment if moment.year >= _FIRST_REAL_YEAR else None
 
@@ -152,16 +160,22 @@ class Unpacker:
 
     def _unpack(self, source: Source, depth: int) -> list[Source]:
         try:
-            magic = source.head(4)
-            if not magic.startswith((*_ZIP_MAGIC, _GZIP_MAGIC)):
+            head = source.head(_TAR_MAGIC_AT + len(_TAR_MAGIC))
+            is_tar = head[_TAR_MAGIC_AT:] == _TAR_MAGIC and b"\0" in head
+            if not (
+                is_tar or head.startswith(_GZIP_MAGIC) or (head.startswith(ZIP_MAGIC) and not _is_document(source))
+            ):
                 return [source]
             if depth == ARCHIVE_MAX_DEPTH:
                 raise UnreadableError(f"archives are nested beyond the limit of {ARCHIVE_MAX_DEPTH}; unpack it first")
-            members = self._zipped(source) if magic in _ZIP_MAGIC else [self._gzipped(source)]
+            if is_tar:
+                members = self._tarred(source)
+            else:
+                members = self._zipped(source) if head.startswith(ZIP_MAGIC) else [self._gzipped(source)]
         except UnreadableError as error:
-            return [_refused(source.name, str(error))]
+            return [refused(source.name, str(error))]
         except (*READ_ERRORS, NotImplementedError, UnicodeDecodeError) as error:
-            return [_refused(source.name, cannot_read(error))]
+            return [refused(source.name, cannot_read(error))]
         for member in members:
             member.place = source.place + member.name.removeprefix(source.name)
             member.saved_ms = source.saved_ms
@@ -175,19 +189,28 @@ class Unpacker:
             )
 
     def _zipped(self, source: Source) -> list[Source]:
-        if source.suffix in _OFFICE_SUFFIXES:
-            raise UnreadableError(f"{source.suffix} files are not read; save it as CSV or as text")
-        archive = self._stack.enter_context(zipfile.ZipFile(source.path or self._spooled(source)))
-        entries = sorted(filter(_is_wanted, archive.infolist()), key=lambda entry: entry.filename)
+        archive = self._stack.enter_context(zipfile.ZipFile(self._stack.enter_context(source.on_disk())))
+        wanted = (entry for entry in archive.infolist() if _is_wanted(entry.filename))
+        entries = sorted(wanted, key=lambda entry: entry.filename)
         # zipfile never gives more of a member than its entry declares.
         self._spend(sum(entry.file_size for entry in entries))
         return [_member(archive, entry, f"{source.name}/{entry.filename}") for entry in entries]
 
-    def _spooled(self, source: Source) -> IO[bytes]:
-        """Returns a temporary copy, since a zip file is read out of order and a compressed stream can't be."""
-        copy = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 - the stack closes it
-        source.copy_to(copy)
-        return copy
+    def _tarred(self, source: Source) -> list[Source]:
+        file = self._stack.enter_context(source.on_disk())
+        archive = self._stack.enter_context(tarfile.TarFile(fileobj=file, errors="replace"))
+        entries = sorted(
+            (each for each in archive if each.isfile() and _is_wanted(each.name)), key=lambda each: each.name
+        )
+        self._spend(sum(entry.size for entry in entries))
+
+        def member(entry: tarfile.TarInfo) -> Source:
+            name = f"{source.name}/{entry.name.removeprefix('./')}"
+            return Source(
+                name, entry.size, lambda: cast(IO[bytes], archive.extractfile(entry)), _believable(entry.mtime)
+            )
+
+        return list(map(member, entries))
 
     def _gzipped(self, source: Source) -> Source:
         if source.path is None:
@@ -200,15 +223,23 @@ class Unpacker:
         return Source(f"{source.name}/{PurePosixPath(source.name).stem}", size, opener, source.modified)
 
 
-def _is_wanted(entry: zipfile.ZipInfo) -> bool:
-    *folders, name = entry.filename.replace("\\", "/").split("/")
-    return bool(name) and not any(map(_UNWANTED_FOLDER.fullmatch, folders)) and not _UNWANTED_FILE.fullmatch(name)
+def _is_document(source: Source) -> bool:
+    if source.suffix in _DOCUMENT_SUFFIXES or source.suffix == ".zip":
+        return source.suffix != ".zip"
+    with source.on_disk() as file, zipfile.ZipFile(file) as archive:
+        return OFFICE_INDEX in archive.namelist()
+
+
+def _is_wanted(name: str) -> bool:
+    path = PurePosixPath(name.replace("\\", "/"))
+    is_in_clutter = any(is_unwanted_folder(str(folder)) for folder in path.parents[:-1])
+    return not (name.endswith(("/", "\\")) or is_in_clutter or is_unwanted_file(path.name))
 
 
 def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> Source:
     if entry.flag_bits & _ENCRYPTED_FLAG:
-        return _refused(name, "it is encrypted; unpack the archive first")
+        return refused(name, "it is encrypted; unpack the archive first")
     # Python puts no bound on what one read of the other methods expands to.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        return _refused(name, "it is compressed by a method other than deflate; unpack the archive first")
+        return refused(name, "it is compressed by a method other than deflate; unpack the archive first")
     return Source(name, entry.file_size, partial(archive.open, entry), _believable(entry.date_time))

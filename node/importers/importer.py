@@ -7,19 +7,21 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from mnemule.crdt.edits import SourceMark
-from mnemule.crdt.errors import RefusedError, StorageError, UsageError, ValidationError
+from mnemule.crdt.errors import RefusedError, StorageError, UsageError, ValidationError, quoted
 from mnemule.node.base import arguments
 from mnemule.node.base.home import PathLike, as_path
 from mnemule.node.core.node import Node
 from mnemule.node.detect import privacy
 from mnemule.node.importers import formats, plugin_files
+from mnemule.node.importers.clutter import older_copies
 from mnemule.node.importers.drafts import Draft, Found, Repeats, Skip, UnreadableError, is_unique_slot
-from mnemule.node.importers.files import READ_ERRORS, Source, Unpacker, cannot_read, walk
+from mnemule.node.importers.files import READ_ERRORS, Source, Unpacker, cannot_read, refused, walk
 from mnemule.node.importers.job import NO_OWNER, Job
+from mnemule.node.importers.previews import Preview
 from mnemule.node.importers.revisions import Revisions
 from mnemule.node.importers.text import UNDECODED
 from mnemule.node.importers.vector_stores import JOURNAL_SUFFIXES
-from mnemule.node.notes import imports
+from mnemule.node.notes import imports, sourced
 from mnemule.node.notes.records import Record, derived_id
 from mnemule.node.results.imports import ImportReport, Skipped
 
@@ -28,7 +30,7 @@ BATCH_MAX_CHARS = 2 * 1024 * 1024
 _TASK = "Importing"
 # Parts of exports and stores that hold no notes. They are tried, since a name proves nothing, but not reported.
 _COMPANION = re.compile(
-    r"(meta|users?|user_settings|sessions-index)\.json"
+    r"(meta|users?|user_settings|sessions-index|channels|groups|dms|mpims|canvases|endpoints|\w+_info)\.json"
     r"|.*manifest.*\.json|chat\.html|history\.db|.*(-wal|-shm|-journal)"
 )
 
@@ -42,6 +44,10 @@ def import_from(
     encoding: str | None = None,
     date_order: str | None = None,
     text_column: str | None = None,
+    template: str | None = None,
+    date_column: str | None = None,
+    user_column: str | None = None,
+    dry_run: bool = False,
     default_user: str | None = None,
     rewrite: Callable[[str], str] | None = None,
     collection: str | None = None,
@@ -53,10 +59,15 @@ def import_from(
         date_order=date_order,
         text_column=text_column,
         rewrite=rewrite,
+        template=template,
+        date_column=date_column,
+        user_column=user_column,
         agent_id=arguments.scope_id(agent_id, "agent_id"),
         collection=collection,
         importers=node.device.plugins.of_kind("importers"),
     )
+    if not isinstance(dry_run, bool):
+        raise UsageError(f"dry_run can be True or False, not {quoted(dry_run)}")
     root = as_path(path, "what to import")
     try:
         root.stat()
@@ -66,8 +77,10 @@ def import_from(
         raise UsageError(f"{root} is part of this store; import an export, or sync with another node")
     with ExitStack() as stack:
         sources = [file for source in _files(root, node) for file in Unpacker(source, stack).files()]
+        copies = older_copies([source.name for source in sources])
+        sources = [refused(each.name, copies[each.name]) if each.name in copies else each for each in sources]
         job.sources = {source.name: source for source in sources}
-        return _Import(node, job, sources).run(root)
+        return _Import(node, job, sources, dry_run).run(root)
 
 
 def _files(root: Path, node: Node) -> Iterator[Source]:
@@ -78,14 +91,17 @@ def _files(root: Path, node: Node) -> Iterator[Source]:
 
 
 class _Import:
-    def __init__(self, node: Node, job: Job, sources: list[Source]) -> None:
+    def __init__(self, node: Node, job: Job, sources: list[Source], dry_run: bool) -> None:
         self._node, self._job, self._sources = node, job, sources
-        self._report = ImportReport(added=0, known=0, skipped=[], quarantined=0, blocked=0)
+        self._report = ImportReport(added=0, known=0, skipped=[], quarantined=0, blocked=0, undated=0)
         self._batch: list[Record] = []
         self._batch_chars = 0
         self._refused: list[Skipped] = []  # Whole files.
         self._outcomes: Counter[str] = Counter()
         self._revisions = Revisions(node)
+        self._dry_run = dry_run
+        self._preview = Preview(node)
+        self._rehearsed: set[bytes] = set()  # The ids that a dry run would have stored by now.
 
     def run(self, root: Path) -> ImportReport:
         total = sum(source.size for source in self._sources)
@@ -102,7 +118,7 @@ class _Import:
                 self._queue(record)
             finished += source.size
         self._flush()
-        self._outcomes["removed"] = self._revisions.withdraw()
+        self._outcomes["removed"] = self._revisions.withdraw(self._dry_run)
         self._count()
         self._node.device.progress(_TASK, total, total)
         if not self._outcomes.total():
@@ -133,10 +149,14 @@ class _Import:
             except UsageError as error:
                 found = Skip(_reason(error, found), found.line)
             else:
+                self._report["undated"] += record.created_at is None
+                if self._dry_run:
+                    self._preview.offer(record, source.name, found.line)
                 if ready := self._revisions.take(record):
                     self._queue(ready)
                 return
-        self._revisions.note_a_gap()
+        if found.is_a_gap:
+            self._revisions.note_a_gap()
         self._report["skipped"].append(Skipped(file=source.name, line=found.line, reason=_printable(found.reason)))
 
     def _record(self, draft: Draft, source: Source, repeats: Repeats) -> Record:
@@ -150,7 +170,7 @@ class _Import:
             record = record._replace(text=job.rewrite(record.text))
         if draft.known_by != "content":
             record = self._with_its_source(record, draft, source)
-        return imports.check_record(self._node, record)
+        return imports.check_record(self._node, record, self._dry_run)
 
     def _with_its_source(self, record: Record, draft: Draft, source: Source) -> Record:
         """Returns the record with the marks by which a later version of it is recognised."""
@@ -185,14 +205,21 @@ class _Import:
             if not repeats.before(record.id):
                 return record
             draft = draft._replace(key=(*draft.key, record.text))
-        note_id = derived_id(user_id, *draft.key)
-        if draft.may_repeat and (earlier := repeats.before(note_id)):
-            note_id = derived_id(user_id, *draft.key, earlier)
-        # Its lenders get new ids as well, so that their erasure would miss what it borrowed.
-        return record._replace(id=note_id, user_id=user_id, loan=None)
+        note_id = _counted_id(user_id, draft.key, repeats if draft.may_repeat else None)
+        if draft.former_key:
+            former_id = _counted_id(user_id, draft.former_key, repeats if draft.may_repeat else None)
+            with self._node.store.read() as views:
+                note_id = former_id if sourced.is_known(views, former_id) else note_id
+        # The notes that it borrowed from or was replaced by get new ids as well, so its ties to them can't hold.
+        return record._replace(id=note_id, user_id=user_id, loan=None, replaced_by=None)
 
     def _flush(self) -> None:
-        self._outcomes.update(imports.import_records(self._node, self._batch) if self._batch else [])
+        batch = self._batch
+        if self._dry_run:
+            batch = [record for record in batch if record.id not in self._rehearsed]
+            self._outcomes["known"] += len(self._batch) - len(batch)
+            self._rehearsed.update(record.id for record in batch)
+        self._outcomes.update(imports.import_records(self._node, batch, self._dry_run) if batch else [])
         self._batch, self._batch_chars = [], 0
 
     def _count(self) -> None:
@@ -208,6 +235,9 @@ class _Import:
             report["kept"] = outcomes["kept"]
         if self._job.encodings:
             report["encodings"] = self._job.encodings
+        if self._dry_run:
+            report["preview"] = self._preview.notes
+            report["tables"] = self._job.tables
 
     def _explain_nothing(self, root: Path) -> None:
         """Raises if no file could be read or no record had an owner, so that this doesn't look like success."""
@@ -223,10 +253,19 @@ class _Import:
             raise UsageError(f"can't import {root}: {place}{first['reason']}{more}")
 
 
+def _counted_id(user_id: str | None, key: tuple[object, ...], repeats: Repeats | None) -> bytes:
+    """Returns a key's id. Where records may repeat, each further one with that key gets an id of its own."""
+    note_id = derived_id(user_id, *key)
+    earlier = repeats.before(note_id) if repeats else 0
+    return derived_id(user_id, *key, earlier) if earlier else note_id
+
+
 def _reason(error: UsageError, draft: Draft) -> str:
     record = draft.record
     if "surrogate" in str(error) and UNDECODED in f"{record.text}{record.user_id}{record.actor_id}":
         return "it has bytes that are not in the file's encoding; mend them, or name the encoding (--encoding)"
+    if sheet := (record.metadata or {}).get("sheet"):
+        return f"sheet {sheet!r:.60}: {error}"
     return str(error) if draft.line else f"a record of {len(record.text):,} characters: {error}"
 
 

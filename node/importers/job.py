@@ -3,12 +3,16 @@
 import codecs
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from mnemule.crdt.errors import UsageError, quoted
 from mnemule.node.importers.dates import DATE_ORDERS
 from mnemule.node.importers.drafts import Repeats, UnreadableError
 from mnemule.node.importers.files import Source
+from mnemule.node.importers.templates import template_names
+from mnemule.node.importers.vocabulary import plain_name
+from mnemule.node.results.imports import TableReading
 
 NO_OWNER = "it names no user; say whose notes these are with user_id"
 
@@ -21,6 +25,9 @@ class Job:
     date_order: str | None
     text_column: str | None
     rewrite: Callable[[str], str] | None  # Applied to each text before it is stored. Ids don't depend on it.
+    template: str | None = None
+    date_column: str | None = None
+    user_column: str | None = None
     agent_id: str | None = None  # For records that name no agent. Ids don't depend on it.
     collection: str | None = None  # The only one to take from a Chroma database, which may hold several.
     importers: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # The plugins', by name.
@@ -28,12 +35,19 @@ class Job:
     passages: Repeats = field(default_factory=Repeats)  # Across files: a passage's id leaves out its file's name.
     encodings: dict[str, str] = field(default_factory=dict)  # By file, for those that are not Unicode.
     node_names: Mapping[str, str] | None = None  # Of a graph, once an edge has needed them.
+    people: dict[str, Mapping[str, str]] = field(default_factory=dict)  # Names by id, for each export of a team chat.
+    tables: list[TableReading] = field(default_factory=list)  # How each table was read.
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, *DATE_ORDERS):
             raise UsageError(f"the date order can be {', '.join(DATE_ORDERS)}, not {quoted(self.date_order)}")
-        if self.text_column is not None and not (isinstance(self.text_column, str) and self.text_column.strip()):
-            raise UsageError(f"the text column must be a name, not {quoted(self.text_column)}")
+        for what, name in (("text", self.text_column), ("date", self.date_column), ("user", self.user_column)):
+            if name is not None and not (isinstance(name, str) and name.strip()):
+                raise UsageError(f"the {what} column must be a name, not {quoted(name)}")
+        if self.template is not None:
+            template_names(self.template)
+        if self.template and self.text_column:
+            raise UsageError("give a template or a text column, not both")
         if not (self.rewrite is None or callable(self.rewrite)):
             raise UsageError(f"rewrite must be a function, not {quoted(self.rewrite)}")
         if self.encoding is not None:
@@ -44,6 +58,21 @@ class Job:
             # Python's plain utf-16 and utf-32 refuse a file with no mark, and a mark needs no option.
             name = codecs.lookup(self.encoding).name
             self.encoding = f"{name}-le" if name in ("utf-16", "utf-32") else name
+
+    def named_columns(self) -> list[str]:
+        """Returns the columns that the caller has named, which every table must have."""
+        in_template = template_names(self.template) if self.template else []
+        return [*in_template, *filter(None, (self.text_column, self.date_column, self.user_column))]
+
+    def is_steered_away_from(self, text_name: str) -> bool:
+        """Returns whether the caller wants a known format, whose text has this name, read as a plain table."""
+        has_other_text = self.text_column is not None and plain_name(self.text_column) != text_name
+        return has_other_text or any((self.template, self.date_column, self.user_column))
+
+    @cached_property
+    def file_names(self) -> frozenset[str]:
+        """The names, without their folders and in lower case, of all the files that this import reads."""
+        return frozenset(source.base_name.lower() for source in self.sources.values())
 
     def owner(self) -> str:
         """Returns the user for a format that never names one. Raises UnreadableError if none was given."""

@@ -2,16 +2,20 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.importers import chats, exports, graphs, memories, rows
-from mnemule.node.importers.dates import settle_order
 from mnemule.node.importers.drafts import Draft, Found, Skip, UnreadableError, guarded
 from mnemule.node.importers.files import READ_ERRORS
 from mnemule.node.importers.job import Job
-from mnemule.node.importers.json_stream import Entry, entries, starts_as_json
-from mnemule.node.importers.shapes import TEXT_NAMES, Fields, as_object
+from mnemule.node.importers.json_records import outer_entries, records
+from mnemule.node.importers.json_stream import Entry, starts_as_json
+from mnemule.node.importers.layouts import Layout, layout_of, reading_of
+from mnemule.node.importers.messengers import chat_files
+from mnemule.node.importers.messengers.chat_records import program_of
+from mnemule.node.importers.shapes import Fields, as_object, joined_pieces, key_for, value_at
 from mnemule.node.importers.text import Document, document_of
 
 # A file none of whose first records is of a known kind is of no known format.
@@ -21,13 +25,34 @@ Reader = Callable[[Entry], Iterable[Found]]
 
 
 def read(document: Document, job: Job) -> Iterator[Found]:
-    reader = _reader(document, job)
-    with document.open() as text:
-        for entry in entries(text):
-            if isinstance(entry, Skip):
-                yield entry
-            else:
-                yield from guarded(_lazily(reader, entry), entry.line)
+    if not (job.text_column or job.template):
+        for entry in _objects(itertools.islice(outer_entries(document), SNIFF_MAX_RECORDS)):
+            if reader := _special_reader(entry, document, job):
+                return _each(outer_entries(document), reader)
+    first = list(itertools.islice(records(document), SNIFF_MAX_RECORDS))
+    sample = [entry.value for entry in _objects(first)]
+    program = next(filter(None, map(program_of, sample)), None)
+    if program and not job.is_steered_away_from(program.text[0]):
+        return chat_files.read(document, program, job)
+    # A log that is being written may hold only half of its first line.
+    is_unfinished = len(first) == 1 and not sample and isinstance(first[0], Skip) and document.source.suffix == ".jsonl"
+    if not first or (is_unfinished and starts_as_json(document.head())):
+        return _each(first, lambda entry: ())
+    if not sample:
+        raise UnreadableError(_unknown(first[0], document, job))
+    layout = layout_of(sample, lambda: ((entry.line, entry.value) for entry in _objects(records(document))), job)
+    if not _holds_notes(sample, layout):
+        raise UnreadableError(_unknown(first[0], document, job))
+    job.tables.append(reading_of(layout, document.source.name))
+    return _each(records(document), lambda entry: _plain(as_object(entry.value), job, layout))
+
+
+def _each(entries: Iterable[Entry | Skip], reader: Reader) -> Iterator[Found]:
+    for entry in entries:
+        if isinstance(entry, Skip):
+            yield entry
+        else:
+            yield from guarded(_lazily(reader, entry), entry.line)
 
 
 def _lazily(reader: Reader, entry: Entry) -> Iterator[Found]:
@@ -35,31 +60,11 @@ def _lazily(reader: Reader, entry: Entry) -> Iterator[Found]:
     yield from reader(entry)
 
 
-def _objects(document: Document) -> Iterator[Entry]:
-    with document.open() as text:
-        yield from (entry for entry in entries(text) if isinstance(entry, Entry) and isinstance(entry.value, dict))
+def _objects(entries: Iterable[Entry | Skip]) -> Iterator[Entry]:
+    return (entry for entry in entries if isinstance(entry, Entry) and isinstance(entry.value, dict))
 
 
-def _reader(document: Document, job: Job) -> Reader:
-    has_text, first, seen = False, None, 0
-    with document.open() as text:
-        for entry in itertools.islice(entries(text), SNIFF_MAX_RECORDS):
-            first = first or entry
-            seen += 1
-            if isinstance(entry, Entry) and isinstance(entry.value, dict):
-                if not job.text_column and (reader := _special_reader(entry, job)):
-                    return reader
-                has_text = has_text or _has_text(entry.value, job)
-    # A log that is being written may hold only half of its first line.
-    unfinished = seen == 1 and isinstance(first, Skip) and document.source.suffix == ".jsonl"
-    if first is not None and not has_text and not (unfinished and starts_as_json(document.head())):
-        raise UnreadableError(_unknown(first, document, job))
-    dates = ((entry.line, date) for entry in _objects(document) for date in rows.dates_of(entry.value))
-    order = job.date_order or settle_order(dates)
-    return lambda entry: _plain(as_object(entry.value), job, order)
-
-
-def _special_reader(entry: Entry, job: Job) -> Reader | None:
+def _special_reader(entry: Entry, document: Document, job: Job) -> Reader | None:
     fields = entry.value
     if entry.key is not None:
         return lambda entry: memories.payload(str(entry.key), entry.value)
@@ -67,13 +72,12 @@ def _special_reader(entry: Entry, job: Job) -> Reader | None:
         return _of_objects(exports.json_line)
     if memories.is_chroma_dump(fields):
         return _of_objects(memories.chroma_dump)
-    for claims, chat in (
-        (chats.is_chatgpt, chats.chatgpt),
-        (chats.is_claude, chats.claude),
-        (chats.is_claude_code, chats.claude_code),
-    ):
+    for claims, chat in ((chats.is_chatgpt, chats.chatgpt), (chats.is_claude, chats.claude)):
         if claims(fields):
             return _with_fields(chat, user_id=job.owner(), is_chat=True)
+    if chats.is_claude_code(fields):
+        lost = chats.rewound(each.value for each in _objects(outer_entries(document)))
+        return _with_fields(partial(chats.claude_code, lost=lost), user_id=job.owner(), is_chat=True)
     if graphs.is_mcp(fields):
         owner = job.owner()
         return _with_fields(lambda fields: graphs.mcp(fields, owner), user_id=owner)
@@ -94,21 +98,25 @@ def _with_fields(reader: Callable[[Fields], Iterable[Found]], **shared: Any) -> 
     )
 
 
-def _text_key(fields: Fields, job: Job) -> str | None:
-    return rows.key_for(fields, [rows.plain_name(job.text_column)] if job.text_column else TEXT_NAMES)
+def _holds_notes(sample: list[Fields], layout: Layout) -> bool:
+    """Returns whether these records are notes. Without a usual name for the text, it takes dates and prose to show it.
+
+    A program's settings may well have a description, but they are not dated.
+    """
+    if layout.template or (layout.date and layout.prose):
+        return True
+    texts = (value_at(fields, key_for(fields, layout.main_names) or layout.main_names[0]) for fields in sample)
+    return any(isinstance(text, str) or joined_pieces(text) for text in texts) or any(
+        map(graphs.is_mem0_relation, sample)
+    )
 
 
-def _has_text(fields: Fields, job: Job) -> bool:
-    return isinstance(fields.get(_text_key(fields, job) or ""), str) or graphs.is_mem0_relation(fields)
-
-
-def _plain(fields: Fields, job: Job, order: str | None) -> Iterable[Found]:
-    if memories.is_item(fields) and not job.text_column:
-        return [memories.item(fields, order)]
-    text_key = _text_key(fields, job)
-    if text_key is None and graphs.is_mem0_relation(fields):
+def _plain(fields: Fields, job: Job, layout: Layout) -> Iterable[Found]:
+    if memories.is_item(fields) and not job.is_steered_away_from("memory"):
+        return [memories.item(fields, layout.order)]
+    if graphs.is_mem0_relation(fields) and not (key_for(fields, layout.main_names) or layout.template):
         return graphs.mem0_relation(fields)
-    return rows.row(fields, text_key, order)
+    return rows.row(fields, layout)
 
 
 def _unknown(first: Entry | Skip, document: Document, job: Job) -> str:
@@ -119,7 +127,7 @@ def _unknown(first: Entry | Skip, document: Document, job: Job) -> str:
     if not isinstance(first.value, dict):
         return f"unknown format: it is JSON, but line {first.line} holds no object"
     keys = ", ".join(f"{key:.30}" for key in itertools.islice(first.value, 12)) or "no keys"
-    wanted = f"`{job.text_column}`" if job.text_column else "its text; name the one that does (--text-column)"
+    wanted = f"`{job.text_column}`" if job.text_column else "its text; name it (--text-column or --template)"
     return f"unknown format: it is JSON with {keys}, and no field {'is' if job.text_column else 'holds'} {wanted}"
 
 
@@ -131,7 +139,8 @@ def _node_names(job: Job) -> Mapping[str, str]:
             done = source.done
             try:
                 if (document := document_of(source, job.encoding)) and starts_as_json(document.head()):
-                    names.update(filter(None, (graphs.node_name(entry.value) for entry in _objects(document))))
+                    found = (graphs.node_name(entry.value) for entry in _objects(outer_entries(document)))
+                    names.update(filter(None, found))
             except (UsageError, *READ_ERRORS):
                 continue  # It is reported when its own turn comes.
             finally:

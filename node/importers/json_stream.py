@@ -6,7 +6,7 @@ and after a broken one goes on at the next line that starts as that one did.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TextIO
 
 from mnemule.node.base.arguments import SCOPE_FIELDS
@@ -36,6 +36,7 @@ class Entry(NamedTuple):
     value: Any
     line: int
     key: str | None = None  # Its key in a docstore.
+    outer: Mapping[str, Any] = {}  # What the object around its list has before that list, such as a chat's name.
 
 
 class _BrokenError(Exception):
@@ -234,7 +235,8 @@ def _inside(cursor: _Cursor, closer: str) -> Iterator[int]:
     cursor.step()
 
 
-def _elements(cursor: _Cursor, scope: dict[str, Any]) -> Iterator[Entry | Skip]:
+def _elements(cursor: _Cursor, outer: dict[str, Any]) -> Iterator[Entry | Skip]:
+    scope = {key: value for key, value in outer.items() if key in SCOPE_FIELDS}
     for line in _inside(cursor, "]"):
         try:
             value = cursor.value()
@@ -244,11 +246,11 @@ def _elements(cursor: _Cursor, scope: dict[str, Any]) -> Iterator[Entry | Skip]:
                 return
             yield Skip(str(error), line)
         else:
-            yield Entry(scope | value if scope and isinstance(value, dict) else value, line)
+            yield Entry(scope | value if scope and isinstance(value, dict) else value, line, outer=outer)
 
 
 def _members(cursor: _Cursor) -> Iterator[Entry | Skip]:
-    scope: dict[str, Any] = {}
+    outer: dict[str, Any] = {}
     began = False
     for line in _inside(cursor, "}"):
         holds_records = cursor.sees(_AT_HOLDER)
@@ -259,10 +261,10 @@ def _members(cursor: _Cursor) -> Iterator[Entry | Skip]:
                 yield Entry(cursor.value(), inner_line, inner_key)
         elif holds_records and key != "index_to_id":
             began = True
-            yield from _elements(cursor, scope)
+            yield from _elements(cursor, dict(outer))
         elif isinstance(value := cursor.value(), list) and any(isinstance(item, dict) for item in value):
             yield Skip(f"the list {key!r:.60} is of no known kind", line)
         elif key in SCOPE_FIELDS and began:
             yield Skip(f"{key} comes after the records, so it was not applied to them", line)
-        elif key in SCOPE_FIELDS:
-            scope[key] = value
+        else:
+            outer[key] = value

@@ -7,7 +7,7 @@ from mnemule.node.importers import rows
 from mnemule.node.importers.drafts import Found, UnreadableError, guarded
 from mnemule.node.importers.files import Source
 from mnemule.node.importers.job import Job
-from mnemule.node.importers.shapes import TEXT_NAMES
+from mnemule.node.importers.layouts import Layout
 from mnemule.node.plugins.enabled import PluginError, blamed_on
 
 
@@ -37,4 +37,11 @@ def _row(record: object, job: Job) -> Iterator[Found]:
     fields = {"text": record} if isinstance(record, str) else record
     if not isinstance(fields, Mapping) or not all(isinstance(key, str) for key in fields):
         raise UsageError("a plugin's record must be text, or a dict whose keys are text")
-    yield from rows.row(fields, rows.key_for(fields, TEXT_NAMES), job.date_order)
+    yield from rows.row(fields, _layout(job))
+
+
+def _layout(job: Job) -> Layout:
+    is_given = job.date_column is not None
+    return Layout(
+        template=job.template, date=job.date_column, date_is_given=is_given, order=job.date_order, user=job.user_column
+    )

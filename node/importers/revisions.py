@@ -4,7 +4,7 @@ from mnemule.crdt.edits import SourceMark
 from mnemule.node.core.node import Node
 from mnemule.node.importers.earlier_imports import EarlierImports, Imported
 from mnemule.node.importers.editions import Edition
-from mnemule.node.notes import corrections
+from mnemule.node.notes import corrections, sourced
 from mnemule.node.notes.records import Record
 
 
@@ -44,7 +44,7 @@ class Revisions:
         self._editions, self._has_gaps = {}, False
         return records
 
-    def withdraw(self) -> int:
+    def withdraw(self, dry_run: bool = False) -> int:
         """Deletes the notes whose passages are on no page of this import any more. Returns how many."""
         gone, moved = {}, {}
         for held, mark in self._gone:
@@ -53,4 +53,7 @@ class Revisions:
                 gone[held.note_id] = mark
             else:
                 moved[held.note_id] = page
+        if dry_run:
+            with self._node.store.read() as views:
+                return sum(not sourced.is_touched(note) for note in map(views.sound_note, gone) if note and note.live)
         return corrections.withdraw(self._node, gone, moved)

@@ -1,86 +1,87 @@
-"""Records that people make themselves, as rows of a table or as JSON objects: which field means what."""
+"""Records that people make themselves, as rows of a table or as JSON objects: from their fields to a note."""
 
-import re
-import unicodedata
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
+from datetime import datetime, time
 from typing import Any
 
 from mnemule.crdt.edits import DEFAULT_ROLE
 from mnemule.crdt.errors import UsageError
 from mnemule.node.base.arguments import metadata_registers
-from mnemule.node.importers.dates import CLOCK, read_time, time_if_any
+from mnemule.node.base.tags import split_tags
+from mnemule.node.importers import vocabulary
+from mnemule.node.importers.cells import is_missing, typed
+from mnemule.node.importers.dates import is_clock, read_time, time_if_any, time_in_any_order
 from mnemule.node.importers.drafts import NO_ID, Draft, with_slot
+from mnemule.node.importers.layouts import Layout
 from mnemule.node.importers.memories import DERIVED_FIELDS
-from mnemule.node.importers.shapes import Fields, object_at, text_at
+from mnemule.node.importers.packed_data import without_packed_data
+from mnemule.node.importers.row_texts import text_of
+from mnemule.node.importers.shapes import FIELD_NAMES, KNOWN_NAMES, Fields, key_for, object_at, text_at, value_at
 from mnemule.node.importers.text import tidy
+from mnemule.node.importers.vocabulary import plain_name
 from mnemule.node.notes.records import Record
 
-# The first name that a record has is taken. Any other stays as metadata.
-_NAMES = {
-    "user_id": ("user_id", "userid", "user", "user_name", "username"),
-    "agent_id": ("agent_id", "agent"),
-    "run_id": ("run_id", "session_id", "conversation_id"),
-    "actor_id": ("actor_id", "speaker", "author"),
-    "role": ("role",),
-    "created_at": ("created_at", "timestamp", "created", "created_on", "date_time", "datetime", "date", "time"),
-    "expiration_date": ("expiration_date", "expires_at", "expires"),
-    "metadata": ("metadata",),
-}
-KNOWN_NAMES = frozenset(name for names in _NAMES.values() for name in names) | {"id"}
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "tool": "tool"}
 _DROPPED = frozenset((*DERIVED_FIELDS, "embedding", "embeddings", "vector")) - {"score", "hash"}
+_TAG_NAMES = sorted(vocabulary.words("columns.tags"), reverse=True)
 
 
-@lru_cache(maxsize=1024)
-def plain_name(name: str) -> str:
-    """Spells "Created At", "createdAt" and "CREATED_AT" alike."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
-    return re.sub(r"[\s_-]+", "_", words.strip().lstrip("\ufeff").lower())
-
-
-def key_for(fields: Iterable[str], names: Iterable[str]) -> str | None:
-    keys = {plain_name(key): key for key in fields}
-    return next((keys[name] for name in names if name in keys), None)
-
-
-def _sorted_out(fields: Fields) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns the fields that have a meaning, under our names for them, and then the rest."""
-    rest = {key: value for key, value in fields.items() if value is not None and value != ""}
-    keys = {plain_name(key): key for key in rest}
-    time = rest[keys["time"]] if "time" in keys else None
-    clock = keys.pop("time") if isinstance(time, str) and CLOCK.fullmatch(time) else None
-    if "time" in keys and not any(time_if_any(time, order) for order in ("dmy", "mdy")):
-        del keys["time"]  # It may as well be a duration.
-    known = {}
-    for meaning, names in _NAMES.items():
-        name = next((name for name in names if name in keys), None)
-        if name and _fits(meaning, rest[keys[name]]):
-            known[meaning] = rest.pop(keys[name])
-    if clock and isinstance(day := known.get("created_at"), str) and ":" not in day and not day.isdigit():
-        known["created_at"] = f"{day} {rest.pop(clock)}"
-    return known, rest
-
-
-def _fits(meaning: str, value: object) -> bool:
-    if meaning == "role":  # A column of that name may as well hold job titles.
-        return isinstance(value, str) and value.strip().lower() in (*_ROLES, "system")
-    return isinstance(value, dict) if meaning == "metadata" else meaning != "actor_id" or isinstance(value, str)
-
-
-def dates_of(fields: Fields) -> list[object]:
-    known, _ = _sorted_out(fields)
-    return [known[meaning] for meaning in ("created_at", "expiration_date") if meaning in known]
-
-
-def row(fields: Fields, text_key: str | None, order: str | None) -> Iterator[Draft]:
-    given = fields.get(text_key or "")
-    text = tidy(given) if isinstance(given, str) else ""
+def row(fields: Fields, layout: Layout) -> Iterator[Draft]:
+    """Yields the note of one row, unless it is a system prompt. Raises UsageError if it has no text or a bad date."""
+    main = key_for(fields, layout.main_names)
+    text, spent = text_of(fields, main, layout)
     if not text:
-        raise UsageError(f"it has no text in `{text_key}`" if text_key else "it has no text")
-    known, rest = _sorted_out({key: value for key, value in fields.items() if key != text_key})
-    if (role := known.get("role", DEFAULT_ROLE).strip().lower()) == "system":
+        raise UsageError(f"it has no text in `{main}`" if main and not layout.template else "it has no text")
+    others = {name: _value(name, value, layout) for name, value in fields.items() if name != main or layout.template}
+    record = _record(_cleaned(others, layout), layout)
+    if record is None:
         return
+    # The key is made of the row's cells, so it stays the same when a longer table leads to another choice of text.
+    main_text = text if layout.template else _as_text(value_at(fields, main or ""))
+    former_key = None if layout.template or layout.date_is_given else _former_key(main_text, others, layout)
+    key = _key(main_text, record)
+    metadata = _with_tags({name: value for name, value in (record.metadata or {}).items() if name not in spent})
+    speaker = record.actor_id or _as_text(_cleaned_value(fields.get(layout.speaker or ""), "", layout)) or None
+    draft = Draft(record._replace(text=text, metadata=metadata, actor_id=speaker), key, may_repeat=True)
+    if former_key != key:
+        draft = draft._replace(former_key=former_key)
+    yield with_slot(draft, metadata["source_id"]) if "source_id" in metadata else draft
+
+
+def _as_text(value: object) -> str:
+    return tidy(value) if isinstance(value, str) else ""
+
+
+def _value(name: str, value: Any, layout: Layout) -> Any:
+    """Returns a table's cell as a number or truth value where it is one. Names and ids stay text."""
+    is_typed = layout.separator is None or not isinstance(value, str) or name in KNOWN_NAMES
+    return value if is_typed else typed(value, layout.separator or ",")
+
+
+def _cleaned(fields: Fields, layout: Layout) -> dict[str, Any]:
+    return {name: _cleaned_value(value, name, layout) for name, value in fields.items()}
+
+
+def _cleaned_value(value: Any, name: str, layout: Layout) -> Any:
+    """Returns a value without packed data. In a table, "NA" is no value, and dates are spelled alike for filters."""
+    if layout.separator is not None:
+        if is_missing(value, name):
+            return None
+        if name in layout.date_columns and (moment := time_if_any(value, layout.order)):
+            return _spelled(moment)
+    return without_packed_data(value) if isinstance(value, str) else value
+
+
+def _spelled(moment: datetime) -> str:
+    is_a_day = moment.time() == time.min and not moment.utcoffset()
+    return moment.date().isoformat() if is_a_day else moment.isoformat()
+
+
+def _record(fields: Fields, layout: Layout) -> Record | None:
+    """Returns all of a row's record but its text, or None for a system prompt."""
+    known, rest = _sorted_out(fields, layout)
+    if (role := known.get("role", DEFAULT_ROLE).strip().lower()) == "system":
+        return None
     metadata = {"source_id" if key == "id" else key: value for key, value in rest.items() if key not in _DROPPED}
     metadata |= object_at(known, "metadata")
     # Some libraries keep these among the metadata.
@@ -90,13 +91,71 @@ def row(fields: Fields, text_key: str | None, order: str | None) -> Iterator[Dra
     user_id, agent_id, run_id, actor_id = (
         tidy(text_at(known, meaning) or "") or None for meaning in ("user_id", "agent_id", "run_id", "actor_id")
     )
-    at, expires = read_time(known.get("created_at"), order), read_time(known.get("expiration_date"), order)
+    at = read_time(known.get("created_at"), layout.order)
+    expires = read_time(known.get("expiration_date"), layout.order)
     last_day = expires.date().isoformat() if expires else None
-    record = Record(NO_ID, text, user_id, agent_id, run_id, _ROLES[role], actor_id, at, metadata, last_day)
     metadata_registers(metadata)  # Refuses what is too deep or too large to hash.
-    key = ("row", text, agent_id, run_id, record.role, actor_id, at and at.timestamp(), _as_resaved(metadata))
-    draft = Draft(record._replace(is_chat="role" in known), key, may_repeat=True)
-    yield with_slot(draft, metadata["source_id"]) if "source_id" in metadata else draft
+    record = Record(NO_ID, "", user_id, agent_id, run_id, _ROLES[role], actor_id, at, metadata, last_day)
+    return record._replace(is_chat="role" in known)
+
+
+def _sorted_out(fields: Fields, layout: Layout) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns the fields that have a meaning, under our names for them, and then the rest."""
+    rest = {key: value for key, value in fields.items() if value is not None and value != ""}
+    keys = {plain_name(key): key for key in rest}
+    clock = keys.pop("time") if "time" in keys and is_clock(rest[keys["time"]]) else None
+    if "time" in keys and not time_in_any_order(rest[keys["time"]]):
+        del keys["time"]  # It may as well be a duration.
+    known = _chosen(fields, layout, has_usual_date=any(name in keys for name in FIELD_NAMES["created_at"]))
+    if layout.date_is_given and (name := plain_name(layout.date or "")) in FIELD_NAMES["created_at"]:
+        rest.pop(keys.get(name, ""), None)  # As it would be without the option.
+    for meaning, names in FIELD_NAMES.items():
+        name = next((name for name in names if name in keys), None)
+        if name and meaning not in known and _fits(meaning, rest[keys[name]]):
+            known[meaning] = rest.pop(keys[name])
+    time_of_day = fields.get(layout.clock or clock or "")
+    day = known.get("created_at")
+    if is_clock(time_of_day) and isinstance(day, str) and ":" not in day and not day.isdigit():
+        known["created_at"] = f"{day} {time_of_day}"
+        if clock and layout.clock in (None, clock):
+            del rest[clock]
+    return known, rest
+
+
+def _chosen(fields: Fields, layout: Layout, has_usual_date: bool) -> dict[str, Any]:
+    """Returns the user and the date from the columns that were chosen for them. Those stay in the metadata too."""
+    chosen = {"user_id": value_at(fields, layout.user)} if layout.user else {}
+    date = value_at(fields, layout.date) if layout.date else None
+    if layout.date_is_given or (not has_usual_date and time_if_any(date, layout.order)):
+        chosen["created_at"] = date
+    return chosen
+
+
+def _fits(meaning: str, value: object) -> bool:
+    if meaning == "role":  # A column of that name may as well hold job titles.
+        return isinstance(value, str) and value.strip().lower() in (*_ROLES, "system")
+    return isinstance(value, dict) if meaning == "metadata" else meaning != "actor_id" or isinstance(value, str)
+
+
+def _with_tags(metadata: dict[str, Any]) -> dict[str, Any]:
+    """Returns the metadata with its tags as a list under "tags", which is where filters look for them."""
+    name = key_for(metadata, _TAG_NAMES)
+    return metadata | {"tags": split_tags(metadata[name])} if name and isinstance(metadata[name], str) else metadata
+
+
+def _key(text: str, record: Record) -> tuple[Any, ...]:
+    at = record.created_at and record.created_at.timestamp()
+    metadata = _as_resaved(record.metadata or {})
+    return "row", text, record.agent_id, record.run_id, record.role, record.actor_id, at, metadata
+
+
+def _former_key(text: str, fields: Fields, layout: Layout) -> tuple[Any, ...] | None:
+    """Returns the key under which stores of format 1 may hold the row: with its cells read by their names alone."""
+    try:
+        record = _record(fields, Layout(order=layout.order)) if text else None
+    except UsageError:
+        return None
+    return record and _key(text, record)
 
 
 def _as_resaved(metadata: Fields) -> dict[str, Any]:

@@ -26,21 +26,28 @@ class FileCalls:
         encoding: str | None = None,
         date_order: str | None = None,
         text_column: str | None = None,
+        template: str | None = None,
+        date_column: str | None = None,
+        user_column: str | None = None,
+        dry_run: bool = False,
         default_user: str | None = None,
         rewrite: Callable[[str], str] | None = None,
     ) -> ImportReport:
         """Imports files, or another system's store or export, and detects the format. A rerun adds only what is new.
 
         Args:
-            path: A file, a folder, a zip archive or a gzipped file. It is only read.
+            path: A file, a folder, or a zip, tar or gzip archive. It is only read.
             user_id, agent_id: The user and the agent of records that name none.
             encoding: The text's encoding, such as "cp1251", if it is not to be detected.
             date_order: "dmy", "mdy" or "ymd", for dates like 01/02/2024.
             text_column: The column or JSON field that has the text.
+            template: Instead of `text_column`: how to make a row's text from its columns, as in "{Unit}: {Fault}".
+            date_column, user_column: The column or JSON field that dates a row, and the one that names its user.
+            dry_run: Store nothing. The report then has a `preview` of the notes, and says how `tables` were read.
             default_user: Like `user_id`, but an agent's records stay the agent's alone.
             rewrite: A function that each text passes through before it is stored, such as a redactor.
-        Returns: Counts of the notes, each record that was `skipped` and why, and any `encodings` other than Unicode.
-        Raises: StorageError if the path can't be read; UsageError if it is inside the store.
+        Returns: Counts of the notes and of `undated` records, each that was `skipped` and why, and unusual `encodings`.
+        Raises: StorageError if the path can't be read; UsageError if it is inside the store, or no file could be read.
 
         >>> _ = Path("log.txt").write_text("The gate is open.")
         >>> memory.import_from("log.txt", user_id="ops")["added"]
@@ -56,6 +63,10 @@ class FileCalls:
             encoding=encoding,
             date_order=date_order,
             text_column=text_column,
+            template=template,
+            date_column=date_column,
+            user_column=user_column,
+            dry_run=dry_run,
             default_user=default_user,
             rewrite=rewrite,
         )

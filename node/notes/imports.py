@@ -16,9 +16,9 @@ from mnemule.crdt.edits import (
     Edit,
     Origin,
 )
-from mnemule.crdt.errors import UsageError
+from mnemule.crdt.errors import RefusedError, UsageError
 from mnemule.crdt.notes import Note
-from mnemule.crdt.ops import ID_BYTES
+from mnemule.crdt.ops import ID_BYTES, Kind
 from mnemule.crdt.packing import OP_MAX_BYTES
 from mnemule.node.base import arguments
 from mnemule.node.base.arguments import LABEL_MAX_BYTES, NOTE_MAX_BYTES
@@ -32,7 +32,7 @@ from mnemule.node.facts.loans import Loan, write_loan
 from mnemule.node.notes import oversize, sourced
 from mnemule.node.notes.corrections import Correction, correction, write_correction
 from mnemule.node.notes.records import GivenFact, GivenLoan, Record, derived_id
-from mnemule.trace.write.screened import Screened
+from mnemule.trace.write.screened import Screened, wordless
 from mnemule.trace.write.writer import Writer
 
 Outcome = Literal["added", "quarantined", "known", "kept", "corrected", "corrected and quarantined"]
@@ -40,25 +40,29 @@ Outcome = Literal["added", "quarantined", "known", "kept", "corrected", "correct
 EXPORTED_MAX_BYTES = OP_MAX_BYTES - 16 * 1024
 
 
-def check_record(node: Node, record: Record) -> Record:
+def check_record(node: Node, record: Record, dry_run: bool = False) -> Record:
     """Returns the record. Raises UsageError if it can't be stored, so that an importer can skip just that one."""
     edit = _edit_of(node, record)
-    if node.policy.pii == "block":
-        private(node, edit)
+    if node.policy.pii != "block":
+        return record
+    # The screen would record its refusal in the audit trail, and a dry run writes nothing.
+    if dry_run and (kinds := privacy.kinds_in(edit)):
+        raise RefusedError(f"it holds personal data or a secret ({', '.join(kinds)}), which pii='block' refuses")
+    private(node, edit)
     return record
 
 
 def for_this_project(node: Node, record: Record) -> Record:
     """Returns the record, under an id of this project's own if another project has taken the one that it came with."""
     project = node.policy.writes_to
-    own = record._replace(id=derived_id(record.id.hex(), project), loan=None)
+    own = record._replace(id=derived_id(record.id.hex(), project), loan=None, replaced_by=None)
     with node.store.read() as views:
         taken = views.sound_note(record.id)
         is_anothers = taken is not None and taken.origin.project not in (None, project)
         return own if is_anothers or sourced.is_known(views, own.id) else record
 
 
-def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
+def import_records(node: Node, records: Sequence[Record], dry_run: bool = False) -> list[Outcome]:
     """Adds the records that are new, and corrects the notes of the others. It undoes no edit, deletion or erasure."""
     first = {record.corrects or record.id: place for place, record in reversed(list(enumerate(records)))}
     outcomes: list[Outcome] = ["known"] * len(records)
@@ -82,21 +86,34 @@ def import_records(node: Node, records: Sequence[Record]) -> list[Outcome]:
             corrections[place] = found
         else:
             outcomes[place] = found
-    stating = _stated(node, [records[place] for place in fresh])
+    new_records = [records[place] for place in fresh]
+    if dry_run:
+        foreseen = {place: _added(edit) for place, edit in zip(fresh, as_stored(node, new_records), strict=True)}
+        foreseen |= {place: _corrected(found) for place, found in corrections.items()}
+        return [foreseen.get(place, outcome) for place, outcome in enumerate(outcomes)]
+    stating = _stated(node, new_records)
 
     def write(writer: Writer) -> dict[int, Outcome]:
         written: dict[int, Outcome] = {}
         fleet = node.fleet()
         for place, stated in zip(fresh, stating, strict=True):
             if _add(writer, fleet, records[place], stated):
-                written[place] = "quarantined" if stated.edit.flags else "added"
+                written[place] = _added(stated.edit)
         for place, found in corrections.items():
             if write_correction(writer, found):
-                written[place] = "corrected and quarantined" if found.stated.edit.flags else "corrected"
+                written[place] = _corrected(found)
         return written
 
     written = node.write(write) if fresh or corrections else {}
     return [written.get(place, outcome) for place, outcome in enumerate(outcomes)]
+
+
+def _added(edit: Screened) -> Outcome:
+    return "quarantined" if edit.flags else "added"
+
+
+def _corrected(found: Correction) -> Outcome:
+    return "corrected and quarantined" if found.stated.edit.flags else "corrected"
 
 
 def _add(writer: Writer, fleet: bytes, record: Record, stated: Stated) -> bool:
@@ -109,20 +126,30 @@ def _add(writer: Writer, fleet: bytes, record: Record, stated: Stated) -> bool:
     oversize.write_parts(writer, op, user_id, op, others)
     if stated.loan:
         write_loan(writer, op, user_id, op, stated.loan)
+    if record.replaced_by and record.replaced_by != record.id:
+        writer.follow(op, user_id, Kind.REPLACE, wordless(), sources=(record.replaced_by,))
     return True
+
+
+def as_stored(node: Node, records: Sequence[Record]) -> list[Screened]:
+    """Returns the records as the screen passes them. An exported note has its site already, or never had one."""
+    passed: list[Screened] = []
+    for is_exported, group in itertools.groupby(records, lambda record: record.is_exported):
+        pairs = ((record, _edit_of(node, record)) for record in group)
+        edits = [privacy.without_secrets(edit) if record.is_chat else edit for record, edit in pairs]
+        passed += screened(node.with_policy(site=None) if is_exported else node, edits)
+    return passed
 
 
 def _stated(node: Node, records: list[Record]) -> list[Stated]:
     """Returns the records as they are to be written: screened, and with their facts."""
-    edits = [_edit_of(node, record) for record in records]
-    edits = [privacy.without_secrets(edit) if each.is_chat else edit for each, edit in zip(records, edits, strict=True)]
     stating = list[Stated]()
 
     def conversation(pair: tuple[Record, Screened]) -> object:
         record, edit = pair
         return record.infer, edit.origin[:3], record.project, record.is_in_order or record.id
 
-    for _, group in itertools.groupby(zip(records, screened(node, edits), strict=True), conversation):
+    for _, group in itertools.groupby(zip(records, as_stored(node, records), strict=True), conversation):
         said, plain = zip(*group, strict=True)
         if said[0].loan:
             stating.append(_with_its_loan(node, said[0].loan, plain[0]))

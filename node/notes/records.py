@@ -51,6 +51,7 @@ class Record(NamedTuple):
     episodic: bool = False
     trials: tuple[int, int] = (0, 0)  # Successes and failures.
     loan: GivenLoan | None = None
+    replaced_by: bytes | None = None  # The id of the note that replaces it, which need not be here yet.
     is_in_order: bool = True  # Whether it was said after the record before it, to which a "she" may then refer.
     is_chat: bool = False  # Nobody typed it for keeping, so its secrets are redacted.
     is_exported: bool = False  # It is a note of another store, and so may be as large as any that a store can hold.

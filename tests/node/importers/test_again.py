@@ -39,7 +39,7 @@ def bodies(memory):
 
 
 def changes(report):
-    return {key: count for key, count in report.items() if count}
+    return {key: count for key, count in report.items() if count and key != "undated"}
 
 
 def dose(ml):

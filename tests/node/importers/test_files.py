@@ -48,7 +48,7 @@ REFUSED = {
     "notes.log": (b"Some words.\n", "unknown format"),
     "noise.txt": (bytes(range(256)) * 4, "unknown format"),
     "words.json": (b"Some words.\n", "line 1: not valid JSON"),
-    "book.xlsx": (zipped({"xl/workbook.xml": "<x/>"}), "save it as CSV"),
+    "book.ods": (zipped({"content.xml": "<x/>"}), "save it as .xlsx or CSV"),
     "cut.zip": (zipped({"a.txt": "One."})[:40], "can't read it"),
     "flipped.zip": (zipped({"a.txt": "One."}, zipfile.ZIP_STORED).replace(b"One.", b"Two."), "CRC"),
     "bzip2.zip": (zipped({"a.txt": "One."}, zipfile.ZIP_BZIP2), "unpack the archive first"),

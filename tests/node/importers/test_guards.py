@@ -18,7 +18,7 @@ def exported(memory, path):
 def test_the_report_counts_what_was_held_and_a_blocked_record_costs_only_itself(node, tmp_path):
     report = (memory := node("a", pii="block")).import_from(saved(tmp_path / "in.jsonl", MIXED), "u")
     (skip,) = report.pop("skipped")
-    assert report == {"added": 2, "known": 0, "quarantined": 1, "blocked": 1}
+    assert report == {"added": 2, "known": 0, "quarantined": 1, "blocked": 1, "undated": 2}
     assert (skip["line"], skip["reason"]) == (
         3,
         "it holds personal data or a secret (email), which pii='block' refuses",

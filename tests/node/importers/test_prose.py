@@ -95,10 +95,11 @@ def test_front_matter_is_yaml_whose_values_stay_text(node, tmp_path):
     assert [note["metadata"] for note in notes(memory)] == [expected]
 
 
-@pytest.mark.parametrize(("lines", "complaint"), [("a: b\nc: [d}", "YAML .line 3"), ("a: &x [b]\nc: [*x]", "alias")])
-def test_bad_front_matter_is_named(node, tmp_path, lines, complaint):
-    with pytest.raises(UsageError, match=complaint):
-        node("a").import_from(saved(tmp_path / "a.md", f"---\n{lines}\n---\nOil it."), "u")
+@pytest.mark.parametrize("value", ["[d}", "[*x]", "&x [b]", '"half quoted" words', "{a"])
+def test_a_property_that_cannot_be_read_keeps_its_text_and_costs_no_other(node, tmp_path, value):
+    memory = node("a")
+    memory.import_from(saved(tmp_path / "a.md", f"---\na: b\nc: {value}\nuser_id: ines\n---\nOil it."), "u")
+    assert [note["metadata"] for note in notes(memory, "ines")] == [{"file": "a.md", "a": "b", "c": value}]
 
 
 @pytest.mark.parametrize("value", ["#pump #north", "Bay #3", "Re: oil", "[[Pump 3]]", "{{date}}", "@ines", "*now*"])

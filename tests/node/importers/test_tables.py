@@ -58,8 +58,7 @@ def test_every_way_to_save_a_table_gives_the_same_notes(node, tmp_path):
     [
         (dated("03/04/2024", "01/02/2024"), "'03/04/2024' on line 2 is ambiguous", {"date_order": "mdy"}),
         (dated("15/03/2024", "01/02/2024") + "Late.,u,3/15/2024,1\n", "has both", {"date_order": "dmy"}),
-        (CLEAN.replace("text", "Notiz"), "Line 1 has: Notiz, user_id", {"text_column": "notiz"}),
-        ("Notes\nwhat,kind\nOil it.,note\nShut it.,task\n", "no column is named", {"text_column": "what"}),
+        ("date,level\n2024-03-15,4\n2024-03-16,5\n", "no column holds words", {"template": "Level {level}"}),
     ],
 )
 def test_what_is_ambiguous_is_named_and_an_option_settles_it(node, tmp_path, content, message, option):
@@ -150,7 +149,7 @@ def test_spellings_of_one_instant(written):
     assert read_time(written).timestamp() == 1710498600
 
 
-@pytest.mark.parametrize("written", ["01/02/2024", "2024", "2024-02-30", "2024-03-15 10:30 EST", "soon", True, 1e400])
+@pytest.mark.parametrize("written", ["01/02/2024", "2024", "2024-02-30", "2024-03-15 10:30 CST", "soon", True, 1e400])
 def test_what_is_not_plainly_a_date_is_refused(written):
     with pytest.raises(UsageError, match="date"):
         read_time(written)

@@ -1,0 +1,139 @@
+"""Putting the lines of a PDF's pages together as paragraphs and headings. A PDF only says where its letters stand."""
+
+import itertools
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from mnemule.node.importers.passages import Outline, Passage, starts_with_a_date
+from mnemule.node.importers.text import tidy
+
+HEADING_MIN_RATIO = 1.15  # Of its letters' size to that of the body.
+HEADING_MAX_CHARS = 120
+# A gap of so many times the usual one between lines ends a paragraph.
+GAP_MIN_RATIO = 1.25
+# Without gaps to go by, a paragraph ends with the first sentence that ends a line beyond this length.
+PARAGRAPH_MAX_CHARS = 1200
+MARGIN_SHARE = 0.1
+_MARGIN_MAX_LINES = 2
+_LEADING_MAX_RATIO = 2.5  # Double spacing.
+_FULL_LINE_SHARE = 0.85
+_BULLET = re.compile(r"(?:[•◦▪■●‣·\uf000-\uf0ff]\s*|[-–*]\s+)")
+_NUMBERED = re.compile(r"\(?(?:\d{1,3}|[a-z])[.)]\s")
+_PAGE_NUMBER = re.compile(
+    r"(?:\b(?:page|seite|página|pagina|p\.) ?\d+|^[-– ]*\d{1,4}(?=[-– ]*$|\s?/|\sof))(?: ?(?:of|von|de|sur|/) ?\d+)?",
+    re.I,
+)
+_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]")
+_BREAK_HYPHENS = ("\ufffe", "\x02", "\xad")  # As the library gives a hyphen that breaks a word at a line's end.
+
+
+class Line(NamedTuple):
+    text: str
+    left: float
+    right: float
+    bottom: float
+    size: float
+
+
+class Page(NamedTuple):
+    number: int
+    height: float
+    has_a_picture: bool
+    lines: list[Line]
+    remarks: list[str]
+
+
+def passages(pages: Callable[[], Iterable[Page]]) -> Iterator[Passage]:
+    """Yields the paragraphs, each with its page's number. A running header or footer is kept the first time only."""
+    sizes: Counter[float] = Counter()
+    for page in pages():
+        for line in page.lines:
+            sizes[line.size] += len(line.text)
+    body_size = max(sizes, key=lambda size: (sizes[size], -size), default=0)
+    outline = Outline()
+    running: set[str] = set()
+    for page in pages():
+        for lines in _paragraphs(list(_without_furniture(page, running))):
+            text = _joined(lines)
+            is_large = lines[0].size >= HEADING_MIN_RATIO * body_size > 0
+            if is_large and len(text) <= HEADING_MAX_CHARS and not text.endswith("."):
+                # Larger letters make an outer heading. No PDF has a thousand points to a line.
+                yield from outline.heading(None, max(1000 - round(lines[0].size), 1), text, page=page.number)
+            else:
+                yield from outline.text(None, text, page=page.number)
+        for remark in page.remarks:
+            yield from outline.text(None, tidy(remark), page=page.number)
+    yield from outline.close()
+
+
+def _without_furniture(page: Page, running: set[str]) -> Iterator[Line]:
+    """Yields a page's lines without its number, and without what stood in the margin of an earlier page too."""
+    heights = sorted(line.bottom for line in page.lines)
+    outermost = {*heights[:_MARGIN_MAX_LINES], *heights[-_MARGIN_MAX_LINES:]} if len(heights) > 1 else set()
+    for line in page.lines:
+        is_in_margin = not MARGIN_SHARE * page.height < line.bottom < (1 - MARGIN_SHARE) * page.height
+        if not (is_in_margin and line.bottom in outermost) or starts_with_a_date(line.text):
+            yield line
+            continue
+        words = _PAGE_NUMBER.sub("", line.text).strip(" -–|·")
+        mark = f"{line.bottom:.0f} {words}"
+        if words and mark not in running:
+            yield line
+        running.add(mark)
+
+
+def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
+    steps = Counter(round(_step(above, line), 1) for above, line in itertools.pairwise(lines))
+    leading = min((step for step in steps if 0.8 <= step <= _LEADING_MAX_RATIO), default=_LEADING_MAX_RATIO)
+    widest = max((line.right - line.left for line in lines), default=0)
+    paragraph: list[Line] = []
+    chars = 0
+    for line in lines:
+        if paragraph and _ends(paragraph[-1], line, leading, widest, chars):
+            yield paragraph
+            paragraph, chars = [], 0
+        paragraph.append(line)
+        chars += len(line.text)
+    if paragraph:
+        yield paragraph
+
+
+def _step(above: Line, line: Line) -> float:
+    """Returns how far a line stands below another, in heights of a line."""
+    return (above.bottom - line.bottom) / max(above.size, line.size, 1)
+
+
+def _ends(above: Line, line: Line, leading: float, widest: float, chars: int) -> bool:
+    """Returns whether a paragraph of so many characters ends between two lines."""
+    if above.text.endswith(_BREAK_HYPHENS):
+        return False
+    if _BULLET.match(line.text) or max(above.size, line.size) >= HEADING_MIN_RATIO * min(above.size, line.size) > 0:
+        return True
+    is_finished = bool(_SENTENCE_END.search(above.text[-8:]))
+    is_short = above.right - above.left < _FULL_LINE_SHARE * widest
+    if (is_finished or is_short) and _NUMBERED.match(line.text):
+        return True
+    if starts_with_a_date(line.text) and (is_finished or is_short or starts_with_a_date(above.text)):
+        return True
+    step = _step(above, line)
+    if step < -0.5:  # The next column.
+        return is_finished
+    return step > GAP_MIN_RATIO * leading or (is_finished and (is_short or chars > PARAGRAPH_MAX_CHARS))
+
+
+def _joined(lines: list[Line]) -> str:
+    pieces = [lines[0].text]
+    for above, line in itertools.pairwise(lines):
+        if above.text.endswith(_BREAK_HYPHENS):
+            pieces[-1] = pieces[-1][:-1] + ("" if line.text[0].islower() else "-")
+        elif not (_UNSPACED.match(above.text[-1]) and _UNSPACED.match(line.text)):
+            pieces.append(" ")
+        pieces.append(line.text)
+    text = _LIGATURE.sub(lambda letters: unicodedata.normalize("NFKC", letters[0]), "".join(pieces))
+    text = text[bullet.end() :] if (bullet := _BULLET.match(text)) else text
+    return tidy(re.sub("[\ufffe\x02]", "-", text))

@@ -1,0 +1,54 @@
+"""The text of a row's note: one cell, several cells under their columns' titles, or the caller's template."""
+
+from mnemule.node.importers.cells import is_missing, says_nothing
+from mnemule.node.importers.layouts import Layout
+from mnemule.node.importers.packed_data import without_packed_data
+from mnemule.node.importers.shapes import KNOWN_NAMES, Fields, joined_pieces, value_at
+from mnemule.node.importers.templates import filled_in
+from mnemule.node.importers.text import tidy
+from mnemule.node.importers.text_columns import WHOLE_TEXT_NAMES
+from mnemule.node.importers.vocabulary import plain_name
+
+# A cell this short is a label as well, such as a kind of fault, so it also stays in the metadata to be counted by.
+LABEL_MAX_CHARS = 100
+
+
+def text_of(fields: Fields, main: str | None, layout: Layout) -> tuple[str, list[str]]:
+    """Returns a row's text, and the columns that it uses up, which are left out of the metadata."""
+    if layout.template:
+        return tidy(filled_in(layout.template, lambda name: _shown(value_at(fields, name), name))), []
+    if layout.whole_row:
+        names = (name for name in fields if name not in (layout.date, layout.clock))
+        cells = {name: _shown(fields[name], name) for name in names if plain_name(name) not in KNOWN_NAMES - {"id"}}
+        return "; ".join(_titled(name, cell, layout) for name, cell in cells.items() if cell), []
+    is_a_message = "role" in fields
+    main_text = _said(value_at(fields, main or layout.main_names[0]), is_a_message)
+    if main_text and (main is None or plain_name(main) in WHOLE_TEXT_NAMES or layout.separator is None):
+        return main_text, []
+    texts = {name: _said(value, is_a_message) for name, value in fields.items() if name == main or name in layout.prose}
+    texts = {name: text for name, text in texts.items() if text}
+    spent = [name for name, text in texts.items() if len(text) > LABEL_MAX_CHARS]
+    if len(texts) == 1:
+        return "".join(texts.values()), spent
+    return "\n".join(_titled(name, text, layout) for name, text in texts.items()), spent
+
+
+def _said(value: object, is_a_message: bool) -> str:
+    """Returns the words in a field. In a conversation, "none" or "?" is an answer like any other."""
+    text = tidy(without_packed_data(joined_pieces(value)))
+    return "" if says_nothing(text) and not is_a_message else text
+
+
+def _shown(value: object, name: str) -> str:
+    if is_missing(value, name):
+        return ""
+    if isinstance(value, list) and all(isinstance(each, str | int | float) for each in value):
+        return ", ".join(map(str, value))
+    return without_packed_data(joined_pieces(value) if isinstance(value, list | dict) else str(value))
+
+
+def _titled(name: str, text: str, layout: Layout) -> str:
+    title = layout.titles.get(name, name)
+    if not title:
+        return text
+    return f"{title} {text}" if title.endswith(("?", ":", "？", "：")) else f"{title}: {text}"
