@@ -33,26 +33,28 @@ def names(text):
 TEXT, FIGURES, OPERATOR, WRITES = "text", "figures", "operator", "writes"
 CALLS = {
     TEXT: names("""search, get, get_all, history, conflicts, facts, context, about, timeline, audit, enrich, log, diff,
-        blame, prove, export, advise, scratchpad"""),
-    FIGURES: names("""complete_id, owner, users, status, verify, digest, root, rules, checkpoints, branches,
+        blame, prove, export, advise, scratchpad, ask, changes, deleted, faults"""),
+    FIGURES: names("""count, complete_id, owner, users, status, verify, digest, root, rules, checkpoints, branches,
         audit_trail, guards, projects, route, record_event, feedback"""),
     OPERATOR: names("quarantined, sandboxed"),
     WRITES: names("""add, update, delete, delete_all, erase, retain, reset, sync, import_from, assert_fact,
         retract_fact, add_rule, remove_rule, quarantine, release, promote, record_denial, checkpoint, drop_checkpoint,
         branch, merge, drop_branch, backup, reindex, fleet_key, export_key, join, rotate_key, close, from_config,
-        in_project, set_guards, learn, update_scratchpad, clear_scratchpad, delete_project, consolidate"""),
+        in_project, set_guards, learn, update_scratchpad, clear_scratchpad, delete_project, consolidate,
+        restore, settle_fact"""),
 }
 COMMANDS = {
     TEXT: names("""search, list, show, history, conflicts, facts, context, about, timeline, audit, log, diff, blame,
-        prove, export, advise, scratchpad, hook"""),
-    FIGURES: names("status, verify, root, rule list, trail, guards, project list, project route, record, feedback"),
+        prove, export, advise, scratchpad, hook, ask, changes, deleted, faults"""),
+    FIGURES: names("""status, verify, root, rule list, trail, guards, project list, project route, record, feedback,
+        count"""),
     OPERATOR: names("quarantine list, sandboxed"),
     # `enrich` prints counts. What it sends to a model is driven through the call.
     WRITES: names("""init, join, key export, key rotate, sync, add, update, delete, erase, assert, retract, rule add,
         rule remove, enrich, checkpoint, branch, merge, check-proof, learn, project delete, project detect, consolidate,
         quarantine add, quarantine release, promote, backup, retain, reindex, run, import, mcp, setup, serve, demo, sim,
         plugin disable, plugin enable, plugin grant, plugin list, plugin revoke, api-key create, api-key list,
-        api-key revoke"""),
+        api-key revoke, restore, model fetch, model export"""),
 }
 TOOLS = {
     TEXT: names(
@@ -65,19 +67,22 @@ TOOLS = {
 }
 ROUTES = {
     TEXT: names("""GET /memories, GET /memories/{memory_id}, GET /memories/{memory_id}/history, POST /search,
-        POST /context, GET /facts, GET /about, GET /timeline, GET /audit/{item_id}, GET /conflicts"""),
-    FIGURES: names("GET /entities, GET /users, GET /status, GET /metrics, GET /whoami, GET /health, GET /trail"),
-    OPERATOR: names("GET /quarantine, GET /sandbox"),
+        POST /context, GET /facts, GET /about, GET /timeline, GET /audit/{item_id}, GET /conflicts,
+        GET /changes, GET /deleted, POST /ask, POST /faults"""),
+    FIGURES: names("""GET /entities, GET /users, GET /status, GET /metrics, GET /whoami, GET /health, GET /trail,
+        GET /overview, GET /sync, POST /count"""),
+    OPERATOR: names("GET /quarantine, GET /sandbox, POST /export"),
     WRITES: names("""POST /memories, PUT /memories/{memory_id}, DELETE /memories/{memory_id}, DELETE /memories,
         DELETE /entities/{entity_type}/{entity_id}, POST /facts, DELETE /facts/{fact_id}, POST /conflicts/resolve,
         POST /erase, POST /configure, POST /reset, POST /quarantine/{memory_id}, POST /quarantine/{memory_id}/release,
-        POST /sandbox/{memory_id}/promote"""),
+        POST /sandbox/{memory_id}/promote, POST /memories/{memory_id}/restore, POST /sync"""),
 }
 TABLES = {Python: CALLS, CommandLine: COMMANDS, Mcp: TOOLS, Rest: ROUTES}
 CLOSED_TO_TIED_CALLERS = names("rules, add_rule, GET /status, GET /metrics")
 
 # A call gets those of these that it has parameters for: once as they are, and once with each variant.
-QUESTION = PLACE | {"query": "pump shed", "entity": "pump 3", "situation": FAULT, "text": FAULT, "since": "2001-01-01"}
+QUESTION = PLACE | {"query": "pump shed", "question": "Which shed is pump 3 in?"}
+QUESTION |= {"entity": "pump 3", "situation": FAULT, "text": FAULT, "since": "2001-01-01"}
 QUESTION |= {"success": True, "worked": True, "wait": True}
 VARIANTS = (
     {"history": True, "show_expired": True, "explain": True, "as_json": True},
@@ -96,8 +101,11 @@ def write_everything(memory, word, tail="", **scope):
     event = memory.record_event("observation", f"pump shed {word}.{tail}", **scope)["id"]
     lesson = memory.learn(FAULT, f"drain the {word}.{tail}", **scope)["id"]
     memory.update_scratchpad(note=f"check the {word}.{tail}", **scope)
+    broken = add(memory, f"Winch {len(word)} broke down, says the {word}.{tail}", **scope)
+    deleted = add(memory, f"Never mind the {word}.{tail}", **scope)
+    memory.delete(deleted)
     facts = memory.facts(**scope, history=True)
-    return [note, factless, event, lesson, *(fact["id"] for fact in facts if fact["note_id"] == note)]
+    return [note, factless, broken, event, lesson, *(fact["id"] for fact in facts if fact["note_id"] == note)]
 
 
 def fill(node, stick, tmp_path):
@@ -138,7 +146,8 @@ def questions(name, parameters, ids, files):
     question["limit"] = 20 if name == "advise" else 200
     asked = [question | variant for variant in ({}, *VARIANTS) if not variant or parameters & variant.keys()]
     if name == "export":
-        asked = [dict.fromkeys(("path", "file"), next(files).with_suffix(suffix)) for suffix in (".md", ".csv")]
+        targets = [next(files).with_suffix(suffix) for suffix in (".md", ".csv")]
+        asked = [question | {"path": target, "file": target} for target in targets]
     if parameters & ID_PARAMETERS:
         asked = [question, question | VARIANTS[0] | VARIANTS[2]]
         asked = [each | dict.fromkeys(ID_PARAMETERS, item) for each in asked for item in ids]
