@@ -33,6 +33,7 @@ class Document(NamedTuple):
     labels: tuple[str, ...] = ()  # Its metadata values. Short ones are searched as words.
     node: bytes = b""  # The id of the node where it was made.
     pinned: bool = False
+    circle: bytes = b""
 
 
 class Source(Protocol):
@@ -78,9 +79,17 @@ class Visibility(NamedTuple):
     project: str | None = None  # None matches any.
     or_no_project: bool = False  # With a project, whether the notes that are in none match too.
     since_ms: int | None = None  # Notes said earlier are left out.
+    circle: bytes | None = None  # None matches any.
 
 
-NamedNodes = tuple[tuple[str, bytes], ...]  # The nodes that a query names: each one's name, and its id.
+class Indexed(NamedTuple):
+    """What the index needs to know of a note to compare it with others."""
+
+    key: int
+    text: str
+    time_ms: int
+    order: int
+    site: str | None
 
 
 class Hit(NamedTuple):

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, PINNED, TEXT, Edit, Origin, read_edit
+from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, PINNED, SITE, TEXT, Edit, Origin, read_edit
 from mnemule.crdt.notes import Note, last_day, said_ms
 from mnemule.crdt.ops import Kind, Op
 from mnemule.crdt.sight import has_readers
 from mnemule.palace.index import SEAL_MIN_ENTRIES
-from mnemule.palace.source import NEUTRAL_IMPORTANCE, Document, Scope
+from mnemule.palace.source import NEUTRAL_IMPORTANCE, Document, Indexed, Scope
 from mnemule.trace.log.op_log import Log
 from mnemule.trace.views.note_views import Views
 
@@ -115,12 +115,33 @@ class TraceSource:
                 yield keyed
 
 
+def key_of(views: Views, note: Note) -> int:
+    return views.creations(note.id)[0][0]
+
+
+def indexed(key: int, note: Note) -> Indexed:
+    return Indexed(key, note.text, note.said_ms, note.add.claims.stamp, site_of(note))
+
+
+def site_of(note: Note) -> str | None:
+    site = note.value(SITE) if SITE in note.versions else None
+    return site.casefold() if isinstance(site, str) else None
+
+
+def searched_text(note: Note) -> str:
+    """Returns all that a note can be found by, a line each: its text, its metadata values and its speaker."""
+    return "\n".join([note.text, *_labels_of(_registers(note)), note.origin.actor_id or ""])
+
+
+def _registers(note: Note) -> dict[str, Any]:
+    return {name: note.value(name) for name in note.versions}
+
+
 def _of_note(note: Note) -> Document:
-    registers = {name: note.value(name) for name in note.versions}
-    return _document(note.add, note.id, note.origin, registers, note.sandboxed)
+    return _document(note.add, note.id, note.origin, _registers(note), note.sandboxed)
 
 
-def labels_of(registers: Mapping[str, Any]) -> tuple[str, ...]:
+def _labels_of(registers: Mapping[str, Any]) -> tuple[str, ...]:
     """Returns a note's metadata values that are searched as words: texts, lists of texts, and long whole numbers."""
     found = []
     for name in sorted(registers):
@@ -150,7 +171,7 @@ def _document(add: Op, note_id: bytes, origin: Origin, registers: Mapping[str, A
         importance if type(importance) is int else NEUTRAL_IMPORTANCE,
         origin.project,
         sandboxed,
-        labels_of(registers) if len(registers) > 1 else (),
+        _labels_of(registers) if len(registers) > 1 else (),
         add.chain.node,
         registers.get(PINNED) is True,
     )

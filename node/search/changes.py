@@ -1,57 +1,62 @@
-"""Tells which later note probably changes an earlier one, where no fact says so."""
+"""What changes what, with no question asked: the older notes that a new one may replace, and the notes that hold now.
 
-from collections.abc import Callable
+Call these with no snapshot open.
+"""
+
+from collections.abc import Iterable
 
 from mnemule.crdt.notes import Note
 from mnemule.node.core import items, lookup
-from mnemule.node.core.change_signs import shows_change
-from mnemule.node.core.index_source import TraceSource
+from mnemule.node.core.index_source import TraceSource, indexed, key_of
 from mnemule.node.core.node import Node
+from mnemule.node.core.replacements import replacement_of
+from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.results import Item
-from mnemule.node.search.bearing import indexed
+from mnemule.node.search.hits import query_of
+from mnemule.node.search.likely_changes import closeness, closest_first, is_same_matter
+from mnemule.node.search.succession import Succession
 from mnemule.palace.rank.finder import Finder
-from mnemule.palace.rank.relatives import Relative
-from mnemule.palace.source import Scope, Visibility
-from mnemule.trace.views.note_views import Views
+from mnemule.palace.source import Scope
 
-Keyed = tuple[int, Note]
-
-CHANGE_BAR = 0.55
-REPLACE_BAR = 0.45
-
-
-def later_change(
-    finder: Finder, views: Views, old: Keyed, question: str, is_wanted: Callable[[Note], bool]
-) -> Keyed | None:
-    """Returns the later note that probably changes this one in what the question asks about, or None."""
-    for relative in sorted(finder.relatives(indexed(*old), True, question), key=_closeness, reverse=True):
-        if _closeness(relative) < CHANGE_BAR:
-            break
-        note = views.note_of(relative.key)
-        if note and is_wanted(note) and shows_change(note.text):
-            return relative.key, note
-    return None
+# Lower than the bar for a guess, since whoever wrote the new note decides.
+SUGGESTION_BAR = 0.4
 
 
 def may_replace(node: Node, note_id: str, limit: int = 3) -> list[Item]:
-    """Returns the few older notes of the same user that this one may replace, the likeliest first.
-
-    Call it with no snapshot open.
-    """
+    """Returns the few older notes of the same user that this one may replace, the likeliest first."""
     node.log.palace.await_recent_vectors()
     with node.store.read() as views:
         new = lookup.live(views, note_id, node.sight())
-        sight = lookup.sight_today(node, views, new.origin.agent_id)
+        knowledge = Knowledge(node, views, agent_id=new.origin.agent_id)
         scope = Scope(new.origin.user_id) if new.origin.user_id else Scope(*new.origin[:3])
-        finder = node.log.palace.finder(TraceSource(views), Visibility(scope, None))
-        relatives = finder.relatives(indexed(views.creations(new.id)[0][0], new), later=False)
-        close = [each for each in sorted(relatives, key=_closeness, reverse=True) if _closeness(each) >= REPLACE_BAR]
+        relatives = _finder(knowledge, scope).relatives(indexed(key_of(views, new), new), later=False)
+        close = (each for each in closest_first(relatives) if closeness(each) >= SUGGESTION_BAR or each.is_telling)
         notes = filter(None, (views.note_of(each.key) for each in close))
-        older = [note for note in notes if sight.admits(note) and note.origin.user_id == new.origin.user_id]
-        return [items.item(views.log, note) for note in older[:limit]]
+        older = [note for note in notes if knowledge.sight.admits(note) and is_same_matter(note, new)]
+        standing = [note for note in older if not replacement_of(views, note, knowledge.sight)]
+        return [items.item(views.log, note) for note in standing[:limit]]
 
 
-def _closeness(relative: Relative) -> float:
-    if relative.cosine is None:
-        return 2 * relative.overlap
-    return relative.cosine + 0.3 * relative.overlap + 0.5 * (relative.cosine_with_question or 0)
+def successors(node: Node, user_id: str, note_ids: Iterable[str]) -> dict[str, Item]:
+    """Returns, for each of these notes of a user that no longer holds, the note that holds now."""
+    node.log.palace.await_recent_vectors()
+    with node.store.read() as views:
+        knowledge = Knowledge(node, views)
+
+        def is_wanted(note: Note) -> bool:
+            return knowledge.sight.admits(note) and note.origin.user_id == user_id
+
+        succession = Succession(knowledge, _finder(knowledge, Scope(user_id)), is_wanted)
+        found = {}
+        for note_id in note_ids:
+            if note := lookup.find(views, note_id, knowledge.sight):
+                latest = succession.replacement(note) or next(succession.heirs(knowledge.of_note(note)), note)
+                latest = next(iter(succession.guesses(key_of(views, latest), latest, None)), latest)
+                if latest.id != note.id:
+                    found[note_id] = items.item(views.log, latest)
+        return found
+
+
+def _finder(knowledge: Knowledge, scope: Scope) -> Finder:
+    visibility = query_of(knowledge.node, "any note", scope).visibility
+    return knowledge.node.log.palace.finder(TraceSource(knowledge.views), visibility)

@@ -2,39 +2,40 @@
 
 import heapq
 import itertools
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
-from mnemule.crdt.assertions import Tense
 from mnemule.crdt.errors import UsageError, quoted
 from mnemule.crdt.notes import Note
-from mnemule.crdt.registers import Belief, Version
 from mnemule.node.base import arguments
 from mnemule.node.base.filters import Selection
 from mnemule.node.base.times import parse_ms
-from mnemule.node.base.windows import checked_order, window_of
+from mnemule.node.base.windows import ALL_TIME, Order, checked_order, window_of
 from mnemule.node.core import items, lookup
-from mnemule.node.core.index_source import TraceSource
+from mnemule.node.core.index_source import TraceSource, key_of, searched_text
 from mnemule.node.core.node import Node
 from mnemule.node.facts.knowledge import Knowledge, scope_holds
 from mnemule.node.results import Item, ScoreDetails
-from mnemule.node.search import changes, planner
+from mnemule.node.search import planner, things
 from mnemule.node.search.bearing import Bearing, Bearings
+from mnemule.node.search.fact_support import with_facts
 from mnemule.node.search.query import Query, parse
+from mnemule.node.search.succession import Succession
 from mnemule.palace.source import Hit, Scope
 from mnemule.palace.text.analysis import terms
 from mnemule.trace.views.note_views import Views
 
-Stated = list[tuple[Version, Belief]]
+# A note that fits the query's things badly waits for better ones, but only so many are read ahead of it.
+READ_AHEAD_MAX_NOTES = 100
+# In order of time, a hit that lacks some of the query's words must score this share of the best.
+CLOSE_SHARE = 0.75
+CLOSE_MAX_HITS = 200
 
-# Facts are weighed against this many of the palace's best hits. A note further down counts as unmatched.
-FUSED_HITS = 50
-ANSWER_WEIGHT = 1.0
-LIST_WEIGHT = 0.15  # One of many values says less than the only one.
-STEP_SHARE = 0.6
-NEARBY_WEIGHT = 0.1
-NOTES_MAX_PER_FACT = 3
+
+class _Found(NamedTuple):
+    hit: Hit
+    note: Note
 
 
 def query_of(
@@ -77,141 +78,168 @@ def search(node: Node, query: Query) -> Iterator["Search"]:
 
 
 class Search:
-    """One search in one snapshot: the index's hits, fused with what the facts say."""
+    """One search in one snapshot: the index's hits, fused with what the facts say, and what holds now put first."""
 
     def __init__(self, node: Node, views: Views, query: Query) -> None:
         self.knowledge = Knowledge(
             node, views, query.until_ms, show_expired=query.today is None, agent_id=query.scope.agent
         )
         self._views = views
-        self._followed: set[Belief] = set()
         self.query = query
         parsed = parse(query, self.knowledge)
-        self.terms = frozenset(parsed.wording.terms)
+        self._inquiry = parsed.inquiry
+        self._things = parsed.things
+        self.terms = frozenset(parsed.inquiry.wording.terms)
         self.plan = planner.plan(self.knowledge, query.scope, parsed)
+        self._looks_back = parsed.looks_back
         self._finder = node.log.palace.finder(TraceSource(views), query.visibility)
         self.corpus = self._finder.corpus
-        self._bearings = Bearings(self._finder, parsed.wording)
-        self._hits = self._finder.hits(parsed.wording, parsed.period)
+        self._bearings = Bearings(self._finder, parsed.inquiry)
+        self._is_wanted = _Wanted(self.knowledge, query)
+        self._succession = Succession(self.knowledge, self._finder, self._is_wanted)
+        self._hits = self._finder.hits(parsed.inquiry)
 
     def items(
         self, selection: Selection, floor: float = 0.0, explain: bool = False, order: object = None
     ) -> Iterator[Item]:
         """Yields the hits that the selection admits, best first, reading each only when asked. Call it only once.
 
-        With an `order`, it gives those that really bear on the query, by their time.
+        With an `order`, it gives those that really match the query, by their time.
         """
         order = checked_order(order)
-        found = self._current_first(itertools.takewhile(lambda hit: hit.score >= floor, self._fused()))
-        if order:
-            strong = (each for each in found if self._bearings.of(self._key(each[1]), each[1]).is_strong)
-            found = iter(
-                sorted(strong, key=lambda each: (each[1].said_ms, each[1].add.claims.stamp), reverse=order == "newest")
-            )
-        for hit, note, stated in found:
-            if selection.admits(item := self._item(note, stated, hit.score)):
+        hits = itertools.takewhile(lambda hit: hit.score >= floor, with_facts(self._views, self.plan, self._hits))
+        found = self._by_time(hits, order) if order else self._current_first(self._by_fit(hits), selection)
+        for hit, note in found:
+            if hit.score >= floor and selection.admits(item := self._item(note, hit.score)):
                 if explain:
                     item["score_details"] = _details(hit, floor)
                 yield item
 
     def bearing(self, item: Item) -> Bearing:
         """Returns what a note has in common with the query."""
-        return self._bearings.of(*self._keyed(item))
+        note = self._note_of(item)
+        return self._bearings.of(key_of(self._views, note), note)
 
     def bears_on(self, item: Item) -> bool:
         """Whether a note has enough in common with the query to be shown unasked, or to answer it."""
         return self.bearing(item).is_strong
 
     def changed_by(self, item: Item) -> Item | None:
-        """Returns the later note that probably changes this one, or None."""
-        found = changes.later_change(self._finder, self._views, self._keyed(item), self.query.text, self._is_wanted)
-        return self._item(found[1], self.knowledge.of_note(found[1]), item.get("score") or 0.0) if found else None
+        """Returns the later note that replaces this one or probably changes it, or None."""
+        note = self._note_of(item)
+        later = self._succession.replacement(note)
+        later = later or next(iter(self._succession.guesses(key_of(self._views, note), note, self._inquiry)), None)
+        return self._item(later, item.get("score") or 0.0) if later else None
 
-    def _item(self, note: Note, stated: Stated, score: float) -> Item:
-        item = items.item(self._views.log, note)
+    def _read(self, hits: Iterable[Hit]) -> Iterator[_Found]:
+        for hit in hits:
+            if (note := self._views.note_of(hit.key)) and self._is_wanted(note):
+                yield _Found(hit, note)
+
+    def _by_fit(self, hits: Iterable[Hit]) -> Iterator[_Found]:
+        """Yields the hits' notes, best first, with lower scores for those that aren't about the query's things."""
+        if not self._things:
+            yield from self._read(hits)
+            return
+        waiting: list[tuple[float, int, _Found]] = []
+        lowest = 1.0
+        for place, (hit, note) in enumerate(self._read(hits)):
+            while waiting and (-waiting[0][0] >= hit.score or len(waiting) > READ_AHEAD_MAX_NOTES):
+                found = heapq.heappop(waiting)[2]
+                lowest = found.hit.score
+                yield found
+            score = min(hit.score * things.fit(self._things, searched_text(note)), lowest)
+            heapq.heappush(waiting, (-score, place, _Found(_scored(hit, score), note)))
+        yield from (found for _, _, found in sorted(waiting))
+
+    def _current_first(self, ranked: Iterable[_Found], selection: Selection) -> Iterator[_Found]:
+        """Yields the notes, each after those that hold in its place. It guesses at those only for the first."""
+        given: set[bytes] = set()
+        may_guess = not self._looks_back
+        for hit, note in ranked:
+            if note.id in given:
+                continue
+            given.add(note.id)
+            successors = self._successors(note)
+            if may_guess and selection.admits(items.item(self._views.log, note)):
+                may_guess = False
+                latest = successors[0][1] if successors else note
+                guesses = self._succession.guesses(key_of(self._views, latest), latest, self._inquiry)
+                successors = [*(("change", guess) for guess in guesses), *successors]
+            for signal, successor in successors:
+                if successor.id not in given:
+                    given.add(successor.id)
+                    yield _Found(Hit(hit.key, hit.score, {signal: hit.score}), successor)
+            yield _Found(hit, note)
+
+    def _successors(self, note: Note) -> list[tuple[str, Note]]:
+        """Returns the notes that are known to hold in place of this one, each after the name of its signal."""
+        newer = None if self._looks_back else self._succession.replacement(note)
+        found = [("change", newer)] if newer else []
+        stated = self.knowledge.of_note(note)
+        heirs = self._succession.heirs(stated) if stated and not self.plan.question.looks_back else ()
+        # A note may state several facts, and the query may be about one that still holds.
+        return found + [("facts", heir) for heir in heirs if not self.terms.isdisjoint(terms(heir.text))]
+
+    def _by_time(self, hits: Iterable[Hit], order: Order) -> Iterator[_Found]:
+        """Yields, in order of time, the notes that have all of the query's words and those that come close."""
+        # A thing has many spellings, so its word is looked for in the note and only its number in the index.
+        kinds = {term for key in self._things for term in terms(key.rpartition(" ")[0])}
+        wording = self._inquiry.wording
+        needed = [term for term in wording.terms if term not in kinds and term not in wording.request_terms]
+        complete = self._finder.keys_with_all(needed)
+        chosen = _complete_or_close(hits, complete)
+        keys = self._finder.in_order_of_time(chosen)
+        for hit, note in self._read(map(chosen.__getitem__, reversed(keys) if order == "newest" else keys)):
+            is_about_them = not self._things or things.fit(self._things, searched_text(note)) >= things.ABBREVIATED
+            if is_about_them and (hit.key in complete or not self._bearings.of(hit.key, note).is_faint):
+                yield _Found(hit, note)
+
+    def _item(self, note: Note, score: float) -> Item:
+        item = items.item_in_sight(self._views, note, self.knowledge.sight)
         item["score"] = score
-        item["facts"], item["superseded"] = [], False
-        if stated:
+        item["facts"], item["superseded"] = [], "replaced_by" in item
+        if stated := self.knowledge.of_note(note):
             item["facts"] = list(map(self.knowledge.show, dict.fromkeys(belief for _, belief in stated)))
-            item["superseded"] = any(self._is_retired(*pair) for pair in stated)
+            item["superseded"] |= any(self._succession.is_retired(*pair) for pair in stated)
         return item
 
-    def _keyed(self, item: Item) -> tuple[int, Note]:
-        note = lookup.in_reach(self._views, item["id"], self.knowledge.sight)
-        return self._key(note), note
+    def _note_of(self, item: Item) -> Note:
+        return lookup.in_reach(self._views, item["id"], self.knowledge.sight)
 
-    def _key(self, note: Note) -> int:
-        return self._views.creations(note.id)[0][0]
 
-    def _fused(self) -> Iterator[Hit]:
-        if not (support := self._support()):
-            return self._hits
-        scale = 1 / (1 + max(support.values()))
-        best = {hit.key: hit for hit in itertools.islice(self._hits, FUSED_HITS)}
-        hits = [*best.values(), *(Hit(key, 0.0, {}) for key in support if key not in best)]
-        hits.sort(key=lambda hit: -min((hit.score + support.get(hit.key, 0.0)) * scale, 1.0))
-        fused = (_fuse(hit, support.get(hit.key, 0.0), scale) for hit in hits)
-        rest = (_fuse(hit, 0.0, scale) for hit in self._hits if hit.key not in support)
-        return heapq.merge(fused, rest, key=lambda hit: -hit.score)
+class _Wanted(NamedTuple):
+    """Tells whether the log shows a note as live and in scope. The index is only a view, and may be behind."""
 
-    def _support(self) -> dict[int, float]:
-        """Returns, by note key, how strongly the facts speak for each note."""
-        plan = self.plan
-        weights = defaultdict[bytes, float](float)
-        if not plan.answers and not plan.nearby:
-            return {}
-        direct = all(ground.says.single for known in plan.answers for ground in known.grounds)
-        weight = ANSWER_WEIGHT if direct else LIST_WEIGHT
-        backed = [(ground, weight) for known in plan.answers[-FUSED_HITS:] for ground in known.grounds]
-        backed += [(ground, weight * STEP_SHARE) for known in plan.steps for ground in known.grounds]
-        backed += [(belief, NEARBY_WEIGHT * rank) for belief, rank in plan.nearby]
-        for belief, share in backed:
-            for version in belief.versions[-NOTES_MAX_PER_FACT:]:
-                weights[version.note] = max(weights[version.note], share)
-        return {made[0][0]: share for note, share in sorted(weights.items()) if (made := self._views.creations(note))}
+    knowledge: Knowledge
+    query: Query
 
-    def _current_first(self, hits: Iterator[Hit]) -> Iterator[tuple[Hit, Note, Stated]]:
-        """Yields the hits' notes.
-
-        One whose fact is retired follows the note with the current value, if that matches too.
-        """
-        given: set[bytes] = set()
-        for hit in hits:
-            note = self._views.note_of(hit.key)
-            if note and note.id not in given and self._is_wanted(note):
-                given.add(note.id)
-                stated = self.knowledge.of_note(note)
-                for successor in self._successors(stated) if stated and not self.plan.question.looks_back else ():
-                    if successor.id not in given and not self.terms.isdisjoint(terms(successor.text)):
-                        given.add(successor.id)
-                        by_facts = Hit(hit.key, hit.score, {"facts": hit.score})
-                        yield by_facts, successor, self.knowledge.of_note(successor)
-                yield hit, note, stated
-
-    def _is_wanted(self, note: Note) -> bool:
-        """Whether the log shows a note as live and in scope. The index is only a view, and may be behind."""
-        if not self.query.window.holds(note.said_ms):
+    def __call__(self, note: Note) -> bool:
+        query = self.query
+        if query.window != ALL_TIME and not query.window.holds(note.said_ms):
             return False
-        return self.knowledge.sight.admits(note) and scope_holds(self.query.scope, note.origin[:3])
+        return self.knowledge.sight.admits(note) and scope_holds(query.scope, note.origin[:3])
 
-    def _successors(self, stated: Stated) -> Iterator[Note]:
-        for version, belief in stated:
-            if self._is_retired(version, belief) and (heir := self._heir(belief)):
-                successor = self._views.note(heir.versions[-1].note)
-                if successor and self._is_wanted(successor):
-                    yield successor
 
-    def _heir(self, belief: Belief) -> Belief | None:
-        """Returns the belief that now holds in place of a retired one, or None if an earlier hit has led to it."""
-        while belief not in self._followed:
-            self._followed.add(belief)
-            if self.knowledge.holds(belief):
-                return belief
-            belief = belief.retired_by or belief
-        return None
+def _complete_or_close(hits: Iterable[Hit], complete: set[int]) -> dict[int, Hit]:
+    """Returns, by key, the hits that are among the complete ones or that score nearly as well as the best."""
+    chosen: dict[int, Hit] = {}
+    unseen, bar = len(complete), 0.0
+    for place, hit in enumerate(hits):
+        bar = bar or CLOSE_SHARE * hit.score
+        is_close = hit.score >= bar and place < CLOSE_MAX_HITS
+        if not is_close and not unseen:
+            break
+        if is_close or hit.key in complete:
+            chosen[hit.key] = hit
+            unseen -= hit.key in complete
+    return chosen
 
-    def _is_retired(self, version: Version, belief: Belief) -> bool:
-        return version.says.tense == Tense.CURRENT and not self.knowledge.holds(belief)
+
+def _scored(hit: Hit, score: float) -> Hit:
+    if score == hit.score:
+        return hit
+    return Hit(hit.key, score, {name: share * score / hit.score for name, share in hit.signals.items()})
 
 
 def _details(hit: Hit, threshold: float) -> ScoreDetails:
@@ -225,9 +253,3 @@ def _details(hit: Hit, threshold: float) -> ScoreDetails:
         final_score=hit.score,
         threshold=threshold,
     )
-
-
-def _fuse(hit: Hit, support: float, scale: float) -> Hit:
-    signals = {**hit.signals, "facts": support} if support else hit.signals
-    score = min((hit.score + support) * scale, 1.0)
-    return Hit(hit.key, score, {name: share * scale for name, share in signals.items()})

@@ -40,7 +40,7 @@ def plan(knowledge: Knowledge, scope: Scope, parsed: ParsedQuery) -> Plan:
         return found
     projects = knowledge.views.projects(owner.user_id) if owner.project is None else []
     for each in (owner, *(owner._replace(project=project) for project in projects)):
-        planner = _Planner(knowledge, knowledge.of(each), scope, question, parsed.wording.terms)
+        planner = _Planner(knowledge, knowledge.of(each), scope, question, parsed.inquiry.wording.terms)
         answers, steps = planner.follow(named)
         found.answers.extend(answers)
         found.steps.extend(steps)

@@ -128,10 +128,11 @@ class Corpus:
         return Conversations.of(ids, [self.column(name) for name in names], self.length) if ids.any() else None
 
     def _conversation_ids(self) -> NDArray[np.uint64]:
-        """Returns a conversation id for each note outside the base. One run id of two users or agents gives two."""
+        """Returns a conversation id for each note outside the base. A run id counts per user, agent and circle."""
         scopes = [part.segment.scopes.take(part.segment.columns.scope[part.rows], axis=0) for part in self._parts]
-        user, agent, run, *_ = np.concatenate(scopes).T
-        return self._of_notes(np.where(run == NO_ID, run, run ^ (user * np.uint64(3)) ^ (agent * np.uint64(5))))
+        user, agent, run, _, circle, _ = np.concatenate(scopes).T
+        mixed = run ^ (user * np.uint64(3)) ^ (agent * np.uint64(5)) ^ (circle * np.uint64(7))
+        return self._of_notes(np.where(run == NO_ID, run, mixed))
 
     def find(self, terms: Sequence[str]) -> list[Matches]:
         """Returns the passages that hold each term."""

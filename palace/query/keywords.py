@@ -1,13 +1,15 @@
 """Looks a query's terms up in a corpus: where each one occurs, and which of them name speakers."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from mnemule.palace.kernels.arrays import Codes, Rows
 from mnemule.palace.query.corpus import NO_MATCHES, Corpus, Matches
-from mnemule.palace.query.spelling import near_terms
+from mnemule.palace.query.spelling import near_terms, retyped_terms
 from mnemule.palace.text import hologram
+from mnemule.palace.text.analysis import terms
 from mnemule.palace.text.wording import Wording
 
 QUERY_MAX_TERMS = 256
@@ -15,6 +17,9 @@ RESPELT_MAX_TERMS = 8
 RESPELT_WEIGHT = 0.5
 # For the words of a request, and for a speaker's name in a text: people say each other's names in greetings.
 ASIDE_WEIGHT = 0.1
+PADDED_MAX_DIGITS = 3
+
+_WORD = re.compile(r"[^\W\d_]+(?:['’]s\b)?")
 
 
 class Keyword(NamedTuple):
@@ -28,6 +33,7 @@ class Lookup(NamedTuple):
     by_named_speakers: list[Rows]  # For each name, in the query's order, the notes of those who have it.
     names_only: bool
     code: Codes
+    unknown: int  # How many of the query's terms no note has, in any spelling.
 
 
 def look_up(wording: Wording, corpus: Corpus) -> Lookup | None:
@@ -38,6 +44,7 @@ def look_up(wording: Wording, corpus: Corpus) -> Lookup | None:
     has_speakers = corpus.has_terms_starting(hologram.SPEAKER_MARK)
     found = corpus.find(asked + [hologram.SPEAKER_MARK + term for term in asked if has_speakers])
     said, spoken_by = found[: len(asked)], found[len(asked) :]
+    said = [_with_any_zeros(term, matches, corpus) for term, matches in zip(asked, said, strict=True)]
     names = {term for term, matches in zip(asked, spoken_by, strict=False) if len(matches.places)}
     names_only = len(names) == len(asked)
 
@@ -45,21 +52,56 @@ def look_up(wording: Wording, corpus: Corpus) -> Lookup | None:
     weighted = [(ASIDE_WEIGHT if term in aside else 1.0, matches) for term, matches in zip(asked, said, strict=True)]
     unknown = [term for term, matches in zip(asked, said, strict=True) if not len(matches.places)]
     unknown = [term for term in unknown if term not in names and term not in aside]
-    weighted += [(RESPELT_WEIGHT, _respelt(term, corpus)) for term in unknown[:RESPELT_MAX_TERMS]]
+    respelt = [matches for matches in _respelt(unknown[:RESPELT_MAX_TERMS], wording, corpus) if len(matches.places)]
+    weighted += [(RESPELT_WEIGHT, matches) for matches in respelt]
     return Lookup(
         [Keyword(weight, matches, corpus.in_notes(matches)) for weight, matches in weighted if len(matches.places)],
         [corpus.in_notes(matches).places for matches in spoken_by if len(matches.places)],
         names_only,
         hologram.encode_terms([hologram.SPEAKER_MARK + term if term in names else term for term in asked]),
+        len(unknown) - len(respelt),
     )
 
 
-def _respelt(term: str, corpus: Corpus) -> Matches:
-    """Returns the matches of all near spellings of a term, as if they were one term."""
-    spellings = near_terms(term, corpus.with_initial)
-    if not spellings:
-        return NO_MATCHES
-    found = corpus.find(spellings)
+def without_speakers(wording: Wording, corpus: Corpus) -> str:
+    """Returns a query's text less the names of speakers, unless they are all that it has.
+
+    A speaker's turns say "I". To a model, a query with her name is nearest to the turns that greet her.
+    """
+    if not corpus.has_terms_starting(hologram.SPEAKER_MARK):
+        return wording.text
+    asked = wording.terms[:QUERY_MAX_TERMS]
+    found = corpus.find([hologram.SPEAKER_MARK + term for term in asked])
+    names = {term for term, matches in zip(asked, found, strict=True) if len(matches.places)}
+    if not 0 < len(names) < len(asked):
+        return wording.text
+    return " ".join(_WORD.sub(lambda word: word[0] if names.isdisjoint(terms(word[0])) else "", wording.text).split())
+
+
+def _with_any_zeros(term: str, matches: Matches, corpus: Corpus) -> Matches:
+    """Returns the matches of a term, and for a small number also those with more or fewer zeros in front."""
+    if len(term) > PADDED_MAX_DIGITS or not term.isdecimal():
+        return matches
+    return _as_one(sorted({term.lstrip("0").zfill(width + 1) for width in range(PADDED_MAX_DIGITS)}), corpus)
+
+
+def _respelt(unknown: list[str], wording: Wording, corpus: Corpus) -> list[Matches]:
+    """Returns, for each unknown term, the matches of its near spellings."""
+    typed = {term: word for word in _WORD.findall(wording.text) for term in terms(word)} if unknown else {}
+    found = []
+    for term in unknown:
+        matches = _as_one(near_terms(term, corpus.with_initial), corpus)
+        if not len(matches.places) and term in typed:
+            matches = _as_one(retyped_terms(typed[term], corpus.with_initial), corpus)
+        found.append(matches)
+    return found
+
+
+def _as_one(spellings: list[str], corpus: Corpus) -> Matches:
+    """Returns the matches of several terms, as if they were one."""
+    found = [matches for matches in corpus.find(spellings) if len(matches.places)] if spellings else []
+    if len(found) < 2:
+        return found[0] if found else NO_MATCHES
     places, slots = np.unique(np.concatenate([matches.places for matches in found]), return_inverse=True)
     counts = np.bincount(slots, np.concatenate([matches.counts for matches in found]))
     return Matches(places, counts.astype(np.float32))

@@ -6,16 +6,16 @@ import numpy as np
 
 from mnemule.palace.kernels.arrays import Rows
 from mnemule.palace.query.corpus import Corpus
+from mnemule.palace.query.inquiry import Inquiry
 from mnemule.palace.segments import labels
-from mnemule.palace.source import NamedNodes
 from mnemule.palace.text.analysis import is_stop_word, terms
 
-QUERY_MAX_WORDS = 64
+QUERY_MAX_CHARS = 400
 
 
 def names_in(text: str) -> list[list[str]]:
     """Returns each run of a query's words that may be the name of something."""
-    words = labels.name_words(text)[:QUERY_MAX_WORDS]
+    words = labels.name_words(text[:QUERY_MAX_CHARS])
     telling = [not is_stop_word(word) for word in words]
     return [
         words[start:stop]
@@ -25,12 +25,12 @@ def names_in(text: str) -> list[list[str]]:
     ]
 
 
-def named_places(corpus: Corpus, text: str, nodes: NamedNodes) -> list[Rows]:
+def named_places(corpus: Corpus, inquiry: Inquiry) -> list[Rows]:
     """Returns for each value or node that a query names the notes that carry it or that mention it."""
     marked: dict[str, list[str]] = {}
     if corpus.has_terms_starting(labels.VALUE_MARK):
-        marked = {" ".join(words): [labels.value_term(words)] for words in names_in(text)}
-    for name, node in nodes:
+        marked = {" ".join(words): [labels.value_term(words)] for words in names_in(inquiry.wording.text)}
+    for name, node in inquiry.nodes:
         marked.setdefault(name, []).append(labels.node_term(node))
     found = iter(corpus.find([term for marks in marked.values() for term in marks]) if marked else ())
     places = []
@@ -39,6 +39,12 @@ def named_places(corpus: Corpus, text: str, nodes: NamedNodes) -> list[Rows]:
         if any(map(len, passages)):
             places.append(np.unique(corpus.notes_of(np.concatenate([*passages, _mentions(corpus, name)]))))
     return places
+
+
+def carrying(corpus: Corpus, value: str | None) -> list[Rows]:
+    """Returns the notes with this metadata value as the one place in a list, or no place if none has it."""
+    found = corpus.find([labels.value_term(labels.name_words(value))]) if value else []
+    return [corpus.in_notes(matches).places for matches in found if len(matches.places)]
 
 
 def _mentions(corpus: Corpus, name: str) -> Rows:

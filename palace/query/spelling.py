@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 
 from mnemule.palace.kernels.arrays import Terms
 from mnemule.palace.segments.segment import TERM_BYTES, TERM_DTYPE
+from mnemule.palace.text.analysis import terms as terms_of
 
+SWAP_MIN_LETTERS = 4
 ONE_EDIT_MIN_LETTERS = 5
 CHANGE_MIN_LETTERS = 6  # A shorter word with one letter changed is mostly another word: train, trail.
 TWO_EDITS_MIN_LETTERS = 8
 ROOT_MIN_LETTERS = 5
 ENDING_MAX_LETTERS = 4
 
+_OFTEN_DROPPED = "aein"
 _NO_TERMS = np.empty(0, TERM_DTYPE)
 _LETTER_BITS = np.array([0, *(1 << byte % 64 for byte in range(1, 256))], np.uint64)
 
@@ -43,6 +46,31 @@ def near_terms(term: str, with_initial: Callable[[str], list[Alike]]) -> list[st
     for alike in with_initial(term[0]):
         found |= _misspellings(term, alike) | _other_endings(term, alike.terms)
     return sorted(found)
+
+
+def retyped_terms(word: str, with_initial: Callable[[str], list[Alike]]) -> list[str]:
+    """Returns the indexed terms of the words that one slip turns into this one.
+
+    A slip can change where the stem ends, as in "beraing" and "battrey", and then the two stems are not near.
+    """
+    if not SWAP_MIN_LETTERS <= len(word) <= TERM_BYTES or not (word.isascii() and word.isalpha()):
+        return []
+    wanted = np.array(list(set(terms_of(" ".join(_before_a_slip(word.lower()))))), TERM_DTYPE)
+    found: set[str] = set()
+    for initial in set(word[:2].lower()):
+        for alike in with_initial(initial):
+            found |= _decoded(wanted[alike.terms.take(alike.terms.searchsorted(wanted), mode="clip") == wanted])
+    return sorted(found)
+
+
+def _before_a_slip(word: str) -> list[str]:
+    """Returns the word with two neighbours swapped and, if it is long, with a letter less or its ending mended."""
+    words = [word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1)]
+    if len(word) >= CHANGE_MIN_LETTERS:
+        words += [word[:at] + word[at + 1 :] for at in range(1, len(word))]
+        ending = range(len(word) - ENDING_MAX_LETTERS, len(word))
+        words += [word[:at] + letter + word[at:] for at in ending for letter in {*_OFTEN_DROPPED, word[at]}]
+    return words
 
 
 def _other_endings(term: str, terms: Terms) -> set[str]:

@@ -36,7 +36,7 @@ class _Layer:
     def corpus(self, visibility: Visibility) -> Corpus:
         corpus = self._corpora.get(visibility)
         if corpus is None:
-            scope = scope_hashes(visibility.scope, visibility.project)
+            scope = scope_hashes(visibility.scope, visibility.project, visibility.circle)
             found = (
                 visible_part(s, live, visibility, scope) for s, live in zip(self.segments, self._live, strict=True)
             )

@@ -100,6 +100,16 @@ def of_conversations(keywords: Sequence[Keyword], talks: Conversations) -> Float
     return scores
 
 
+def best_coverage(keywords: Sequence[Keyword], unknown: int, corpus: Corpus) -> float:
+    """Returns the largest share of the query that any note has, if so many more of its terms are in no note."""
+    if not keywords:
+        return 0.0
+    importances = [float(_importance(keyword, corpus)) for keyword in keywords]
+    holders = [keyword.in_notes.places for keyword in keywords]
+    held = np.bincount(np.concatenate(holders), np.repeat(importances, list(map(len, holders))))
+    return float(held.max()) / (sum(importances) + unknown * rarity(0, corpus.notes))
+
+
 def _importance(keyword: Keyword, corpus: Corpus) -> np.float32:
     return np.float32(keyword.weight * rarity(len(keyword.in_notes.places), corpus.notes))
 

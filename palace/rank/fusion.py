@@ -8,24 +8,24 @@ import numpy as np
 from mnemule.palace.kernels.arrays import Floats, Rows
 from mnemule.palace.query.conversations import NOBODY, Conversations
 from mnemule.palace.query.corpus import Corpus, Matches
+from mnemule.palace.query.inquiry import Inquiry
 from mnemule.palace.query.keywords import Lookup, look_up
 from mnemule.palace.query.places import named_places
 from mnemule.palace.rank import bm25, likeness
 from mnemule.palace.rank.likeness import Likeness
 from mnemule.palace.rank.priors import by_importance, by_place, priors
-from mnemule.palace.source import DAY_MS, Hit, NamedNodes, Period
+from mnemule.palace.source import DAY_MS, Hit, Period
 from mnemule.palace.text import traits
-from mnemule.palace.text.wording import Wording
 
 # Each signal is in 0..1. The score is their weighted mean, times the note's prior.
 WEIGHTS = {
     "keywords": 1.1,
     "hologram": 3.0,
-    "meaning": 2.1,
+    "meaning": 2.6,
     "neighbours": 3.6,
     "conversation": 2.0,
     "answer": 1.2,
-    "meaning_of_conversation": 1.7,
+    "meaning_of_conversation": 2.2,
     "meaning_of_question": 1.2,
     "speaker": 2.5,
     "date": 4.7,
@@ -39,6 +39,13 @@ CONTEXT_OF = {
 }
 # A note must not lose its place for still awaiting its vector.
 STAND_IN_FOR = {"meaning": "keywords", "meaning_of_conversation": "conversation", "meaning_of_question": "answer"}
+BY_WORDS = ("keywords", "hologram", "neighbours", "conversation", "answer")
+
+# Among turns, the words of a question are spread over several, so less of it in one is good evidence.
+TRUSTED_COVERAGE_OF_TURNS = 0.6
+MEANING_POWER = 0.7
+BREVITY_DISCOUNT = 0.3
+FULL_NOTE_TERMS = 16
 
 LATER_NAME_SHARE = 0.5  # In "What did Ann tell Bob?", the answer is more often Ann's.
 ASSISTANT_WINDOW_SHARE = 0.3  # An assistant's long turns have a little of everything.
@@ -47,10 +54,9 @@ NEARBY_DAYS = 14
 FIRST_BATCH_HITS = 64
 
 
-def rank(
-    corpus: Corpus, wording: Wording, period: Period | None, meaning: Likeness | None, nodes: NamedNodes
-) -> Iterator[Hit]:
+def rank(corpus: Corpus, inquiry: Inquiry, meaning: Likeness | None) -> Iterator[Hit]:
     """Yields the notes of the corpus that match, best first."""
+    wording, period = inquiry.wording, inquiry.period
     lookup = look_up(wording, corpus) if corpus.notes else None
     if lookup is None:
         return
@@ -58,13 +64,17 @@ def rank(
     by_keywords = bm25.of_passages(lookup.keywords, corpus)
     alike = {"hologram": likeness.of_holograms(corpus, lookup.code, by_keywords)}
     alike |= {"meaning": meaning} if meaning else {}
-    notes, signals = _signals(lookup, corpus, corpus.in_notes(by_keywords, np.maximum), alike, about_assistant)
+    matching = corpus.in_notes(by_keywords, np.maximum)
+    if period and inquiry.asks_only_when:
+        days = corpus.column("time_ms") // DAY_MS
+        matching = _including(matching, np.flatnonzero((days >= period.first) & (days <= period.last)), corpus.notes)
+    notes, signals = _signals(lookup, corpus, matching, alike, about_assistant)
     if period:
         signals["date"] = _date(corpus.at("time_ms", notes) // DAY_MS, period)
 
     weights = _weights(signals)
     prior = priors(corpus, notes, wording.wanted_traits, about_assistant)
-    if places := named_places(corpus, wording.text, nodes):
+    if places := named_places(corpus, inquiry):
         prior *= by_place(notes, places)
     lowest = 1.0
     for hit in _hits(corpus, notes, signals, weights, prior):
@@ -101,7 +111,7 @@ def _signals(
     notes, own = _including(by_keywords, np.concatenate(others), corpus.notes)
     best = _best(own)
     own = np.sqrt(own / best)
-    signals = {"keywords": own, "hologram": alike["hologram"].signal(notes, 1.0)}
+    signals = {"keywords": own, "hologram": alike["hologram"].signal(notes)}
     if talks:
         alone = talks.of_note[notes] == NOBODY
         whole = bm25.of_conversations(lookup.keywords, talks)
@@ -114,12 +124,23 @@ def _signals(
         if meaning.uncoded is not None:
             for name in STAND_IN_FOR.keys() & signals.keys():
                 signals[name] = np.where(meaning.uncoded[notes], signals[STAND_IN_FOR[name]], signals[name])
+        trust = _trust_in_words(lookup, corpus)
+        signals |= {name: signals[name] * trust for name in BY_WORDS if name in signals}
     if lookup.by_named_speakers:
         named = np.zeros(corpus.notes, np.float32)
         named[np.concatenate(lookup.by_named_speakers)] = LATER_NAME_SHARE
         named[lookup.by_named_speakers[0]] = 1
         signals["speaker"] = named[notes]
     return notes, signals
+
+
+def _trust_in_words(lookup: Lookup, corpus: Corpus) -> np.float32:
+    """Returns how far the words are to be trusted beside the meaning, from 0 to 1.
+
+    Each is scored against the best hit, so one accidental word would get full marks if no note has more of the query.
+    """
+    full = TRUSTED_COVERAGE_OF_TURNS if corpus.conversations else 1.0
+    return np.float32(min(bm25.best_coverage(lookup.keywords, lookup.unknown, corpus) / full, 1.0) ** 2)
 
 
 def _including(scored: Matches, others: Rows, total: int) -> Matches:
@@ -140,13 +161,18 @@ def _for_all(scored: Matches, total: int) -> Floats:
 
 
 def _meaning(meaning: Likeness, notes: Rows, corpus: Corpus) -> dict[str, Floats]:
-    everyone = meaning.signal(np.arange(corpus.notes), float(meaning.values.max(initial=meaning.match)))
+    everyone = meaning.signal(np.arange(corpus.notes))
+    everyone[meaning.notes] **= MEANING_POWER
     own = everyone[notes]
-    signals = {"meaning": own}
+    # A model's vector of a longer note is about more things, and so is less near to any one question.
+    fullness = np.sqrt(np.minimum(corpus.length[notes] / FULL_NOTE_TERMS, 1), dtype=np.float32)
+    own_if_alone = own * (1 - BREVITY_DISCOUNT * (1 - fullness))
+    signals = {"meaning": own_if_alone}
     if talks := corpus.conversations:
         alone = talks.of_note[notes] == NOBODY
         whole = np.zeros(len(talks.ids) + 1, np.float32)
         np.maximum.at(whole, talks.of_note[meaning.notes], everyone[meaning.notes])
+        own = signals["meaning"] = np.where(alone, own_if_alone, own)
         signals["meaning_of_conversation"] = np.where(alone, own, whole[talks.of_note[notes]])
         signals["meaning_of_question"] = np.where(alone, own, _of_question(everyone, notes, corpus, talks))
     return signals

@@ -33,6 +33,7 @@ class Likeness(NamedTuple):
     floor: float
     match: float  # From here on a note is a hit even if it has none of the query's terms.
     scan: Scan
+    top: float = 1.0  # The likeness at which the signal is full.
     uncoded: Mask | None = None  # The notes that have no code yet, if there are any.
     shortlisted: bool = False  # Whether some codes were not compared.
 
@@ -50,13 +51,13 @@ class Likeness(NamedTuple):
     def hits(self) -> Rows:
         return self.notes[self.values >= self.match]
 
-    def signal(self, notes: Rows, top: float) -> Floats:
+    def signal(self, notes: Rows) -> Floats:
         """Returns the signal of each of these ascending notes, which is 0 at the floor and 1 at `top`."""
         signal = np.zeros(len(notes), np.float32)
         if len(notes) and len(self.notes):
             slots = notes.searchsorted(self.notes)
             among = notes.take(slots, mode="clip") == self.notes
-            np.maximum.at(signal, slots[among], (self.values[among] - self.floor) / np.float32(top - self.floor))
+            np.maximum.at(signal, slots[among], (self.values[among] - self.floor) / np.float32(self.top - self.floor))
         return signal
 
     def all_hits(self) -> tuple[Rows, Floats]:

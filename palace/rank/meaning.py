@@ -16,6 +16,11 @@ from mnemule.palace.vectors.space import Space
 from mnemule.palace.vectors.vector_segment import VectorSegment
 
 MEANING_REACH_ROWS = 256
+# On a scale on which unrelated texts have 0 and equal ones 1. A question's own note often has no more than 0.15.
+HIT_FLOOR = 0.07
+FULL_SIGNAL_MIN = 0.3
+HIT_SHARE_OF_BEST = 0.4  # Beside a close note, a far one is clutter.
+SPREAD_MIN = 1e-6
 
 
 class _Placement(NamedTuple):
@@ -72,7 +77,12 @@ def of_vectors(
         cosines = np.array([(rushed[key] @ query).max() for key in corpus.at("key", notes).tolist()], np.float32)
         scan = _also(scan, notes, cosines)
         lacking[notes] = False
-    found = Likeness.of(scan, MEANING_REACH_ROWS, space.noise, space.match)
+    found = Likeness.of(scan, MEANING_REACH_ROWS, space.noise, space.cosine_at(HIT_FLOOR))
+    best = float(found.values.max(initial=found.floor))
+    match = max(found.match, space.noise + HIT_SHARE_OF_BEST * (best - space.noise))
+    # A best note that is far from the query gets no full signal.
+    top = max(best, space.cosine_at(FULL_SIGNAL_MIN), found.floor + SPREAD_MIN)
+    found = found._replace(match=match, top=top)
     return found._replace(uncoded=lacking) if lacking.any() else found
 
 

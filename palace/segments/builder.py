@@ -115,7 +115,7 @@ def _speaker_terms(speaker: str) -> list[str]:
 class _Draft:
     def __init__(self) -> None:
         self.vocabulary: dict[str, int] = defaultdict(count().__next__)
-        self._scopes: dict[tuple[Scope, str | None, bool], int] = defaultdict(count().__next__)
+        self._scopes: dict[tuple[Scope, str | None, bytes, bool], int] = defaultdict(count().__next__)
         self._members: list[int] = []  # The terms of each row in turn, as values of `vocabulary`.
         self._sizes: list[int] = []
         self._labels: list[tuple[str, ...]] = []  # For each row, the terms that find it but are not in its hologram.
@@ -127,7 +127,7 @@ class _Draft:
         order, tiebreak = document.order & _UINT64_MASK, document.tiebreak & _UINT64_MASK
         importance = document.importance if document.importance in IMPORTANCES else NEUTRAL_IMPORTANCE
         note = (key, text_digest(document.text), document.time_ms, order, tiebreak, last_day, importance)
-        scope = self._scopes[document.scope, document.project, document.sandboxed]
+        scope = self._scopes[document.scope, document.project, document.circle, document.sandboxed]
         for passage in _passages(found):
             self._members.extend(map(self.vocabulary.__getitem__, passage + speaker))
             self._sizes.append(len(passage) + len(speaker))
@@ -152,7 +152,7 @@ class _Draft:
 
         table = np.array(self._rows, "u4,u4,i8,u8,u8,i4,u1,u1,u1,u4")
         columns = Columns._make([codes, *(table[name].copy() for name in table.dtype.names or ())])
-        hashes = [[*scope_hashes(scope, project), sandboxed] for scope, project, sandboxed in self._scopes]
+        hashes = [[*scope_hashes(scope, project, circle), held] for scope, project, circle, held in self._scopes]
         scopes = np.array(hashes, np.uint64).reshape(-1, len(SCOPE_FIELDS))
         return Segment(span, columns, postings, scopes, np.array(gone, np.uint32))
 

@@ -19,7 +19,7 @@ TERM_DTYPE = f"S{TERM_BYTES}"
 NO_ID = 0
 NEVER_EXPIRES = 2**31 - 1
 DIRECTORY_MIN_USERS = 8
-SCOPE_FIELDS = USER, AGENT, RUN, PROJECT, SANDBOXED = range(5)
+SCOPE_FIELDS = USER, AGENT, RUN, PROJECT, CIRCLE, SANDBOXED = range(6)
 
 
 class Span(NamedTuple):
@@ -177,8 +177,9 @@ def note_versions(keys: NDArray[np.uint32], digests: NDArray[np.uint32]) -> NDAr
     return keys.astype(np.uint64) << np.uint64(32) | digests
 
 
-def scope_hashes(scope: Scope, project: str | None = None) -> list[int]:
-    return [NO_ID if name is None else _id_hash(name) for name in (*scope, project)]
+def scope_hashes(scope: Scope, project: str | None = None, circle: bytes | None = None) -> list[int]:
+    names = (*scope, project, None if circle is None else circle.hex())
+    return [NO_ID if name is None else _id_hash(name) for name in names]
 
 
 def _id_hash(name: str) -> int:

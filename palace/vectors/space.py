@@ -21,7 +21,6 @@ WITNESS_PROBES = 2
 WITNESS_MAX_DISTANCE = 0.3  # A quantised model differs a little from one processor to another.
 NOISE_MAX_COSINE = 0.9
 CACHE_MAX_TEXTS = 2048
-MATCH_SHARE = 0.3  # Of the way from the noise to a cosine of 1.
 
 
 class EncoderError(Exception):
@@ -109,7 +108,6 @@ class Space:
         common = max(0.0, (len(probes) * float(mean @ mean) - mean_square) / (len(probes) - 1))
         centre = mean * np.float32(common / (float(mean @ mean) or 1))
         self.noise = min(common, NOISE_MAX_COSINE)
-        self.match = self.noise + MATCH_SHARE * (1 - self.noise)
         self.codec = CODECS[codec](centre)
         # A cached search that is read further must rank by the same vector, whatever the encoder would say now.
         self.query_vector = functools.lru_cache(2 * CACHE_MAX_QUERIES)(lambda text: self.vectors([text], True)[0])
@@ -125,6 +123,10 @@ class Space:
     def above_noise(self, cosines: Floats) -> Floats:
         """Rescales cosines so that unrelated texts have 0 and equal ones 1, whatever the model."""
         return (cosines - np.float32(self.noise)) / np.float32(1 - self.noise)
+
+    def cosine_at(self, share: float) -> float:
+        """Returns the cosine that lies this share of the way from that of unrelated texts to 1."""
+        return self.noise + share * (1 - self.noise)
 
     def cached_vectors(self, texts: Sequence[str]) -> Floats:
         """Returns the vectors of a few texts, and remembers them for the next call."""

@@ -301,4 +301,4 @@ def test_golden_bytes(monkeypatch):
     log.put(5, None)
     data = b"".join(segment_file.encode(builder.build(log.snapshot(), 0, 2)))
     assert data[:32] == b"MNEMIDX\n\x02\x00\x00\x00\x30\x01\x00\x00\x40\x06\x00\x00\x00\x00\x00\x00\x83\xa8analys"
-    assert (len(data), data[-32:].hex()) == (1640, "d57e41e104dfb0d49d259e0f56a4c886952b5e81b1cb86a6aa98190db59845c4")
+    assert (len(data), data[-32:].hex()) == (1640, "1c117f654f6e823020a96ee7f0139041559ad657f9c5aac167d4f0bb266f7809")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from blake3 import blake3
 
+from mnemule.palace.query.inquiry import Inquiry
 from mnemule.palace.source import Document, Scope, Visibility
 from mnemule.palace.text.wording import read_wording
 
@@ -90,7 +91,7 @@ def publish(path, pieces):
 def hits(palace, source, text, limit=None, user="u", agent=None, run=None, today=None, until_ms=None, period=None):
     snapshot = source.snapshot() if isinstance(source, Log) else source
     visibility = Visibility(Scope(user, agent, run), today, until_ms)
-    return list(islice(palace.finder(snapshot, visibility).hits(read_wording(text), period), limit))
+    return list(islice(palace.finder(snapshot, visibility).hits(Inquiry(read_wording(text), period)), limit))
 
 
 def keys(palace, source, text, **options):

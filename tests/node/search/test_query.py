@@ -58,7 +58,7 @@ def memory(tmp_path_factory):
 def test_periods(memory, user, text, expected):
     query = hits.query_of(memory._node, text, Scope(user), reference_date=SUNDAY)
     with hits.search(memory._node, query) as search:
-        period = parse(query, search.knowledge).period
+        period = parse(query, search.knowledge).inquiry.period
     assert list(period or []) == [(date.fromisoformat(day) - date(1970, 1, 1)).days for day in expected.split()]
 
 

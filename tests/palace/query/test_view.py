@@ -26,7 +26,7 @@ def palace(folder):
 def test_the_cache_keeps_64_queries_and_changes_no_result(palace, monkeypatch):
     ranked, rank = [], finder.rank
     monkeypatch.setattr(
-        finder, "rank", lambda corpus, asked, *rest: ranked.append(asked.text) or rank(corpus, asked, *rest)
+        finder, "rank", lambda corpus, asked, *rest: ranked.append(asked.wording.text) or rank(corpus, asked, *rest)
     )
     log = Log().fill(600)
     everything = hits(palace, log, "pump")

@@ -1,0 +1,145 @@
+"""Guesses which later note changes an earlier one, where neither a fact nor its writer says so.
+
+A correction shares little with a question, but much with the note that it corrects: "We replaced CircleCI with GitHub
+Actions". The plainer its words of change, the less it has to share. It also has to touch what the old note answered:
+"Joris left his coat" changes nothing in "Joris is allergic to bees".
+"""
+
+import math
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mnemule.crdt.mentions import things_in
+from mnemule.crdt.names import numbered
+from mnemule.crdt.notes import Note
+from mnemule.node.core.change_signs import hints_at_change, shows_change
+from mnemule.node.core.index_source import site_of
+from mnemule.palace.rank.relatives import Relative
+from mnemule.palace.text.analysis import terms
+from mnemule.trace.views.note_views import Views
+
+OVERLAP_WEIGHT = 0.5
+QUESTION_WEIGHT = 0.4
+OVERLAP_ALONE_WEIGHT = 2.2  # Without vectors, the overlap stands in for the cosines too.
+
+# How close a note has to be, by its words of change.
+SIGN_BAR = 0.42
+HINT_BAR = 0.62
+RESTATEMENT_BAR = 0.95
+COMMON_WORDS_SURCHARGE = 0.15  # For two notes that share no more words than any two might.
+
+WHOLE_NOTE_MAX_CHARS = 240  # A longer note has a word of change somewhere, whatever it is about.
+SUBJECT_MAX_START = len("The ")
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+_FIRST_PERSON = re.compile(r"\b(?:i|my|me)\b", re.IGNORECASE)
+_NAME = re.compile(r"(?<=[\w,:] )[A-Z]\w+")
+_VALUE = re.compile(
+    rf"(?P<weekday>(?i:\b(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b))|(?P<number>\d+(?:[.:]\d+)*)|{_NAME.pattern}"
+)
+_DIGITS = re.compile(r"\d+")
+
+
+class Change(NamedTuple):
+    key: int
+    note: Note
+
+
+def likely_change(
+    views: Views,
+    old: Note,
+    relatives: list[Relative],
+    asked: frozenset[str],
+    is_wanted: Callable[[Note], bool],
+    doubt: float,
+) -> Change | None:
+    """Returns the closest of a note's later relatives that reads as a change to it, or None.
+
+    `asked` has the terms of the question, if there is one. `doubt` raises every bar.
+    """
+    for relative in closest_first(relatives):
+        margin = closeness(relative) - doubt - (0 if relative.is_telling else COMMON_WORDS_SURCHARGE)
+        new = views.note_of(relative.key) if margin >= SIGN_BAR else None
+        if new and is_wanted(new) and margin >= _bar(old.text, new.text, asked) and is_same_matter(old, new):
+            return Change(relative.key, new)
+    return None
+
+
+def closest_first(relatives: list[Relative]) -> list[Relative]:
+    """Sorts relatives as the index lists them. Among equals, such as a row of readings, the latest goes first."""
+    return sorted(relatives, key=lambda each: round(closeness(each), 2))[::-1]
+
+
+def closeness(relative: Relative) -> float:
+    """Returns how much a relative has in common with the note that it was found for, and with the question."""
+    if relative.cosine is None:
+        return OVERLAP_ALONE_WEIGHT * relative.overlap
+    to_question = relative.cosine / 2 if relative.cosine_with_question is None else relative.cosine_with_question
+    return relative.cosine + OVERLAP_WEIGHT * relative.overlap + QUESTION_WEIGHT * to_question
+
+
+def is_same_matter(one: Note, other: Note) -> bool:
+    """Whether one note can change the other, as far as their writers, their places and their subjects tell."""
+    if (one.origin.user_id, one.origin.role) != (other.origin.user_id, other.origin.role) or one.origin.role == "tool":
+        return False
+    if len({one.origin.project, other.origin.project} - {None}) > 1 or site_of(one) != site_of(other):
+        return False
+    if one.origin.actor_id != other.origin.actor_id and _FIRST_PERSON.search(f"{one.text} {other.text}"):
+        return False
+    return not _are_about_two_of_a_kind(one.text, other.text)
+
+
+def _are_about_two_of_a_kind(one: str, other: str) -> bool:
+    """Whether one text is about pump 3, say, and the other names only other pumps.
+
+    A number later in the text may be the very value that changes: "prod is on Postgres 17".
+    """
+    subject = next((thing.key for thing in things_in(one) if thing.start <= SUBJECT_MAX_START), None)
+    if subject is None or (name := numbered(subject)) is None:
+        return False
+    others = filter(None, (numbered(thing.key) for thing in things_in(other)))
+    numbers = {each.number for each in others if each.words[-1] == name.words[-1]}
+    return bool(numbers) and name.number not in numbers
+
+
+def _bar(old: str, new: str, asked: frozenset[str]) -> float:
+    """Returns how close the new text has to be to the old one to count as a change in what is asked."""
+    old = _passage_about(old, asked)
+    old_terms = terms(old)
+    new = _passage_about(new, frozenset(old_terms))
+    new_terms = frozenset(terms(new))
+    # With no question, a note is taken to be about what it starts with.
+    subject = asked.intersection(old_terms) if asked else frozenset(old_terms[:1])
+    answer = frozenset(old_terms) - subject
+    if not answer or _lacks_what_is_sought(old, asked, subject - new_terms):
+        return math.inf
+    fits_the_question = bool(asked) and subject <= new_terms
+    offers_a_value = not _kinds_of_value(old, subject).isdisjoint(_kinds_of_value(new, frozenset(old_terms)))
+    if not (fits_the_question or offers_a_value or answer & new_terms):
+        return math.inf
+    if shows_change(new):
+        return SIGN_BAR
+    if hints_at_change(new):
+        return HINT_BAR
+    # The same words with another value. If that is no change, it answers the question just as well.
+    return RESTATEMENT_BAR if subject and fits_the_question and offers_a_value else math.inf
+
+
+def _lacks_what_is_sought(old: str, asked: frozenset[str], lacking: frozenset[str]) -> bool:
+    """Whether the terms that a new note lacks include a code, or are names and all that the query has."""
+    names = {term for name in _NAME.findall(old) for term in terms(name)}
+    return any(map(_DIGITS.search, lacking)) or (bool(asked) and asked <= lacking & names)
+
+
+def _kinds_of_value(text: str, known: frozenset[str]) -> set[str]:
+    """Returns which kinds of value a text has besides the known terms: weekdays, names, and numbers by their shape."""
+    values = (value for value in _VALUE.finditer(text) if not known.issuperset(terms(value[0])))
+    return {_DIGITS.sub("9", value[0]) if value["number"] else value.lastgroup or "name" for value in values}
+
+
+def _passage_about(text: str, wanted: frozenset[str]) -> str:
+    """Returns a short text whole, and of a long one the sentence that has most of these terms."""
+    if len(text) <= WHOLE_NOTE_MAX_CHARS:
+        return text
+    return max(_SENTENCE_END.split(text), key=lambda sentence: len(wanted.intersection(terms(sentence))))
