@@ -12,7 +12,8 @@ const DATE = /\b\d{4}-\d\d-\d\d\b/g;
 
 export async function answerCard(params) {
   const scope = scopeOf(params, ...periodOf(params).conditions);
-  const { answer, kind, how, notes } = await send("POST", "ask", { ...scope, question: params.q, time_zone: timeZone() });
+  const asked = { ...scope, question: params.q, time_zone: timeZone() };
+  const { answer, kind, how, notes } = await send("POST", "ask", asked);
   const isQuestion = QUESTION.test(params.q);
   if (answer === null) return isQuestion && h("p.hint", {}, "The notes give no sure answer to that.");
   // For a few keywords, a sentence from the best note would only repeat the first result.

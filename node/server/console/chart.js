@@ -18,8 +18,7 @@ export function chart(months, sites, countOf) {
   const column = (when, place) => h("div.column", {},
     h("div.blocks", { style: { height: `${(100 * sum(when, sites)) / highest}%` } },
       h("span.total", {}, sum(when, sites) || ""),
-      series.map(({ label, sites: some }, colour) => sum(when, some) > 0 &&
-        h(`span.block.colour-${colour}`, { style: { flexGrow: sum(when, some) }, title: `${label}: ${sum(when, some)}` })),
+      series.map(({ label, sites: some }, colour) => block(label, sum(when, some), colour)),
     ),
     (months.length - 1 - place) % labelEvery === 0 &&
       h("span.month", {}, month(when, { month: "short" }), h("br"), when.slice(0, 4)),
@@ -28,4 +27,8 @@ export function chart(months, sites, countOf) {
     h("div.columns", {}, months.map(column)),
     h("div.keys", {}, series.map(({ label }, colour) => h("span", {}, h(`span.block.colour-${colour}`), label))),
   );
+}
+
+function block(label, count, colour) {
+  return count > 0 && h(`span.block.colour-${colour}`, { style: { flexGrow: count }, title: `${label}: ${count}` });
 }

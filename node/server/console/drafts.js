@@ -1,5 +1,7 @@
 // Text that was typed and not yet saved. It stays in this tab, through Escape, a reload and a revoked key.
 
+import { session } from "./api.js";
+
 const STORAGE_NAME = "mnemule-drafts";
 
 /** Returns the drafts by name: the id of the note that each edits, or "new". */
@@ -11,8 +13,10 @@ function store(entries) {
   sessionStorage.setItem(STORAGE_NAME, JSON.stringify(Object.fromEntries(entries)));
 }
 
+/** Returns a draft, unless the key that is signed in now is tied to some other user. */
 export function draftOf(name) {
-  return drafts()[name];
+  const draft = drafts()[name];
+  return [null, draft?.user].includes(session.me.user_id) ? draft : undefined;
 }
 
 export function saveDraft(name, draft) {

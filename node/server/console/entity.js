@@ -51,7 +51,8 @@ function byFrequency(facts) {
 }
 
 function picker(subjects, shown) {
-  const name = h("input", { id: "entity", list: "subjects", "aria-label": "Entity", placeholder: "Find a thing or person" });
+  const prompt = "Find a thing or person";
+  const name = h("input", { id: "entity", list: "subjects", "aria-label": prompt, placeholder: prompt });
   return h("div.picker", {},
     h("div.chips", {}, subjects.slice(0, SHORTCUTS_MAX_COUNT).map((subject) =>
       entityLink(subject, subject.toLowerCase() === shown.toLowerCase())),
@@ -69,7 +70,8 @@ function entityLink(entity, isShown = false) {
 }
 
 function nothingKnown({ entity, near_names: names }) {
-  const notice = empty(`Nothing is known about ${entity}`, names.length ? "Did you mean one of these?" : "Try another name for it.");
+  const hint = names.length ? "Did you mean one of these?" : "Try another name for it.";
+  const notice = empty(`Nothing is known about ${entity}`, hint);
   if (names.length) notice.append(h("div.chips", {}, names.map((name) => entityLink(name))));
   return notice;
 }
@@ -92,7 +94,7 @@ function dossierParts(dossier, facts) {
         h("div.chips", {}, h("span.hint", {}, title), [...new Set(names)].map((name) => entityLink(name))))),
     ),
     dossier.notes.length > 0 && [h("h2.section", {}, "Notes about it"), noteList(dossier.notes, "Notes about it")],
-    dossier.has_more &&
-      h("p.hint", {}, "There is more. ", h("a", { href: link("notes", { q: dossier.entity }) }, "Search the notes for it.")),
+    dossier.has_more && h("p.hint", {},
+      "There is more. ", h("a", { href: link("notes", { q: dossier.entity }) }, "Search the notes for it.")),
   ];
 }

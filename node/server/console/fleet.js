@@ -25,11 +25,13 @@ export async function fleetView() {
       h("div.card", {}, h("dt", {}, name), h("dd", {}, figure)))),
     nextStop(status),
     peers.filter((peer) => peer.is_silent).map(silenceWarning),
-    status.warnings.filter((text) => !SHOWN_ELSEWHERE.test(text)).map((text) => warning(inPlainWords(withLocalTimes(text)))),
+    status.warnings
+      .filter((text) => !SHOWN_ELSEWHERE.test(text))
+      .map((text) => warning(inPlainWords(withLocalTimes(text)))),
     h("h2.section", {}, "Other nodes"),
     peers.length
       ? h("ul.card.peers", {}, peers.map((peer) => peerRow(peer, status.ops)))
-      : empty("No other node has been heard from", "Take one of the fleet's sticks to another node, and bring it back."),
+      : empty("No other node has been heard from", "Take the stick to another node, and bring it back."),
     h("h2.section", {}, "This node"),
     h("div.card.padded", {}, fields({
       Name: status.name,
@@ -63,7 +65,8 @@ function withLocalTimes(text) {
 }
 
 function silenceWarning({ name, silent_days: days }) {
-  return warning(h("strong", {}, name), ` has been silent for ${counted(days, "day")}. What it wrote since is not here.`);
+  const silence = ` has been silent for ${counted(days, "day")}. What it wrote since is not here.`;
+  return warning(h("strong", {}, name), silence);
 }
 
 /** Days are the node's count, so they hold even if this browser's clock is wrong. */

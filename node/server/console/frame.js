@@ -9,6 +9,8 @@ import { isOffered, VIEWS } from "./views.js";
 
 // Counting reads every note. However busy the store is, an open tab takes at most this share of the node's time.
 const BACKGROUND_MAX_SHARE = 0.1;
+// If counting takes longer than this, nobody is kept waiting for it: the counts follow the view.
+const COUNTING_MAX_MS = 1000;
 
 const sidebar = h("header.sidebar");
 const main = h("main");
@@ -32,12 +34,12 @@ export async function openFrame(app) {
 
 async function render() {
   main.setAttribute("aria-busy", "true");
-  const loaded = await load();
+  const loaded = await load({ withOldCounts: session.overview?.tookMs > COUNTING_MAX_MS });
   if (loaded) show(loaded);
 }
 
 /** Draws the view off the screen. Returns nothing if a later load has overtaken this one. */
-async function load() {
+async function load({ withOldCounts = false } = {}) {
   const turn = ++latestTurn;
   const { view, params } = current();
   const name = isOffered(view) ? view : "notes";
@@ -45,18 +47,27 @@ async function load() {
   let state = null;
   let content;
   try {
-    ({ state } = await get("sync"));
-    const overview = state === session.overview?.state ? session.overview : { ...(await get("overview")), state };
+    const overview = withOldCounts ? session.overview : await presentOverview();
     if (turn !== latestTurn) return null;
     session.overview = overview;
     chooseUser(name, params);
     content = await VIEWS.get(name).draw(params);
+    state = overview.state;
   } catch (error) {
     content = h("div", { role: "alert" }, empty("That didn't work", error.message));
   }
   if (turn !== latestTurn) return null;
   isLoading = false;
   return session.me && { name, state, drawn: h("div", {}, content) };
+}
+
+/** Returns the users and counts, with the state of the store that they go by. */
+async function presentOverview() {
+  const { state } = await get("sync");
+  if (state === session.overview?.state) return session.overview;
+  const started = performance.now();
+  const overview = await get("overview");
+  return { ...overview, state, tookMs: performance.now() - started };
 }
 
 /** Puts the user in the address, so that the view stays with them even when they no longer have the most notes. */

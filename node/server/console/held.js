@@ -76,15 +76,18 @@ function row(note, verb) {
 /** Returns why it is held, and all of its text and metadata, uncut: the poison may be at the very end. */
 function contents(note) {
   const inField = note.field && note.field !== "memory" ? ` for ${note.field}` : "";
-  const metadata = Object.entries(note.metadata ?? {}).map(([name, value]) =>
-    h("p.hint", {}, h(note.field === `metadata.${name}` ? "mark.offending" : "span", {}, exposed(`${name}: ${plain(value)}`))));
+  const metadata = Object.entries(note.metadata ?? {}).map(([name, value]) => {
+    const words = exposed(`${name}: ${plain(value)}`);
+    return h("p.hint", {}, note.field === `metadata.${name}` ? h("mark.offending", {}, words) : words);
+  });
   const spans = note.offending ?? [];
   const text = h("p.text", { dir: "auto" }, marked(note.memory, spans, "mark.offending", exposed));
   const passages = spans.map(([start, end]) => Array.from(note.memory).slice(start, end).join(""));
   return [
     note.reason && h("p.reason", {}, `Held${inField}: ${withoutIds(note.reason)}`),
     // In a long note they may be scrolled out of sight.
-    excerpt(note.memory).isCut && passages.map((passage) => h("p.text", { dir: "auto" }, "… ", h("mark.offending", {}, exposed(passage)), " …")),
+    excerpt(note.memory).isCut && passages.map((passage) =>
+      h("p.text", { dir: "auto" }, "… ", h("mark.offending", {}, exposed(passage)), " …")),
     h("div.contents", { tabindex: 0 }, text, metadata),
   ];
 }

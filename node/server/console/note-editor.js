@@ -15,7 +15,7 @@ const NEW_NOTE = "new";
 /** Opens again the dialog that a revoked key or a reload closed. */
 export async function resumeDraft() {
   const name = interruptedDraft();
-  if (!name || !session.may("write")) return;
+  if (!draftOf(name) || !session.may("write")) return;
   await (name === NEW_NOTE ? addNote() : editNote({ id: name, agent_id: draftOf(name).agent }));
 }
 
@@ -56,7 +56,11 @@ export async function addNote() {
     title: "Add a note",
     content: [
       field("Text", text),
-      h("div.narrow", {}, field("For the user", user), field("As the agent", agent), circle && field("In the circle", circle)),
+      h("div.narrow", {},
+        field("For the user", user),
+        field("As the agent", agent),
+        circle && field("In the circle", circle),
+      ),
     ],
     verb: "Add",
     submit: () => add(typed()),

@@ -59,7 +59,10 @@ export function sayErased({ erased, state }) {
 export function eraseDeletedNote(note) {
   ask({
     title: "Erase this note?",
-    content: [quote(excerpt(note.memory).parts), h("p.hint", {}, "Its text and history go for good. This can't be undone.")],
+    content: [
+      quote(excerpt(note.memory).parts),
+      h("p.hint", {}, "Its text and history go for good. This can't be undone."),
+    ],
     verb: "Erase",
     dangerous: true,
     submit: () => erase(note),
@@ -78,8 +81,8 @@ async function eraseUser(user) {
   ask({
     title: `Erase all of ${user}?`,
     content: [
-      h("p", {}, `Every note and fact of this user goes for good, deleted ones too: ${counted(count, "note")} here now, `,
-        "and the rest from each node and stick as it syncs."),
+      h("p", {}, "Every note and fact of this user goes for good, deleted ones too: ",
+        `${counted(count, "note")} here now, and the rest from each node and stick as it syncs.`),
       field("Type the user's name to confirm", typed),
     ],
     verb: "Erase for good",

@@ -19,8 +19,9 @@ const NARROWING = ["from", "to", "agent", "run", "as_of", "order"];
 export async function notesView(params) {
   const add = h("button.solid", { id: "add", onclick: action(addNote) }, icon("plus"), "Add note");
   const found = params.q?.trim() ? results(params) : listing(params);
+  const subtitle = `${counted(countOf("notes"), "note")} of ${session.user || "any user"}`;
   return [
-    heading("Notes", `${counted(countOf("notes"), "note")} of ${session.user || "any user"}`, session.may("write") && add),
+    heading("Notes", subtitle, session.may("write") && add),
     noteTabs("Current"),
     searchForm(params),
     await found.catch((error) => problem(error.message)),
@@ -96,7 +97,9 @@ async function listing(params) {
   const asked = { ...pageRequest(params), order, show_expired: true };
   const { results: notes, has_more: hasMore } = await get("memories", asked);
   return [
-    notes.length ? [h("h2.section", {}, `${order ?? "last written"} first`), noteList(notes, "Notes")] : nothingListed(params),
+    notes.length
+      ? [h("h2.section", {}, `${order ?? "last written"} first`), noteList(notes, "Notes")]
+      : nothingListed(params),
     pageLinks("notes", params, hasMore),
   ];
 }

@@ -51,7 +51,7 @@ function openFaults(faults, lastDay) {
     sectionHeader(title, "open-faults.csv", [["site", "thing", "since", "note"], ...rows]),
     faults.length
       ? h("ul.notes.card", { "aria-label": "Open faults" }, faults.map(faultRow))
-      : empty("No open faults", "A note such as “Pump 3 has failed” opens one, and “Pump 3 is working again” closes it."),
+      : empty("No open faults", "A note such as “Pump 3 has failed” puts one here."),
   ];
 }
 
@@ -84,7 +84,7 @@ function failureCounts(counts) {
   ];
 }
 
-/** Returns the latest months, with the empty ones between them. A date from a wrong clock doesn't crowd out the rest. */
+/** Returns the latest months, with the empty ones among them. A wrong clock's month doesn't crowd out the rest. */
 function chartedMonths(months) {
   const now = isoDay(new Date().toISOString()).slice(0, 7);
   const last = months.findLast((when) => when <= now) ?? months.at(-1);

@@ -50,8 +50,8 @@ function inBrief() {
 }
 
 function linkCards() {
-  if (!pulse.isReachable) return warning("The node can't be reached, so it is not known whether a stick is safe to pull.");
-  if (!pulse.syncs) return empty("This console doesn't sync", `The node was started without a stick or a link. ${HELP}`);
+  if (!pulse.isReachable) return warning("The node can't be reached. It is not known if a stick is safe to pull.");
+  if (!pulse.syncs) return empty("This console doesn't sync", `It was started with nothing to sync with. ${HELP}`);
   const [present, gone] = [true, false].map((isPresent) => pulse.links.filter((link) => link.is_present === isPresent));
   return [
     !present.length && empty("No stick is plugged in", "Plug in one of the fleet's sticks, and watch it here."),
@@ -92,7 +92,7 @@ function account(link) {
   if (!link.is_present) return { tone: "plain", title: "Synced, and taken out" };
   if (link.phase === "synced") return { tone: "good", title: isStick ? "Safe to pull" : "Synced" };
   if (link.phase === "foreign") {
-    return { tone: "plain", title: "Not one of this fleet's sticks", advice: "It was left alone, and is safe to pull." };
+    return { tone: "plain", title: "Not one of this fleet's sticks", advice: "It was left alone. You can pull it." };
   }
   return { tone: "warn", title: isStick ? "Syncing: don't pull it" : "Syncing" };
 }

@@ -108,7 +108,8 @@ function ticks(from, to) {
   const daysEach = (to - from) / DAY_MS / TICKS_MAX_COUNT;
   const days = STEPS_DAYS.find((step) => step >= daysEach);
   const months = STEPS_MONTHS.find((step) => step * 30 >= daysEach);
-  const style = days ? { month: "short", day: "numeric" } : { month: months < 12 ? "short" : undefined, year: "numeric" };
+  const byMonths = { month: months < 12 ? "short" : undefined, year: "numeric" };
+  const style = days ? { month: "short", day: "numeric" } : byMonths;
   const date = new Date(from);
   date.setHours(0, 0, 0, 0);
   if (!days) date.setFullYear(0, Math.floor((date.getFullYear() * 12 + date.getMonth()) / months) * months, 1);

@@ -100,7 +100,7 @@ def test_progress_is_drawn_and_nothing_is_called_safe_while_the_node_is_out_of_r
     page.route("**/sync?", lambda route: route.fulfill(json=route.fetch().json() | {"links": [link]}))
     expect(card(page, "BIG")).to_contain_text("Sending, 25%")
     page.route("**/sync?", lambda route: route.abort())
-    expect(page.get_by_text("not known whether a stick is safe to pull")).to_be_visible()
+    expect(page.get_by_text("not known if a stick is safe to pull")).to_be_visible()
     expect(card(page, "BIG")).to_have_count(0)
 
 
