@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from blake3 import blake3
 
 from mnemule.crdt.ops import PILL_STREAM, Chain, Op, id_of
 from mnemule.crdt.opset import OpSet, Stretch
+
+T = TypeVar("T")
 
 
 class Head(NamedTuple):
@@ -64,6 +66,13 @@ class Chains:
 
     def of(self, chain: Chain) -> list[Branch]:
         return [self.branches[number] for number in sorted(self._numbers.get(chain, ()))]
+
+    def split(self, group_of: Callable[[Branch], T]) -> dict[T, "Chains"]:
+        """Returns these chains in groups. All the branches of a chain have to fall in one."""
+        groups = defaultdict[T, list[Branch]](list)
+        for branch in self.branches.values():
+            groups[group_of(branch)].append(branch)
+        return {group: Chains(branches, self._id_at, self.dropped) for group, branches in groups.items()}
 
     def heads(self) -> list[Head]:
         return sorted(branch.head for branch in self.branches.values())

@@ -19,6 +19,8 @@ PINNED = METADATA_PREFIX + "pinned"
 SITE = METADATA_PREFIX + "site"
 METADATA_MAX_DEPTH = 32
 DEFAULT_ROLE = "user"
+# Users' rules are notes of this agent and of no user, so they replicate, and are edited and deleted, like any.
+RULES_AGENT = "mnemule.rules"
 # In place of a register's name: a verdict on what no update can change.
 WHOLE = "*"
 TOPICS_MAX_PER_NOTE = 32
@@ -35,6 +37,10 @@ class Origin(NamedTuple):
     said_at: str | None = None  # None leaves the dating to the op's stamp.
     project: str | None = None
     topics: tuple[str, ...] = ()  # Labels by which a user's notes are counted and listed.
+
+    @property
+    def is_of_a_rule(self) -> bool:
+        return self.agent_id == RULES_AGENT and self.user_id is None
 
 
 class SourceMark(NamedTuple):
@@ -100,7 +106,7 @@ def _origin_fields(origin: Origin) -> dict[str, object]:
 
 
 def read_edit(op: Op) -> Edit | None:
-    """Returns the op's body, or None if it is erased, of another kind or makes no sense. All nodes judge alike."""
+    """Returns the op's body, or None if it is erased, void, of another kind or makes no sense. Nodes judge alike."""
     return _read(op) if op.claims.kind in NOTE_KINDS and op.note is not None else None
 
 
@@ -110,7 +116,7 @@ def read_record(op: Op) -> Edit | None:
 
 
 def _read(op: Op) -> Edit | None:
-    if op.body is None:
+    if op.body is None or op.void:
         return None
     if len(op.packed_claims) > ADD_CLAIMS_MAX_BYTES and op.creates:
         return None

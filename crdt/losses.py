@@ -33,9 +33,9 @@ class Loss(NamedTuple):
 
 
 def declared_by(op: Op) -> Loss | None:
-    """Returns the loss that an op declares, or None if it is no well-formed declaration."""
+    """Returns the loss that an op declares, or None if it is no well-formed declaration in force."""
     named = op.claims.notes
-    if op.claims.kind != Kind.LOSS or op.chain.stream != PILL_STREAM or len(named) < _IDS_NAMED:
+    if op.claims.kind != Kind.LOSS or op.chain.stream != PILL_STREAM or len(named) < _IDS_NAMED or op.void:
         return None
     marker, node, span, after_id, last_id = named[:_IDS_NAMED]
     stream, after_seq, last_seq = _SPAN.unpack(span)

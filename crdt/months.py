@@ -34,7 +34,7 @@ def as_target(stream: int) -> bytes:
 
 
 def dropped_by(op: Op) -> list[int]:
-    if op.claims.kind != Kind.DROP or op.chain.stream != PILL_STREAM:
+    if op.claims.kind != Kind.DROP or op.chain.stream != PILL_STREAM or op.void:
         return []
     named = map(int.from_bytes, op.claims.notes)
     return [stream for stream in named if stream == stream_of(op.claims.fleet, stream % MONTHS_MAX)]

@@ -8,6 +8,7 @@ from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from mnemule.crdt import hlc
+from mnemule.crdt.circles import circle_of
 from mnemule.crdt.edits import EXPIRY, METADATA_PREFIX, TEXT, Edit, Origin, read_edit
 from mnemule.crdt.ops import REMARK_KINDS, Kind, Op
 
@@ -64,6 +65,10 @@ class Note(NamedTuple):
     @property
     def origin(self) -> Origin:
         return self.writes[0].edit.origin
+
+    @property
+    def circle(self) -> bytes:
+        return circle_of(self.add.claims.fleet)
 
     @property
     def live(self) -> bool:

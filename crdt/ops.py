@@ -17,6 +17,7 @@ NOTE_STREAM = 0
 # Pills have a chain of their own, so that none ever waits for an op that needs it.
 PILL_STREAM = 1
 
+CIRCLE_MARK = b"circ"  # How the id of a circle ends, which an op has in place of a fleet id.
 _PROJECT_MARK = b"projct"  # How a project's tag ends, and no id does.
 _FORMAT = 1
 _PLACE = struct.Struct(">B16sIQ32s")
@@ -43,6 +44,11 @@ class Kind(IntEnum):
     DROP = 13
     LOSS = 14
     REPLACE = 15
+    # Only a managed fleet has these.
+    ROSTER = 20
+    APPROVE = 21
+    DECLINE = 22
+    CONFIRM = 23
 
 
 _ADD = Kind.ADD  # Looking a member up in its class is slow.
@@ -112,6 +118,9 @@ class Op(NamedTuple):
     claims: Claims
     hash: bytes
     id: bytes
+    # Set by the log that it is read from, if it is not in force or lies outside the reader's circle. It then has no
+    # effect, and its body reads as if it were erased.
+    void: bool = False
 
     @property
     def note(self) -> bytes | None:
@@ -144,7 +153,7 @@ def link(chain: Chain, seq: int, previous: bytes, packed_claims: bytes, content:
     digest = blake3(_PLACE.pack(_FORMAT, chain.node, chain.stream, seq, previous) + packed_claims + body_hash).digest()
     body = None if bare else content
     claims = unpack_claims(packed_claims)
-    return _made(Op, (chain, seq, previous, packed_claims, body_hash, body, claims, digest, id_of(digest)))
+    return _made(Op, (chain, seq, previous, packed_claims, body_hash, body, claims, digest, id_of(digest), False))
 
 
 def id_of(op_hash: bytes) -> bytes:
@@ -156,7 +165,14 @@ def id_of(op_hash: bytes) -> bytes:
 
 
 def user_tag(fleet: bytes, user_id: str | None) -> bytes:
-    return NO_USER if user_id is None else blake3(b"mnemule user" + fleet + user_id.encode()).digest(ID_BYTES)
+    if user_id is None:
+        return NO_USER
+    return blake3(b"mnemule user" + tag_salt(fleet) + user_id.encode()).digest(ID_BYTES)
+
+
+def tag_salt(fleet: bytes) -> bytes:
+    """Returns what a fleet id adds to a user's tag. Circles share theirs, so that one look finds a user in them all."""
+    return CIRCLE_MARK if fleet.endswith(CIRCLE_MARK) else fleet
 
 
 def project_tag(fleet: bytes, user_id: str | None, project: str) -> bytes:

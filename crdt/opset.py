@@ -1,5 +1,7 @@
 """Sets of ops, as stretches of sequence numbers on the branches that a node holds."""
 
+import bisect
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -34,6 +36,10 @@ class OpSet:
 
     def __bool__(self) -> bool:
         return bool(self._stretches)
+
+    def has(self, branch: int, seq: int) -> bool:
+        after = bisect.bisect(self._stretches, (branch, seq, math.inf))
+        return after > 0 and self._stretches[after - 1].branch == branch and self._stretches[after - 1].last >= seq
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, OpSet) and self._stretches == other._stretches

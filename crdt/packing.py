@@ -5,8 +5,9 @@ from typing import Any
 
 import msgpack
 
+from mnemule.crdt.circles import BADGE_BYTES, Badge
 from mnemule.crdt.errors import PeerError
-from mnemule.crdt.ops import CLAIMS_MAX_BYTES, HASH_BYTES, NO_PREVIOUS, PILL_STREAM, SALT_BYTES, Chain, link
+from mnemule.crdt.ops import CLAIMS_MAX_BYTES, HASH_BYTES, NO_PREVIOUS, PILL_STREAM, SALT_BYTES, Chain, Op, link
 from mnemule.crdt.runs import NAME_MAX_BYTES, PUBLIC_KEY_BYTES, RUN_MAX_OPS, Author, Run
 
 OP_MAX_BYTES = 6 * 1024 * 1024
@@ -15,6 +16,7 @@ RUN_MAX_BYTES = 8 * 1024 * 1024
 LIST_MAX_ITEMS = 1 << 17
 SEQ_MAX = 0xFFFF_FFFF
 STREAM_MAX = 0xFFFF_FFFF
+_BADGE_COLUMN = 9
 
 
 def unpack(data: bytes) -> Any:
@@ -35,6 +37,15 @@ def shaped(value: Any, *types: type) -> list[Any]:
     return value[: len(types)]
 
 
+def body_field(op: Op, key: str) -> Any:
+    """Returns one field of an op's body, or None if the body is erased or makes no sense."""
+    try:
+        fields = msgpack.unpackb((op.body or b"")[SALT_BYTES:])
+    except ValueError:
+        return None
+    return fields.get(key) if type(fields) is dict else None
+
+
 def pack_runs(runs: Iterable[Run]) -> bytes:
     packed: bytes = msgpack.packb([_columns(run) for run in runs])
     return packed
@@ -48,9 +59,10 @@ def unpack_runs(data: bytes) -> list[Run]:
 
 def _columns(run: Run) -> list[object]:
     # Salts don't compress, so they are kept apart from the text.
-    first = run.ops[0]
+    first, author = run.ops[0], run.author
     return [
-        *run.author,
+        author.public_key,
+        author.name,
         first.chain.stream,
         first.seq,
         first.previous,
@@ -58,6 +70,7 @@ def _columns(run: Run) -> list[object]:
         [op.packed_claims for op in run.ops],
         [op.body_hash if op.body is None else op.body[:SALT_BYTES] for op in run.ops],
         [None if op.body is None else op.body[SALT_BYTES:] for op in run.ops],
+        *([author.badge.pack()] if author.badge else []),
     ]
 
 
@@ -75,7 +88,7 @@ def _run(columns: Any) -> Run:
         and 1 <= len(claims) == len(salts) == len(rests) <= RUN_MAX_OPS
     ):
         raise PeerError("malformed: a run's fields are out of range")
-    author = Author(key, name)
+    author = Author(key, name, _badge(columns))
     chain, ops = Chain(author.node, stream), []
     for seq, (packed, salt, rest) in enumerate(zip(claims, salts, rests, strict=True), first):
         if not _is_op(packed, salt, rest) or (rest is None and stream == PILL_STREAM):
@@ -87,6 +100,11 @@ def _run(columns: Any) -> Run:
     if not author.has_signed(ops[-1], signature):
         raise PeerError(f"changes in the name of {name!r} are not signed by that node")
     return Run(author, ops, signature)
+
+
+def _badge(columns: list[Any]) -> Badge | None:
+    packed = columns[_BADGE_COLUMN] if len(columns) > _BADGE_COLUMN else None
+    return Badge.unpack(packed) if type(packed) is bytes and len(packed) == BADGE_BYTES else None
 
 
 def _is_op(claims: object, salt: object, rest: object) -> bool:

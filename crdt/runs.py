@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from blake3 import blake3
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from mnemule.crdt.circles import BADGE_BYTES, MAIN, Badge
 from mnemule.crdt.ops import ID_BYTES, Op
+from mnemule.crdt.signatures import SigningKey, is_signed
 
 SEED_BYTES = 32
 PUBLIC_KEY_BYTES = 32
@@ -17,29 +17,43 @@ NAME_MAX_BYTES = 64
 RUN_MAX_OPS = 256
 RUN_TARGET_BYTES = 128 * 1024
 _SIGNED_PREFIX = b"mnemule op"
+_BEFORE_BADGE = b"\xff"  # No text has this byte.
 
 
 class Author(NamedTuple):
     public_key: bytes
     name: str
+    badge: Badge | None = None  # Only in a managed fleet, where the key is the device's.
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Author":
+        """Returns the author that these bytes seem to be. Compare its node id, since they may be damaged."""
+        name, _, badge = packed[PUBLIC_KEY_BYTES:].partition(_BEFORE_BADGE)
+        worn = Badge.unpack(badge) if len(badge) == BADGE_BYTES else None
+        return cls(packed[:PUBLIC_KEY_BYTES], name.decode(errors="replace"), worn)
+
+    def pack(self) -> bytes:
+        named = self.public_key + self.name.encode()
+        return named + _BEFORE_BADGE + self.badge.pack() if self.badge else named
 
     @property
     def node(self) -> bytes:
-        """The node's id. It covers the name, so no relay can put another name on a node's ops."""
-        return blake3(b"mnemule node" + self.public_key + self.name.encode()).digest(ID_BYTES)
+        """The node's id. It covers the name and the badge, so no relay can put others on a node's ops."""
+        return blake3(b"mnemule node" + self.pack()).digest(ID_BYTES)
+
+    @property
+    def circle(self) -> bytes:
+        """The circle that all its chains lie in."""
+        return self.badge.circle if self.badge else MAIN
 
     def has_signed(self, op: Op, signature: bytes) -> bool:
-        try:
-            Ed25519PublicKey.from_public_bytes(self.public_key).verify(signature, _SIGNED_PREFIX + op.hash)
-        except InvalidSignature:
-            return False
-        return True
+        return is_signed(self.public_key, _SIGNED_PREFIX + op.hash, signature)
 
 
 class Signer:
-    def __init__(self, seed: bytes, name: str) -> None:
-        self._key = Ed25519PrivateKey.from_private_bytes(seed)
-        self.author = Author(self._key.public_key().public_bytes_raw(), name)
+    def __init__(self, seed: bytes, name: str, badge: Badge | None = None) -> None:
+        self._key = SigningKey(seed)
+        self.author = Author(self._key.public, name, badge)
 
     def sign(self, op: Op) -> bytes:
         return self._key.sign(_SIGNED_PREFIX + op.hash)

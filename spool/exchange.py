@@ -11,7 +11,7 @@ from mnemule.spool.files import NO_ROOM, READ_ONLY, Files
 from mnemule.spool.inbox import heed_notices, others_receipts, take_in
 from mnemule.spool.layout import Layout, survey
 from mnemule.spool.outbox import Outbox
-from mnemule.spool.own_receipt import leave_receipt, standing_in
+from mnemule.spool.own_receipt import leave_receipt, standing_in, withdraw_receipts
 from mnemule.spool.purges import Purge
 from mnemule.spool.stock import Stock
 from mnemule.transport.endpoint import Endpoint
@@ -25,7 +25,7 @@ def exchange(
 ) -> None:
     refuse_if_retired(endpoint.replica, endpoint.keyring.current)
     with plain_errors(inbox):
-        _prepare(files, inbox, outbox)
+        prepare(files, inbox, outbox)
         layout = survey(endpoint, files, inbox, outbox)
         heed_notices(endpoint, layout.readable)
         take_in(endpoint, layout.readable, accept_old_key)
@@ -41,9 +41,10 @@ def read_spool(endpoint: Endpoint, files: Files, folder: Path) -> None:
 
 
 class Delivery:
-    """The writing half of a sync."""
+    """The writing half of a sync. A quiet one leaves a receipt only while it has something to ask for."""
 
-    def __init__(self, endpoint: Endpoint, layout: Layout, addressee: str | None) -> None:
+    def __init__(self, endpoint: Endpoint, layout: Layout, addressee: str | None, is_quiet: bool = False) -> None:
+        self._is_quiet = is_quiet
         self._endpoint = endpoint
         self._layout = layout
         self._addressee = addressee
@@ -52,8 +53,7 @@ class Delivery:
         own, bare = layout.own, endpoint.replica.bare()
         everything = chains.everything() - endpoint.replica.lost()
         needed = everything - endpoint.peers.acknowledged(self._peer, chains) if self._peer else everything
-        # An outbox inside the inbox is this node's share of a hub, and need not repeat the others' shares.
-        is_hub = not addressee and any(folder.path == own.path.parent for folder in layout.inboxes)
+        is_hub = not addressee and layout.is_hub  # A share of a hub need not repeat the others' shares.
         stock = Stock([own, *(layout.inboxes if is_hub else ())], chains, bare, needed)
         self._outbox = Outbox(endpoint, own, stock, is_private=bool(layout.inboxes))
         self._compactor = Compactor(endpoint, own, stock, own_files_only=bool(addressee))
@@ -98,8 +98,10 @@ class Delivery:
         outbox.withdraw_disputed()
         outbox.collect()
         standing = standing_in(endpoint, self._layout.readable, self._chains, self._peer)
+        if self._is_quiet and not standing.complaints and not standing.wants:
+            withdraw_receipts(own)
         # A node with nothing to say leaves nothing on a stranger's stick.
-        if self._peer or standing.heads or standing.complaints or own.receipts():
+        elif self._peer or standing.heads or standing.complaints or own.receipts():
             leave_receipt(endpoint, own, standing, thin_link=self._peer is not None)
         try:
             self._compactor.compact()
@@ -120,7 +122,7 @@ class Delivery:
             )
 
 
-def _prepare(files: Files, inbox: Path, outbox: Path) -> None:
+def prepare(files: Files, inbox: Path, outbox: Path) -> None:
     for folder in (inbox, outbox):
         if folder.parent != inbox and not files.is_folder(folder.parent):
             raise StorageError(f"can't sync with {folder}: {folder.parent} is not there. Is the stick mounted?")

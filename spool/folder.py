@@ -11,8 +11,9 @@ from mnemule.spool import names
 from mnemule.spool.files import NO_ROOM, Files, publish
 from mnemule.spool.names import Role
 from mnemule.transport import envelope
-from mnemule.transport.endpoint import Endpoint, Label, open_envelope, read_label
-from mnemule.transport.envelope import CutShortError, ForeignError, Header
+from mnemule.transport.circle_envelope import NotAddressedError
+from mnemule.transport.endpoint import Endpoint, Label
+from mnemule.transport.envelope import CutShortError, ForeignError, Header, Opener
 from mnemule.transport.keys import FleetKey
 from mnemule.transport.parcels import Manifest
 from mnemule.transport.receipts import Receipt
@@ -34,10 +35,11 @@ class Item:
     size: int
     role: Role
     own: bool
-    header: Header | None = None
+    header: Opener | None = None
     label: Label | None = None
     fault: PeerError | OSError | None = None
     verified: bool = False
+    outdated: bool = False  # It is under a retired key, or is not for exactly the members of its circle.
     completed: Receipt | None = None  # Its receipt with the heads of its bases filled in.
     disputed: bool = False  # A peer found its own copy damaged, whatever this one is like.
     stuck: OSError | None = None  # Why it could not be removed.
@@ -62,8 +64,7 @@ class Folder:
         self._endpoint = endpoint
         self._is_attic = is_attic
         self._writer = endpoint.replica.identity().name
-        marks = {(alias.naming_key, alias.name) for alias in endpoint.aliases()}
-        self._own_marks = marks | {(key.naming_key, self._writer) for key in endpoint.keyring.keys}
+        self._own_marks = endpoint.writer_marks()
         self._items: dict[str, Item] = {}
         self.changed_under_us = False
         self.scan()
@@ -85,17 +86,16 @@ class Folder:
         return list(self._items.values())
 
     def sound(self, retired: bool = False) -> list[Item]:
-        """Returns the finished files with no known fault, under the current key or else under a retired one."""
-        current = self._endpoint.keyring.current
+        """Returns the finished files with no known fault, either the current ones or the outdated ones."""
         usable = (item for item in self.items() if not item.fault and not item.temporary)
-        return [item for item in usable if item.header and (item.header.key != current) == retired]
+        return [item for item in usable if item.header and item.outdated == retired]
 
     def parcels(self, retired: bool = False) -> list[tuple[Item, Manifest]]:
         return [(item, item.label) for item in self.sound(retired) if isinstance(item.label, Manifest)]
 
     def notices(self, key: FleetKey) -> list[tuple[Item, Notice]]:
         """Returns the notices here that retire this key."""
-        items = (item for item in self.items() if item.header and item.header.key == key)
+        items = (item for item in self.items() if isinstance(item.header, Header) and item.header.key == key)
         usable = (item for item in items if not item.fault and not item.temporary)
         return [(item, item.label) for item in usable if isinstance(item.label, Notice)]
 
@@ -125,7 +125,7 @@ class Folder:
         """Returns the runs in a file, or none if it turns out to be faulty."""
         with self._noting_faults(item):
             assert item.header
-            content = open_envelope(item.header, self._files.read(item.path, item.header.size + 1))
+            content = self._endpoint.open(item.header, self._files.read(item.path, item.header.size + 1))
             item.verified = True
             return content if isinstance(content, list) else []
         return []
@@ -134,7 +134,7 @@ class Folder:
         """Reads all of it, since a sound manifest says nothing of a flipped bit further on."""
         if item.header and not item.verified and not item.fault:
             with self._noting_faults(item):
-                envelope.authenticate(item.header, self._files.read(item.path, item.header.size + 1))
+                item.header.authenticate(self._files.read(item.path, item.header.size + 1))
                 item.verified = True
         return item.verified and not item.fault
 
@@ -150,8 +150,9 @@ class Folder:
         name = prefix + names.name_for(data, self._endpoint.keyring.current, self._writer)
         self._publish(self.path / name, data)
         item = self._add(name, len(data), Role.AS_WRITTEN)
-        item.header = envelope.read_header(data, self._endpoint.keyring)
-        item.label, item.verified = read_label(envelope.read_manifest(item.header, data)), True
+        item.header = self._endpoint.read_header(data)
+        item.label, item.verified = self._endpoint.read_label(item.header, data), True
+        item.outdated = not self._endpoint.is_current(item.header, item.label)
         return item
 
     def remove(self, item: Item) -> None:
@@ -233,14 +234,15 @@ class Folder:
     def _read_label(self, item: Item) -> None:
         with self._noting_faults(item):
             start = self._files.read(item.path, FIRST_READ_BYTES)
-            item.header = header = envelope.read_header(start, self._endpoint.keyring)
+            item.header = header = self._endpoint.read_header(start)
             if len(start) == FIRST_READ_BYTES < header.manifest_end:
                 start = self._files.read(item.path, header.manifest_end)
             # First, because a purge needs to know what a damaged file held. The manifest has a tag of its own.
-            item.label = read_label(envelope.read_manifest(header, start))
+            item.label = self._endpoint.read_label(header, start)
+            item.outdated = not self._endpoint.is_current(header, item.label)
             envelope.check_size(header, item.size)
             if len(start) == header.size:
-                envelope.authenticate(header, start)
+                header.authenticate(start)
                 item.verified = True
 
     @contextmanager
@@ -255,7 +257,7 @@ class Folder:
             item.fault = error
             # A node that joined after a rotation has no use for the notice, and no key for it.
             is_others_notice = isinstance(error, ForeignError) and names.is_notice(item.path.name)
-            if not item.temporary and not is_others_notice:
+            if not item.temporary and not is_others_notice and not isinstance(error, NotAddressedError):
                 self._endpoint.skip(
                     item.path, error if isinstance(error, PeerError) else f"unreadable: {error.strerror}"
                 )

@@ -24,8 +24,12 @@ def holds_envelopes(files: Files, folder: Path) -> bool:
 
 
 def holds_fleet_files(files: Files, folder: Path, keyring: Keyring) -> bool:
-    """Whether any file there is sealed with one of these keys."""
+    """Whether any file there is sealed with one of these keys, or by a member of their managed fleet."""
     for name in filter(names.is_finished_envelope, glance(files, folder).files):
+        if tag := names.tag_in(name):
+            if keyring.managed_tag and tag.startswith(keyring.managed_tag.hex()):
+                return True
+            continue
         with suppress(OSError, PeerError):
             envelope.read_header(files.read(folder / name, envelope.HEADER_BYTES), keyring)
             return True

@@ -21,13 +21,14 @@ def heed_notices(endpoint: Endpoint, folders: list[Folder]) -> None:
 
 def take_in(endpoint: Endpoint, folders: list[Folder], accept_old_key: bool) -> None:
     for _ in range(RESCANS_MAX):
-        _take_parcels(endpoint, folders, accept_old_key)
+        take_parcels(endpoint, folders, accept_old_key)
         stirred = [folder for folder in folders if folder.changed_under_us]
         if not stirred:
             break
         for folder in stirred:
             folder.scan()
-    _report_retired(endpoint, folders)
+    if not endpoint.takes_outdated:
+        _report_retired(endpoint, folders)
     endpoint.peers.hear(others_receipts(endpoint, folders))
 
 
@@ -38,13 +39,14 @@ def others_receipts(endpoint: Endpoint, folders: list[Folder]) -> list[Receipt]:
     return [receipt for receipt in receipts if receipt.token not in own_tokens]
 
 
-def _take_parcels(endpoint: Endpoint, folders: list[Folder], accept_old_key: bool) -> None:
+def take_parcels(endpoint: Endpoint, folders: list[Folder], accept_old_key: bool) -> None:
     chains = endpoint.replica.chains()
     wanted = endpoint.replica.wanted()
     news: list[tuple[Folder, Item, Manifest, bool]] = []
-    for retired in (False, True):
+    for outdated in (False, True):
+        retired = outdated and not endpoint.takes_outdated
         for folder in folders:
-            for item, manifest in folder.parcels(retired):
+            for item, manifest in folder.parcels(outdated):
                 holding = manifest.holding(chains)
                 # Whatever the key, a copy of a damaged op has to match the hash that is held of it.
                 is_mending = holding.known and bool(holding.ops & wanted)

@@ -21,6 +21,11 @@ class Layout(NamedTuple):
     attics: list[Folder]  # Hidden folders with old copies, such as Syncthing's versions and a desktop's trash.
 
     @property
+    def is_hub(self) -> bool:
+        """Whether the outbox lies inside the inbox, as this node's share of a hub."""
+        return any(folder.path == self.own.path.parent for folder in self.inboxes)
+
+    @property
     def readable(self) -> list[Folder]:
         return [*self.inboxes, *self.neighbours, self.own]
 

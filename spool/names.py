@@ -9,11 +9,14 @@ from enum import Enum, auto
 
 from blake3 import blake3
 
+from mnemule.transport.envelope import HEADER_BYTES, MAGIC, MANAGED_VERSION, Fields
 from mnemule.transport.keys import FleetKey
 
 NOTICE_PREFIX = "retired-"
 _STEM = re.compile(r"(?P<hash>[0-9a-f]{24})(?P<mark>[0-9a-f]{8})")
-_AS_WRITTEN = re.compile(rf"({NOTICE_PREFIX})?{_STEM.pattern}\.mne")
+# In a managed fleet a name starts with the tag of its fleet and circle.
+_TAGGED = re.compile(r"([0-9a-f]{16})-[0-9a-f]{32}")
+_AS_WRITTEN = re.compile(rf"({NOTICE_PREFIX}|[0-9a-f]{{16}}-)?{_STEM.pattern}\.mne")
 _SUFFIX = re.compile(r"\.mne(?![a-z])")
 # The stubs of iCloud, Nextcloud, ownCloud, odrive and Resilio.
 _PLACEHOLDER_SUFFIXES = (".icloud", ".nextcloud", ".owncloud", ".cloud", ".rsls")
@@ -33,8 +36,18 @@ class Role(Enum):
 
 
 def name_for(data: bytes, key: FleetKey, writer: str) -> str:
+    tag = ""
+    if data.startswith(MAGIC + bytes([MANAGED_VERSION])):
+        # HPKE draws randomness of its own. The header's salt makes the name unique, and lets a simulation replay.
+        tag, data = f"{Fields.read(data).key_id.hex()}-", data[:HEADER_BYTES]
     content = blake3(data).hexdigest(12)
-    return f"{content}{_mark(content, key.naming_key, writer)}.mne"
+    return f"{tag}{content}{_mark(content, key.naming_key, writer)}.mne"
+
+
+def tag_in(name: str) -> str | None:
+    """Returns the tag of the managed fleet and circle that a file's name gives, if it gives one."""
+    found = _TAGGED.search(name.lower())
+    return found[1] if found else None
 
 
 def role_of(name: str) -> Role | None:

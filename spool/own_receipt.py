@@ -61,6 +61,12 @@ def leave_receipt(endpoint: Endpoint, folder: Folder, standing: Standing, thin_l
                 folder.remove(item)
 
 
+def withdraw_receipts(folder: Folder) -> None:
+    for item in folder.sound():
+        if item.own and isinstance(item.label, Receipt):
+            folder.remove(item)
+
+
 def _keeping_answers(new: Standing, old: Standing) -> Standing:
     """Returns the new standing with the old one's answers, so that each receipt is answered only once."""
     if new._replace(lacking=old.lacking) != old:

@@ -107,14 +107,14 @@ class Purge:
             folder.remove(item)
             return
         # Without its pill a bare op is not taken in, nor is any later op of its chain. So the pills go in with it.
-        stock, key = self._stocks[folder], item.header.key
+        stock = self._stocks[folder]
         pills = self._lacking_pills(stock)
-        if pills is None or (pills and key != self._endpoint.keyring.current):
+        if pills is None or (pills and item.outdated and not self._endpoint.takes_outdated):
             return
         can_make_good = is_known and not Manifest.of(purged).holding(stock.chains).ops & self._endpoint.replica.wanted()
         try:
             # Under its own key: unknown ops under a retired one must not come out looking current.
-            folder.replace(item, self._endpoint.seal_parcel(pills + purged, key), can_make_good)
+            folder.replace(item, self._endpoint.seal_parcel(pills + purged, item.header), can_make_good)
         except OSError as error:
             self._obstacles[item] = error
 
@@ -126,10 +126,8 @@ class Purge:
 
     def _is_replaced(self, folder: Folder, item: Item, purged: Manifest) -> bool:
         """Whether the rest of its ops are there already, as when a carrier has brought it back or it is stuck."""
-        assert item.header
         stock = self._stocks[folder]
-        is_retired = item.header.key != self._endpoint.keyring.current
-        for other, manifest in folder.parcels(is_retired):
+        for other, manifest in folder.parcels(item.outdated):
             is_twin = set(purged.ranges) <= set(manifest.ranges) and other not in self._tainted
             if is_twin and not other.disputed and folder.secure(other):
                 return True

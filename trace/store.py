@@ -1,15 +1,17 @@
 """A node's trace: the log and its views, as the layers above use them."""
 
+import copy
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mnemule.crdt import hlc, months
+from mnemule.crdt import hlc
 from mnemule.crdt.chains import Chains
-from mnemule.crdt.ops import PILL_STREAM, Kind
+from mnemule.crdt.circles import ROSTER
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.runs import Run
 from mnemule.trace.db.database import Database
@@ -26,14 +28,15 @@ from mnemule.trace.log.identity import (
     read_identity,
     renew_identity,
 )
+from mnemule.trace.log.membership import MEMBERSHIP, SEATING, Membership, Seating, read_membership
 from mnemule.trace.log.op_log import BARE, WANTED, Log
 from mnemule.trace.repair.findings import Findings, outline_problem, refile
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.views.runs import signed_runs
 from mnemule.trace.write import misdated
-from mnemule.trace.write.crossings import Crossings, may_be_missed
+from mnemule.trace.write.arrivals import Arrival
 from mnemule.trace.write.effects import REINDEX_DUE, SALVAGED, SCRUB_DUE, without_erased
-from mnemule.trace.write.intake import Intake
+from mnemule.trace.write.enforcement import enforce, enrol
 from mnemule.trace.write.writer import Writer
 
 T = TypeVar("T")
@@ -41,6 +44,13 @@ T = TypeVar("T")
 # The clock at the last reset, and the node ids that this store had until then.
 _RESET = "reset"
 _ABSORB_BATCH_RUNS = 32
+
+
+@dataclass
+class _Lately:
+    """What a store shares with its narrowed views."""
+
+    seating: Seating | None = None
 
 
 class Store:
@@ -65,6 +75,14 @@ class Store:
         self._database = Database(folder, disk, durable, read_only)
         self._clock = clock
         self._random = random
+        self.circle: bytes | None = None
+        self._lately = _Lately()
+
+    def in_circle(self, circle: bytes | None) -> "Store":
+        """Returns this store with `read` and `write` narrowed to one circle. It shares all else, and is not closed."""
+        view = copy.copy(self)
+        view.circle = circle
+        return view
 
     def close(self) -> None:
         self._database.close()
@@ -81,41 +99,64 @@ class Store:
     def read(self) -> Iterator[Views]:
         """Gives one snapshot to read. Call nothing else on the store while it is open."""
         with self._database.read() as tables:
-            yield Views(Log(tables))
+            yield Views(Log(tables, self.circle))
 
     def write(self, work: Callable[[Writer], T]) -> T:
         """Runs `work` in one transaction, and returns its result. It may run more than once."""
 
         def run(tables: Tables) -> T:
-            writer = Writer(Views(Log(tables)), self._random, self.wall_ms())
+            views = Views(Log(tables, self.circle))
+            self._lately.seating = views.log.seating
+            writer = Writer(views, self._random, self.wall_ms())
             result = work(writer)
             writer.finish()
+            if views.struck and views.log.seating:  # An approved request may reach notes from long after it.
+                Arrival(views, self._random, self.wall_ms()).hold_late_notes()
             return result
 
         return self._database.write(run)
 
     def accept(self, runs: list[Run]) -> int:
         """Takes in other nodes' ops, and returns how many were new. It writes ops of its own where they call for it."""
-        pills = (op for run in runs if run.ops[0].chain.stream == PILL_STREAM for op in run.ops)
-        drops = [op for op in pills if months.dropped_by(op)]
-        latest_ms = max((hlc.milliseconds(run.ops[-1].claims.stamp) for run in runs), default=0)
 
         def take(tables: Tables) -> int:
-            views = Views(Log(tables))
-            wall_ms = self.wall_ms()
-            first_new = views.log.end
-            misdated.note_disagreement(tables, misdated.OWN_CLOCK, wall_ms, latest_ms)
-            misdated.note_late_arrivals(views.log, runs, wall_ms)
-            if drops:
-                misdated.keep_fresh_episodes(Writer(views, self._random, wall_ms), drops)
-            received = Intake(views, self._random, wall_ms).accept(runs)
-            crossings = Crossings(Writer(views, self._random, wall_ms), wall_ms)
-            crossings.hold_late_notes(views.struck)
-            if self._fleet and received and views.count(Kind.ERASE) and may_be_missed(views, runs):
-                crossings.reach_missed_notes(self._fleet(), first_new)
+            arrival = Arrival(Views(Log(tables)), self._random, self.wall_ms())
+            received = arrival.take(runs)
+            if self._fleet and received:
+                arrival.reach_missed_notes(self._fleet, runs)
             return received
 
         return self._database.write(take)
+
+    def membership(self) -> Membership | None:
+        """Returns what makes this store a managed one, or None in an open fleet."""
+        with self._database.read() as tables:
+            return read_membership(tables)
+
+    def seating(self) -> Seating | None:
+        """Returns this device's circles and roles, or None in an open fleet."""
+        with self.read() as views:
+            self._lately.seating = views.log.seating
+            return views.log.seating
+
+    def last_seating(self) -> Seating | None:
+        """Returns them as the last `write` or `seating` found them. Unlike those, it may be called in a transaction."""
+        return self._lately.seating
+
+    def enrol(self, membership: Membership, roster: list[Run], work: Callable[[Writer], object]) -> None:
+        """Makes this store a managed one, takes in these roster ops and runs `work`, all in one transaction."""
+
+        def run(tables: Tables) -> None:
+            views = Views(Log(tables))
+            enrol(views, membership)
+            Arrival(views, self._random, self.wall_ms()).take(roster)
+            writer = Writer(views, self._random, self.wall_ms())
+            work(writer)
+            writer.finish()
+            enforce(views)
+
+        self._database.write(run)
+        self.flush()
 
     def compare_clocks(self, readings_ms: list[int], live: bool) -> None:
         """Takes note of what peers' clocks read in their receipts. Only over a `live` link is an early one slow."""
@@ -172,6 +213,16 @@ class Store:
         with self.read() as views:
             return Chains(views.log.chains.branches.values(), id_at, views.log.chains.dropped)
 
+    def chains_by_circle(self) -> dict[bytes | None, Chains]:
+        """Returns the ops of each circle that has any. Those of an author whose record is damaged are under None."""
+        chains = self.chains()
+        with self.read() as views:
+            return chains.split(lambda branch: views.log.circle_at(branch.number))
+
+    def dropped(self) -> frozenset[int]:
+        with self.read() as views:
+            return views.log.dropped()
+
     def bare(self) -> OpSet:
         with self.read() as views:
             return views.log.marked(BARE)
@@ -201,11 +252,12 @@ class Store:
         with self.read() as views:
             return outline_problem(views.log)
 
-    def salvage(self, fallback_name: str) -> None:
+    def salvage(self, fallback_name: str, membership: Membership | None = None) -> None:
         """Builds the store anew from every op in its file that still matches its hash."""
-        from mnemule.trace.repair.salvage import salvage  # Few processes ever need it.
+        from mnemule.trace.repair.salvage import Fallback, salvage  # Few processes ever need it.
 
-        self._database.rebuild(lambda damaged, commit: salvage(damaged, commit, self._random, fallback_name))
+        fallback = Fallback(fallback_name, membership)
+        self._database.rebuild(lambda damaged, commit: salvage(damaged, commit, self._random, fallback))
 
     def is_freshly_salvaged(self) -> bool:
         """Whether no repair has ended since the last salvage, which may have lost whole chains without a trace."""
@@ -223,9 +275,10 @@ class Store:
         def run(tables: Tables) -> None:
             views = Views(Log(tables))
             views.log.mark(WANTED, findings.damaged | findings.lost)
-            own_node, branches = read_identity(tables).node, views.log.chains.branches
+            branches = views.log.chains.branches
+            own_nodes = views.local.own_names() if views.log.seating else [read_identity(tables).node]
             # If nobody has a copy, whatever followed it on our chain would wait for it at every peer.
-            if any(branches[branch].chain.node == own_node for branch, _, _ in findings.damaged):
+            if any(branches[branch].chain.node in own_nodes for branch, _, _ in findings.damaged):
                 renew_identity(tables, self._random)
             if findings.views_damaged:
                 refile(views, findings.damaged)
@@ -260,16 +313,26 @@ class Store:
             self._database.replace(Table, lambda new: new.set_meta(SCRUB_DUE, max(new.meta(SCRUB_DUE, 0) - due, 0)))
 
     def reset(self, keep: Iterable[str]) -> None:
-        """Empties the store and takes a new node id. Of the node's own values, those in `keep` stay."""
-        kept = {name.encode() for name in (CURRENT, FORMER, CLOCK, *keep)}
+        """Empties the store and takes a new node id. The roster stays, and the own values in `keep`."""
+        kept = {name.encode() for name in (CURRENT, FORMER, CLOCK, MEMBERSHIP, SEATING, *keep)}
+        roster = self.roster_runs() if self.membership() else []
 
         def start_over(tables: Tables) -> None:
             for key in set(tables.keys(Table.META)) - kept:
                 tables.delete(Table.META, key)
             tables.set_meta(_RESET, [read_clock(tables).last, [own.node for own in own_identities(tables)]])
             renew_identity(tables, self._random)
+            if roster:
+                Arrival(Views(Log(tables)), self._random, self.wall_ms()).take(roster)
 
         self._database.replace([Table.META], start_over)
+
+    def roster_runs(self) -> list[Run]:
+        """Returns the whole roster as it travels."""
+        with self.read() as views:
+            log = views.log
+            stretches = [each for each in log.chains.everything() if log.circle_at(each.branch) == ROSTER]
+        return [run for stretch in stretches for run in self.runs(stretch, lambda: None)]
 
     def copy_to(self, folder: Path, values: Mapping[str, object]) -> None:
         """Copies the store, with these own values. The copy gets a new node id, so that using it forks nothing."""
@@ -290,7 +353,7 @@ class Store:
         from mnemule.trace.repair.write_off import write_off  # Few processes ever need it.
 
         with closing(Store(generation, self._disk, self._clock, self._random, durable=False)) as rescued:
-            rescued.salvage(self.identity().name)
+            rescued.salvage(self.identity().name, self.membership())
             with rescued.read() as views:
                 _, *former = own_identities(views.log.tables)
                 clock = read_clock(views.log.tables)
@@ -309,10 +372,13 @@ class Store:
 
     def _take_what_we_lack(self, theirs: Views) -> None:
         chains = theirs.log.chains
+        if (membership := read_membership(theirs.log.tables)) and self.membership() is None:
+            self._database.write(lambda tables: enrol(Views(Log(tables)), membership))
         # With gaps here, a head that we know says nothing of the ops before it.
         heads = chains.heads() if self.wanted() else self.chains().unknown(chains.heads())
         lacking = OpSet.union(map(chains.path, heads))
-        for stretch in chains.pills_first(lacking):
+        ordered = sorted(chains.pills_first(lacking), key=lambda each: theirs.log.circle_at(each.branch) != ROSTER)
+        for stretch in ordered:
             runs = signed_runs(lambda: nullcontext(theirs), stretch, on_damage=lambda: None)
             while batch := list(itertools.islice(runs, _ABSORB_BATCH_RUNS)):
                 self.accept(batch)

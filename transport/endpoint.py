@@ -12,8 +12,8 @@ from mnemule.crdt.packing import pack_runs, shaped, unpack, unpack_runs
 from mnemule.crdt.runs import Run
 from mnemule.transport import envelope
 from mnemule.transport.aliases import Alias, could_have_issued, note_alias
-from mnemule.transport.envelope import ForeignError, Header
-from mnemule.transport.keys import FleetKey, Keyring
+from mnemule.transport.envelope import ForeignError, Header, Opener
+from mnemule.transport.keys import Keyring
 from mnemule.transport.parcels import Manifest
 from mnemule.transport.peers import Peers
 from mnemule.transport.receipts import (
@@ -26,7 +26,7 @@ from mnemule.transport.receipts import (
     tokens_in,
 )
 from mnemule.transport.replica import Replica
-from mnemule.transport.retirement import NOTICE_KIND, Notice
+from mnemule.transport.retirement import NOTICE_KIND, Notice, OldKeyError
 
 OWN_RECEIPTS = "receipts"
 _PARCEL, _RECEIPT = 1, 2
@@ -69,7 +69,7 @@ def read_label(manifest: bytes) -> Label:
     return Manifest.from_fields(fields) if kind == _PARCEL else Receipt.from_fields(fields)
 
 
-def open_envelope(header: Header, data: bytes) -> list[Run] | Receipt | Notice:
+def open_envelope(header: Opener, data: bytes) -> list[Run] | Receipt | Notice:
     manifest, payload = envelope.unseal(header, data)
     label = read_label(manifest)
     if not isinstance(label, Manifest):
@@ -83,9 +83,18 @@ def open_envelope(header: Header, data: bytes) -> list[Run] | Receipt | Notice:
 class Endpoint:
     """Lives for one exchange, and keeps its report."""
 
+    # Whether ops are taken from an envelope that is not current. Whoever stole a retired key could seal one.
+    takes_outdated = False
+
     def __init__(
-        self, replica: Replica, keyring: Keyring, random: Callable[[int], bytes], progress: Progress = no_progress
+        self,
+        replica: Replica,
+        keyring: Keyring,
+        random: Callable[[int], bytes],
+        progress: Progress = no_progress,
+        check_before_sealing: Callable[[], None] = lambda: None,
     ) -> None:
+        self._check_before_sealing = check_before_sealing
         self.replica = replica
         self.keyring = keyring
         self.random = random
@@ -94,6 +103,13 @@ class Endpoint:
         self.report: SyncReport = {"received": 0, "sent": 0, "skipped": []}
         self.troubles: list[Trouble] = []
         self._skipped: set[tuple[str, str]] = set()
+
+    def report_to(self, other: "Endpoint") -> None:
+        """Shares the report of the exchange that this one is a part of."""
+        self.report, self.troubles, self._skipped = other.report, other.troubles, other._skipped
+
+    def is_troubled_by(self, reason: str) -> bool:
+        return any(skipped["reason"] == reason for skipped in self.report["skipped"])
 
     def skip(self, what: object, reason: object) -> None:
         if (str(what), str(reason)) not in self._skipped:
@@ -125,12 +141,36 @@ class Endpoint:
             # After a damaged op, what is left of a run may lie wholly beyond the stretch.
             yield from (run for run in self.replica.runs(stretch, on_damage) if run.ops[0].seq <= stretch.last)
 
-    def seal_parcel(self, runs: list[Run], key: FleetKey | None = None) -> bytes:
-        manifest = msgpack.packb([_PARCEL, Manifest.of(runs)])
-        return envelope.seal(key or self.keyring.current, self.random, manifest, pack_runs(runs))
+    def read_header(self, start: bytes) -> Opener:
+        return envelope.read_header(start, self.keyring)
+
+    def read_label(self, header: Opener, start: bytes) -> Label:
+        """Returns what an envelope says it is. It needs only the first `header.manifest_end` bytes."""
+        return read_label(header.read_manifest(start))
+
+    def open(self, header: Opener, data: bytes) -> list[Run] | Receipt | Notice:
+        return open_envelope(header, data)
+
+    def is_current(self, header: Opener, label: Label | None) -> bool:
+        """Whether an envelope is sealed as this node would seal it now."""
+        return isinstance(header, Header) and header.key == self.keyring.current
+
+    def check_live(self, header: Opener) -> None:
+        """Raises PeerError for an envelope that the other end of a live link must not send."""
+        if isinstance(header, Header) and header.key != self.keyring.current:
+            raise OldKeyError(header.key)
+
+    def seal(self, manifest: bytes, payload: bytes = b"", like: Opener | None = None) -> bytes:
+        """Seals an envelope. With `like`, it is for those who could open that one."""
+        self._check_before_sealing()
+        key = like.key if isinstance(like, Header) else self.keyring.current
+        return envelope.seal(key, self.random, manifest, payload)
+
+    def seal_parcel(self, runs: list[Run], like: Opener | None = None) -> bytes:
+        return self.seal(msgpack.packb([_PARCEL, Manifest.of(runs)]), pack_runs(runs), like)
 
     def seal_receipt(self, receipt: Receipt) -> bytes:
-        return envelope.seal(self.keyring.current, self.random, msgpack.packb([_RECEIPT, receipt]))
+        return self.seal(msgpack.packb([_RECEIPT, receipt]))
 
     def standing(self, chains: Chains) -> Standing:
         identity = self.replica.identity()
@@ -146,6 +186,11 @@ class Endpoint:
     def aliases(self) -> list[Alias]:
         counter, _ = self.issued()
         return note_alias(self.replica, self.keyring, counter)
+
+    def writer_marks(self) -> set[tuple[bytes, str]]:
+        """Returns each key and name with which this store may have marked the name of a file."""
+        marks = {(alias.naming_key, alias.name) for alias in self.aliases()}
+        return marks | {(key.naming_key, self.replica.identity().name) for key in self.keyring.keys}
 
     def own_receipts(self, receipts: Iterable[Receipt]) -> set[bytes]:
         """Returns the tokens of the receipts that this store issued: those in its trail, and older ones with its id."""

@@ -1,7 +1,5 @@
 """The fleet key, and the keys that it has replaced."""
 
-import base64
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,13 +9,12 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.ops import FLEET_BYTES
+from mnemule.transport import printed_keys
 
 SECRET_BYTES = 32
 KEY_ID_BYTES = 8
 _PREFIX = "mnemule1-"
-_CHECK_BYTES = 4
-_DIGITS = 71
-KEY_TEXT_BYTES = len(_PREFIX) + _DIGITS
+KEY_TEXT_BYTES = len(printed_keys.as_line(_PREFIX, bytes(FLEET_BYTES + SECRET_BYTES)))
 
 
 @dataclass(frozen=True)
@@ -32,24 +29,17 @@ class FleetKey:
     @classmethod
     def parse(cls, text: object) -> "FleetKey":
         """Takes a key as people pass it on: in either case, wrapped or quoted. Of several, it takes the first."""
-        line = "".join(text.split()).lower() if isinstance(text, str) else ""
-        if _PREFIX not in line:
+        if not printed_keys.has_prefix(_PREFIX, text):
             raise UsageError(
                 f"that is not a fleet key: one starts with {_PREFIX!r} and comes from `mnemule key export`"
             )
-        digits = line.partition(_PREFIX)[2][:_DIGITS]
-        try:
-            raw = base64.b32decode(digits + "=" * (-len(digits) % 8), casefold=True)
-        except ValueError:
-            raw = b""
-        content, check = raw[:-_CHECK_BYTES], raw[-_CHECK_BYTES:]
-        if len(content) != FLEET_BYTES + SECRET_BYTES or check != _checksum(content):
+        content = printed_keys.content_of(_PREFIX, FLEET_BYTES + SECRET_BYTES, text)
+        if content is None:
             raise UsageError("that fleet key is cut short or mistyped: its checksum doesn't match")
         return cls(content[:FLEET_BYTES], content[FLEET_BYTES:])
 
     def text(self) -> str:
-        content = self.fleet + self.secret
-        return _PREFIX + base64.b32encode(content + _checksum(content)).decode().rstrip("=").lower()
+        return printed_keys.as_line(_PREFIX, self.fleet + self.secret)
 
     def derive(self, purpose: bytes, size: int, salt: bytes | None = None) -> bytes:
         return HKDF(SHA256(), size, salt, b"mnemule " + purpose).derive(self.fleet + self.secret)
@@ -63,14 +53,11 @@ class FleetKey:
         return self.derive(b"file names", SECRET_BYTES)
 
 
-def _checksum(content: bytes) -> bytes:
-    return zlib.crc32(content).to_bytes(_CHECK_BYTES)
-
-
 @dataclass(frozen=True)
 class Keyring:
     current: FleetKey
     retired: tuple[FleetKey, ...] = ()
+    managed_tag: bytes = b""  # Once the fleet is managed, what marks its envelopes. The keys then seal nothing.
 
     @property
     def keys(self) -> tuple[FleetKey, ...]:

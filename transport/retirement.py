@@ -19,6 +19,8 @@ from mnemule.transport.replica import Replica
 
 NOTICE_KIND = 3
 NOTICES_HEARD = "notices"
+# In place of the next key's id: the fleet has become managed, and has no key any more.
+NOW_MANAGED = b"managed\0"
 
 
 class Notice(NamedTuple):
@@ -33,7 +35,13 @@ class Notice(NamedTuple):
 class RetiredKeyError(PeerError):
     """This node's own key has been retired."""
 
-    def __init__(self, key: FleetKey) -> None:
+    def __init__(self, key: FleetKey, notice: Notice | None = None) -> None:
+        if notice and notice.successor == NOW_MANAGED:
+            super().__init__(
+                f"this node's fleet has become managed, and has retired the key {key.id.hex()}. The node keeps its "
+                "notes, and sends nothing until it is a member: make a request to join, and have an admin admit it"
+            )
+            return
         super().__init__(
             f"this node has the retired key {key.id.hex()}, and sends nothing until it is given the new one. "
             "Fetch that by hand, with `mnemule key export` on a node that you trust and `mnemule join` here. "
@@ -50,7 +58,8 @@ class OldKeyError(ForeignError):
 
 
 def seal_notice(keyring: Keyring, retired: FleetKey, random: Callable[[int], bytes]) -> bytes:
-    return envelope.seal(retired, random, msgpack.packb([NOTICE_KIND, Notice(keyring.current.id)]))
+    successor = NOW_MANAGED if keyring.managed_tag else keyring.current.id
+    return envelope.seal(retired, random, msgpack.packb([NOTICE_KIND, Notice(successor)]))
 
 
 def notice_about(replica: Replica, key: FleetKey) -> Notice | None:
@@ -60,8 +69,8 @@ def notice_about(replica: Replica, key: FleetKey) -> Notice | None:
 
 
 def refuse_if_retired(replica: Replica, key: FleetKey) -> None:
-    if notice_about(replica, key):
-        raise RetiredKeyError(key)
+    if notice := notice_about(replica, key):
+        raise RetiredKeyError(key, notice)
 
 
 def heed(replica: Replica, key: FleetKey, notice: Notice) -> NoReturn:
@@ -73,4 +82,4 @@ def heed(replica: Replica, key: FleetKey, notice: Notice) -> NoReturn:
     with suppress(StorageError):  # A full card must not hide the news.
         replica.revise({NOTICES_HEARD: add})
         replica.flush()
-    raise RetiredKeyError(key)
+    raise RetiredKeyError(key, notice)

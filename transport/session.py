@@ -8,11 +8,10 @@ from collections.abc import Iterator
 
 from mnemule.crdt.errors import PeerError
 from mnemule.crdt.opset import OpSet
-from mnemule.transport.endpoint import Endpoint, open_envelope
-from mnemule.transport.envelope import read_header
+from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.parcels import into_parcels
 from mnemule.transport.receipts import Receipt
-from mnemule.transport.retirement import Notice, OldKeyError, heed, refuse_if_retired
+from mnemule.transport.retirement import Notice, heed, refuse_if_retired
 
 # Ends a session between nodes that keep writing.
 SESSION_MAX_TURNS = 10
@@ -41,12 +40,11 @@ class Session:
     def receive(self, data: bytes) -> Iterator[bytes]:
         """Yields the envelopes to send in answer, made as they are asked for. Raises PeerError at a bad one."""
         endpoint = self._endpoint
-        header = read_header(data, endpoint.keyring)
-        if header.key != endpoint.keyring.current:
-            raise OldKeyError(header.key)
-        content = open_envelope(header, data)
+        header = endpoint.read_header(data)
+        content = endpoint.open(header, data)
+        endpoint.check_live(header)
         if isinstance(content, Notice):
-            heed(endpoint.replica, header.key, content)
+            heed(endpoint.replica, endpoint.keyring.current, content)
         if not isinstance(content, Receipt):
             self._ops_this_turn = True
             endpoint.take(content)

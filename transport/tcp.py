@@ -17,7 +17,7 @@ from mnemule.crdt.errors import PeerError, UsageError
 from mnemule.crdt.packing import shaped, unpack
 from mnemule.transport import envelope
 from mnemule.transport.endpoint import Endpoint
-from mnemule.transport.envelope import ForeignError, Header
+from mnemule.transport.envelope import ForeignError, Header, Opener
 from mnemule.transport.keys import FleetKey, Keyring
 from mnemule.transport.retirement import OldKeyError, seal_notice
 from mnemule.transport.session import Session
@@ -81,18 +81,18 @@ def listen(address: Address) -> socket.socket:
 def greeting(keyring: Keyring, random: Random, link: socket.socket) -> bytes | Question | None:
     """Returns what a caller wants: the envelope that opens a session, or a question. None if it left without a word."""
     deadline = time.monotonic() + GREETING_TIMEOUT_S
-    with _plain_errors():
+    with plain_errors():
         link.settimeout(GREETING_TIMEOUT_S)
         if not link.recv(1, socket.MSG_PEEK):
             return None
         try:
             header, data = _receive(keyring, link, deadline)
         except OldKeyError as error:
-            _part_with(link, seal_notice(keyring, error.key, random))
+            part_with(link, seal_notice(keyring, error.key, random))
             raise
         except ForeignError:
             # From this empty envelope's key id, the caller learns why it was refused.
-            _part_with(link, envelope.seal(keyring.current, random, b""))
+            part_with(link, envelope.seal(keyring.current, random, b""))
             raise
         return _as_question(header, data) or data
 
@@ -103,24 +103,24 @@ def talk(endpoint: Endpoint, link: socket.socket, opening: bytes | None = None) 
     An error undoes nothing.
     """
     session = Session(endpoint)
-    with _plain_errors():
+    with plain_errors():
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        _send(link, session.open() if opening is None else session.receive(opening))
+        send(link, session.open() if opening is None else session.receive(opening))
         while not session.done:
-            _send(link, session.receive(_receive(endpoint.keyring, link)[1]))
+            send(link, session.receive(_receive(endpoint.keyring, link)[1]))
     return session.peer_name
 
 
 def tell_of_rotation(keyring: Keyring, random: Random, address: Address, retired: FleetKey) -> None:
     """Calls a listener that still uses a retired key, with the one thing that it can read: the notice."""
     with suppress(PeerError), connect(address) as link:
-        _part_with(link, seal_notice(keyring, retired, random))
+        part_with(link, seal_notice(keyring, retired, random))
 
 
 def ask(keyring: Keyring, random: Random, link: socket.socket, question: Question) -> bytes:
     """Returns the other node's state."""
-    with _plain_errors():
-        _send(link, [_seal(keyring, random, question)])
+    with plain_errors():
+        send(link, [_seal(keyring, random, question)])
         reply = _as_question(*_receive(keyring, link, time.monotonic() + question.hold_s + GREETING_TIMEOUT_S))
     if reply is None:
         raise PeerError("malformed: that is no answer to a question")
@@ -129,11 +129,11 @@ def ask(keyring: Keyring, random: Random, link: socket.socket, question: Questio
 
 def answer(keyring: Keyring, random: Random, link: socket.socket, state: bytes) -> None:
     with suppress(OSError):  # A caller that has news of its own doesn't wait for the answer.
-        _send(link, [_seal(keyring, random, Question(state, 0))])
+        send(link, [_seal(keyring, random, Question(state, 0))])
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
+def plain_errors() -> Iterator[None]:
     try:
         yield
     except OldKeyError:
@@ -153,15 +153,15 @@ def _seal(keyring: Keyring, random: Random, question: Question) -> bytes:
 
 
 def _as_question(header: Header, data: bytes) -> Question | None:
-    envelope.authenticate(header, data)
-    kind, fields = shaped(unpack(envelope.read_manifest(header, data)), int, list)
+    header.authenticate(data)
+    kind, fields = shaped(unpack(header.read_manifest(data)), int, list)
     if kind != _QUESTION:
         return None
     state, hold_s = shaped(fields, bytes, int)
     return Question(state, min(hold_s, HOLD_MAX_S))
 
 
-def _part_with(link: socket.socket, data: bytes) -> None:
+def part_with(link: socket.socket, data: bytes) -> None:
     """Sends a last envelope, and waits briefly for the other end to hang up."""
     with suppress(OSError, PeerError):
         link.sendall(data)
@@ -170,7 +170,7 @@ def _part_with(link: socket.socket, data: bytes) -> None:
         _read(link, MANIFEST_MAX_BYTES, time.monotonic() + _REFUSAL_TIMEOUT_S)
 
 
-def _send(link: socket.socket, envelopes: Iterable[bytes]) -> None:
+def send(link: socket.socket, envelopes: Iterable[bytes]) -> None:
     link.settimeout(SILENCE_TIMEOUT_S)
     for data in envelopes:
         # Not `sendall`, whose timeout is for the whole call: a slow link is not a dead one.
@@ -180,18 +180,28 @@ def _send(link: socket.socket, envelopes: Iterable[bytes]) -> None:
 
 
 def _receive(keyring: Keyring, link: socket.socket, deadline: float | None = None) -> tuple[Header, bytes]:
-    data = _read(link, len(envelope.MAGIC), deadline)
-    if data != envelope.MAGIC:
-        raise PeerError("the other end doesn't speak mnemule's protocol")
-    data += _read(link, envelope.HEADER_BYTES - len(data), deadline)
+    data = read_start(link, deadline)
     header = envelope.read_header(data, keyring)
     if header.key != keyring.current:
         raise OldKeyError(header.key)
+    return header, read_rest(header, data, link, deadline)
+
+
+def read_start(link: socket.socket, deadline: float | None) -> bytes:
+    """Returns the next envelope's header."""
+    data = _read(link, len(envelope.MAGIC), deadline)
+    if data != envelope.MAGIC:
+        raise PeerError("the other end doesn't speak mnemule's protocol")
+    return data + _read(link, envelope.HEADER_BYTES - len(data), deadline)
+
+
+def read_rest(header: Opener, start: bytes, link: socket.socket, deadline: float | None) -> bytes:
+    """Returns the whole envelope that starts with this header."""
     if header.manifest_end > MANIFEST_MAX_BYTES:
         raise PeerError(f"over the limit of {MANIFEST_MAX_BYTES:,} bytes for a manifest")
-    data += _read(link, header.manifest_end - len(data), deadline)
-    envelope.read_manifest(header, data)  # Proves the key, before the payload is given any room.
-    return header, data + _read(link, header.size - len(data), deadline)
+    data = start + _read(link, header.manifest_end - len(start), deadline)
+    header.read_manifest(data)  # Proves the key, before the payload is given any room.
+    return data + _read(link, header.size - len(data), deadline)
 
 
 def _read(link: socket.socket, size: int, deadline: float | None) -> bytes:

@@ -12,6 +12,8 @@ from mnemule.trace.db.environment import plain_errors
 
 
 def backup(node: Node, path: object) -> None:
+    if node.store.circle is not None:
+        raise UsageError("a backup has every circle: make it outside any, or export this one")
     copy = Home(as_path(path, "the backup"), node.device.host)
     if not copy.folder.parent.is_dir():
         raise StorageError(f"can't back up to {copy.folder}: {copy.folder.parent} is not there. Is it mounted?")

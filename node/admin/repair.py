@@ -25,6 +25,7 @@ from mnemule.transport.peers import Peers
 def verify(node: Node, repair: bool, source: object) -> Verdict:
     if source is not None and not repair:
         raise UsageError("a source is for repair")
+    node = node.in_circle(None)
     if repair:
         node.home.require_writable()
         return _Repair(node, source).run()
@@ -111,10 +112,12 @@ class _Repair:
     def _hopeless_chains(self, damaged: OpSet, asked_before: OpSet) -> set[Chain]:
         """Returns the chains with ops of ours that no peer is known to have, or with any that didn't come back."""
         chains = self._store.chains()
-        peers = Peers(self._store)
         with self._store.read() as views:
             own_nodes = set(views.local.own_names())
-        elsewhere = OpSet.union(peers.acknowledged(name, chains) for name in peers.names())
+        elsewhere = OpSet()
+        for replica in exchanges.replicas(self._node):
+            peers = Peers(replica)
+            elsewhere |= OpSet.union(peers.acknowledged(name, chains) for name in peers.names())
         only_here = OpSet(each for each in damaged - elsewhere if chains.branches[each.branch].chain.node in own_nodes)
         return {chains.branches[stretch.branch].chain for stretch in only_here | (damaged & asked_before)}
 
@@ -122,14 +125,14 @@ class _Repair:
         node, store = self._node, self._store
         if not store.is_freshly_salvaged():
             # This clears the damaged records out of the file and the views, and may find earlier copies of them.
-            store.salvage(default_name(node.device.host))
+            store.salvage(default_name(node.device.host), node.home.membership())
         with store.read() as views:
             log = views.log
             missing = [each for each in log.marked(WANTED) if log.chains.branches[each.branch].chain in chains]
             blank = OpSet(each for each in missing if log.is_blank(log.position(each.branch, each.first) or 0))
             newly_lost = blank - views.declared_lost()
             lines = [describe(log, each, "lost, unless another node has a copy") for each in newly_lost]
-        fleet = node.fleet()
+        fleet = node.log.fleet()
         with node.home.lock("sync"):
             store.write(lambda writer: write_off.write_off(writer, fleet, chains))
         store.accept([])  # Runs that were waiting beside a gap have a place now.
@@ -142,7 +145,7 @@ class _Repair:
 
 def _salvage(home: Home, host: Host, store: Store, problem: str) -> str:
     with home.lock("scrub"):
-        store.salvage(default_name(host))
+        store.salvage(default_name(host), home.membership())
     saved = len(store.chains().everything() - store.wanted())
     return (
         f"the store was damaged: {problem}. It was built anew from the {saved:,} changes that are left; "

@@ -11,9 +11,10 @@ from mnemule.crdt.errors import RefusedError, UsageError
 from mnemule.crdt.notes import Note
 from mnemule.node.base import arguments
 from mnemule.node.base.times import iso
+from mnemule.node.core import circles
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
-from mnemule.node.facts.knowledge import RULES_AGENT
+from mnemule.node.fleet import exchanges
 from mnemule.node.results import Retained
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.misdated import TRANSIT_MAX_MS, doubted_months
@@ -56,6 +57,8 @@ def retain(node: Node, given: Bounds, include_notes: bool, dry_run: bool, trust_
         raise UsageError("give at least one of max_age_days, max_count and max_bytes")
     if node.policy.project is not None:
         raise UsageError("retention is for the whole store; call it outside any project")
+    if not dry_run:
+        circles.require_admin(node.store.seating(), "retention")
     now_ms = node.store.wall_ms()
     if not hlc.is_plausible(now_ms):
         raise RefusedError(f"retention won't act on this node's clock, which reads {iso(now_ms)[:10]}")
@@ -95,7 +98,7 @@ def retain(node: Node, given: Bounds, include_notes: bool, dry_run: bool, trust_
 def _months(views: Views) -> Iterator[Piece]:
     log, positions = views.log, defaultdict[int, list[int]](list)
     for branch in log.chains.branches.values():
-        if months.month_of(branch.chain.stream) is not None:
+        if months.month_of(branch.chain.stream) is not None and log.circle in (None, log.circle_at(branch.number)):
             positions[branch.chain.stream] += log.positions(branch.number)
     for stream, held in positions.items():
         until_ms = months.start_ms(stream % months.MONTHS_MAX + 1)
@@ -108,7 +111,7 @@ def _notes(views: Views) -> list[Piece]:
     for note in views.notes_by_id():
         writes = (*note.writes, *note.remarks)
         until_ms = max(hlc.milliseconds(write.op.claims.stamp) for write in writes if not write.edit.folds)
-        is_rule = note.live and note.origin[:2] == (None, RULES_AGENT)
+        is_rule = note.live and note.origin.is_of_a_rule
         if is_rule or _is_pinned(note) or not hlc.is_plausible(until_ms):
             until_ms = _FOR_GOOD
         for needed in (note.id, *note.add.claims.notes):
@@ -130,8 +133,9 @@ def _redated(views: Views, pieces: list[Piece], now_ms: int) -> Iterator[Piece]:
 
 def _peers_clocks(node: Node, now_ms: int) -> list[_Reading]:
     """Returns the clock of each peer that has been heard from lately, unless it is plainly wrong."""
-    peers = Peers(node.store)
-    latest = [cards[0] for cards in map(peers.heard, peers.names()) if cards]
+    heard = [peers.heard(name) for peers in map(Peers, exchanges.replicas(node)) for name in peers.names()]
+    newest = sorted((cards[0] for cards in heard if cards), key=lambda each: each.at_ms)
+    latest = {each.receipt.name: each for each in newest}.values()
     recent = [each for each in latest if abs(now_ms - each.at_ms) <= TRANSIT_MAX_MS]
     believable = [each for each in recent if hlc.is_plausible(each.receipt.wall_ms)]
     return [_Reading(each.receipt.wall_ms + now_ms - each.at_ms, each.receipt.name) for each in believable]

@@ -9,20 +9,26 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, UsageError, quoted
-from mnemule.crdt.runs import NAME_MAX_BYTES
+from mnemule.crdt.runs import NAME_MAX_BYTES, PUBLIC_KEY_BYTES, SEED_BYTES
 from mnemule.spool.files import Files, LocalFiles, publish
 from mnemule.trace.db.environment import plain_errors
 from mnemule.trace.db.generations import generations
 from mnemule.trace.db.ownership import give_to_owner
+from mnemule.trace.log.membership import Membership
 from mnemule.trace.store import Store
+from mnemule.transport import printed_keys
 from mnemule.transport.keys import FleetKey, Keyring
+from mnemule.transport.member_keys import fleet_tag
 
-FORMAT = 1
+OPEN_FORMAT, MANAGED_FORMAT = 1, 2
+FORMAT = MANAGED_FORMAT  # The highest that this release reads.
 PATH_MAX_BYTES, FILE_NAME_MAX_BYTES = 4095, 255
 _FORMAT_LINE = re.compile(rb"mnemule store (\d+)\s*")
 # It lies in the folder while a new store is being made, which tells that from a copy that was cut short.
 _CREATING = "creating"
 _PARTS_OF_A_STORE = ("keys", "trace-*", "index/*.seg")
+_DEVICE_FILE = "device"
+_SECRET_PREFIX, _ROOT_PREFIX = "mnemule-device1-", "mnemule-fleet1-"
 
 PathLike = str | os.PathLike[str]
 
@@ -141,12 +147,20 @@ class Home:
         if not self.read_only:
             give_to_owner(self.folder, self.folder)
 
-    def stamp(self) -> None:
-        publish(self._host.files, self.folder / "format", [f"mnemule store {FORMAT}\n".encode()])
+    def stamp(self, is_managed: bool = False) -> None:
+        """Writes the format file. That of a managed store keeps earlier releases from opening it."""
+        number = MANAGED_FORMAT if is_managed or self.membership() else OPEN_FORMAT
+        publish(self._host.files, self.folder / "format", [f"mnemule store {number}\n".encode()])
         self._host.files.sync_folder(self.folder.parent)
 
     def keyring(self) -> Keyring:
-        """Reads the keys from their file each time, so that a rotation by another process takes effect at once."""
+        """Reads the keys from their files each time, so that a change by another process takes effect at once."""
+        current, *retired = self.fleet_keys()
+        membership = self.membership()
+        return Keyring(current, tuple(retired), fleet_tag(membership.root) if membership else b"")
+
+    def fleet_keys(self) -> list[FleetKey]:
+        """Returns the current fleet key, and then the retired ones."""
         path = self.folder / "keys"
         try:
             current, *retired = map(FleetKey.parse, path.read_text("utf-8").split())
@@ -157,12 +171,47 @@ class Home:
             ) from error
         except OSError as error:
             raise StorageError(f"can't read {path}: {error.strerror}") from error
-        return Keyring(current, tuple(retired))
+        return [current, *retired]
 
     def save(self, keyring: Keyring) -> None:
         self.require_writable()
         with plain_errors(self.folder):
             publish(self._host.files, self.folder / "keys", [f"{key.text()}\n".encode() for key in keyring.keys])
+
+    def known_device_secret(self) -> bytes | None:
+        """Returns this device's secret, or None if it has never needed one or its file is damaged."""
+        return printed_keys.content_of(_SECRET_PREFIX, SEED_BYTES, self._device_text())
+
+    def device_secret(self) -> bytes:
+        """Returns this device's secret, and makes it on first use. Call it under the lock for the keys."""
+        if (secret := self.known_device_secret()) is None:
+            secret = self._host.random(SEED_BYTES)
+            self._save_device([printed_keys.as_line(_SECRET_PREFIX, secret)])
+        return secret
+
+    def membership(self) -> Membership | None:
+        """Returns the copy of the store's membership that outlives damage to its database, if there is one."""
+        text = self._device_text()
+        secret = text and printed_keys.content_of(_SECRET_PREFIX, SEED_BYTES, text)
+        root = text and printed_keys.content_of(_ROOT_PREFIX, PUBLIC_KEY_BYTES, text)
+        return Membership(root, secret) if root and secret else None
+
+    def save_membership(self, membership: Membership) -> None:
+        secret, root = membership.secret, membership.root
+        self._save_device([printed_keys.as_line(_SECRET_PREFIX, secret), printed_keys.as_line(_ROOT_PREFIX, root)])
+
+    def _save_device(self, lines: list[str]) -> None:
+        self.require_writable()
+        with plain_errors(self.folder):
+            publish(self._host.files, self.folder / _DEVICE_FILE, [f"{line}\n".encode() for line in lines])
+
+    def _device_text(self) -> str:
+        try:
+            return (self.folder / _DEVICE_FILE).read_bytes().decode(errors="replace")
+        except FileNotFoundError:
+            return ""
+        except OSError as error:
+            raise StorageError(f"can't read {self.folder / _DEVICE_FILE}: {error.strerror}") from error
 
     @contextmanager
     def lock(self, purpose: str) -> Iterator[None]:

@@ -60,10 +60,10 @@ def record_denial(node: "Node", what: str, user_id: str | None = None) -> None:
         return None if mark in marks or len(marks) >= DENIALS_MAX_PER_DAY else marks
 
     def write(writer: Writer) -> None:
-        if (marks := earlier(writer.views)) is not None:
+        if (marks := earlier(writer.views)) is not None and (fleet := _fleet_for_records(node)):
             writer.views.local.set_value(_DENIED_TODAY, (day, [*marks, mark]))
             last = " (the last that this node records today)" if len(marks) + 1 == DENIALS_MAX_PER_DAY else ""
-            writer.record(node.fleet(), DENIAL, detail + last, user_id)
+            writer.record(fleet, DENIAL, detail + last, user_id)
 
     try:
         with node.store.read() as views:
@@ -72,6 +72,14 @@ def record_denial(node: "Node", what: str, user_id: str | None = None) -> None:
             node.store.write(write)
     except StorageError as error:
         logger.warning("A denial is not in the audit trail: %s", error)
+
+
+def _fleet_for_records(node: "Node") -> bytes | None:
+    """Returns None for a member that may write no circle, or several with no default. Its refusals go unrecorded."""
+    try:
+        return node.fleet()
+    except UsageError:
+        return None
 
 
 def listing(views: Views, event: object, user_id: str | None, limit: int | None) -> Page[TrailEntry]:
@@ -83,7 +91,7 @@ def listing(views: Views, event: object, user_id: str | None, limit: int | None)
     declarations = ((at, views.log.sound_op(at)) for at in views.naming(losses.MARKER))
     placed += [(at, op) for at, op in declarations if op is None or losses.declared_by(op)]
     damaged = [_damaged(views.log.stored_id(at)) for at, op in placed if op is None]
-    ops = (op for _, op in placed if op and event in (None, _event(op)))
+    ops = (op for _, op in placed if op and not op.void and event in (None, _event(op)))
     chosen = (op for op in ops if user_id is None or not tags.isdisjoint(_users(views, op)))
     newest = first_page(sorted(chosen, key=lambda op: (op.claims.stamp, op.id), reverse=True), limit)
     return Page(damaged + [_entry(views, op) for op in newest], newest.has_more)

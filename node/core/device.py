@@ -44,7 +44,8 @@ class Device:
             home.create(name, key)
         if not home.read_only:
             home.require_keys()
-        if key and key not in home.keyring().keys:
+        # A member has no use for the key of its fleet's open days, and may have dropped it.
+        if key and key not in home.fleet_keys() and not home.membership():
             raise UsageError(f"the store in {home.folder} has another fleet key; use `join` to change it")
 
     def at(self, folder: Path) -> "Device":

@@ -7,12 +7,12 @@ from uuid import UUID
 from mnemule.crdt.erasure import note_target
 from mnemule.crdt.errors import NotFoundError, UsageError
 from mnemule.crdt.notes import Note
-from mnemule.crdt.ops import CREATING_KINDS, ID_BYTES
+from mnemule.crdt.ops import ID_BYTES, Kind
 from mnemule.crdt.sight import Sight
 from mnemule.node.base import arguments
 from mnemule.node.base.filters import Selection
 from mnemule.node.base.times import from_ms
-from mnemule.node.core.items import id_text, item
+from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.results import Item, Items
 from mnemule.node.results.pages import first_page
@@ -53,9 +53,20 @@ def not_found(memory_id: object) -> NotFoundError:
     return NotFoundError(f"memory with id {str(memory_id)!r:.80} not found")
 
 
+def circle_with(views: Views, memory_id: object) -> bytes | None:
+    """Returns the circle of the note with this id. Raises UsageError if imports have put the id in several."""
+    wanted, seating = note_id(memory_id), views.log.seating
+    found = views.circles_with(wanted) if wanted else set()
+    if seating and len(found) > 1:
+        raise UsageError(f"notes in {seating.names(found)} have that id; choose one with `in_circle` or --circle")
+    return found.pop() if found else None
+
+
 def in_reach(views: Views, memory_id: object, sight: Sight) -> Note:
     """Returns a note for a writer, who may mend, delete or release one that no reader gets."""
     note = _by_id(views, memory_id)
+    if note and views.log.seating:
+        circle_with(views, memory_id)
     if note and sight.reaches(note.origin.project):
         return note
     raise not_found(memory_id)
@@ -75,7 +86,8 @@ def is_taken(views: Views, fleet: bytes, note_id: bytes) -> bool:
 def complete_id(views: Views, prefix: str) -> str:
     digits = _digits(prefix) or ""
     positions = views.naming(bytes.fromhex(digits[: len(digits) // 2 * 2])) if digits else []
-    named = ([op.note, *fact_ids(op)] for op in map(views.log.sound_op, positions) if op)
+    ops = filter(None, map(views.log.sound_op, filter(views.log.is_in_view, positions)))
+    named = ([op.note, *fact_ids(op)] for op in ops if op.claims.kind != Kind.CONFIRM)
     ids = {found for names in named for found in names if found and found.hex().startswith(digits)}
     if len(ids) > 1:
         raise UsageError(f"{len(ids)} ids start with {prefix!r}; give more of it")
@@ -107,12 +119,6 @@ def sight_today(node: Node, views: Views, agent_id: str | None) -> Sight:
     return node.sight(agent_id, today(views.local.now_ms(node.store.wall_ms()), show_expired=False))
 
 
-def listing(views: Views, selection: Selection, sight: Sight) -> Iterator[Item]:
-    """Yields the selected notes, the last written first."""
-    notes = filter(sight.admits, _in_scope(views, selection, sight.project))
-    return filter(selection.admits, (item(views.log, note) for note in notes))
-
-
 def count_live(node: Node, scope: Scope) -> int:
     """Returns how many notes deleting this scope would take, expired and held ones included."""
     with node.store.read() as views:
@@ -123,10 +129,3 @@ def up_to(items: Iterator[Item], limit: int) -> Items:
     """Returns the first `limit` items in Mem0's shape, with `has_more` if that leaves some out."""
     page = first_page(items, limit)
     return Items(results=list(page), has_more=True) if page.has_more else Items(results=list(page))
-
-
-def _in_scope(views: Views, selection: Selection, project: str | None) -> Iterator[Note]:
-    if any(selection.scope) or project is not None:
-        return views.newest_notes(*selection.scope, project)
-    notes = (note for note in views.notes_touched_by(*CREATING_KINDS) if note.live)
-    return iter(sorted(notes, key=lambda note: -note.add.claims.stamp))

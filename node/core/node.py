@@ -1,7 +1,8 @@
 """An open node: a device, its log, and the policy of whoever opened them."""
 
 import copy
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from mnemule.crdt.sight import Sight
 from mnemule.node.base.home import checked_name
@@ -10,7 +11,10 @@ from mnemule.node.core.device import Device
 from mnemule.node.core.index_settings import IndexChoices
 from mnemule.node.core.open_log import OpenLog
 from mnemule.node.core.policy import Policy
+from mnemule.trace.write.writer import Writer
 from mnemule.transport.keys import FleetKey
+
+T = TypeVar("T")
 
 
 class Node:
@@ -28,8 +32,6 @@ class Node:
         # Short names for the parts that nearly every call uses.
         self.home = device.home
         self.store = self.log.store
-        self.write = self.log.write
-        self.fleet = self.log.fleet
         # A plugin's encoder may be denied something as the index opens.
         if not self.home.read_only:
             device.on_denial = lambda what: record_denial(self, what)
@@ -45,6 +47,25 @@ class Node:
         view.policy = self.policy._replace(**changes)
         view._owns_log = False
         return view
+
+    def in_circle(self, circle: bytes | None) -> "Node":
+        """Returns this node with its reads and writes narrowed to one circle, or widened to all for None."""
+        if circle == self.store.circle:
+            return self
+        view = self.with_policy()
+        view.store = self.store.in_circle(circle)
+        return view
+
+    def write(self, work: Callable[[Writer], T]) -> T:
+        """Runs `work` in one transaction, perhaps more than once, and then brings the index up to date."""
+        return self.log.write(work, self.store)
+
+    def fleet(self) -> bytes:
+        """Returns the fleet id under which new notes are written, which in a managed fleet says their circle."""
+        seating = self.store.last_seating()
+        if seating is None:
+            return self.log.fleet()
+        return seating.seats[seating.circle_for_new_notes(self.store.circle)].fleet
 
     def sight(self, agent_id: str | None = None, today: int | None = None) -> Sight:
         """Returns the rule for which notes this opener gets in a read that names `agent_id`."""

@@ -8,19 +8,29 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from mnemule.crdt.circles import MAIN
 from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, UsageError
 from mnemule.crdt.ops import PILL_STREAM
 from mnemule.crdt.runs import Run
 from mnemule.node.core.contagion import Contagion
 from mnemule.node.core.device import Device
+from mnemule.node.core.holdings import Holdings
 from mnemule.node.core.index_settings import IndexChoices, open_palace
 from mnemule.node.core.index_source import FreshNotes, TraceSource
 from mnemule.trace.db.environment import plain_errors
 from mnemule.trace.facts.register_cache import RegisterCache
+from mnemule.trace.log.membership import Membership
 from mnemule.trace.store import Store
+from mnemule.trace.write import duties
+from mnemule.trace.write.departures import depart
 from mnemule.trace.write.effects import REINDEX_DUE
+from mnemule.trace.write.enforcement import DEPARTURE_DUE
 from mnemule.trace.write.writer import Writer
+from mnemule.transport.circle_envelope import Seal
 from mnemule.transport.endpoint import Endpoint
+from mnemule.transport.keys import FleetKey, Keyring
+from mnemule.transport.member_endpoint import MemberEndpoint
+from mnemule.transport.member_keys import DeviceKey, fleet_tag
 
 T = TypeVar("T")
 logger = logging.getLogger("mnemule")
@@ -61,8 +71,16 @@ class OpenLog:
         self._home.give_back()
 
     def fleet(self) -> bytes:
-        """Returns the fleet id under which new ops are written."""
-        return self._home.keyring().current.fleet
+        """Returns the fleet id under which an open fleet's new ops are written."""
+        return self._home.fleet_keys()[0].fleet
+
+    def enrol(self, membership: Membership, roster: list[Run], work: Callable[[Writer], object]) -> None:
+        """Makes the store a managed one, with these roster ops and what `work` writes."""
+        with plain_errors(self._home.folder):
+            self._home.stamp(is_managed=True)
+        self.store.enrol(membership, roster, work)
+        with _as_upkeep("The store is a managed one, but its file `device` has yet to say so"):
+            self._home.save_membership(membership)
 
     def open_branch(self, folder: Path) -> "OpenLog":
         """Opens the log of one of this store's scratch branches. The caller closes it."""
@@ -72,15 +90,15 @@ class OpenLog:
         branch.start(IndexChoices(None, None, None))
         return branch
 
-    def write(self, work: Callable[[Writer], T]) -> T:
-        """Runs `work` in one transaction, perhaps more than once, and then brings the index up to date."""
+    def write(self, work: Callable[[Writer], T], view: Store | None = None) -> T:
+        """Runs `work` in one transaction on the store or a narrowed view of it, and brings the index up to date."""
 
         def unless_ended(writer: Writer) -> T:
             if writer.views.local.value(ENDED):
                 raise UsageError("this branch is being merged or dropped, and takes no more writes")
             return work(writer)
 
-        result = self.store.write(unless_ended)
+        result = (view or self.store).write(unless_ended)
         with _as_upkeep("The search index could not be brought up to date, so searches may be slow"):
             self._update_index()
         return result
@@ -88,21 +106,39 @@ class OpenLog:
     @contextmanager
     def exchanging(self) -> Iterator[Endpoint]:
         """Gives this log's end of a sync. Even if that fails, what came in is indexed and its erasures are done."""
-        self._home.require_writable()
-        if self.store.recall(BRANCH):
-            raise UsageError("a branch doesn't sync; merge it first")
+        endpoint = self.endpoint()
         try:
-            yield Endpoint(self.store, self._home.keyring(), self._device.host.random, self._device.progress)
+            yield endpoint
         except Exception:
             self.settle()
             raise
         self.settle()
+
+    def endpoint(self) -> Endpoint:
+        """Returns this log's end of a link. Take in notes only under `exchanging`."""
+        self._home.require_writable()
+        if self.store.recall(BRANCH):
+            raise UsageError("a branch doesn't sync; merge it first")
+        keyring, random, progress = self._home.keyring(), self._device.host.random, self._device.progress
+        membership = self.store.membership() or self._home.membership()
+        if membership is None:
+            return Endpoint(self.store, keyring, random, progress, self._require_open)
+        keyring = Keyring(keyring.current, keyring.retired, fleet_tag(membership.root))
+        seal = Seal(DeviceKey(membership.secret), membership.root)
+        return MemberEndpoint(self.store, keyring, random, progress, Holdings(self.store), seal)
+
+    def _require_open(self) -> None:
+        if self.store.membership():
+            raise UsageError("this node's fleet became managed during the sync; sync again")
 
     def settle(self) -> None:
         """Does what earlier writes have left to do. They are stored whatever happens here, and it is tried again."""
         if self.store.has_strays():
             with _as_upkeep("The notes of another copy in this store could not be taken in"), self._home.lock("scrub"):
                 self.store.absorb_strays()
+        with _as_upkeep("A circle that this device has left is hidden, but stays on the disk for now"):
+            if self.store.recall(DEPARTURE_DUE):
+                self._depart()
         with _as_upkeep("The search index could not be brought up to date"):
             if self.store.recall(REINDEX_DUE):
                 self.reindex()
@@ -111,6 +147,8 @@ class OpenLog:
             if self.store.scrub_due() or self._home.branches.exists():
                 with self._home.lock("scrub"):
                     self._scrub()
+        with _as_upkeep("This device has yet to confirm its erasures"):
+            self._do_duties()
 
     def reindex(self) -> None:
         """Builds the search index anew from the store."""
@@ -121,10 +159,38 @@ class OpenLog:
             self.palace.rebuild(source, partial(self._device.progress, "Indexing"))
         self.store.revise({REINDEX_DUE: lambda now: max((now or 0) - due, 0)})
 
+    def _depart(self) -> None:
+        self.store.write(depart)
+        seating = self.store.seating()
+        if seating and seating.is_active and MAIN not in seating.seats:
+            # The key of the open days would open the old sticks of `main`.
+            with self._home.lock("keys"):
+                if self.fleet() == Holdings(self.store).roster().main_fleet:
+                    self._home.save(Keyring(FleetKey.generate(self._device.host.random)))
+
+    def _do_duties(self) -> None:
+        with self.store.read() as views:
+            is_due = duties.has_duties(views) and not views.local.value(BRANCH)
+        if is_due and not self.store.scrub_due():
+            self.write(duties.do_duties)
+
+    def _match_membership(self) -> None:
+        """Makes the store and its file `device` agree, as they may not after damage, a copy or a power cut."""
+        stored, filed = self.store.membership(), self._home.membership()
+        if filed and filed != stored:
+            self.enrol(filed, [], lambda _: None)
+        elif stored and not filed:
+            with _as_upkeep("The file `device` could not be written again"), plain_errors(self._home.folder):
+                self._home.stamp(is_managed=True)
+                self._home.save_membership(stored)
+
     def _take_up(self, name: str | None) -> None:
         """Reads the store for the first time, and gives it this name."""
         try:
             known_name = self.store.identity().name
+            if not self._home.read_only:
+                self._match_membership()
+            seating = self.store.seating()
         except PartialCopyError:
             raise
         except DamagedError:
@@ -134,6 +200,8 @@ class OpenLog:
                 self._refuse_mixed_copy()
             else:
                 self.settle()
+        if name and seating and name != seating.name:
+            raise UsageError(f"this device is the member {seating.name!r} of a managed fleet, and can't be renamed")
         if name and name != known_name:
             self.store.rename(name)
 
@@ -166,11 +234,13 @@ class OpenLog:
         chains = self.store.chains()
         pills = [each for each in chains.everything() if chains.branches[each.branch].chain.stream == PILL_STREAM]
         whole = self._home.branch_names()
+        roster = self.store.roster_runs() if whole and self.store.membership() else []
         for folder in sorted(filter(Path.is_dir, self._home.branches.glob("*"))):
             if folder.name not in whole:
                 self._device.host.files.remove_tree(folder)  # Half made or half removed.
-            elif pills:
-                self._pass_pills(folder, [run for each in pills for run in self.store.runs(each, lambda: None)])
+            elif pills or roster:
+                runs = [run for each in pills for run in self.store.runs(each, lambda: None)]
+                self._pass_pills(folder, roster + runs)
         self.store.scrub(self._purge_index)
 
     def _pass_pills(self, folder: Path, pills: list[Run]) -> None:
@@ -179,7 +249,7 @@ class OpenLog:
             try:
                 store.accept(pills)
             except DamagedError:
-                store.salvage(self.store.identity().name)
+                store.salvage(self.store.identity().name, self.store.membership())
                 store.accept(pills)
         with closing(self.open_branch(folder)) as branch:
             branch.settle()

@@ -30,6 +30,8 @@ def copy_store(node: Node, copy: Home, values: Mapping[str, object]) -> None:
         with setting.open("rb") as file:
             publish(node.device.host.files, target, iter(partial(file.read, encoders.COPY_BLOCK_BYTES), b""))
     copy.save(keyring)
+    if membership := node.store.membership():
+        copy.save_membership(membership)
     copy.stamp()
 
 

@@ -1,24 +1,44 @@
 """One exchange with a spool, a TCP peer or another node of this process."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from mnemule.crdt.circles import ROSTER
 from mnemule.crdt.errors import DiskFullError, PeerError, UsageError
+from mnemule.crdt.ops import Kind
 from mnemule.node.base.home import as_path, checked_name
 from mnemule.node.core import model_delivery
+from mnemule.node.core.holdings import Holdings, value_name
 from mnemule.node.core.node import Node
-from mnemule.node.fleet import exposure, keys, sites, troubles
+from mnemule.node.fleet import exposure, keys, links, sites, troubles
 from mnemule.spool.company import SHARED_SPOOLS, LeftAloneError
 from mnemule.spool.exchange import exchange, plain_errors, read_spool
 from mnemule.spool.files import Files
+from mnemule.spool.visit import Visit
 from mnemule.transport import mesh, tcp
 from mnemule.transport.aliases import ALIASES
 from mnemule.transport.endpoint import OWN_RECEIPTS, Endpoint, SyncReport
+from mnemule.transport.member_endpoint import MemberEndpoint
+from mnemule.transport.replica import Replica
 from mnemule.transport.retirement import NOTICES_HEARD, OldKeyError
 from mnemule.transport.tcp import Address
 
 # What a node must still know after a reset: which files are its own, which key is retired, and where its spools belong.
-KEPT_THROUGH_RESET = (OWN_RECEIPTS, ALIASES, NOTICES_HEARD, SHARED_SPOOLS, sites.SITES)
+_KEPT_THROUGH_RESET = (OWN_RECEIPTS, ALIASES, NOTICES_HEARD, SHARED_SPOOLS, sites.SITES)
+
+
+def kept_through_reset(node: Node) -> list[str]:
+    seating = node.store.seating()
+    circles = (ROSTER, *seating.seats) if seating else ()
+    return [*_KEPT_THROUGH_RESET, *(value_name(each, name) for each in circles for name in (OWN_RECEIPTS, ALIASES))]
+
+
+def replicas(node: Node) -> list[Replica]:
+    """Returns the parts of the store that each have peers of their own: its circles in view, or else the whole."""
+    with node.store.read() as views:
+        circles = views.circles() if views.log.seating else None
+    return [node.store] if circles is None else list(map(Holdings(node.store).replica, circles))
 
 
 def is_address(target: object) -> bool:
@@ -66,7 +86,10 @@ def with_spool(
         for folder in gone:
             endpoint.skip(folder, "it had gone, and was made again")
         try:
-            exchange(endpoint, files, inbox, outbox, peer, accept_old_key, fresh)
+            if isinstance(endpoint, MemberEndpoint):
+                _visit(node, Visit(endpoint, files, inbox, outbox, peer), accept_old_key)
+            else:
+                exchange(endpoint, files, inbox, outbox, peer, accept_old_key, fresh)
         except (DiskFullError, LeftAloneError):
             _remember(node, endpoint, inbox, outbox)
             raise
@@ -75,11 +98,42 @@ def with_spool(
     return endpoint.report
 
 
+def _visit(node: Node, visit: Visit, accept_old_key: bool) -> None:
+    visit.prepare()
+    visit.take_in(accept_old_key)
+    node.log.settle()  # So that the same visit carries this device's word that it has erased.
+    visit.deliver()
+
+
 def with_address(node: Node, address: Address) -> SyncReport:
+    return _until_confirmed([node], lambda: _call(node, address))
+
+
+def with_node(node: Node, other: Node, wire: mesh.Wire = iter) -> SyncReport:
+    return _until_confirmed([node, other], lambda: _converse(node, other, wire))
+
+
+def _until_confirmed(nodes: list[Node], sync: Callable[[], SyncReport]) -> SyncReport:
+    """Syncs over a live link, and once more if a node has then confirmed an erasure, which it does only afterwards."""
+    before = list(map(_count_confirmations, nodes))
+    report = sync()
+    if list(map(_count_confirmations, nodes)) != before:
+        again = sync()
+        report["received"] += again["received"]
+        report["sent"] += again["sent"]
+    return report
+
+
+def _count_confirmations(node: Node) -> int:
+    with node.store.read() as views:
+        return views.count(Kind.CONFIRM)
+
+
+def _call(node: Node, address: Address) -> SyncReport:
     keys.usable_keyring(node)
     with tcp.connect(address) as link, node.log.exchanging() as endpoint:
         try:
-            tcp.talk(endpoint, link)
+            links.talk(endpoint, link)
         except PeerError as error:
             if isinstance(error, OldKeyError):
                 tcp.tell_of_rotation(endpoint.keyring, endpoint.random, address, error.key)
@@ -87,7 +141,7 @@ def with_address(node: Node, address: Address) -> SyncReport:
     return endpoint.report
 
 
-def with_node(node: Node, other: Node, wire: mesh.Wire = iter) -> SyncReport:
+def _converse(node: Node, other: Node, wire: mesh.Wire) -> SyncReport:
     for each in (node, other):
         keys.usable_keyring(each)
     with node.log.exchanging() as caller, other.log.exchanging() as answerer:
@@ -101,7 +155,11 @@ def fetch(node: Node, source: object) -> None:
         with_address(node, Address.parse(str(source)))
         return
     with node.log.exchanging() as endpoint:
-        read_spool(endpoint, node.device.host.files, as_path(source, "a spool"))
+        files, folder = node.device.host.files, as_path(source, "a spool")
+        if isinstance(endpoint, MemberEndpoint):
+            Visit(endpoint, files, folder, folder, None).take_in()
+        else:
+            read_spool(endpoint, files, folder)
 
 
 def known_spools(node: Node) -> list[Path]:

@@ -1,6 +1,7 @@
 """Keeping the fleet key and plain text away from spools: whatever carries a spool carries all that lies in it."""
 
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 
 from mnemule.crdt.errors import UsageError
@@ -10,7 +11,8 @@ from mnemule.spool import names
 from mnemule.spool.glances import glance, holds_envelopes
 from mnemule.spool.mounts import MOUNT_PLACES
 from mnemule.transport.endpoint import Endpoint
-from mnemule.transport.keys import KEY_TEXT_BYTES, FleetKey
+from mnemule.transport.keys import FleetKey
+from mnemule.transport.member_keys import ROOT_TEXT_BYTES, RootKey, fleet_tag
 
 # The search is for a slip, not for something hidden, and it must cost little in a folder full of other things.
 SEARCH_MAX_DEPTH = 3
@@ -79,9 +81,10 @@ def _refuse_secrets_in(node: Node, folder: Path) -> None:
             "the fleet key and the plain text too. Move the store, or sync with another folder"
         )
     if secret := _secret_in(node, folder, SEARCH_MAX_DEPTH):
+        remedy = "treat that key as stolen" if node.store.membership() else "run `mnemule key rotate`"
         raise UsageError(
             f"can't sync with {folder}: {secret}, and whatever carries that folder would carry it too. "
-            "Move it elsewhere; if others have had the folder, run `mnemule key rotate`"
+            f"Move it elsewhere; if others have had the folder, {remedy}"
         )
 
 
@@ -98,22 +101,24 @@ def _secret_in(node: Node, top: Path, depth_max: int) -> str | None:
         small_files += [folder / name for name, size in sorted(listing.files.items()) if _may_be_key_file(name, size)]
         if depth < depth_max:
             queue += [(folder / name, depth + 1) for name in sorted(listing.folders) if name != ".git"]
-    key_files = (path for path in small_files[:SEARCH_MAX_FILES] if _holds_fleet_key(node, path))
-    return next((f"{path} holds the fleet key" for path in key_files), None)
+    secrets = ((path, _key_in(node, _start_of(node, path))) for path in small_files[:SEARCH_MAX_FILES])
+    return next((f"{path} holds the {what}" for path, what in secrets if what), None)
 
 
 def _may_be_key_file(name: str, size: int) -> bool:
-    return KEY_TEXT_BYTES <= size <= KEY_FILE_MAX_BYTES and not names.is_surely_envelope(name)
+    return ROOT_TEXT_BYTES <= size <= KEY_FILE_MAX_BYTES and not names.is_surely_envelope(name)
 
 
-def _holds_fleet_key(node: Node, path: Path) -> bool:
-    """Whether the file holds this fleet's key. A retired one doesn't count, or its thief could stop the fleet."""
-    try:
-        key = FleetKey.parse(_start_of(node, path))
-    except UsageError:
-        return False
-    keyring = node.home.keyring()
-    return key.fleet == keyring.current.fleet and key not in keyring.retired
+def _key_in(node: Node, text: str) -> str | None:
+    """Says which of this fleet's keys a text holds. A retired one doesn't count, or its thief could stop the fleet."""
+    with suppress(UsageError):
+        if fleet_tag(RootKey.parse(text).public) == node.home.keyring().managed_tag:
+            return "fleet's root key"
+    with suppress(UsageError):
+        key, keyring = FleetKey.parse(text), node.home.keyring()
+        if key.fleet == keyring.current.fleet and key not in keyring.retired and not keyring.managed_tag:
+            return "fleet key"
+    return None
 
 
 def _start_of(node: Node, path: Path) -> str:

@@ -1,7 +1,7 @@
 """Changing the fleet key."""
 
 from mnemule.crdt.edits import TEXT, read_record
-from mnemule.crdt.errors import UsageError
+from mnemule.crdt.errors import RefusedError, UsageError
 from mnemule.crdt.ops import Kind
 from mnemule.node.core import audit_trail
 from mnemule.node.core.audit_trail import record_key_change
@@ -13,6 +13,7 @@ from mnemule.transport.peers import Peers
 from mnemule.transport.retirement import RetiredKeyError, notice_about
 
 PEERS_NAMED_MAX = 5
+HOW_TO_JOIN = "a device joins it by `request_to_join`, an admin's `admit`, and `accept_welcome`"
 
 
 class LeavingFleetError(UsageError):
@@ -23,7 +24,14 @@ class LeavingFleetError(UsageError):
         self.stakes = stakes
 
 
+def require_open(node: Node, instead: str) -> None:
+    """Raises RefusedError in a managed fleet, which has no fleet key."""
+    if node.store.membership():
+        raise RefusedError(f"this fleet is managed, and has no fleet key; {instead}")
+
+
 def join(node: Node, key: object, leave_fleet: bool = False) -> None:
+    require_open(node, "a new store joins a fleet, and `request_to_join` and `accept_welcome` join a managed one")
     new = FleetKey.parse(key)
     with node.home.lock("keys"):
         keyring = node.home.keyring()
@@ -42,6 +50,7 @@ def join(node: Node, key: object, leave_fleet: bool = False) -> None:
 
 
 def rotate(node: Node) -> str:
+    require_open(node, "`revoke` shuts a device out")
     with node.home.lock("keys"):
         keyring = node.home.keyring()
         key = FleetKey.generate(node.device.host.random, keyring.current.fleet)
@@ -54,7 +63,7 @@ def usable_keyring(node: Node) -> Keyring:
     """Returns this node's keys. Raises RetiredKeyError if it has learnt that the current one is retired."""
     keyring = node.home.keyring()
     if is_outdated(node, keyring.current):
-        raise RetiredKeyError(keyring.current)
+        raise RetiredKeyError(keyring.current, notice_about(node.store, keyring.current))
     return keyring
 
 
@@ -63,6 +72,8 @@ def is_outdated(node: Node, key: FleetKey) -> bool:
 
     Only its own records count: whoever stole a key could have written another node's.
     """
+    if node.store.membership():
+        return False
     if notice_about(node.store, key):
         return True
     with node.store.read() as views:

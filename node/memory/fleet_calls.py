@@ -29,11 +29,14 @@ class FleetCalls:
             memory_id: The id of a note, or a list of ids.
             user_id: Instead of ids: all of this user's notes, also those that are still on their way here.
             dry_run: Only counts.
-        Returns: How many notes went from this node, and whether the store's file has yet to be rewritten without them.
-        Raises: NotFoundError if any id is unknown, and then nothing is erased; UsageError for a user within a project.
+        Returns: How many notes went from this node, whether the store's file has yet to be rewritten without them, and
+            the erasure's `id`. Its `state` is "erased", or "requested" if a managed fleet's admin has to approve it.
+        Raises: NotFoundError if any id is unknown, and then nothing is erased; UsageError for a user within a project;
+            RefusedError on a device that only reads.
 
-        >>> memory.erase(note_id)
-        {'erased': 1, 'rewrite_pending': False}
+        >>> result = memory.erase(note_id)
+        >>> result["erased"], result["state"]
+        (1, 'erased')
         """
         return erasure.erase(self._node, memory_id, user_id, dry_run)
 
@@ -107,10 +110,11 @@ class FleetCalls:
     def fleet_key(self) -> str:
         """Returns the fleet key, as one line. Whoever has it can read and write the fleet's memory.
 
-        Raises: StorageError if the store can't be used.
+        Raises: RefusedError in a managed fleet, which has none. So do the next three calls.
 
         >>> Memory("delta", key=memory.fleet_key()).close()
         """
+        keys.require_open(self._node, keys.HOW_TO_JOIN)
         return self._node.home.keyring().current.text()
 
     def export_key(self, path: PathLike) -> None:
@@ -124,6 +128,7 @@ class FleetCalls:
         >>> Path("fleet.key").read_text().strip() == memory.fleet_key()
         True
         """
+        keys.require_open(self._node, keys.HOW_TO_JOIN)
         export.export_key(self._node, path)
 
     def join(self, key: str, *, leave_fleet: bool = False) -> None:
@@ -152,14 +157,15 @@ class FleetCalls:
         return keys.rotate(self._node)
 
     def digest(self) -> str:
-        """Returns a hash that is equal on nodes that hold the same changes.
+        """Returns a hash that is equal on nodes that hold the same changes. Under `in_circle` it is that circle's.
 
         Raises: StorageError if the store can't be used.
 
         >>> memory.digest() == memory.status()["digest"]
         True
         """
-        return self._node.store.chains().digest()
+        with self._node.store.read() as views:
+            return views.digest()
 
     def backup(self, path: PathLike) -> None:
         """Copies the store, with its fleet keys, while it is in use. Open the copy to restore it.

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from mnemule.crdt.errors import UsageError
 from mnemule.node.base import arguments
 from mnemule.node.core import lookup
+from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.results import Erased
 from mnemule.trace.facts.registers import Owner
+from mnemule.trace.views.erasures import id_of_erasure
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.writer import Writer
 
@@ -15,8 +17,8 @@ from mnemule.trace.write.writer import Writer
 class _DryRunError(Exception):
     """Ends the transaction of a dry run, so that nothing of it is stored."""
 
-    def __init__(self, erased: int) -> None:
-        self.erased = erased
+    def __init__(self, result: Erased) -> None:
+        self.result = result
 
 
 def erase(node: Node, memory_ids: object, user_id: object, dry_run: bool) -> Erased:
@@ -29,43 +31,64 @@ def erase(node: Node, memory_ids: object, user_id: object, dry_run: bool) -> Era
 
     def write_pills(writer: Writer) -> None:
         if user is not None:
-            writer.erase_user(node.fleet(), user)
+            for fleet in fleets_to_erase_in(node, writer.views):
+                writer.erase_user(fleet, user)
             return
         note_ids = {each for memory_id in listed for each in _to_erase(node, writer.views, memory_id)}
         for note_id in sorted(note_ids):
             writer.erase_note(note_id)
 
-    erased = carry_out(node, write_pills, dry_run)
-    return Erased(erased=erased, rewrite_pending=node.store.scrub_due())
+    return _write_erasure(node, write_pills, dry_run)
+
+
+def fleets_to_erase_in(node: Node, views: Views) -> list[bytes]:
+    """Returns the fleet id of each circle in view that this device may write. An open fleet has only its own."""
+    seating = views.log.seating
+    if seating is None:
+        return [node.fleet()]
+    return [seating.seats[circle].fleet for circle in sorted(seating.writable_within(views.log.circle, "erasing"))]
 
 
 def carry_out(node: Node, write_pills: Callable[[Writer], None], dry_run: bool) -> int:
-    """Writes pills, removes what they erase from the files, and returns how many notes that was.
+    """Writes pills, removes what they erase from the files, and returns how many notes that was."""
+    return _write_erasure(node, write_pills, dry_run)["erased"]
 
-    A dry run writes the same pills and takes them back, so its count is exact.
-    """
 
-    def write(writer: Writer) -> int:
-        before = writer.views.count_notes()
+def _write_erasure(node: Node, write_pills: Callable[[Writer], None], dry_run: bool) -> Erased:
+    """A dry run writes the same pills and takes them back, so its count is exact."""
+
+    def write(writer: Writer) -> Erased:
+        views = writer.views
+        before = views.count_notes()
         write_pills(writer)
         writer.finish()
-        erased = before - writer.views.count_notes()
+        is_request = views.log.seating is not None and not views.log.seating.is_admin
+        result = Erased(
+            erased=before - views.count_notes(),
+            rewrite_pending=False,
+            state="requested" if is_request else "erased",
+            id=id_text(id_of_erasure(views.log, writer.pills[0])) if writer.pills and not dry_run else None,
+        )
         if dry_run:
-            raise _DryRunError(erased)
-        return erased
+            raise _DryRunError(result)
+        return result
 
     try:
-        erased = node.write(write)
+        result = node.write(write)
     except _DryRunError as outcome:
-        return outcome.erased
-    node.log.settle()
-    return erased
+        result = outcome.result
+    else:
+        node.log.settle()
+    result["rewrite_pending"] = node.store.scrub_due()
+    return result
 
 
 def _to_erase(node: Node, views: Views, memory_id: object) -> list[bytes]:
     note_id = lookup.note_id(memory_id)
     if not note_id or not _is_in_reach(node, views, note_id):
         raise lookup.not_found(memory_id)
+    if views.log.seating:
+        lookup.circle_with(views, memory_id)
     return _with_deleted_copies(views, note_id)
 
 
@@ -80,6 +103,6 @@ def _with_deleted_copies(views: Views, note_id: bytes) -> list[bytes]:
     note = views.sound_note(note_id)
     if note is None:
         return [note_id]
-    same = views.notes_with_text(note.add.claims.user, note.text)
+    same = (each for each in views.notes_with_text(note.add.claims.user, note.text) if each.circle == note.circle)
     copies = {each.id for each in same if not each.live and Owner.of(each.origin) == Owner.of(note.origin)}
     return sorted({note_id, *copies})

@@ -1,6 +1,7 @@
 """Spools, keys, erasure and status, through the public calls."""
 
 import shutil
+from unittest.mock import ANY
 
 import pytest
 from core_support import Pen, store_of
@@ -246,7 +247,7 @@ def test_erased_text_leaves_stores_index_and_spools_and_no_old_stick_returns_it(
     shutil.copytree(stick, old := tmp_path / "old")
     assert holds(tmp_path / "b" / "index", "quillfeath")
     assert b"Quillfeather" in text_on(stick, a.fleet_key())
-    assert a.erase(secret) == {"erased": 1, "rewrite_pending": False}
+    assert a.erase(secret) == {"erased": 1, "rewrite_pending": False, "state": "erased", "id": ANY}
     converge(stick, a, b)
     late.sync(stick)
     b.sync(old)

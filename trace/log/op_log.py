@@ -2,15 +2,18 @@
 
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
 from mnemule.crdt.chains import Branch, Chains
+from mnemule.crdt.circles import Role, circle_of
 from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.ops import HASH_BYTES, ID_BYTES, Chain, Claims, Op, id_of, link, unpack_claims
 from mnemule.crdt.opset import OpSet, Stretch
-from mnemule.crdt.runs import PUBLIC_KEY_BYTES, Author, Run
+from mnemule.crdt.runs import Author, Run
 from mnemule.trace.db.tables import Table, Tables
+from mnemule.trace.log.membership import Seating, read_seating
 
 NUMBER = struct.Struct(">I")
 PAIR = struct.Struct(">II")
@@ -20,6 +23,9 @@ BRANCH_BYTES = _BRANCH.size
 
 BARE = "bare"
 WANTED = "wanted"
+# Only a managed store has these two: the ops that are not in force, and those whose bodies only a void pill took.
+VOID = "void"
+OWED = "owed"
 # The key of the dropped streams in the table of pills.
 DROPPED = b"dropped"
 _LAST_BRANCH = "last branch"
@@ -62,8 +68,11 @@ class Record(NamedTuple):
 
 
 class Log:
-    def __init__(self, tables: Tables) -> None:
+    """With a `circle`, the ops of every other circle read as void."""
+
+    def __init__(self, tables: Tables, circle: bytes | None = None) -> None:
         self.tables = tables
+        self.circle = circle
         self._chain_of: dict[int, Chain] = {}
         self._authors: dict[bytes, Author] = {}
 
@@ -75,7 +84,54 @@ class Log:
     @cached_property
     def chains(self) -> Chains:
         branches = (parse_branch(position_in(key), value) for key, value in self.tables.items(Table.BRANCHES))
-        return Chains(branches, self.id_at, frozenset(map(int.from_bytes, self.tables.members(Table.PILLS, DROPPED))))
+        return Chains(branches, self.id_at, self.dropped())
+
+    def dropped(self) -> frozenset[int]:
+        """Returns the streams that have been dropped."""
+        return frozenset(map(int.from_bytes, self.tables.members(Table.PILLS, DROPPED)))
+
+    @cached_property
+    def seating(self) -> Seating | None:
+        """This device's circles and roles, or None in an open fleet."""
+        return read_seating(self.tables)
+
+    @cached_property
+    def _void(self) -> OpSet | None:
+        return self.marked(VOID) or None
+
+    @contextmanager
+    def narrowed(self, circle: bytes | None) -> Iterator[None]:
+        """Reads only this circle for a while, or all of them for None."""
+        before, self.circle = self.circle, circle
+        try:
+            yield
+        finally:
+            self.circle = before
+
+    def circle_at(self, branch: int) -> bytes | None:
+        """Returns the circle that a branch lies in, or None if its author's record is damaged."""
+        chain = self._chain(branch)
+        author = chain and self.author(chain.node)
+        return author.circle if author else None
+
+    def is_in_view(self, position: int) -> bool:
+        """Whether the op here is in the circle that is being read."""
+        return self.circle is None or self.circle_at(self.place_of(position).branch) == self.circle
+
+    def is_void(self, branch: int, seq: int) -> bool:
+        return self._void is not None and self._void.has(branch, seq)
+
+    def may_write(self, fleet: bytes) -> bool:
+        """Whether this device may write notes under this fleet id."""
+        return self.seating is None or self.seating.role_in(circle_of(fleet)) >= Role.WRITER
+
+    def ops_in(self, ops: OpSet) -> Iterator[tuple[int, Op]]:
+        """Yields the sound ones of these ops, with their positions."""
+        for branch, first, last in ops:
+            for seq in range(first, last + 1):
+                position = self.position(branch, seq)
+                if position is not None and (op := self.sound_op(position)):
+                    yield position, op
 
     def positions(self, branch: int) -> list[int]:
         return list(map(position_in, self.tables.members(Table.PLACES, NUMBER.pack(branch))))
@@ -84,7 +140,10 @@ class Log:
         """Returns the op at this position, or raises DamagedError. It checks the hash, since LMDB has no checksums."""
         record = Record.parse(self.tables.get(Table.LOG, NUMBER.pack(position)) or b"")
         if record and (chain := self._chain(record.branch)) and (op := record.as_op(chain)):
-            return op
+            if self._void is None and self.circle is None:
+                return op
+            is_elsewhere = self.circle not in (None, circle_of(op.claims.fleet))
+            return op._replace(void=True) if is_elsewhere or self.is_void(record.branch, op.seq) else op
         raise DamagedError(f"the change at position {position} of the log is damaged; run `mnemule verify --repair`")
 
     def sound_op(self, position: int | None) -> Op | None:
@@ -130,8 +189,7 @@ class Log:
     def author(self, node: bytes) -> Author | None:
         """Returns a node's key and name, or None if they are unknown or damaged."""
         if node not in self._authors:
-            packed = self.tables.get(Table.AUTHORS, node) or b""
-            author = Author(packed[:PUBLIC_KEY_BYTES], packed[PUBLIC_KEY_BYTES:].decode(errors="replace"))
+            author = Author.unpack(self.tables.get(Table.AUTHORS, node) or b"")
             if author.node == node:
                 self._authors[node] = author
         return self._authors.get(node)
@@ -139,7 +197,7 @@ class Log:
     def node_names(self) -> Iterator[tuple[bytes, str]]:
         """Yields the id and the name of each node that has written here. Unlike `author`, it checks no key."""
         for node, packed in self.tables.items(Table.AUTHORS):
-            yield bytes(node), packed[PUBLIC_KEY_BYTES:].decode(errors="replace")
+            yield bytes(node), Author.unpack(packed).name
 
     def signatures(self, branch: int, first: int) -> Iterator[tuple[int, bytes]]:
         for key, signature in self.tables.items(Table.SIGNATURES, PAIR.pack(branch, first)):
@@ -149,11 +207,12 @@ class Log:
             yield seq, signature
 
     def marked(self, mark: str) -> OpSet:
-        """Returns the ops that are BARE, or damaged and WANTED back."""
+        """Returns the ops that are BARE, damaged and WANTED back, VOID or OWED."""
         return OpSet(Stretch(*stretch) for stretch in self.tables.meta(mark, ()))
 
     def mark(self, mark: str, ops: OpSet) -> None:
         self.tables.set_meta(mark, list(ops))
+        self.__dict__.pop("_void", None)
 
     def append(self, run: Run, after: Branch | None) -> tuple[Branch, int]:
         """Adds a run whose predecessor is on the branch `after`. Returns its branch and its first position."""
@@ -214,7 +273,7 @@ class Log:
         """Keeps what a relay needs to pass this run on: its author and its signature."""
         node = run.ops[-1].chain.node
         if self.author(node) is None:
-            self.tables.put(Table.AUTHORS, node, run.author.public_key + run.author.name.encode())
+            self.tables.put(Table.AUTHORS, node, run.author.pack())
         self.tables.put(Table.SIGNATURES, PAIR.pack(branch, run.ops[-1].seq), run.signature)
 
     def overwrite(self, position: int, op: Op, branch: int) -> None:
@@ -247,10 +306,14 @@ class Log:
             self.forget_branch(branch.number)
         for position in freed:
             tables.delete(Table.LOG, NUMBER.pack(position))
-        for mark in (BARE, WANTED):
+        for mark in (BARE, WANTED, VOID, OWED) if self.seating else (BARE, WANTED):
             self.mark(mark, self.marked(mark) - OpSet(Stretch(b.number, b.first, b.last) for b in branches))
-        self.__dict__.pop("chains", None)  # Also with no branch to remove, the set of dropped streams has grown.
+        self.forget_chains()  # Also with no branch to remove, the set of dropped streams has grown.
         return freed
+
+    def forget_chains(self) -> None:
+        """Makes `chains` read its tables again."""
+        self.__dict__.pop("chains", None)
 
     def _grow(self, chain: Chain, after: Branch | None, first: int, last: int, tip: bytes) -> Branch:
         """Extends `after` by these ops or, if they don't follow its tip, starts a branch that forks from it."""

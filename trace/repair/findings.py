@@ -5,16 +5,19 @@ from typing import NamedTuple
 
 from mnemule.crdt.chains import Branch, Head
 from mnemule.crdt.errors import DamagedError
+from mnemule.crdt.force import whole
 from mnemule.crdt.ops import NO_PREVIOUS, PILL_STREAM, Op, id_of
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.packing import RUN_MAX_BYTES
 from mnemule.crdt.runs import RUN_MAX_OPS
 from mnemule.trace.db.tables import RECENT, VIEWS, Table
 from mnemule.trace.log.identity import own_identities, read_clock, read_identity
-from mnemule.trace.log.op_log import BARE, WANTED, Log, position_in
+from mnemule.trace.log.membership import read_membership
+from mnemule.trace.log.op_log import BARE, OWED, VOID, WANTED, Log, position_in
 from mnemule.trace.views.entries import body_entries, fleet_entry, header_entries
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.write.effects import carry_out
+from mnemule.trace.write.effects import HIDDEN, carry_out
+from mnemule.trace.write.enforcement import enforce
 
 REFILE_BATCH_OPS = 1024
 
@@ -35,9 +38,12 @@ def outline_problem(log: Log) -> str | None:
         for name in set(log.tables.keys(Table.META)) - {RECENT}:
             log.tables.meta(name.decode())
         read_clock(log.tables)
+        log.marked(VOID)
+        if (read_membership(log.tables) is None) != (log.seating is None):
+            return "its record of its fleet is damaged"
         if read_identity(log.tables) not in own_identities(log.tables):
             return "its record of its own node is damaged"
-        if not log.marked(BARE) | log.marked(WANTED) <= log.chains.everything():
+        if not OpSet.union(map(log.marked, (BARE, WANTED, OWED))) <= log.chains.everything():
             return "its list of erased and damaged changes is damaged"
         faulty = [branch for branch in log.chains.branches.values() if not _has_sound_outline(log, branch)]
     except (DamagedError, TypeError, UnicodeError):
@@ -163,6 +169,9 @@ def refile(views: Views, damaged: OpSet) -> None:
     for table in VIEWS:
         log.tables.clear(table)
     log.tables.include(kept)
+    if log.seating:  # Every pill is judged anew before it is carried out.
+        pill_streams = OpSet(whole(each) for each in log.chains.branches.values() if each.chain.stream == PILL_STREAM)
+        log.mark(VOID, (log.marked(VOID) & log.chains.everything()) | pill_streams)
     pills: list[Op] = []
     bare: list[Stretch] = []
     for start in range(0, log.end, REFILE_BATCH_OPS):
@@ -172,3 +181,7 @@ def refile(views: Views, damaged: OpSet) -> None:
         bare += [log.place_of(at) for at, op in placed if op.body is None]
     log.mark(BARE, OpSet(bare))
     carry_out(views, pills)
+    if log.seating:
+        log.mark(OWED, OpSet(bare))
+        log.tables.delete(Table.META, HIDDEN.encode())
+        enforce(views)

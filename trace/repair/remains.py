@@ -15,7 +15,7 @@ from mnemule.crdt import hlc, months
 from mnemule.crdt.chains import Branch
 from mnemule.crdt.ops import HASH_BYTES, ID_BYTES, NOTE_STREAM, PILL_STREAM, SALT_BYTES, Chain, Op
 from mnemule.crdt.packing import OP_MAX_BYTES
-from mnemule.crdt.runs import PUBLIC_KEY_BYTES, SIGNATURE_BYTES, Author
+from mnemule.crdt.runs import SIGNATURE_BYTES, Author
 from mnemule.trace.db import pages
 from mnemule.trace.db.pages import Node, PageFile
 from mnemule.trace.db.survey import Survey
@@ -127,7 +127,7 @@ class Remains:
 
     def _read_authors(self, page: bytes) -> None:
         for node in pages.carve_nodes(page, ID_BYTES):
-            author = Author(node.inline[:PUBLIC_KEY_BYTES], node.inline[PUBLIC_KEY_BYTES:].decode(errors="replace"))
+            author = Author.unpack(node.inline)
             if author.node == node.key:
                 self.authors[node.key] = author
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mnemule.crdt.chains import Branch, Head
-from mnemule.crdt.errors import PeerError
+from mnemule.crdt.errors import DamagedError, PeerError
 from mnemule.crdt.losses import LOSS_MAX_OPS
 from mnemule.crdt.ops import Chain, Op, id_of
 from mnemule.crdt.opset import OpSet, Stretch
@@ -23,16 +23,25 @@ from mnemule.trace.db.pages import DATA_FILE, PageFile
 from mnemule.trace.db.tables import RECENT, Table, Tables
 from mnemule.trace.log import identity
 from mnemule.trace.log.identity import Identity, Random
-from mnemule.trace.log.op_log import BARE, NUMBER, PAIR, WANTED, Log, position_in
+from mnemule.trace.log.membership import Membership, write_seating
+from mnemule.trace.log.op_log import BARE, NUMBER, OWED, PAIR, VOID, WANTED, Log, position_in
 from mnemule.trace.log.waiting_runs import Waiting
 from mnemule.trace.repair.findings import refile
 from mnemule.trace.repair.remains import Found, Remains
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.effects import REINDEX_DUE, SALVAGED, without_erased
+from mnemule.trace.write.enforcement import enrol
 
 # These describe the damaged file, and are worked out anew or not at all.
-_NOT_CARRIED_OVER = (BARE, WANTED, RECENT.decode(), MOVED.decode())
+_NOT_CARRIED_OVER = (BARE, WANTED, OWED, RECENT.decode(), MOVED.decode())
 _BATCH_MAX_ITEMS = 8192
+
+
+class Fallback(NamedTuple):
+    """What a salvage can't count on finding in the damaged file."""
+
+    name: str  # The node is called this only if its own name is gone.
+    membership: Membership | None  # In a managed fleet.
 
 
 class _Gap(NamedTuple):
@@ -43,10 +52,10 @@ class _Gap(NamedTuple):
     before: int | None
 
 
-def salvage(damaged: Path, commit: Commit, random: Random, fallback_name: str) -> None:
-    """Fills a new generation through `commit`. The node is called `fallback_name` only if its own is gone."""
+def salvage(damaged: Path, commit: Commit, random: Random, fallback: Fallback) -> None:
+    """Fills a new generation through `commit`."""
     if not (damaged / DATA_FILE).is_file():
-        commit(lambda tables: _start(tables, random, [], fallback_name))
+        commit(lambda tables: _start(tables, random, [], fallback))
         return
     with PageFile(damaged) as file:
         remains = Remains(file)
@@ -61,7 +70,7 @@ def salvage(damaged: Path, commit: Commit, random: Random, fallback_name: str) -
         signatures = remains.signatures()
         while some := list(itertools.islice(signatures, _BATCH_MAX_ITEMS)):
             commit(partial(rebuild.put_signatures, some))
-        commit(lambda tables: _finish(tables, remains, random, fallback_name))
+        commit(lambda tables: _finish(tables, remains, random, fallback))
 
 
 class _Rebuild:
@@ -242,18 +251,34 @@ def _place_gaps(log: Log, gaps: list[_Gap], orphans_from: int) -> None:
     log.mark(WANTED, OpSet(wanted))
 
 
-def _start(tables: Tables, random: Random, identities: list[Identity], fallback_name: str) -> None:
+def _start(tables: Tables, random: Random, identities: list[Identity], fallback: Fallback) -> None:
     # Ops of ours that are gone without a trace may have left this node, so their chain must not be extended.
-    identity.start_anew(tables, random, identities, fallback_name)
+    identity.start_anew(tables, random, identities, fallback.name)
+    if fallback.membership:
+        _enrol_again(tables, fallback.membership)
     tables.set_meta(REINDEX_DUE, 1)
     tables.set_meta(SALVAGED, True)
 
 
-def _finish(tables: Tables, remains: Remains, random: Random, fallback_name: str) -> None:
+def _enrol_again(tables: Tables, membership: Membership) -> None:
+    """Makes the store a managed one. What it knew of its circles and its void ops serves until the roster is whole."""
+    log = Log(tables)
+    try:
+        void = log.marked(VOID)
+        seating = log.seating
+    except (DamagedError, TypeError):
+        void, seating = OpSet(), None
+    enrol(Views(log), membership)
+    log.mark(VOID, void)
+    if seating:
+        write_seating(tables, seating)
+
+
+def _finish(tables: Tables, remains: Remains, random: Random, fallback: Fallback) -> None:
     for name, value in remains.meta.items():
         if name not in _NOT_CARRIED_OVER:
             tables.set_meta(name, value)
-    _start(tables, random, remains.identities, fallback_name)
+    _start(tables, random, remains.identities, fallback)
     views = Views(Log(tables))
     refile(views, damaged=OpSet())
     for packed in remains.waiting_runs():

@@ -5,11 +5,13 @@ from collections.abc import Collection
 from contextlib import nullcontext
 
 from mnemule.crdt.chains import Branch, Head
+from mnemule.crdt.circles import ROSTER
 from mnemule.crdt.losses import LOSS_MAX_OPS, Loss
 from mnemule.crdt.ops import NO_PREVIOUS, Chain, Op, id_of
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.runs import RUN_MAX_OPS, RUN_TARGET_BYTES, Run, Signer
 from mnemule.trace.log.identity import own_identities
+from mnemule.trace.log.membership import read_membership
 from mnemule.trace.log.op_log import BARE, Log
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.views.runs import signed_runs
@@ -19,7 +21,7 @@ from mnemule.trace.write.writer import Writer
 def write_off(writer: Writer, fleet: bytes, chains: Collection[Chain]) -> None:
     """Cuts damaged ops off the ends of these chains, and declares those in the middle lost."""
     views = writer.views
-    signers = {identity.node: identity.signer() for identity in own_identities(views.log.tables)}
+    signers = _own_signers(views)
     losses = []
     for branch in [branch for chain in sorted(chains) for branch in views.log.chains.of(chain)]:
         if branch.chain.node in signers:
@@ -27,7 +29,27 @@ def write_off(writer: Writer, fleet: bytes, chains: Collection[Chain]) -> None:
         losses += _undeclared_losses(views, branch)
         _cut_damaged_end(views.log, branch)
     for loss in losses:
-        writer.declare_loss(fleet, loss)
+        if declaring := _fleet_for(views.log, loss.chain) if views.log.seating else fleet:
+            writer.declare_loss(declaring, loss)
+
+
+def _own_signers(views: Views) -> dict[bytes, Signer]:
+    log = views.log
+    signers = {identity.node: identity.signer() for identity in own_identities(log.tables)}
+    if membership := read_membership(log.tables):
+        authors = filter(None, map(log.author, views.local.own_names()))
+        signers |= {each.node: Signer(membership.secret, each.name, each.badge) for each in authors if each.badge}
+    return signers
+
+
+def _fleet_for(log: Log, chain: Chain) -> bytes | None:
+    """Returns the fleet id under which a member declares a loss on this chain, or None if its role is short."""
+    author, seating = log.author(chain.node), log.seating
+    if author is None or seating is None:
+        return None
+    if author.circle == ROSTER:
+        return ROSTER if seating.is_admin else None
+    return seating.seats[author.circle].fleet if author.circle in seating.writable() else None
 
 
 def erase_again(writer: Writer) -> int:
@@ -37,7 +59,7 @@ def erase_again(writer: Writer) -> int:
     for branch, first, last in log.marked(BARE):
         for seq in range(first, last + 1):
             op = log.sound_op(log.position(branch, seq))
-            if op and op.body is None and not writer.views.is_erased(op):
+            if op and op.body is None and not writer.views.has_pill(op) and log.may_write(op.claims.fleet):
                 by_fleet[op.claims.fleet].append(op.id)
     for fleet, op_ids in sorted(by_fleet.items()):
         writer.erase_notes(fleet, op_ids)

@@ -21,11 +21,21 @@ ALL = b"*"
 FLEETS = b"fleets"
 # Filed by their headers, so that erasing a note leaves the audit trail whole.
 AUDITED_KINDS = (Kind.QUARANTINE, Kind.RELEASE, Kind.PROMOTE, Kind.RECORD)
+_FILED_BY_HEADER = frozenset((*AUDITED_KINDS, Kind.ROSTER, Kind.APPROVE, Kind.DECLINE, Kind.CONFIRM))
+# Beside the kinds, a managed store lists the pills that are not in force, and those that it has yet to confirm.
+VOID_PILLS = b"void pills"
+UNCONFIRMED = b"unconfirmed"
+# It also lists the log's last position at each time that ops came into force or out of it, and then those ops.
+TURNS = b"turns"
+TURNED_AT = b"turn"
 
 
 def header_entries(op: Op, position: int) -> list[Entry]:
     """Returns the entries that an op's header gives in the views. They outlive an erasure."""
     at, claims = NUMBER.pack(position), op.claims
+    if op.is_pill and op.void:
+        aimed = [(Table.PILLS, erasure.void_target(aim), op.id) for aim in erasure.aims(claims)]
+        return [*aimed, (Table.KINDS, VOID_PILLS, at)]
     if op.is_pill:
         aimed = [(Table.PILLS, aim, op.id) for aim in erasure.aims(claims)]
         return [*aimed, (Table.KINDS, bytes([Kind.ERASE]), at)]
@@ -38,7 +48,7 @@ def header_entries(op: Op, position: int) -> list[Entry]:
     if claims.user != NO_USER:
         stamped = claims.stamp.to_bytes(STAMP_BYTES) + at
         entries.append((Table.SCOPES, erasure.user_target(claims.fleet, claims.user), stamped))
-    if claims.kind in AUDITED_KINDS:
+    if claims.kind in _FILED_BY_HEADER:
         entries.append((Table.KINDS, bytes([claims.kind]), at))
     return entries
 

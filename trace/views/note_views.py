@@ -4,24 +4,28 @@ import heapq
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 from mnemule.crdt import erasure, folds, losses, months
+from mnemule.crdt.chains import Chains
+from mnemule.crdt.circles import MAIN, Role, circle_of
 from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.losses import Loss
 from mnemule.crdt.notes import Note, merge
-from mnemule.crdt.ops import CREATING_KINDS, FLEET_BYTES, Claims, Kind, Op, user_tag
+from mnemule.crdt.ops import CREATING_KINDS, FLEET_BYTES, Claims, Kind, Op, tag_salt, user_tag
 from mnemule.crdt.opset import OpSet
 from mnemule.crdt.sight import Sight
 from mnemule.trace.db.tables import VIEWS, Table
 from mnemule.trace.log.local import Local
-from mnemule.trace.log.op_log import Log, position_in
+from mnemule.trace.log.op_log import NUMBER, Log, position_in
 from mnemule.trace.log.waiting_runs import Waiting
 from mnemule.trace.views.entries import (
     ALL,
     FLEETS,
     ID_PREFIX_BYTES,
     STAMP_BYTES,
+    TURNED_AT,
+    TURNS,
     body_entries,
     fleet_entry,
     group_key,
@@ -29,6 +33,9 @@ from mnemule.trace.views.entries import (
     text_prefix,
     topic_key,
 )
+
+# Counts the times that ops of a circle were removed because this device had left it.
+DEPARTURES = "departures"
 
 
 class Views:
@@ -40,11 +47,27 @@ class Views:
 
     @property
     def local(self) -> Local:
-        return Local(self._tables)
+        return Local(self._tables, self.log.circle)
 
     @property
     def waiting(self) -> Waiting:
         return Waiting(self._tables)
+
+    def in_circle(self, circle: bytes | None) -> "Views":
+        """Returns the same snapshot, narrowed to one circle or, for None, widened to all. It is only for reading."""
+        return self if circle == self.log.circle else Views(Log(self._tables, circle))
+
+    def circles(self) -> list[bytes]:
+        """Returns the circles that are being read. An open fleet has only `main`."""
+        if self.log.circle:
+            return [self.log.circle]
+        return list(self.log.seating.seats) if self.log.seating else [MAIN]
+
+    def digest(self) -> str:
+        """Returns a hash that is equal on nodes that hold the same ops in the circles that are being read."""
+        log = self.log
+        branches = (each for each in log.chains.branches.values() if log.circle_at(each.number) == log.circle)
+        return (Chains(branches, log.id_at) if log.circle else log.chains).digest()
 
     def file(self, placed: list[tuple[int, Op]]) -> None:
         entries = [fleet_entry(fleet) for fleet in {op.claims.fleet for _, op in placed}]
@@ -52,7 +75,35 @@ class Views:
             entries += header_entries(op, position)
             entries += body_entries(op, position)
         self._tables.include(entries)
+        self.__dict__.pop("_one_fleet_for_each_salt", None)
         self.__dict__.pop("_any_pills", None)
+
+    def refile(self, position: int, before: Op, after: Op) -> None:
+        """Files an op anew that has come into force or out of it, and records that for `turned`."""
+        old, new = ({*header_entries(op, position), *body_entries(op, position)} for op in (before, after))
+        for entry in sorted(old - new):
+            self._tables.delete(*entry)
+        last = NUMBER.pack(self.log.end - 1)
+        turn = [(Table.KINDS, TURNS, last), (Table.KINDS, TURNED_AT + last, NUMBER.pack(position))]
+        self._tables.include([*sorted(new - old), *turn])
+        self.__dict__.pop("_any_pills", None)
+
+    def turned(self, start: int, stop: int) -> dict[int, list[int]]:
+        """Returns the positions of the ops that came into force or out of it, by the position that was last then.
+
+        Only turns from `start` up to `stop` are given. Their notes have changed with no op of their own.
+        """
+        turns = (at for at in self.listed(TURNS) if start <= at < stop)
+        return {at: self.listed(TURNED_AT + NUMBER.pack(at)) for at in turns}
+
+    def count_turns(self) -> int:
+        """Returns a count that changes whenever ops come into force or out of it."""
+        return self._tables.count(Table.KINDS, TURNS)
+
+    def count_removals(self) -> int:
+        """Returns a count that grows whenever ops leave the log."""
+        departures: int = self._tables.meta(DEPARTURES, 0)
+        return self.count(Kind.DROP) + departures
 
     def unfile_body(self, position: int, op: Op) -> None:
         for entry in body_entries(op, position):
@@ -66,14 +117,33 @@ class Views:
 
     def fleets(self) -> list[bytes]:
         """Returns the fleet ids on the ops here. There are several once a node has joined with notes of its own."""
-        return [member[:FLEET_BYTES] for member in self._tables.members(Table.PILLS, FLEETS)]
+        fleets = [member[:FLEET_BYTES] for member in self._tables.members(Table.PILLS, FLEETS)]
+        return [fleet for fleet in fleets if circle_of(fleet) == self.log.circle] if self.log.circle else fleets
+
+    def fleets_beside(self, fleet: bytes) -> list[bytes]:
+        """Returns this fleet id and the others that ops have in its circle, sorted."""
+        others = [each for each in self.fleets() if not self.log.seating or circle_of(each) == circle_of(fleet)]
+        return sorted({fleet, *others})
 
     def user_tags(self, user_id: str | None) -> list[bytes]:
         """Returns the user's tag under each fleet id here, sorted."""
-        return sorted({user_tag(fleet, user_id) for fleet in self.fleets()})
+        return sorted({user_tag(fleet, user_id) for fleet in self._one_fleet_for_each_salt})
+
+    @cached_property
+    def _one_fleet_for_each_salt(self) -> list[bytes]:
+        with self.log.narrowed(None):
+            return list({tag_salt(fleet): fleet for fleet in self.fleets()}.values())
 
     def pills_aimed_at(self, target: bytes) -> tuple[bytes, ...]:
         return tuple(self._tables.members(Table.PILLS, target))
+
+    def void_pills_aimed_at(self, target: bytes) -> tuple[bytes, ...]:
+        """Returns the requests, and the other pills that are not in force."""
+        return self.pills_aimed_at(erasure.void_target(target)) if self.log.seating else ()
+
+    def has_pill(self, op: Op) -> bool:
+        """Whether a pill explains why the op may have no body. A void one may have been carried out elsewhere."""
+        return self.is_erased(op) or erasure.is_erased(op, self.void_pills_aimed_at)
 
     @cached_property
     def _any_pills(self) -> bool:
@@ -90,7 +160,8 @@ class Views:
 
     def losses(self) -> list[Loss]:
         """Returns every loss that has been declared."""
-        ops = filter(None, map(self.log.sound_op, self.naming(losses.MARKER)))
+        with self.log.narrowed(None):
+            ops = list(filter(None, map(self.log.sound_op, self.naming(losses.MARKER))))
         return [loss for op in ops if (loss := losses.declared_by(op))]
 
     def declared_lost(self) -> OpSet:
@@ -102,27 +173,62 @@ class Views:
         return list(map(position_in, self._tables.members(Table.NOTES, ALL, id_prefix[:ID_PREFIX_BYTES])))
 
     def of_kind(self, kind: Kind) -> Iterator[int]:
-        return map(position_in, self._tables.members(Table.KINDS, bytes([kind])))
+        positions = map(position_in, self._tables.members(Table.KINDS, bytes([kind])))
+        return filter(self.log.is_in_view, positions) if self.log.circle else positions
+
+    def all_of_kind(self, kind: Kind) -> list[int]:
+        """Returns the positions of the ops of this kind in every circle."""
+        return self.listed(bytes([kind]))
+
+    def listed(self, key: bytes) -> list[int]:
+        """Returns the positions in one of the lists that are kept beside the kinds."""
+        return list(map(position_in, self._tables.members(Table.KINDS, key)))
+
+    def unlist(self, key: bytes) -> None:
+        self._tables.delete(Table.KINDS, key)
 
     def count(self, kind: Kind) -> int:
+        """Returns how many ops of this kind there are in all circles."""
         return self._tables.count(Table.KINDS, bytes([kind]))
 
     def count_notes(self) -> int:
         """Returns how many notes are live or deleted, but not erased."""
-        total = self.count(Kind.ADD) + self.count(Kind.IMPORT)
+        total = sum(len(list(self.of_kind(kind))) if self.log.circle else self.count(kind) for kind in CREATING_KINDS)
         if not self.count(Kind.IMPORT):
             return total
         # Several nodes may have imported one note.
         for prefix, positions in self._by_id():
             ops = map(self.log.sound_op, positions) if len(positions) > 1 else ()
-            made = [op.note for op in ops if op and op.creates and op.body and (op.note or b"").startswith(prefix)]
+            standing = (op for op in ops if op and op.creates and op.body and not op.void)
+            made = [(self._circle(op), op.note) for op in standing if (op.note or b"").startswith(prefix)]
             total -= len(made) - len(set(made))
         return total
 
-    def creations(self, note_id: bytes) -> list[tuple[int, Op]]:
+    def creations(self, note_id: bytes, circle: bytes | None = None) -> list[tuple[int, Op]]:
         """Returns a note's add and imports, erased or not, with their positions. The first is its key for life."""
+        made = self._creations_anywhere(note_id)
+        if not made or self.log.seating is None:
+            return made
+        circle = circle or self.log.circle or self._home_of([op for _, op in made])
+        return [(position, op) for position, op in made if self._circle(op) == circle]
+
+    def circles_with(self, note_id: bytes) -> set[bytes]:
+        """Returns the circles being read in which a note has this id. Imports can put one id in several."""
+        made = (op for _, op in self._creations_anywhere(note_id))
+        return {self._circle(op) for op in made if op.body is not None and not op.void}
+
+    def _creations_anywhere(self, note_id: bytes) -> list[tuple[int, Op]]:
         ops = ((position, self.log.sound_op(position)) for position in self.naming(note_id))
         return [(position, op) for position, op in ops if op and op.creates and op.note == note_id]
+
+    def _circle(self, op: Op) -> bytes:
+        return circle_of(op.claims.fleet) if self.log.seating else MAIN
+
+    def _home_of(self, ops: list[Op]) -> bytes:
+        """Returns the circle that an id stands for if none is named: that of its add, or else of a sound import."""
+        made = (op for op in ops if op.creates)
+        ranks = ((op.void or op.body is None, op.claims.kind != Kind.ADD, self._circle(op)) for op in made)
+        return min(ranks, default=(False, False, MAIN))[-1]
 
     def derived_from(self, note_id: bytes) -> list[Note]:
         ops = ((position, self.log.sound_op(position)) for position in self.naming(note_id))
@@ -131,12 +237,13 @@ class Views:
             for at, op in ops
             if op and op.creates and note_id in op.claims.notes and op.note != note_id
         )
-        return list({note.id: note for note in made if note}.values())
+        circles = {self._circle(op) for _, op in self.creations(note_id)} if self.log.seating else None
+        return list({note.id: note for note in made if note and (circles is None or note.circle in circles)}.values())
 
     def is_fleeting(self, note: Note) -> bool:
         """Whether it goes when its month is dropped."""
         return months.month_of(note.add.chain.stream) is not None and all(
-            months.month_of(op.chain.stream) is not None for _, op in self.creations(note.id)
+            months.month_of(op.chain.stream) is not None for _, op in self.creations(note.id, note.circle)
         )
 
     def keyed_note(self, position: int, op: Op) -> tuple[int, Note | None] | None:
@@ -144,8 +251,8 @@ class Views:
         if (note_id := op.note) is None:
             return None
         if op.creates and self.naming(note_id) == [position]:
-            return position, merge([op])
-        creations = self.creations(note_id)
+            return position, self._by_right(merge([op]))
+        creations = self.creations(note_id, self._circle(op))
         return (creations[0][0], self.note_of(position, op)) if creations else None
 
     def note(self, note_id: bytes) -> Note | None:
@@ -165,25 +272,40 @@ class Views:
             if (note_id := op.note) is None:
                 return None
             if (positions := self.naming(note_id)) == [position]:
-                return merge([op])
+                return self._by_right(merge([op]))
             ops = (op if at == position else self.log.op(at) for at in positions)
-            return self._merged(other for other in ops if other.note == note_id)
+            return self._merged((other for other in ops if other.note == note_id), self._circle(op))
         except DamagedError:
             return None
 
-    def _merged(self, ops: Iterable[Op]) -> Note | None:
-        """Whether a note outlives a delete that crossed a fold depends on the copies that were folded into it."""
-        note = merge(ops)
-        return note and folds.settled(note, self._note_with_op)
+    def merged(self, ops: Iterable[Op], circle: bytes | None = None) -> Note | None:
+        """Returns the note that these ops on one id write in a circle. Those of other circles have no say in it."""
+        if self.log.seating is None:
+            return merge(ops)
+        ops = list(ops)
+        circle = circle or self._home_of(ops)
+        return self._by_right(merge(op for op in ops if self._circle(op) == circle))
 
-    def _note_with_op(self, op_id: bytes) -> tuple[bool, Note | None]:
+    def _merged(self, ops: Iterable[Op], circle: bytes | None = None) -> Note | None:
+        """Whether a note outlives a delete that crossed a fold depends on the copies that were folded into it."""
+        note = self.merged(ops, circle)
+        return note and folds.settled(note, partial(self._note_with_op, self._circle(note.add)))
+
+    def _by_right(self, note: Note | None) -> Note | None:
+        """Returns a rule as admins alone have written it, and any other note as it is."""
+        if note is None or not note.origin.is_of_a_rule or self.log.seating is None:
+            return note
+        authors = ((write.op, self.log.author(write.op.chain.node)) for write in (*note.writes, *note.remarks))
+        return merge(op for op, author in authors if author and (not author.badge or author.badge.role == Role.ADMIN))
+
+    def _note_with_op(self, circle: bytes, op_id: bytes) -> tuple[bool, Note | None]:
         """Returns whether the op with this id has been erased, and its note by that note's own ops alone."""
         named = filter(None, map(self.log.sound_op, self.naming(op_id)))
-        op = next((op for op in named if op.id == op_id), None)
+        op = next((op for op in named if op.id == op_id and self._circle(op) == circle), None)
         if op is None or op.note is None:
             return False, None
         ops = filter(None, map(self.log.sound_op, self.naming(op.note)))
-        return op.body is None, merge(other for other in ops if other.note == op.note)
+        return op.body is None, self.merged((other for other in ops if other.note == op.note), circle)
 
     def notes_by_id(self) -> Iterator[Note]:
         """Yields every note in order of id, deleted ones too. If any is damaged, it then raises DamagedError."""
@@ -193,8 +315,9 @@ class Views:
             if len(ops) < len(positions):
                 damaged += 1
                 continue
-            for note_id in sorted({op.note for op in ops if op.creates and op.note and op.note.startswith(prefix)}):
-                if note := self._merged(op for op in ops if op.note == note_id):
+            made = {(op.note, self._circle(op)) for op in ops if op.creates and op.note and op.note.startswith(prefix)}
+            for note_id, circle in sorted(made):
+                if note := self._merged((op for op in ops if op.note == note_id), circle):
                     yield note
         if damaged:
             raise DamagedError("damaged notes were left out; run `mnemule verify --repair`")
@@ -228,11 +351,11 @@ class Views:
         """Returns how many notes were ever written under a topic, but for erased and dropped ones."""
         imports = map(self.note_of, self._group(topic_key(Kind.IMPORT, user_id, topic)))
         imported = {note.id for note in imports if note and note.add.claims.kind == Kind.IMPORT}
-        return self._tables.count(Table.SCOPES, topic_key(Kind.ADD, user_id, topic)) + len(imported)
+        return self._count_group(topic_key(Kind.ADD, user_id, topic)) + len(imported)
 
     def count_topic_ops(self, user_id: str | None, topic: str) -> int:
         """Returns how many ops have made a note under this topic. It reads none, so two imports of one note are two."""
-        return sum(self._tables.count(Table.SCOPES, topic_key(kind, user_id, topic)) for kind in CREATING_KINDS)
+        return sum(self._count_group(topic_key(kind, user_id, topic)) for kind in CREATING_KINDS)
 
     def projects(self, user_id: str | None) -> list[str]:
         """Returns the projects that have any note of this user, be it hidden or deleted."""
@@ -259,7 +382,11 @@ class Views:
         return self._group(group_key("sandboxed"))
 
     def _group(self, key: bytes) -> list[int]:
-        return list(map(position_in, self._tables.members(Table.SCOPES, key)))
+        positions = map(position_in, self._tables.members(Table.SCOPES, key))
+        return list(filter(self.log.is_in_view, positions) if self.log.circle else positions)
+
+    def _count_group(self, key: bytes) -> int:
+        return len(self._group(key)) if self.log.circle else self._tables.count(Table.SCOPES, key)
 
     def _newest(self, keys: list[bytes]) -> Iterator[Note]:
         members = heapq.merge(*(self._tables.members_backwards(Table.SCOPES, key) for key in keys), reverse=True)

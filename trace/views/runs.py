@@ -53,5 +53,5 @@ def _ops_up_to(log: Log, stretch: Stretch) -> list[Op]:
         size += op.size
         if len(ops) == RUN_MAX_OPS or size > RUN_MAX_BYTES:
             break
-        ops.append(op)
+        ops.append(op._replace(void=False) if op.void else op)  # Each log judges for itself.
     return ops[::-1]

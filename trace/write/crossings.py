@@ -90,7 +90,7 @@ class Crossings:
             return
         note_id = held_id(original.note)
         is_dead = self._views.pills_aimed_at(erasure.note_target(op.claims.fleet, note_id))
-        if is_dead or self._views.sound_note(note_id):
+        if is_dead or edit.origin.is_of_a_rule or self._views.sound_note(note_id):
             return
         flags = {WHOLE: self._reason(original, "wrote it")} | dict(edit.flags)
         copy = with_own_date(edit, op)._replace(saw=(op.id, *edit.saw), flags=flags, source=None)

@@ -6,7 +6,7 @@ from mnemule.crdt.ops import PILL_STREAM, Kind, Op
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.runs import Run
 from mnemule.trace.db.tables import Table
-from mnemule.trace.log.op_log import BARE, NUMBER
+from mnemule.trace.log.op_log import BARE, NUMBER, OWED, VOID
 from mnemule.trace.log.waiting_runs import Waiting
 from mnemule.trace.views.note_views import Views
 
@@ -16,6 +16,8 @@ SCRUB_DUE = "scrub due"
 REINDEX_DUE = "reindex due"
 # Set by a salvage, until the repair that follows it has ended.
 SALVAGED = "salvaged"
+# The requests that await an answer, how far the log has been searched for what they hide, and what that is.
+HIDDEN = "hidden"
 
 
 def without_erased(views: Views, run: Run) -> Run:
@@ -31,16 +33,22 @@ def without_erased(views: Views, run: Run) -> Run:
 def apply(views: Views, run: Run, after: Branch | None) -> None:
     log = views.log
     branch, start = log.append(run, after)
-    views.file(list(enumerate(run.ops, start)))
-    if bare := [Stretch(branch.number, op.seq, op.seq) for op in run.ops if op.body is None]:
-        log.mark(BARE, log.marked(BARE) | OpSet(bare))
+    ops = run.ops
+    if log.seating and branch.chain.stream == PILL_STREAM:  # They are void until `enforce` has judged them.
+        log.mark(VOID, log.marked(VOID) | OpSet([Stretch(branch.number, ops[0].seq, ops[-1].seq)]))
+        ops = [op._replace(void=True) for op in ops]
+    views.file(list(enumerate(ops, start)))
+    if bare := [(Stretch(branch.number, op.seq, op.seq), op) for op in ops if op.body is None]:
+        log.mark(BARE, log.marked(BARE) | OpSet(place for place, _ in bare))
+        if log.seating:
+            log.mark(OWED, log.marked(OWED) | OpSet(place for place, op in bare if not views.is_erased(op)))
     if branch.chain.stream == PILL_STREAM:
-        carry_out(views, run.ops)
+        carry_out(views, ops)
 
 
 def carry_out(views: Views, ops: list[Op]) -> None:
     """Carries out the erasures and drops among these ops, which have been filed already."""
-    swallow(views, [op for op in ops if op.is_pill])
+    swallow(views, [op for op in ops if op.is_pill and not op.void])
     _drop(views, {stream for op in ops for stream in months.dropped_by(op)})
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 
 from mnemule.crdt.chains import Branch, Head
-from mnemule.crdt.ops import Op, id_of
+from mnemule.crdt.ops import PILL_STREAM, Op, id_of
 from mnemule.crdt.opset import OpSet, Stretch
-from mnemule.crdt.runs import RUN_MAX_OPS, Run
+from mnemule.crdt.runs import RUN_MAX_OPS, Author, Run
 from mnemule.trace.db.tables import Table
 from mnemule.trace.log.identity import Random, read_clock, read_identity, renew_identity, write_clock
-from mnemule.trace.log.op_log import BARE, NUMBER, WANTED
+from mnemule.trace.log.op_log import BARE, NUMBER, OWED, VOID, WANTED
 from mnemule.trace.log.waiting_runs import Gap, Waiting
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.write.effects import REINDEX_DUE, apply, carry_out, without_erased
+from mnemule.trace.write.effects import HIDDEN, REINDEX_DUE, apply, carry_out, without_erased
 
 
 class Intake:
@@ -59,12 +59,12 @@ class Intake:
         if run.ops[0].chain.stream in self._log.chains.dropped:
             return True
         held, branch = self._held_part(run)
-        if held and (wanted := self._log.marked(WANTED)):
+        if held and (wanted := self._log.marked(WANTED) | self._log.marked(OWED)):
             self._mend(run, held, wanted)
         new = run.ops[held:]
         if not new:
             return True
-        if new[0].chain.node == read_identity(self._tables).node:
+        if self._is_own(run.author):
             # We didn't write these, so this card was restored or cloned. Under a new id we fork no further.
             renew_identity(self._tables, self._random)
         if not self._is_complete(new):
@@ -84,6 +84,13 @@ class Intake:
         write_clock(self._tables, clock)
         return True
 
+    def _is_own(self, author: Author) -> bool:
+        """Whether this node would extend that author's chains."""
+        node, seating = read_identity(self._tables).node, self._log.seating
+        if author.badge is None or seating is None:
+            return author.node == node
+        return author.public_key == seating.key and node.startswith(author.badge.nonce)
+
     def _held_part(self, run: Run) -> tuple[int, Branch | None]:
         """Returns how many of the run's first ops we hold, and the branch of the op that the rest follow."""
         chains, first = self._log.chains, run.ops[0]
@@ -95,7 +102,7 @@ class Intake:
 
     def _is_complete(self, ops: list[Op]) -> bool:
         """Whether each op has its body or a pill that explains why not. Otherwise any relay could erase a note."""
-        return all(op.body is not None or self._views.is_erased(op) for op in ops)
+        return all(op.body is not None or self._views.has_pill(op) for op in ops)
 
     def _may_be_damaged_here(self, op: Op) -> bool:
         """Whether this seeming fork could be an op that we hold and can no longer recognise."""
@@ -138,11 +145,12 @@ class Intake:
 
     def _mend(self, run: Run, held: int, wanted: OpSet) -> None:
         chains, first = self._log.chains, run.ops[0].seq
+        owed = self._log.marked(OWED) - self._log.marked(WANTED)
         needed = [
             (branch, op)
             for branch, low, high in chains.path(Head.of(run.ops[held - 1]), first) & wanted
             for op in run.ops[low - first : high - first + 1]
-            if self._is_complete([op])
+            if op.body is not None or (self._is_complete([op]) and not owed.has(branch, op.seq))
         ]
         # Beside a gap, an op may have been taken for a fork. It must not be in the log twice.
         self._restore(run, [(branch, op) for branch, op in needed if self._branch_of(op) in (None, branch)])
@@ -160,21 +168,35 @@ class Intake:
         for branch, op in needed:
             position = log.position(branch, op.seq)
             if position is not None:
+                op = self._as_judged(op, branch)
                 log.overwrite(position, op, branch)
                 self._views.file([(position, op)])
                 mended.append((Stretch(branch, op.seq, op.seq), op))
                 self._mend_signature(run, op, branch)
         if mended:
             log.mark(WANTED, log.marked(WANTED) - OpSet(place for place, _ in mended))
-            log.mark(BARE, log.marked(BARE) | OpSet(place for place, op in mended if op.body is None))
+            bare = OpSet(place for place, op in mended if op.body is None)
+            log.mark(BARE, (log.marked(BARE) - OpSet(place for place, _ in mended)) | bare)
+            if log.seating:
+                owed = OpSet(place for place, op in mended if op.body is None and not self._views.is_erased(op))
+                log.mark(OWED, (log.marked(OWED) - OpSet(place for place, _ in mended)) | owed)
+                self._tables.delete(Table.META, HIDDEN.encode())
             carry_out(self._views, [op for _, op in mended])
             self._tables.count_up(REINDEX_DUE)
             self._mended += len(mended)
 
+    def _as_judged(self, op: Op, branch: int) -> Op:
+        """Returns an op that is being mended as the log will read it. A pill that was missing has yet to be judged."""
+        log = self._log
+        position = log.position(branch, op.seq)
+        if log.seating and op.chain.stream == PILL_STREAM and position is not None and log.is_blank(position):
+            log.mark(VOID, log.marked(VOID) | OpSet([Stretch(branch, op.seq, op.seq)]))
+        return op._replace(void=True) if log.is_void(branch, op.seq) else op
+
     def _mend_signature(self, run: Run, op: Op, branch: int) -> None:
         """Relays join runs, so a damaged signature may exist nowhere else. The next one can stand in for it."""
         log = self._log
-        if op is run.ops[-1]:
+        if op.id == run.ops[-1].id:
             log.vouch(run, branch)
             return
         signatures = dict(log.signatures(branch, max(op.seq - RUN_MAX_OPS, 0)))

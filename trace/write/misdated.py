@@ -12,7 +12,6 @@ from mnemule.crdt.ops import Chain, Kind, Op
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.runs import Run
 from mnemule.trace.db.tables import Tables
-from mnemule.trace.log.identity import own_identities
 from mnemule.trace.log.local import Local
 from mnemule.trace.log.op_log import Log
 from mnemule.trace.write.writer import Writer
@@ -63,8 +62,8 @@ def keep_fresh_episodes(writer: Writer, drops: list[Op]) -> None:
     """Before these drops take effect, copies out of their months those of our own episodes that may be fresh."""
     log = writer.views.log
     going = {stream for drop in drops for stream in months.dropped_by(drop)}
-    own_nodes = [identity.node for identity in own_identities(log.tables)]
-    for drop in drops:
+    own_nodes = list(writer.views.local.own_names())
+    for drop in (drop for drop in drops if log.may_write(drop.claims.fleet)):
         chains = [Chain(node, stream) for stream in months.dropped_by(drop) for node in own_nodes]
         for branch in [branch for chain in chains for branch in log.chains.of(chain)]:
             _keep_from(writer, branch, drop, going)

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence, Set
 from datetime import timedelta
 
-from mnemule.crdt import erasure, hlc, months
+from mnemule.crdt import erasure, hlc, months, statements
 from mnemule.crdt.assertions import EVENT, Assertion
-from mnemule.crdt.edits import METADATA_PREFIX, PINNED, TEXT, WHOLE, Edit
+from mnemule.crdt.circles import ROSTER, Role, circle_of
+from mnemule.crdt.edits import METADATA_PREFIX, PINNED, TEXT, WHOLE, Edit, Origin, read_edit
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.losses import Loss
 from mnemule.crdt.notes import Note
@@ -13,6 +14,7 @@ from mnemule.crdt.ops import (
     ADD_CLAIMS_MAX_BYTES,
     CLAIMS_MAX_BYTES,
     CREATING_KINDS,
+    ID_BYTES,
     NO_PREVIOUS,
     NOTE_STREAM,
     PILL_STREAM,
@@ -27,15 +29,20 @@ from mnemule.crdt.ops import (
     user_tag,
 )
 from mnemule.crdt.packing import OP_MAX_BYTES
-from mnemule.crdt.runs import RUN_MAX_OPS, RUN_TARGET_BYTES, Run, Signer
+from mnemule.crdt.runs import RUN_MAX_OPS, RUN_TARGET_BYTES, Run
 from mnemule.trace.facts.fact_index import FactIndex
-from mnemule.trace.log.identity import Random, read_clock, read_identity, renew_identity, write_clock
+from mnemule.trace.log import membership
+from mnemule.trace.log.identity import Random, read_clock, write_clock
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.effects import apply
+from mnemule.trace.write.enforcement import enforce
+from mnemule.trace.write.pen import Pens
 from mnemule.trace.write.screened import Screened, require_screened, wordless
 
 RECORD_EVENT = METADATA_PREFIX + "event"
 PILL_MAX_NOTES = 1024
+# An add lists at most this many pills that are not in force, or a flood of them would leave it no room.
+VOID_PILLS_MAX_LISTED = 256
 _NOTHING = wordless()
 
 
@@ -57,9 +64,10 @@ class Writer:
         self.views = views
         self._random = random
         self._wall_ms = wall_ms
-        self._identity = views.local.identity()
+        self._pens = Pens(views.log)
         self._clock = read_clock(views.log.tables)
-        self._signer: Signer | None = None
+        self.pills: list[Op] = []  # Those that it has written.
+        self._erasure: bytes | None = None
         self._run: list[Op] = []
         self._run_bytes = 0
         self._claims: dict[tuple[bytes, str | None, str | None], Claims] = {}
@@ -75,6 +83,8 @@ class Writer:
     ) -> Op:
         """Writes a new note. `sources` are notes of this fleet id that it derives from: erasing one erases it too."""
         require_screened(edit)
+        if self.views.log.seating and (sources or edit.origin.is_of_a_rule):
+            self._check_rights(fleet, edit.origin, sources)
         claims = self._claims_for(fleet, edit.origin.user_id, edit.origin.project)
         if imported_id:
             claims = claims._replace(kind=Kind.IMPORT, notes=(imported_id, *sources))
@@ -138,22 +148,35 @@ class Writer:
     def _follow(self, add: Op, user_id: str | None, kind: Kind, edit: Edit, sources: tuple[bytes, ...] = ()) -> Op:
         # Claims are copied from the add, so that a pill reaches all of a note's ops or none:
         # one that took a delete and spared the add would bring the note back.
+        if self.views.log.seating:
+            made = read_edit(add) if user_id is None else None
+            self._check_rights(add.claims.fleet, made.origin if made else Origin(), sources)
         notes = tuple(dict.fromkeys((add.note or b"", *add.claims.notes, *sources)))
         return self._write(NOTE_STREAM, add.claims._replace(kind=kind, notes=notes), edit, user_id)
+
+    def _check_rights(self, fleet: bytes, origin: Origin, sources: tuple[bytes, ...]) -> None:
+        """Raises unless this device may write such a note, and all that it takes words from is in its circle."""
+        seating, circle = self.views.log.seating, circle_of(fleet)
+        if seating and origin.is_of_a_rule:
+            membership.require_role(seating, circle, Role.ADMIN, "adding or changing a rule")
+        with self.views.log.narrowed(None):
+            homes = [self.views.circles_with(source) for source in sources]
+        if any(circles and circle not in circles for circles in homes):
+            raise UsageError("that would join notes of two circles; use `in_circle` or --circle to work in one")
 
     def erase_note(self, note_id: bytes, fleets: Iterable[bytes] = ()) -> None:
         """Writes a pill for a note under each fleet id that the note has here, and under any others given."""
         for fleet in sorted({*fleets, *(op.claims.fleet for _, op in self.views.creations(note_id))}):
             if not self.views.pills_aimed_at(erasure.note_target(fleet, note_id)):
-                self._write(PILL_STREAM, Claims(0, Kind.ERASE, fleet, notes=(note_id,)), _NOTHING)
+                self._write_pill(Claims(0, Kind.ERASE, fleet, notes=(note_id,)), {})
 
     def erase_user(self, fleet: bytes, user_id: str) -> None:
         """Writes a pill for a user under each known fleet id, since notes from before a join keep theirs."""
-        for known in sorted({fleet, *self.views.fleets()}):
+        for known in self.views.fleets_beside(fleet):
             self.erase_tag(known, user_tag(known, user_id))
 
     def erase_project(self, fleet: bytes, user_id: str | None, project: str) -> None:
-        for known in sorted({fleet, *self.views.fleets()}):
+        for known in self.views.fleets_beside(fleet):
             self.erase_tag(known, user_tag(known, user_id), project_tag(known, user_id, project))
 
     def erase_tag(self, fleet: bytes, user: bytes, project: bytes = b"") -> None:
@@ -162,12 +185,18 @@ class Writer:
         claims = Claims(0, Kind.ERASE, fleet, user, project=project)
         reached = {log.place_of(position).branch for position in self.views.in_range_of(claims)}
         heads = [branch.head for number, branch in log.chains.branches.items() if number in reached]
-        self._write(PILL_STREAM, claims, Edit({erasure.HEADS: heads}))
+        self._write_pill(claims, {erasure.HEADS: heads})
 
     def erase_notes(self, fleet: bytes, note_ids: Sequence[bytes]) -> None:
         for start in range(0, len(note_ids), PILL_MAX_NOTES):
             notes = tuple(note_ids[start : start + PILL_MAX_NOTES])
-            self._write(PILL_STREAM, Claims(0, Kind.ERASE, fleet, notes=notes), _NOTHING)
+            self._write_pill(Claims(0, Kind.ERASE, fleet, notes=notes), {})
+
+    def _write_pill(self, claims: Claims, fields: dict[str, object]) -> None:
+        if self.views.log.seating:
+            self._erasure = self._erasure or self._random(ID_BYTES)
+            fields = {**fields, erasure.ERASURE: self._erasure}
+        self.pills.append(self._write(PILL_STREAM, claims, Edit(fields)))
 
     def drop(self, stream: int) -> None:
         """Removes a monthly stream from every node."""
@@ -180,27 +209,48 @@ class Writer:
     def declare_loss(self, fleet: bytes, loss: Loss) -> None:
         self._write(PILL_STREAM, Claims(0, Kind.LOSS, fleet, notes=loss.as_ids()), _NOTHING)
 
+    def state(self, statement: statements.Statement) -> Op:
+        """Writes a statement in the roster. Whether it counts is for the roster to judge."""
+        body = Edit({statements.STATEMENT: statements.pack_statement(statement)})
+        return self._write(NOTE_STREAM, Claims(0, Kind.ROSTER, ROSTER), body)
+
+    def answer(self, kind: Kind, fleet: bytes, pill_ids: Sequence[bytes]) -> None:
+        """Approves or declines these pills of one fleet id."""
+        for start in range(0, len(pill_ids), PILL_MAX_NOTES):
+            named = tuple(pill_ids[start : start + PILL_MAX_NOTES])
+            self._write(PILL_STREAM, Claims(0, kind, fleet, notes=named), _NOTHING)
+
+    def confirm(self, fleet: bytes, erasure_id: bytes, fields: dict[str, object]) -> None:
+        self._write(NOTE_STREAM, Claims(0, Kind.CONFIRM, fleet, notes=(erasure_id,)), Edit(fields))
+
     def finish(self) -> None:
         if not self._run:
             return
-        branches = self.views.log.chains.of(self._run[0].chain)
-        if self._signer is None or self._signer.author.node != self._identity.node:
-            self._signer = self._identity.signer()
-        run = Run(self._signer.author, self._run, self._signer.sign(self._run[-1]))
+        chain = self._run[0].chain
+        branches = self.views.log.chains.of(chain)
+        signer = self._pens.signer(chain.node)
+        run = Run(signer.author, self._run, signer.sign(self._run[-1]))
         apply(self.views, run, branches[0] if branches else None)
         write_clock(self.views.log.tables, self._clock)
         self._run, self._run_bytes, self._claims, self._last_stated = [], 0, {}, {}
+        if run.author.badge and (chain.stream == PILL_STREAM or run.author.circle == ROSTER):
+            enforce(self.views)
+            self._pens.forget_roles()
 
     def _claims_for(self, fleet: bytes, user_id: str | None, project: str | None = None) -> Claims:
         """Returns the claims of an add, which list the erasures of its user and its project that it has seen."""
         if (fleet, user_id, project) not in self._claims:
             user = user_tag(fleet, user_id)
             tag = b"" if project is None else project_tag(fleet, user_id, project)
-            erasures = self.views.pills_aimed_at(erasure.user_target(fleet, user))
+            erasures = self._pills_aimed_at(erasure.user_target(fleet, user))
             if tag:
-                erasures += self.views.pills_aimed_at(erasure.note_target(fleet, tag))
+                erasures += self._pills_aimed_at(erasure.note_target(fleet, tag))
             self._claims[fleet, user_id, project] = Claims(0, Kind.ADD, fleet, user, (), erasures, tag)
         return self._claims[fleet, user_id, project]
+
+    def _pills_aimed_at(self, target: bytes) -> tuple[bytes, ...]:
+        """Returns void pills too, so that approving one later spares what was written in the knowledge of it."""
+        return self.views.pills_aimed_at(target) + self.views.void_pills_aimed_at(target)[:VOID_PILLS_MAX_LISTED]
 
     def _copy_add(self, note: Note, stream: int) -> None:
         add, edit = note.writes[0]
@@ -215,11 +265,13 @@ class Writer:
         return next((stream for stream in streams if stream not in closed), NOTE_STREAM)
 
     def _write(self, stream: int, claims: Claims, edit: Edit, user_id: str | None = None) -> Op:
-        if self._run and self._run[0].chain.stream != stream:
+        if self._run and self._run[0].chain != (self._pens.node_for(claims), stream):
             self.finish()
-        chain = self._run[0].chain if self._run else self._own_chain(stream)
+        chain = self._run[0].chain if self._run else self._own_chain(claims, stream)
         if edit.facts:
-            edit = edit._replace(facts=tuple(self._placed(fact, user_id) for fact in edit.facts))
+            log = self.views.log
+            with log.narrowed(circle_of(claims.fleet) if log.seating else None):
+                edit = edit._replace(facts=tuple(self._placed(fact, user_id) for fact in edit.facts))
         self._clock = self._clock.tick(self._wall_ms)
         packed = claims.pack_at(self._clock.last)
         body = edit.pack(self._random(SALT_BYTES))
@@ -247,15 +299,14 @@ class Writer:
             last[own_branches[0].number if own_branches else 0] = own
         return fact._replace(saw=tuple(sorted(last.values())))
 
-    def _own_chain(self, stream: int) -> Chain:
+    def _own_chain(self, claims: Claims, stream: int) -> Chain:
         """Returns the chain to extend, which is a new one if our tip is damaged: no peer could place what followed."""
         log = self.views.log
-        for branch in log.chains.of(Chain(self._identity.node, stream))[:1]:
+        for branch in log.chains.of(Chain(self._pens.node_for(claims), stream))[:1]:
             position = log.position(branch.number, branch.last)
             if position is None or log.stored_id(position) != id_of(branch.tip):
-                renew_identity(log.tables, self._random)
-                self._identity = read_identity(log.tables)
-        return Chain(self._identity.node, stream)
+                self._pens.renew(self._random)
+        return Chain(self._pens.node_for(claims), stream)
 
     def _tip(self, chain: Chain) -> tuple[int, bytes]:
         if self._run:

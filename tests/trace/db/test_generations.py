@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 from helpers import MNEMULE, add, cli, contents, holds, texts
@@ -220,7 +221,7 @@ class WindowsFiles(LocalFiles):
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the process's maps")
 def test_where_an_open_folder_cannot_be_renamed_an_erasure_waits_for_its_other_users(stick, tmp_path):
     with Memory(tmp_path / "a", host=Host(files=WindowsFiles())) as a:
-        assert a.erase(add(a, SECRET)) == {"erased": 1, "rewrite_pending": False}
+        assert a.erase(add(a, SECRET)) == {"erased": 1, "rewrite_pending": False, "state": "erased", "id": ANY}
         with Memory(tmp_path / "a") as idle:
             assert a.erase(add(a, SECRET)) == {"erased": 1, "rewrite_pending": True}
             add(idle, "Written by the other.")

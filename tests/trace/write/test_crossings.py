@@ -1,5 +1,7 @@
 """An erasure hits its target and only that, whatever was on its way and whatever the clocks say."""
 
+from unittest.mock import ANY
+
 import pytest
 from helpers import Clock, add, converge, hits, holds, texts
 
@@ -188,7 +190,7 @@ def test_a_list_is_erased_whole_or_not_at_all_and_a_dry_run_changes_nothing(node
     with pytest.raises(NotFoundError, match="00000000"):
         a.erase([notes[0], "00000000-0000-4000-8000-000000000000"])
     assert (a.erase([])["erased"], a.digest(), len(hits(a, "visit"))) == (0, digest, 3)
-    assert a.erase(tuple(notes[:2])) == {"erased": 2, "rewrite_pending": False}
+    assert a.erase(tuple(notes[:2])) == {"erased": 2, "rewrite_pending": False, "state": "erased", "id": ANY}
     assert (texts(a), holds(tmp_path / "a", "visit 1")) == (["Quillfeather, visit 2"], False)
 
 

@@ -1,0 +1,72 @@
+"""The files that a managed fleet left in a spool while it was open. A holder of `main` clears them away."""
+
+from pathlib import Path
+
+from mnemule.crdt.circles import MAIN
+from mnemule.crdt.force import lies_in
+from mnemule.crdt.runs import Run
+from mnemule.spool import names
+from mnemule.spool.files import Files
+from mnemule.spool.folder import Folder, Item
+from mnemule.spool.inbox import take_parcels
+from mnemule.spool.layout import survey
+from mnemule.spool.stock import Stock
+from mnemule.transport.endpoint import Endpoint
+from mnemule.transport.envelope import ForeignError, Opener
+from mnemule.transport.member_endpoint import MemberEndpoint
+from mnemule.transport.parcels import Manifest
+from mnemule.transport.receipts import Receipt
+from mnemule.transport.retirement import seal_notice
+
+
+class _OldKeyEndpoint(Endpoint):
+    """Opens what the fleet key sealed. What comes in is held, unless the roster has put it in force."""
+
+    def __init__(self, member: MemberEndpoint) -> None:
+        super().__init__(member.holdings.replica(MAIN), member.keyring, member.random, member.progress)
+        self.report_to(member)
+
+    def skip(self, what: object, reason: object) -> None:
+        if not isinstance(reason, ForeignError):  # A device that joined later never had the key.
+            super().skip(what, reason)
+
+    def take(self, runs: list[Run]) -> None:
+        super().take([run for run in runs if run.author.badge is None and lies_in(run, MAIN)])
+
+    def seal(self, manifest: bytes, payload: bytes = b"", like: Opener | None = None) -> bytes:
+        raise TypeError("a managed fleet seals nothing under the fleet key")
+
+    def writer_marks(self) -> set[tuple[bytes, str]]:
+        return {(key.naming_key, self.replica.identity().name) for key in self.keyring.keys}
+
+
+class OpenDays:
+    def __init__(self, member: MemberEndpoint, files: Files, inbox: Path, outbox: Path) -> None:
+        self._endpoint = _OldKeyEndpoint(member)
+        self._layout = survey(self._endpoint, files, inbox, outbox)
+
+    def take_in(self, accept_old_key: bool) -> None:
+        take_parcels(self._endpoint, self._layout.readable, accept_old_key)
+
+    def clear(self) -> None:
+        """Tells the nodes that still use the key, and removes what is of no more use. Write `main` first."""
+        endpoint, layout = self._endpoint, self._layout
+        key, items = endpoint.keyring.current, [item for folder in layout.readable for item in folder.items()]
+        if any(item.header and not item.outdated for item in items) and not layout.own.notices(key):
+            layout.own.write(seal_notice(endpoint.keyring, key, endpoint.random), names.NOTICE_PREFIX)
+        chains = endpoint.replica.chains()
+        stock = Stock([], chains, endpoint.replica.bare(), chains.everything())
+        for folder in (*layout.readable, *layout.attics):
+            for item in folder.items():
+                if self._can_go(folder, item, stock):
+                    folder.remove(item)
+
+    def _can_go(self, folder: Folder, item: Item, stock: Stock) -> bool:
+        """Whether a file is needless here, or may hold erased text anywhere."""
+        is_here = folder is self._layout.own
+        if not isinstance(item.label, Manifest):
+            return is_here and isinstance(item.label, Receipt)
+        holding = stock.holding(item, item.label)
+        if holding.ops & self._endpoint.replica.wanted() and not item.fault:
+            return False
+        return (is_here and holding.known) or stock.has_erased_text(holding)

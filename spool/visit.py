@@ -1,0 +1,162 @@
+"""One sync of a managed fleet's member with a spool: the roster first, and then each circle by itself."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from mnemule.crdt.circles import MAIN, ROSTER
+from mnemule.crdt.errors import DamagedError, DiskFullError, PeerError, UsageError
+from mnemule.crdt.opset import OpSet
+from mnemule.crdt.roster import Member
+from mnemule.spool import names
+from mnemule.spool.circle_files import UNTAGGED, SortedSpool, TaggedFiles
+from mnemule.spool.exchange import READ_ONLY_REASON, Delivery, plain_errors, prepare
+from mnemule.spool.files import READ_ONLY, Files
+from mnemule.spool.folder import Folder
+from mnemule.spool.inbox import take_in
+from mnemule.spool.layout import Layout, survey
+from mnemule.spool.open_days import OpenDays
+from mnemule.spool.outbox import Outbox
+from mnemule.spool.stock import Stock
+from mnemule.transport.circle_envelope import tag_of
+from mnemule.transport.member_endpoint import CircleEndpoint, MemberEndpoint
+
+MAY_BE_REVOKED = "the fleet's newest roster there is not addressed to this device: it may have been revoked"
+
+
+class Visit:
+    """Call `prepare` and `take_in`, let the store carry out and confirm its erasures, and call `deliver`."""
+
+    def __init__(self, member: MemberEndpoint, files: Files, inbox: Path, outbox: Path, peer: str | None) -> None:
+        self._member = member
+        self._holdings = member.holdings
+        self._spool = SortedSpool(files)
+        self._inbox = inbox
+        self._outbox = outbox
+        self._peer_name = peer
+        self._surveyed: dict[bytes, tuple[CircleEndpoint, Layout]] = {}
+        self._open_days: OpenDays | None = None
+
+    @property
+    def _peer(self) -> Member | None:
+        """The member that the outbox is for. It is None also while the roster that names it has yet to be taken in."""
+        members = self._holdings.roster().members.values() if self._peer_name else ()
+        return next((member for member in members if member.name == self._peer_name), None)
+
+    def prepare(self) -> None:
+        with plain_errors(self._inbox):
+            prepare(self._spool.files, self._inbox, self._outbox)
+
+    def take_in(self, accept_old_key: bool = False) -> None:
+        with plain_errors(self._inbox):
+            self._take_in_roster()
+            if not self._holdings.is_roster_whole():
+                return
+            for circle in self._holdings.circles():
+                endpoint, layout = self._survey(circle)
+                take_in(endpoint, layout.readable, accept_old_key=False)
+            if MAIN in self._surveyed and self._has_untagged_envelopes():
+                self._open_days = OpenDays(self._member, self._spool.tagged(UNTAGGED), self._inbox, self._outbox)
+                self._open_days.take_in(accept_old_key)
+            self._report_other_fleets()
+
+    def deliver(self) -> None:
+        """Writes what the spool lacks. A circle that finds no room doesn't keep the others from being purged."""
+        peer = self._peer
+        if self._peer_name and peer is None:
+            raise UsageError(f"no member of this fleet is called {self._peer_name!r}, so nothing was written for it")
+        failures = []
+        for step in self._steps():
+            try:
+                with plain_errors(self._outbox):
+                    step()
+            except DiskFullError as error:
+                failures.append(error)
+        if failures:
+            raise failures[0]
+        if peer and not peer.is_active:
+            raise PeerError(f"{peer.name!r} is no longer a member of this fleet, so its outbox was emptied")
+        if not self._holdings.is_roster_whole():
+            raise DamagedError("this device's copy of the roster is damaged; run `mnemule verify --repair`")
+        if self._open_days and not self._member.is_troubled_by(READ_ONLY_REASON):
+            with plain_errors(self._outbox):
+                self._unless_read_only(self._open_days.clear)
+
+    def _take_in_roster(self) -> None:
+        """Reads the roster until it brings nothing new. Only then can its files be judged by whom they are for."""
+        while True:
+            before = self._holdings.roster()
+            endpoint, layout = self._survey(ROSTER)
+            take_in(endpoint, layout.readable, accept_old_key=False)
+            if self._holdings.roster().size == before.size:
+                break
+        if endpoint.removals_elsewhere > before.removals:
+            self._member.warn(self._inbox, MAY_BE_REVOKED)
+
+    def _steps(self) -> Iterator[Callable[[], None]]:
+        peer = self._peer
+        held = {ROSTER, *self._holdings.circles()}
+        for circle in self._surveyed:
+            if circle in held and (peer is None or peer.is_in(circle)):
+                yield partial(self._deliver, circle)
+        unsent = self._holdings.to_hand_over() if self._holdings.is_roster_whole() else {}
+        for circle, ops in unsent.items():
+            if peer is None or peer.is_in(circle):
+                yield partial(self._unless_read_only, partial(self._hand_over, circle, ops))
+        if peer:
+            shared = [circle for circle in (*held, *unsent) if peer.is_in(circle)]
+            yield partial(self._unless_read_only, partial(self._withdraw_all_but, shared))
+
+    def _deliver(self, circle: bytes) -> None:
+        endpoint, layout = self._surveyed[circle]
+        # A receipt for the roster from every member would be read by every member, and serves only a thin link.
+        is_quiet = circle == ROSTER and not self._peer_name and (not layout.inboxes or layout.is_hub)
+        Delivery(endpoint, layout, self._peer_name, is_quiet).run()
+
+    def _hand_over(self, circle: bytes, ops: OpSet) -> None:
+        """Writes these ops of a circle that the device has left, and takes in nothing there."""
+        endpoint = self._member.in_circle(circle, self._peer)
+        folder = Folder(self._files_of(circle), self._outbox, endpoint)
+        stock = Stock([folder], endpoint.durable_chains(), endpoint.replica.bare(), ops)
+        outbox = Outbox(endpoint, folder, stock, is_private=False)
+        outbox.inspect(complaints=set())
+        outbox.fill()
+        outbox.collect()
+
+    def _withdraw_all_but(self, circles: list[bytes]) -> None:
+        """Removes from a peer's outbox this device's files of the circles that one of the two is no longer in."""
+        tags = self._spool.tags(self._outbox)
+        for circle in {ROSTER, *self._holdings.roster().circles}.difference(circles):
+            if self._tag(circle) in tags:
+                folder = Folder(self._files_of(circle), self._outbox, self._member.in_circle(circle, self._peer))
+                for item in folder.items():
+                    if item.own:
+                        folder.remove(item)
+
+    def _unless_read_only(self, write: Callable[[], None]) -> None:
+        try:
+            write()
+        except OSError as error:
+            if error.errno not in READ_ONLY:
+                raise
+            self._member.warn(self._outbox, READ_ONLY_REASON)
+
+    def _survey(self, circle: bytes) -> tuple[CircleEndpoint, Layout]:
+        endpoint = self._member.in_circle(circle, self._peer)
+        self._surveyed[circle] = endpoint, survey(endpoint, self._files_of(circle), self._inbox, self._outbox)
+        return self._surveyed[circle]
+
+    def _has_untagged_envelopes(self) -> bool:
+        return any(names.role_of(name) for listed in self._spool.listed(UNTAGGED) for name in listed)
+
+    def _report_other_fleets(self) -> None:
+        own = self._member.keyring.managed_tag.hex()
+        for tag, files in self._spool.tags(self._inbox).items():
+            for name in sorted(files) if tag != UNTAGGED and not tag.startswith(own) else ():
+                self._member.skip(self._inbox / name, "sealed by a member of another managed fleet")
+
+    def _files_of(self, circle: bytes) -> TaggedFiles:
+        return self._spool.tagged(self._tag(circle))
+
+    def _tag(self, circle: bytes) -> str:
+        return tag_of(self._member.member_seal.root, circle).hex()

@@ -1,0 +1,88 @@
+"""Removing the circles that this device is no longer in, without losing what it may hold the only copy of.
+
+It lists such chains in the roster and goes on sending them, until an admin says there that it has them.
+"""
+
+from collections import defaultdict
+
+from mnemule.crdt import statements
+from mnemule.crdt.chains import Branch, Head
+from mnemule.crdt.circles import ROSTER, Role
+from mnemule.crdt.force import whole
+from mnemule.crdt.ops import PILL_STREAM, Chain
+from mnemule.crdt.opset import OpSet
+from mnemule.crdt.roster import Roster
+from mnemule.trace.log.op_log import Log
+from mnemule.trace.views.entries import header_entries
+from mnemule.trace.views.note_views import DEPARTURES, Views
+from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.write.effects import REINDEX_DUE, SCRUB_DUE
+from mnemule.trace.write.enforcement import DEPARTURE_DUE
+from mnemule.trace.write.writer import Writer
+
+
+def to_hand_over(views: Views, roster: Roster) -> dict[bytes, OpSet]:
+    """Returns, by circle that this device has left, the ops there that no admin is known to have."""
+    log = views.log
+    own_nodes = views.local.own_names()
+    with_admins = defaultdict[Chain, list[Head]](list)
+    for head in roster.with_admins:
+        with_admins[head.chain].append(head)
+    found = defaultdict[bytes, OpSet](OpSet)
+    for circle, branch in _absent_branches(log):
+        author = log.author(branch.chain.node)
+        is_own = branch.chain.node in own_nodes
+        # A member answers for its own chains, but a node of the open days may never join. A reader wrote no notes.
+        if author and (author.badge is None or (is_own and author.badge.role != Role.READER)):
+            safe = log.chains.held_by(with_admins[branch.chain], branch.chain.node if is_own else b"")
+            found[circle] |= OpSet([whole(branch)]) - safe
+    return {circle: ops for circle, ops in found.items() if ops}
+
+
+def depart(writer: Writer) -> None:
+    """Removes what can go of the circles that this device has left, and lists the rest in the roster."""
+    views, log = writer.views, writer.views.log
+    roster, is_whole = roster_in(views)
+    seating = log.seating
+    if not seating or not seating.is_active or not is_whole or roster.is_provisional:
+        return
+    unsent = [log.chains.branches[each.branch] for ops in to_hand_over(views, roster).values() for each in ops]
+    kept_chains = {branch.chain for branch in unsent}
+    _remove(views, [branch for _, branch in _absent_branches(log) if branch.chain not in kept_chains])
+    _remove_waiting(views)
+    heads = {branch.head for branch in unsent}
+    listed = {head for leaving in roster.leavings if leaving.device == seating.key for head in leaving.heads}
+    if heads - listed:
+        writer.state(statements.Leave(tuple(sorted(heads))))
+    log.tables.set_meta(DEPARTURE_DUE, bool(heads))
+
+
+def _absent_branches(log: Log) -> list[tuple[bytes, Branch]]:
+    held = {*(log.seating.seats if log.seating else ()), ROSTER}
+    placed = ((log.circle_at(branch.number), branch) for branch in log.chains.branches.values())
+    return [(circle, branch) for circle, branch in placed if circle and circle not in held]
+
+
+def _remove(views: Views, branches: list[Branch]) -> None:
+    if not branches:
+        return
+    log, last = views.log, views.log.end - 1
+    for position, pill in log.ops_in(OpSet(whole(each) for each in branches if each.chain.stream == PILL_STREAM)):
+        for entry in header_entries(pill, position):
+            log.tables.delete(*entry)
+    freed = log.remove(branches)
+    views.unfile(freed)
+    if last in freed:
+        log.blank(last)  # Or its position would be used again.
+    for counter in (DEPARTURES, REINDEX_DUE, SCRUB_DUE):
+        log.tables.count_up(counter)
+
+
+def _remove_waiting(views: Views) -> None:
+    waiting, seating = views.waiting, views.log.seating
+    assert seating
+    for gap in waiting.gaps():
+        run = waiting.run(gap)
+        if run and not seating.role_in(run.author.circle):
+            waiting.remove(gap)
+            views.log.tables.count_up(SCRUB_DUE)
