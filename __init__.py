@@ -12,6 +12,7 @@ from mnemule.crdt.errors import (
     ValidationError,
 )
 from mnemule.node.core.versions import StaleVersionError
+from mnemule.node.fleet.certificates import verify_certificate
 from mnemule.node.history.proofs import verify_proof
 from mnemule.node.memory.async_memory import AsyncMemory
 from mnemule.node.memory.mem0_config import MemoryConfig
@@ -33,5 +34,6 @@ __all__ = [
     "UsageError",
     "ValidationError",
     "stand_in_for_mem0",
+    "verify_certificate",
     "verify_proof",
 ]

@@ -60,6 +60,8 @@ def item(log: Log, note: Note) -> Item:
         shown["actor_id"] = origin.actor_id
     if origin.project is not None:
         shown["project"] = origin.project
+    if log.seating:
+        shown["circle"] = log.seating.name_of(note.circle)
     if note.sandboxed:
         shown["sandboxed"] = True
     if note.expiry:

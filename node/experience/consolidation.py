@@ -1,11 +1,13 @@
 """Consolidation: finding the episodes that are new since the last time, distilling them, and folding duplicates."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from mnemule.crdt.circles import MAIN
 from mnemule.crdt.edits import read_edit
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
+from mnemule.node.core import circles
 from mnemule.node.core.experience_notes import signature_of
 from mnemule.node.core.node import Node
 from mnemule.node.experience.distillation import Distiller, Run
@@ -41,15 +43,18 @@ def consolidate(node: Node, user_id: str | None, fold: bool) -> Consolidated:
     with node.store.read() as views:
         positions = range(min(views.local.value(DISTILLED_UP_TO, 0), views.log.end), views.log.end)
     news = _news(node, positions, user_id)
-    distilled = list(_distilled(node, news))
+    in_each_circle = list(circles.each_writable(node))  # Nothing is distilled or folded across circles.
+    distilled = [change for each in in_each_circle for change in _distilled(each, news[each.store.circle or MAIN])]
+    count = sum(news[each.store.circle or MAIN].count for each in in_each_circle)
+    is_for_all = user_id is None and node.policy.project is None and node.store.circle is None
     # With nothing to read again but a few ops, the card is spared the write.
-    if user_id is None and node.policy.project is None and (news.count or len(positions) > SNAPSHOT_MAX_OPS):
+    if is_for_all and (count or len(positions) > SNAPSHOT_MAX_OPS):
         node.store.revise({DISTILLED_UP_TO: lambda _: positions.stop})
-    folds = list(fold_duplicates(node, user_id)) if fold else []
+    folds = [change for each in in_each_circle for change in fold_duplicates(each, user_id)] if fold else []
     events = Counter(change["event"] if change else None for change in distilled)
     changes = first_page([*filter(None, distilled), *folds], LISTED_MAX_CHANGES)
     report = Consolidated(
-        episodes=news.count,
+        episodes=count,
         added=events["ADD"],
         updated=events["UPDATE"],
         retired=events["RETIRE"],
@@ -62,14 +67,15 @@ def consolidate(node: Node, user_id: str | None, fold: bool) -> Consolidated:
     return report
 
 
-def _news(node: Node, positions: range, user_id: str | None) -> _News:
-    news = _News()
+def _news(node: Node, positions: range, user_id: str | None) -> dict[bytes, _News]:
+    """Returns the new episodes by circle."""
+    news = defaultdict[bytes, _News](_News)
     for done in range(0, len(positions), SNAPSHOT_MAX_OPS):
         node.device.progress(_TASK, done, len(positions))
         with node.store.read() as views:
             for episode in _episodes(views, positions[done : done + SNAPSHOT_MAX_OPS]):
                 if user_id in (None, episode.origin.user_id) and node.sight().reaches(episode.origin.project):
-                    news.add(episode)
+                    news[episode.circle].add(episode)
     return news
 
 

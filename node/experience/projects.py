@@ -47,7 +47,8 @@ def delete(node: Node, name: object, scope: Scope, erase: bool) -> Deleted:
 
     def write_pills(writer: Writer) -> None:
         if scope.agent is None and scope.run is None:
-            writer.erase_project(node.fleet(), scope.user, project)
+            for fleet in erasure.fleets_to_erase_in(node, writer.views):
+                writer.erase_project(fleet, scope.user, project)
             writer.finish()
         _erase_one_by_one(writer, scope, project)
 

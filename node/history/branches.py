@@ -70,6 +70,7 @@ def drop(node: Node, name: object) -> None:
 
 
 def merge(node: Node, name: object) -> Merged:
+    node = node.in_circle(None)
     with node.home.lock("scrub"):
         folder = branch_folder(node.home, name)
         with closing(node.log.open_branch(folder)) as branch:
@@ -155,7 +156,7 @@ class _Replay:
             self._ours[op.id] = self._add(op, edit, None)
         elif note.add.id != op.id and months.month_of(note.add.chain.stream) is not None:  # It keeps an episode.
             self._ours[op.id] = writer.follow(add, note.origin.user_id, Kind.IMPORT, edit)
-        elif creations := writer.views.creations(note.id):  # Imported here as well.
+        elif creations := writer.views.creations(note.id, note.circle):  # Imported here as well.
             self._ours[op.id] = creations[0][1]
         else:
             self._ours[op.id] = self._add(op, edit, note.id)
@@ -164,7 +165,8 @@ class _Replay:
     def _add(self, op: Op, edit: Screened, imported_id: bytes | None) -> Op:
         sources = op.claims.notes[1:] if imported_id else op.claims.notes
         # It shares the fleet id of the notes that it derives from, so that their erasure reaches it.
-        fleet = self._ours.get(sources[0], op).claims.fleet if sources else self._node.fleet()
+        own_fleet = op.claims.fleet if self._theirs.log.seating else self._node.fleet()  # A note keeps its circle.
+        fleet = self._ours.get(sources[0], op).claims.fleet if sources else own_fleet
         episodic = months.month_of(op.chain.stream) is not None
         return self._writer.add(fleet, edit, imported_id, self._here(sources), episodic)
 

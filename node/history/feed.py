@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from mnemule.crdt import months
 from mnemule.crdt.errors import UsageError, quoted
-from mnemule.crdt.notes import Note, merge
-from mnemule.crdt.ops import Kind, Op, project_tag
+from mnemule.crdt.notes import Note
+from mnemule.crdt.ops import NOTE_KINDS, Kind, Op, project_tag
 from mnemule.crdt.sight import Sight
 from mnemule.node.base.times import iso, stamp_iso
 from mnemule.node.core import items
@@ -29,10 +29,13 @@ def read(views: Views, cursor: object, user_id: str | None, sight: Sight, limit:
     log = views.log
     position = _position_of(log, cursor)
     reader = _Reader(views, user_id, sight)
+    turns = views.turned(position, log.end)
     entries: list[FeedEntry] = []
     while position < log.end and len(entries) < limit:
-        if op := log.sound_op(position):
+        if (op := log.sound_op(position)) and not op.void:
             entries += reader.entries(position, op)
+        for turned in filter(log.is_in_view, turns.get(position, ())):
+            entries += reader.turned(turned)
         position += 1
     return Feed(changes=entries, cursor=f"{position}-{_mark(log, position)}", has_more=position < log.end)
 
@@ -82,6 +85,23 @@ class _Reader:
             self._given.add(note.id)
             yield entry
 
+    def turned(self, position: int) -> Iterator[FeedEntry]:
+        """Yields what it meant for its note that an op came into force or out of it, as when an admin accepted it."""
+        op = self._views.log.sound_op(position)
+        if op and op.is_pill and not op.void:
+            yield from self._erasures(op)
+        if op is None or op.note is None or op.note in self._given or not self._is_users(op):
+            return
+        note = self._views.note_of(position, op)
+        if note and self._sight.admits(note):
+            self._given.add(note.id)
+            entry = self._entry("ADD" if op.creates else "UPDATE", note.id, op)
+            entry["note"] = items.item_in_sight(self._views, note, self._sight)
+            yield entry
+        elif op.body is not None and op.claims.kind in NOTE_KINDS and self._may_be_in_project(op):
+            self._given.add(op.note)
+            yield self._entry("DELETE", op.note, op)
+
     def _change(self, position: int, op: Op, note: Note) -> FeedEntry | None:
         """Returns the entry for an op. It has the note as it is now, so that no hidden or outdated text is given."""
         was_there = self._was_in_sight(note.id, position)
@@ -95,7 +115,7 @@ class _Reader:
 
     def _was_in_sight(self, note_id: bytes, position: int) -> bool:
         earlier = (self._views.log.sound_op(at) for at in self._views.naming(note_id) if at < position)
-        before = merge(op for op in earlier if op and op.note == note_id)
+        before = self._views.merged(op for op in earlier if op and op.note == note_id)
         return before is not None and self._sight.admits(before)
 
     def _erasures(self, pill: Op) -> Iterator[FeedEntry]:

@@ -69,7 +69,7 @@ def horizon(node: Node, point: object) -> Horizon:
 
 def log(views: Views, user_id: str | None, limit: int, sight: Sight) -> Page[OpRecord]:
     tags = set(views.user_tags(user_id))
-    ops = filter(None, map(views.log.sound_op, reversed(range(views.log.end))))
+    ops = filter(None, map(views.log.sound_op, filter(views.log.is_in_view, reversed(range(views.log.end)))))
     chosen = (op for op in ops if user_id is None or op.claims.user in tags)
     return first_page((items.op_record(views, op, sight) for op in chosen), min(limit, views.log.end))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mnemule.crdt import merkle, months
+from mnemule.crdt.circles import Badge
 from mnemule.crdt.edits import TEXT, read_edit
 from mnemule.crdt.errors import UsageError, quoted
 from mnemule.crdt.ops import Chain, Op, link
@@ -40,7 +41,8 @@ def prove(log: Log, op: Op, end: int | None) -> Proof:
     return Proof(
         format=PROOF_FORMAT,
         root=root.hex(),
-        author={"name": author.name, "public_key": author.public_key.hex()},
+        author={"name": author.name, "public_key": author.public_key.hex()}
+        | ({"badge": author.badge.pack().hex()} if author.badge else {}),
         stream=op.chain.stream,
         seq=op.seq,
         previous=op.previous.hex(),
@@ -58,7 +60,8 @@ def verify_proof(proof: Mapping[str, Any], root: str) -> Proven:
     try:
         if proof["format"] != PROOF_FORMAT:
             return Proven(ok=False, problem=f"proof format {quoted(proof['format'])} is not known to this release")
-        author = Author(bytes.fromhex(proof["author"]["public_key"]), proof["author"]["name"])
+        badge = Badge.unpack(bytes.fromhex(proof["author"]["badge"])) if "badge" in proof["author"] else None
+        author = Author(bytes.fromhex(proof["author"]["public_key"]), proof["author"]["name"], badge)
         previous, claims, body = (bytes.fromhex(proof[field]) for field in ("previous", "claims", "body"))
         if len(author.public_key) != PUBLIC_KEY_BYTES:
             raise ValueError("the key has the wrong length")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mnemule.crdt.errors import UsageError, ValidationError, quoted
 from mnemule.node.base import arguments
+from mnemule.node.core.circles import for_new_notes, for_note
 from mnemule.node.core.node import Node
 from mnemule.node.core.policy import AUTO_PROJECT
 from mnemule.node.results.experience import Advice, Consolidated, Deleted, Learned, Project, Recorded, Route, Scratchpad
@@ -68,7 +69,7 @@ class ExperienceCalls:
         """
         from mnemule.node.experience import episodes
 
-        return episodes.record(self._node, kind, text, _user_scope(user_id, agent_id, run_id))
+        return episodes.record(for_new_notes(self._node), kind, text, _user_scope(user_id, agent_id, run_id))
 
     def learn(
         self,
@@ -97,7 +98,7 @@ class ExperienceCalls:
         from mnemule.node.experience import trials
 
         lesson = trials.checked(situation, action, outcome, _flag(success, "success"))
-        return trials.learn(self._node, lesson, _user_scope(user_id, agent_id, run_id))
+        return trials.learn(for_new_notes(self._node), lesson, _user_scope(user_id, agent_id, run_id))
 
     def feedback(self, id: str, *, success: bool, agent_id: str | None = None) -> Learned:
         """Records one more trial of a known action, and returns the new counts.
@@ -114,7 +115,9 @@ class ExperienceCalls:
         """
         from mnemule.node.experience import trials
 
-        return trials.feedback(self._node, id, _flag(success, "success"), arguments.scope_id(agent_id, "agent_id"))
+        return trials.feedback(
+            for_note(self._node, id), id, _flag(success, "success"), arguments.scope_id(agent_id, "agent_id")
+        )
 
     def advise(
         self, situation: str, *, user_id: str | None = None, agent_id: str | None = None, limit: int = 5
@@ -175,7 +178,9 @@ class ExperienceCalls:
         """
         from mnemule.node.experience import scratchpad
 
-        return scratchpad.update(self._node, _run_scope(user_id, agent_id, run_id), goal, hypothesis, note)
+        return scratchpad.update(
+            for_new_notes(self._node), _run_scope(user_id, agent_id, run_id), goal, hypothesis, note
+        )
 
     def clear_scratchpad(
         self, *, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None

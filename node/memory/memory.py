@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from mnemule.crdt.errors import UsageError, quoted
 from mnemule.node.base.arguments import scope_id
 from mnemule.node.base.home import Host, PathLike
-from mnemule.node.core import remembered_guards, remembered_site
+from mnemule.node.core import circles, remembered_guards, remembered_site
 from mnemule.node.core.device import Device
 from mnemule.node.core.index_settings import EncoderChoice, IndexChoices
 from mnemule.node.core.node import Node
@@ -23,10 +23,13 @@ from mnemule.node.memory.guard_calls import GuardCalls
 from mnemule.node.memory.history_calls import HistoryCalls
 from mnemule.node.memory.mem0_config import Config, checked_config, is_config, read_config
 from mnemule.node.memory.note_calls import NoteCalls
+from mnemule.node.memory.trust_calls import TrustCalls
 from mnemule.transport.endpoint import Progress, no_progress
 
 
-class Memory(NoteCalls, AnswerCalls, FileCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, HistoryCalls):
+class Memory(
+    NoteCalls, AnswerCalls, FileCalls, FactCalls, FleetCalls, GuardCalls, ExperienceCalls, HistoryCalls, TrustCalls
+):
     """One node's memory, kept in a folder. Threads and processes may share it, and see each other's writes at once.
 
     A scope is a `user_id`, an `agent_id`, a `run_id`, or several of them. A time is ISO 8601 text, a date, a
@@ -57,6 +60,7 @@ class Memory(NoteCalls, AnswerCalls, FileCalls, FactCalls, FleetCalls, GuardCall
         pii: str | None = None,
         clock: Callable[[], float] = time.time,
         project: str | None = None,
+        circle: str | None = None,
         plugins: Sequence[str] | None = None,
         redundancy: bool | None = None,
         progress: Progress = no_progress,
@@ -81,6 +85,7 @@ class Memory(NoteCalls, AnswerCalls, FileCalls, FactCalls, FleetCalls, GuardCall
             pii: "keep", "redact" or "block" personal data. The store remembers the strictest `sandbox` and `pii` given.
             clock: Returns seconds since 1970.
             project: The only project to work in. "auto" detects it from the working folder.
+            circle: In a managed fleet, the only circle to work in.
             plugins: The names of the plugins to enable.
             progress: Called with `(task, done, total)` during long work.
             host: Internal: the simulator's randomness and file access.
@@ -119,6 +124,7 @@ class Memory(NoteCalls, AnswerCalls, FileCalls, FactCalls, FleetCalls, GuardCall
             self._node.policy = remembered_guards.policy_for_opener(self._node, given["sandbox"], given["pii"])
             site = remembered_site.site_for_opener(device, site)
             self._node.policy = self._node.policy._replace(project=resolved_project(self._node, project), site=site)
+            self._node.store = circles.named(self._node, circle).store
             if application:
                 application.move_in(self._node)
         except BaseException:
@@ -196,4 +202,5 @@ class Memory(NoteCalls, AnswerCalls, FileCalls, FactCalls, FleetCalls, GuardCall
             sandbox=node.policy.sandbox,
             pii=node.policy.pii,
             project=node.policy.project,
+            circle=circles.name_of(node),
         )

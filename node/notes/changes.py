@@ -13,7 +13,7 @@ from mnemule.crdt.registers import Belief, Version
 from mnemule.node.base import arguments
 from mnemule.node.base.arguments import NOTE_MAX_BYTES, Said
 from mnemule.node.base.collector import collector_paused
-from mnemule.node.core import lookup
+from mnemule.node.core import circles, lookup
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.core.replacements import replacement_of
@@ -59,6 +59,7 @@ def add(
         for role, name, at in {message[1:] for message in said}
     }
     replaced_ids = _replaced_ids(replaces, len(said))
+    node = circles.for_new_notes(circles.for_note(node, replaced_ids[0]) if replaced_ids else node)
     with collector_paused(len(said)):
         edits = screened(node, [Edit({**shared, TEXT: each.text}, (), origins[each[1:]]) for each in said])
         if infer and conversations.is_conversation(messages):
@@ -200,6 +201,7 @@ def update(
         registers[TEXT] = arguments.filled_text(text, "the text", NOTE_MAX_BYTES)
     if expiration_date is not Unset.UNSET:
         registers[EXPIRY] = arguments.expiry(expiration_date)
+    node = circles.for_note(node, memory_id)
     with node.store.read() as views:
         before = lookup.live(views, memory_id, node.sight())
     edit = screened_update(node, before, Edit(registers))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
-from mnemule.node.core import lookup
+from mnemule.node.core import circles, lookup
 from mnemule.node.core.node import Node
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.writer import Writer
@@ -12,6 +12,7 @@ from mnemule.trace.write.writer import Writer
 
 def delete_with_copies(node: Node, memory_id: str, agent_id: str | None) -> int:
     """Deletes a note, its undated copies and whatever derives from those. Returns how many notes went."""
+    node = circles.for_note(node, memory_id)
     sight = node.sight(agent_id)
 
     def may_delete(note: Note) -> bool:

@@ -56,6 +56,7 @@ class Item(TypedDict):
     actor_id: NotRequired[str]
     expiration_date: NotRequired[str]
     project: NotRequired[str]
+    circle: NotRequired[str]  # In a managed fleet.
     sandboxed: NotRequired[bool]
     score: NotRequired[float | None]
     score_details: NotRequired[ScoreDetails]

@@ -6,6 +6,8 @@ from typing import Literal, TypedDict
 class Erased(TypedDict):
     erased: int  # Notes on this node. A user's erasure also reaches those that are still on their way.
     rewrite_pending: bool
+    state: Literal["erased", "requested"]
+    id: str | None  # None for a dry run, and if all of it had been erased before.
 
 
 class Retained(TypedDict):
