@@ -42,7 +42,7 @@ def _like(
 class AsyncMemory:
     """Has the arguments and methods of `Memory`, awaited and run in a worker thread, and works in `async with`.
 
-    `from_config`, `in_project` and `close` are plain calls. The attribute `memory` is the `Memory` underneath.
+    `from_config`, `in_project`, `in_circle` and `close` are plain calls. `memory` is the `Memory` underneath.
     A call that is cancelled is never half done, but may still be carried out.
     """
 
@@ -73,6 +73,10 @@ class AsyncMemory:
     def in_project(self, name: str | None) -> Self:
         """Returns this open store, narrowed as by `Memory.in_project`. It is a plain call, since it opens nothing."""
         return self._around(self.memory.in_project(name))
+
+    def in_circle(self, name: str | None) -> Self:
+        """Returns this open store, narrowed as by `Memory.in_circle`. It is a plain call too."""
+        return self._around(self.memory.in_circle(name))
 
     async def branch(self, name: str) -> Self:
         """Returns an open scratch copy of the store, as `Memory.branch` does."""
@@ -179,3 +183,21 @@ class AsyncMemory:
     count = _awaited(Memory.count)
     faults = _awaited(Memory.faults)
     settle_fact = _awaited(Memory.settle_fact)
+    accept_changes = _awaited(Memory.accept_changes)
+    accept_welcome = _awaited(Memory.accept_welcome)
+    admit = _awaited(Memory.admit)
+    approve_erasure = _awaited(Memory.approve_erasure)
+    circles = _awaited(Memory.circles)
+    create_circle = _awaited(Memory.create_circle)
+    decline_erasure = _awaited(Memory.decline_erasure)
+    device_fingerprint = _awaited(Memory.device_fingerprint)
+    erasure_certificate = _awaited(Memory.erasure_certificate)
+    erasure_requests = _awaited(Memory.erasure_requests)
+    fingerprint = _awaited(Memory.fingerprint)
+    grant = _awaited(Memory.grant)
+    held_changes = _awaited(Memory.held_changes)
+    make_admin = _awaited(Memory.make_admin)
+    manage = _awaited(Memory.manage)
+    members = _awaited(Memory.members)
+    request_to_join = _awaited(Memory.request_to_join)
+    revoke = _awaited(Memory.revoke)
