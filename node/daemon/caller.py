@@ -13,6 +13,7 @@ from mnemule.node.daemon.causes import cause_of
 from mnemule.node.daemon.intervals import FINISH_WITHIN_S, LOOK_EVERY_S, REFRESH_EVERY_S, Backoff
 from mnemule.node.daemon.pulse import Pulse
 from mnemule.node.daemon.waits import LINK_ERRORS, detached, first_of, in_thread, on_link
+from mnemule.node.fleet import links
 from mnemule.node.fleet.keys import usable_keyring
 from mnemule.transport import tcp
 from mnemule.transport.endpoint import SyncReport
@@ -24,7 +25,7 @@ async def hold_session(node: Node, link: socket.socket, where: object, opening: 
     def talk() -> SyncReport:
         usable_keyring(node)
         with node.log.exchanging() as endpoint:
-            name = tcp.talk(endpoint, link, opening)
+            name = links.talk(endpoint, link, opening)
         log.say_moved(f"{name} at {where}", endpoint.report)
         return endpoint.report
 
@@ -96,9 +97,7 @@ class Caller:
 
     async def _ask(self, question: Question) -> bytes:
         with await self._connect() as link:
-            return await on_link(
-                link, lambda: tcp.ask(usable_keyring(self._node), self._node.device.host.random, link, question)
-            )
+            return await on_link(link, lambda: links.ask(self._node, link, question))
 
     async def _connect(self) -> socket.socket:
         # A name lookup can't be cut short, and doesn't touch the store, so a stop leaves it behind.

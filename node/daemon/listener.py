@@ -12,8 +12,7 @@ from mnemule.node.daemon.caller import hold_session
 from mnemule.node.daemon.intervals import RETRY_FIRST_S
 from mnemule.node.daemon.pulse import Pulse
 from mnemule.node.daemon.waits import LINK_ERRORS, cut, first_of, on_link
-from mnemule.node.fleet.keys import usable_keyring
-from mnemule.transport import tcp
+from mnemule.node.fleet import links
 from mnemule.transport.tcp import Question
 
 STRANGERS_MAX_CONNECTIONS = 32
@@ -72,9 +71,7 @@ class Listener:
 
     async def _greeting(self, link: socket.socket) -> bytes | Question | None:
         try:
-            return await on_link(
-                link, lambda: tcp.greeting(self._node.home.keyring(), self._node.device.host.random, link)
-            )
+            return await on_link(link, lambda: links.greeting(self._node, link))
         finally:
             self._strangers.pop(link, None)
 
@@ -97,4 +94,4 @@ class Listener:
             # A caller has nothing more to say, so a readable link is one that it has closed.
             await first_of(partial(self._pulse.leaves, question.state), partial(anyio.wait_readable, link))
         state = self._pulse.state
-        await on_link(link, lambda: tcp.answer(usable_keyring(self._node), self._node.device.host.random, link, state))
+        await on_link(link, lambda: links.answer(self._node, link, state))
