@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import statistics
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -19,7 +20,9 @@ PARAGRAPH_MAX_CHARS = 1200
 MARGIN_SHARE = 0.1
 _MARGIN_MAX_LINES = 2
 _LEADING_MAX_RATIO = 2.5  # Double spacing.
+_USUAL_LEADING = 1.2
 _FULL_LINE_SHARE = 0.85
+_STUB_LINE_SHARE = 0.6
 _BULLET = re.compile(r"(?:[•◦▪■●‣·\uf000-\uf0ff]\s*|[-–*]\s+)")
 _NUMBERED = re.compile(r"\(?(?:\d{1,3}|[a-z])[.)]\s")
 _PAGE_NUMBER = re.compile(
@@ -27,6 +30,7 @@ _PAGE_NUMBER = re.compile(
     re.I,
 )
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
+_LEADS_TO_A_DATE = re.compile(r"\b(?:on|by|of|to|from|until|since|before|after|and|the|dated)$")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]")
 _BREAK_HYPHENS = ("\ufffe", "\x02", "\xad")  # As the library gives a hyphen that breaks a word at a line's end.
@@ -36,8 +40,16 @@ class Line(NamedTuple):
     text: str
     left: float
     right: float
-    bottom: float
+    baseline: float
     size: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def is_finished(self) -> bool:
+        return bool(_SENTENCE_END.search(self.text[-8:]))
 
 
 class Page(NamedTuple):
@@ -73,28 +85,35 @@ def passages(pages: Callable[[], Iterable[Page]]) -> Iterator[Passage]:
 
 def _without_furniture(page: Page, running: set[str]) -> Iterator[Line]:
     """Yields a page's lines without its number, and without what stood in the margin of an earlier page too."""
-    heights = sorted(line.bottom for line in page.lines)
+    heights = sorted(line.baseline for line in page.lines)
     outermost = {*heights[:_MARGIN_MAX_LINES], *heights[-_MARGIN_MAX_LINES:]} if len(heights) > 1 else set()
     for line in page.lines:
-        is_in_margin = not MARGIN_SHARE * page.height < line.bottom < (1 - MARGIN_SHARE) * page.height
-        if not (is_in_margin and line.bottom in outermost) or starts_with_a_date(line.text):
+        is_in_margin = not MARGIN_SHARE * page.height < line.baseline < (1 - MARGIN_SHARE) * page.height
+        if not (is_in_margin and line.baseline in outermost) or starts_with_a_date(line.text):
             yield line
             continue
         words = _PAGE_NUMBER.sub("", line.text).strip(" -–|·")
-        mark = f"{line.bottom:.0f} {words}"
+        mark = f"{line.baseline:.0f} {words}"
         if words and mark not in running:
             yield line
         running.add(mark)
 
 
 def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
-    steps = Counter(round(_step(above, line), 1) for above, line in itertools.pairwise(lines))
-    leading = min((step for step in steps if 0.8 <= step <= _LEADING_MAX_RATIO), default=_LEADING_MAX_RATIO)
-    widest = max((line.right - line.left for line in lines), default=0)
+    widths = sorted(line.width for line in lines)
+    full_width = widths[len(widths) * 4 // 5] if widths else 0
+    # Only a full line that stops in mid-sentence shows how far apart the lines of one paragraph are.
+    pairs = itertools.pairwise(lines)
+    steps = [
+        _step(above, line)
+        for above, line in pairs
+        if above.width >= _FULL_LINE_SHARE * full_width and not above.is_finished
+    ]
+    leading = statistics.median_low([step for step in steps if 0 < step <= _LEADING_MAX_RATIO] or [_USUAL_LEADING])
     paragraph: list[Line] = []
     chars = 0
     for line in lines:
-        if paragraph and _ends(paragraph[-1], line, leading, widest, chars):
+        if paragraph and _ends(paragraph[-1], line, leading, full_width, chars):
             yield paragraph
             paragraph, chars = [], 0
         paragraph.append(line)
@@ -105,20 +124,23 @@ def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
 
 def _step(above: Line, line: Line) -> float:
     """Returns how far a line stands below another, in heights of a line."""
-    return (above.bottom - line.bottom) / max(above.size, line.size, 1)
+    return (above.baseline - line.baseline) / max(above.size, line.size, 1)
 
 
-def _ends(above: Line, line: Line, leading: float, widest: float, chars: int) -> bool:
+def _ends(above: Line, line: Line, leading: float, full_width: float, chars: int) -> bool:
     """Returns whether a paragraph of so many characters ends between two lines."""
     if above.text.endswith(_BREAK_HYPHENS):
         return False
     if _BULLET.match(line.text) or max(above.size, line.size) >= HEADING_MIN_RATIO * min(above.size, line.size) > 0:
         return True
-    is_finished = bool(_SENTENCE_END.search(above.text[-8:]))
-    is_short = above.right - above.left < _FULL_LINE_SHARE * widest
+    is_finished = above.is_finished
+    is_short = above.width < _FULL_LINE_SHARE * full_width
     if (is_finished or is_short) and _NUMBERED.match(line.text):
         return True
-    if starts_with_a_date(line.text) and (is_finished or is_short or starts_with_a_date(above.text)):
+    # The rows of a log, a table or a list without bullets.
+    if starts_with_a_date(line.text) and not _LEADS_TO_A_DATE.search(above.text[-8:]):
+        return True
+    if above.width < _STUB_LINE_SHARE * full_width and line.text[0].isupper():
         return True
     step = _step(above, line)
     if step < -0.5:  # The next column.

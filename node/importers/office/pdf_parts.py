@@ -1,11 +1,13 @@
 """A PDF's lines of text with their places, by pypdfium2. `worker.py` runs this script.
 
 The parts are ["page", number, height, has a picture, lines, remarks] and ["link", name of an attached file]. A line is
-[text, left, right, bottom, size of its letters], and the remarks are the page's comments and filled-in fields.
+[text, left, right, baseline, size of its letters], and the remarks are the page's comments and filled-in fields.
 """
 
 import ctypes
+import math
 import re
+import statistics
 import sys
 from collections.abc import Iterator
 from typing import IO, Any
@@ -45,16 +47,25 @@ def _lines(page: Any) -> Iterator[list[Any]]:
     index = end = 0  # The library counts in units of UTF-16.
     for line in _LINE.finditer(text):
         index += _units(text[end : line.start()])
-        first, last = (
-            raw.FPDFText_GetCharIndexFromTextIndex(page, each) for each in (index, index + _units(line[0]) - 1)
-        )
+        # A bullet or a footnote's number may stand apart from the words, so three letters vote.
+        middle = len(line[0]) - len(line[0][len(line[0]) // 2 :].lstrip())
+        offsets = (0, _units(line[0][:middle]), _units(line[0][:-1]))
+        lefts, baselines, sizes = zip(*(_letter(page, index + offset) for offset in offsets), strict=True)
+        yield [line[0], min(lefts), max(lefts), statistics.median(baselines), statistics.median(sizes)]
         index += _units(line[0])
         end = line.end()
-        boxes = [page.get_charbox(each, loose=True) for each in (first, last) if each >= 0] or [(0, 0, 0, 0)]
-        left, right = min(box[0] for box in boxes), max(box[2] for box in boxes)
-        # A bullet or a footnote's number may be of another size than the words.
-        _, bottom, _, top = min(boxes, key=lambda box: box[3] - box[1])
-        yield [line[0], round(left, 1), round(right, 1), round(bottom, 1), round(top - bottom, 1)]
+
+
+def _letter(page: Any, text_index: int) -> tuple[float, float, float]:
+    """Returns where a letter starts, its baseline and its size, in points. They are 0 if the library can't tell."""
+    index = raw.FPDFText_GetCharIndexFromTextIndex(page, text_index)
+    left, baseline, matrix = ctypes.c_double(), ctypes.c_double(), raw.FS_MATRIX()
+    raw.FPDFText_GetCharOrigin(page, index, left, baseline)
+    raw.FPDFText_GetMatrix(page, index, matrix)
+    size = abs(raw.FPDFText_GetFontSize(page, index)) * math.hypot(matrix.c, matrix.d)
+    if not math.isfinite(left.value + baseline.value + size):
+        return 0, 0, 0
+    return round(left.value, 1), round(baseline.value, 1), round(size, 1)
 
 
 def _units(text: str) -> int:
