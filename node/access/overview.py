@@ -18,6 +18,7 @@ class Overview(TypedDict):
     deleted: int
     conflicts: int
     held: int | None  # None below the admin role.
+    awaiting_admin: int  # A managed fleet's erasure requests and held changes, if this caller can answer them.
 
 
 def overview(caller: Caller) -> Overview:
@@ -35,4 +36,12 @@ def overview(caller: Caller) -> Overview:
         deleted=sum(counts["deleted"] for counts in by_user.values()),
         conflicts=len(caller.conflicts()),
         held=sum(counts["held"] for counts in by_user.values()) if is_admin else None,
+        awaiting_admin=_awaiting_admin(caller),
     )
+
+
+def _awaiting_admin(caller: Caller) -> int:
+    memory = caller.memory
+    if not caller.may("admin", whole_store=True) or all(circle["role"] != "admin" for circle in memory.circles()):
+        return 0
+    return len({request["id"] for request in memory.erasure_requests()}) + len(memory.held_changes())

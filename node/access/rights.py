@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict, get_args
 
 from mnemule import Memory, NotFoundError, StaleVersionError, UsageError
 from mnemule.node.base import arguments
+from mnemule.node.core import circles
 from mnemule.node.core.lookup import check_erasable, in_reach, not_found
 from mnemule.node.core.versions import require_version
 from mnemule.node.notes import duplicates
@@ -62,6 +63,15 @@ class Caller:
             return self
         self.claim_sandbox(agent)
         return replace(self, memory=self.memory._with_policy(sandboxes=owned | {agent}))
+
+    def in_circle(self, name: str | None) -> "Caller":
+        """Returns this caller narrowed to a circle. One that is kept to a circle already can't leave it."""
+        if name is None:
+            return self
+        kept_to = circles.name_of(self.memory._node)
+        if kept_to not in (None, circles.normal_name(name)):
+            raise ForbiddenError(f"you are kept to the circle {kept_to!r}")
+        return replace(self, memory=self.memory.in_circle(name))
 
     def in_project(self, name: str | None) -> Memory:
         """Returns the memory as a call that names this project sees it. A caller that is tied to one can't leave it."""

@@ -129,7 +129,7 @@ def _from_json(filters: str | None) -> Any:
 @router.delete("/memories", **gives(Message))
 def delete_memories(caller: Admin, asked: Annotated[ScopeFields, Query()]) -> Message:
     """Deletes every note of a scope. Even a key that is tied to a user has to name one."""
-    if not asked.model_dump(exclude={"project"}, exclude_none=True):
+    if not asked.model_dump(exclude={"project", "circle"}, exclude_none=True):
         raise UsageError("say whose notes: give at least one of user_id, agent_id and run_id")
     asked.memory(caller).delete_all(**asked.scope(caller))
     return {"message": "All relevant memories deleted"}

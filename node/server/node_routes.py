@@ -9,8 +9,20 @@ from pydantic import Field
 from mnemule.node.access.confinement import is_confined
 from mnemule.node.access.overview import Overview, overview
 from mnemule.node.access.rights import Role
+from mnemule.node.fleet.past_erasures import PastErasure, past_erasures
 from mnemule.node.results import Conflict, Erased, Message, ScopeCount, Status
-from mnemule.node.server.requests import ERRORS, Admin, Body, IfVersion, OpenBody, Reader, StoreReader, Writer, gives
+from mnemule.node.server.requests import (
+    ERRORS,
+    Admin,
+    Body,
+    IfVersion,
+    OpenBody,
+    Reader,
+    StoreAdmin,
+    StoreReader,
+    Writer,
+    gives,
+)
 
 router = APIRouter(tags=["Node"], responses=ERRORS)
 
@@ -29,6 +41,7 @@ class Settled(Message):
 class Erasure(Body):
     memory_id: str | list[str] | None = Field(None, description="One id or several, of at least 8 characters each.")
     user_id: str | None = None
+    circle: str | None = Field(None, description="In a managed fleet, the only circle to erase in.")
     dry_run: bool = Field(False, description="Only count the notes that would go.")
     if_version: IfVersion = None
 
@@ -64,7 +77,13 @@ def resolve_conflict(caller: Writer, asked: Settlement) -> Settled:
 def erase(caller: Admin, asked: Erasure) -> Erased:
     """Removes the text of notes, or of all of a user's, for good and from the whole fleet. Give one of the two."""
     prefixes = [asked.memory_id] if isinstance(asked.memory_id, str) else asked.memory_id
-    return caller.erase(prefixes, asked.user_id, asked.dry_run, asked.if_version)
+    return caller.in_circle(asked.circle).erase(prefixes, asked.user_id, asked.dry_run, asked.if_version)
+
+
+@router.get("/erasures/done", **gives(list[PastErasure]))
+def list_past_erasures(caller: StoreAdmin) -> list[PastErasure]:
+    """The erasures that a managed fleet has carried out, newest first. Each has a certificate."""
+    return past_erasures(caller.memory._node)
 
 
 @router.get("/users", **gives(list[ScopeCount]))

@@ -111,9 +111,10 @@ class ScopeFields(BaseModel):
     agent_id: str | None = None
     run_id: str | None = None
     project: str | None = None
+    circle: str | None = Field(None, description="In a managed fleet, the only circle to read or write.")
 
     def memory(self, caller: Caller) -> Memory:
-        return caller.in_project(self.project)
+        return caller.in_circle(self.circle).in_project(self.project)
 
     def scope(self, caller: Caller) -> Scope:
         return caller.scope(self.user_id, self.agent_id, self.run_id)

@@ -54,6 +54,7 @@ ROUTES = {
     "POST /quarantine/{memory_id}/release": ("admin", False),
     "GET /sandbox": ("admin", False),
     "POST /sandbox/{memory_id}/promote": ("admin", False),
+    "GET /erasures/done": ("admin", True),
     "GET /trail": ("admin", False),
     "POST /configure": ("admin", True),
     "POST /reset": ("admin", True),

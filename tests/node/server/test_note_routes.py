@@ -146,3 +146,18 @@ def test_the_overview_counts_what_each_key_may_know(site):
     assert seen_by("admin") == (["ada", "bob", "eve", "mal"], 2, 1, 1)
     assert seen_by("read") == (["ada", "bob"], 2, 1, None)
     assert seen_by("admin", "bob") == (["bob"], 0, 1, 0)
+
+
+def test_a_circle_narrows_a_call_and_a_server_that_is_kept_to_one_stays_in_it(site, tmp_path):
+    site.memory.manage()
+    site.memory.create_circle("north")
+    admin = site.client()
+    for circle in ("main", "north"):
+        ok(admin.post("/memories", json={"messages": f"In {circle}.", "user_id": "u", "circle": circle}))
+    assert listed(admin.get("/memories?user_id=u&circle=north")) == ["In north."]
+    assert admin.delete("/memories?circle=north").status_code == 400
+    kept = Site(site.memory.in_circle("north"), tmp_path / "a").client()
+    assert (kept.get("/memories?user_id=u&circle=main").status_code, ok(kept.get("/overview"))["notes"]) == (403, 1)
+    erased = ok(admin.post("/erase", json={"user_id": "u", "circle": "north"}))
+    assert texts(site.memory) == ["In main."]
+    assert [(each["id"], each["circles"]) for each in ok(admin.get("/erasures/done"))] == [(erased["id"], ["north"])]
