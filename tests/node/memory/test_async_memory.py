@@ -10,7 +10,7 @@ from python_reference import parameters, public_methods
 import mnemule
 from mnemule import AsyncMemory
 
-PLAIN_CALLS = ("__init__", "close", "from_config", "in_project")
+PLAIN_CALLS = ("__init__", "close", "from_config", "in_circle", "in_project")
 # Reading only the interface's own modules takes mypy a few seconds, where the whole package takes a minute.
 MYPY_SETTINGS = """\
 [mypy]
