@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 from mnemule.node.importers import vocabulary
@@ -12,6 +13,8 @@ _REGIONS = vocabulary.words("columns.regions")
 _DECIMAL_COMMA = re.compile(r"-?\d+,(\d\d?|\d{4,})|-?0,\d+")
 _THOUSANDS_POINT = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,. ])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
+_GROUPED_WHOLE = re.compile(r"-?[1-9]\d{0,2}([,. '])\d{3}(?:\1\d{3}){0,3}")
+_PLAIN_DECIMAL = re.compile(r"-?(?:\d{1,15}|\d{1,3}(?:[,. ']\d{3}){1,4})(?P<mark>[.,])\d\d?")
 _EXPONENT = re.compile(r"-?\d(\.\d+)?[eE][-+]\d\d?")
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 _FIGURE = re.compile(r"[-+(]?[$€£¥]? ?\d[\d ,.']*(?:[eE][-+]?\d+)? ?[%$€£)]?")
@@ -38,6 +41,19 @@ def count_words(text: str) -> float:
     """Returns about how many words a text has, also in a script that puts no spaces between them."""
     unspaced = 0 if text.isascii() else len(_UNSPACED_LETTER.findall(text))
     return max(sum(any(map(str.isalpha, word)) for word in text.split()), unspaced / _UNSPACED_LETTERS_PER_WORD)
+
+
+def decimal_mark(values: Iterable[object]) -> str | None:
+    """Returns the decimal mark that a column's numbers show beyond doubt, if they all agree."""
+    decimals = (_PLAIN_DECIMAL.fullmatch(value) for value in values if isinstance(value, str))
+    marks = {decimal["mark"] for decimal in decimals if decimal}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def thousands(cell: str, mark: str | None) -> int | None:
+    """Returns the number that a cell such as 4,100 means in a column with this decimal mark, if it has groups."""
+    grouped = _GROUPED_WHOLE.fullmatch(cell) if mark else None
+    return int(cell.replace(grouped[1], "")) if grouped and grouped[1] != mark else None
 
 
 def typed(cell: str, separator: str) -> Any:

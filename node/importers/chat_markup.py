@@ -12,7 +12,9 @@ _STRAY_MARK = re.compile(
 )
 _REFERENCE = re.compile(r"(?:turn\d+[a-z_]+\d+[, ]*)+|turn\d+|L\d+(?:-L?\d+)?")
 _UNSUPPORTED = re.compile(
-    r"```\nThis block is not supported on your current device yet\.\n```|<antThinking>.*?</antThinking>", re.S
+    r"```\nThis block is not supported on your current device yet\.\n```"
+    r"|<antThinking>(?:(?!</?antThinking>).)*+</antThinking>",
+    re.DOTALL,
 )
 
 

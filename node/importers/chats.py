@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import PureWindowsPath
 
 from mnemule.crdt.errors import UsageError
+from mnemule.node.importers import links
 from mnemule.node.importers.branches import abandoned
 from mnemule.node.importers.chat_markup import plain_chatgpt, plain_claude
 from mnemule.node.importers.claude_code_prompts import is_from_a_person, recorded_words
@@ -55,7 +56,7 @@ def _branch(mapping: Fields, last: str | None) -> list[str]:
     return list(reversed(branch))
 
 
-def _chatgpt_message(value: object, node_id: str, base: Record) -> Iterator[Draft]:
+def _chatgpt_message(value: object, node_id: str, base: Record) -> Iterator[Found]:
     message = as_object(value)
     role, content = text_at(object_at(message, "author"), "role"), object_at(message, "content")
     if (
@@ -69,6 +70,13 @@ def _chatgpt_message(value: object, node_id: str, base: Record) -> Iterator[Draf
     parts = (part.get("text") if isinstance(part, dict) else part for part in list_at(content, "parts"))
     if text := plain_chatgpt("\n".join(part for part in parts if isinstance(part, str))):
         yield Draft(base._replace(text=text, role=role), ("chatgpt", base.run_id, node_id), known_by="id")
+    yield from links.left_out(sorted(_names(object_at(message, "metadata").get("attachments"), "name")))
+
+
+def _names(files: object, key: str) -> set[str]:
+    """Returns the names of the files that were sent with a message."""
+    listed = files if isinstance(files, list) else []
+    return {name for file in listed if isinstance(file, dict) and isinstance(name := file.get(key), str)}
 
 
 def is_claude(fields: Fields) -> bool:
@@ -108,7 +116,7 @@ def _parents(messages: Iterable[object], key: str) -> dict[str, str]:
     return {uuid: parent for uuid, parent in pairs if isinstance(uuid, str) and isinstance(parent, str) and parent}
 
 
-def _claude_message(value: object, number: int, base: Record) -> Iterator[Draft]:
+def _claude_message(value: object, number: int, base: Record) -> Iterator[Found]:
     message = as_object(value)
     sender = needed_text(message, "sender")
     if not (role := {"human": "user", "assistant": "assistant"}.get(sender)):
@@ -126,6 +134,8 @@ def _claude_message(value: object, number: int, base: Record) -> Iterator[Draft]
         for part, paragraph in enumerate(_split(text_at(attachment, "extracted_content"))):
             record = base._replace(text=paragraph, role=role, metadata=metadata, infer=False)
             yield Draft(record, ("claude", base.run_id, uuid or number, place, part))
+    unread = _names(message.get("files"), "file_name") - _names(message.get("attachments"), "file_name")
+    yield from links.left_out(sorted(unread))
 
 
 def _has_machinery(blocks: object) -> bool:

@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import shutil
+import stat
 import tarfile
 import tempfile
 import zipfile
@@ -30,6 +31,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _ENCRYPTED_FLAG = 1
 # Zip tools and devices with no clock write a time before this.
 _FIRST_REAL_YEAR = 1990
+_IS_A_LINK = "it is only a link to a file; put that file itself in the archive"
 _TAR_MAGIC = b"ustar"
 _TAR_MAGIC_AT = 257
 # Zip archives that are one document. One with another suffix is known by its list of content types.
@@ -200,12 +202,14 @@ class Unpacker:
         file = self._stack.enter_context(source.on_disk())
         archive = self._stack.enter_context(tarfile.TarFile(fileobj=file, errors="replace"))
         entries = sorted(
-            (each for each in archive if each.isfile() and _is_wanted(each.name)), key=lambda each: each.name
+            (each for each in archive if not each.isdir() and _is_wanted(each.name)), key=lambda each: each.name
         )
         self._spend(sum(entry.size for entry in entries))
 
         def member(entry: tarfile.TarInfo) -> Source:
             name = f"{source.name}/{entry.name.removeprefix('./')}"
+            if not entry.isfile():
+                return refused(name, _IS_A_LINK)
             return Source(
                 name, entry.size, lambda: cast(IO[bytes], archive.extractfile(entry)), _believable(entry.mtime)
             )
@@ -237,6 +241,8 @@ def _is_wanted(name: str) -> bool:
 
 
 def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> Source:
+    if stat.S_ISLNK(entry.external_attr >> 16):
+        return refused(name, _IS_A_LINK)
     if entry.flag_bits & _ENCRYPTED_FLAG:
         return refused(name, "it is encrypted; unpack the archive first")
     # Python puts no bound on what one read of the other methods expands to.

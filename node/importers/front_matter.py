@@ -29,7 +29,7 @@ _KEY = re.compile(
     r" ?:(?:\s|$)"
 )
 # Values as people type them, which YAML would cut short or refuse: #pump, Bay #3, Re: oil, [[Pump 3]], {{date}}.
-_TYPED_VALUE = re.compile(r"""(\s*(?:- +)?)(?!["' ])((?:\[\[|\{\{|[@`%*!&]|.*#|(?![\[{]).*: ).*)""")
+_TYPED_VALUE = re.compile(r"""(\s*+(?:- +)?)(?!["' ])((?:\[\[|\{\{|[@`%*!&]|.*#|(?![\[{]).*: ).*)""")
 _LIST_ITEM = re.compile(r"\s*- +(?![a-z_-]+: )")  # With a key in lower case, the item is a mapping.
 _LOGSEQ_PROPERTIES = re.compile(r"\s*(?:[\w-]+:: .*(?:\n|\Z))+|\s*- (?:\s*[\w-]+:: .*(?:\n|\Z))+(?![ \t])")
 _NOTION_NAME = re.compile(r" [0-9a-f]{32}$")

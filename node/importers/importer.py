@@ -167,7 +167,7 @@ class _Import:
         if self._node.policy.writes_to and not record.is_chat:
             record = imports.for_this_project(self._node, record)
         if job.rewrite:
-            record = record._replace(text=job.rewrite(record.text))
+            record = _rewritten(record, job.rewrite)
         if draft.known_by != "content":
             record = self._with_its_source(record, draft, source)
         return imports.check_record(self._node, record, self._dry_run)
@@ -251,6 +251,16 @@ class _Import:
             place = "" if first["file"] == root.name else f"{first['file']}: "
             more = f" (and {len(skipped) - 1:,} more files)" if len(skipped) > 1 else ""
             raise UsageError(f"can't import {root}: {place}{first['reason']}{more}")
+
+
+def _rewritten(record: Record, rewrite: Callable[[str], str]) -> Record:
+    """Returns the record with its text rewritten, and with it each value of its metadata that repeats part of that."""
+    repeated = {
+        name: rewrite(value)
+        for name, value in (record.metadata or {}).items()
+        if isinstance(value, str) and value and value in record.text
+    }
+    return record._replace(text=rewrite(record.text), metadata={**(record.metadata or {}), **repeated})
 
 
 def _counted_id(user_id: str | None, key: tuple[object, ...], repeats: Repeats | None) -> bytes:

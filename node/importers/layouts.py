@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from mnemule.node.base.arguments import unknown_names
 from mnemule.node.importers import vocabulary
-from mnemule.node.importers.cells import is_missing
+from mnemule.node.importers.cells import decimal_mark, is_missing
 from mnemule.node.importers.date_columns import Columns, clock_column, dating_column, holds_dates
 from mnemule.node.importers.dates import is_ambiguous, settle_order
 from mnemule.node.importers.drafts import UnreadableError
@@ -38,6 +38,7 @@ class Layout:
     user: str | None = None
     speaker: str | None = None
     separator: str | None = None  # Of a table, whose cells are all text. None for JSON, whose values have types.
+    decimal_marks: Mapping[str, str | None] = field(default_factory=dict)  # By column.
     titles: Mapping[str, str] = field(default_factory=dict)  # The columns' names as the file spells them.
 
 
@@ -68,6 +69,7 @@ def layout_of(
         date_columns=dates,
         user=job.user_column,
         separator=separator,
+        decimal_marks={name: decimal_mark(values) for name, values in columns.items()} if separator else {},
         titles=titles or {name: name for name in columns},
     )
     if not job.template and not job.text_column:

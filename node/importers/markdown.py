@@ -28,7 +28,7 @@ _MACHINE_TEXT = re.compile(
     r"| \^[\w-]{6,12}$",
     re.MULTILINE,
 )
-_COMMENT = re.compile(r"<!--(?:(?!-->).)*+-->", re.DOTALL)
+_COMMENT = re.compile(r"<!--(?:(?!-->|<!--).)*+-->", re.DOTALL)
 _OWN_COMMENT = re.compile(r"%% ?([^%]+?) ?%%")  # Obsidian hides these, but they are the writer's words.
 _DRAWN = re.compile(r"<(svg|script|style)\b(?:(?!</?\1\b).)*+</\1>", re.DOTALL | re.IGNORECASE)
 _IMAGE = re.compile(
@@ -75,7 +75,7 @@ def _blocks(text: str, lines_above: int, outline: Outline, depth: int) -> Iterat
             yield from outline.heading(line, int(token.tag[1]), _cleaned(tokens[place + 1].content))
         elif token.type == "heading_open":
             yield from _text(line, own[:-1], outline)
-        elif is_item and depth and (tokens[place + 1].type == "heading_open" or lone_date(without_bullet(own[0]))):
+        elif is_item and depth and (tokens[place + 1].type == "heading_open" or _is_a_day_with_entries(own)):
             yield from _section(own, line, outline, depth)
         elif token.type == "code_block" and depth and BULLET.match(own[0]):
             # An outliner indents the items under a page's first heading, which makes them code to Markdown.
@@ -99,6 +99,10 @@ def _is_above_a_rule(heading: Token, lines: list[str]) -> bool:
     text = lines[start].rstrip()
     is_prose = end - start > 2 or len(text) > _HEADING_MAX_CHARS or text.endswith((".", "!", "。"))
     return is_prose or (is_after_a_rule and bool(lines[start - 1].strip()) and not is_underlined)
+
+
+def _is_a_day_with_entries(item: list[str]) -> bool:
+    return bool(lone_date(without_bullet(item[0])) and "".join(item[1:]).strip())
 
 
 def _section(item: list[str], line: int, outline: Outline, depth: int) -> Iterator[Passage]:

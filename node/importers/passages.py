@@ -50,6 +50,8 @@ class Outline:
         self._headings: dict[int, str] = {}
         self._bare: Passage | None = None
         self._day: str | None = None
+        self._unused_day: Passage | None = None  # A lone date that heads nothing yet, and may be a fact of its own.
+        self._is_announced = False  # Whether the last text ended in a colon.
 
     def heading(self, line: int | None, depth: int, name: str, **metadata: Any) -> Iterator[Passage]:
         yield from self.close(depth)
@@ -59,18 +61,29 @@ class Outline:
 
     def close(self, depth: int = 0) -> Iterator[Passage]:
         """Ends the sections of this depth and below."""
+        yield from self._day_as_passage()
         if self._bare and depth <= max(self._headings):
             yield self._bare
             self._bare = None
         self._headings = {level: name for level, name in self._headings.items() if level < depth}
         self._day = None
+        self._is_announced = False
 
     def text(self, line: int | None, text: str, day: str | None = None, **metadata: Any) -> Iterator[Passage]:
-        if alone := lone_date(text):
+        alone = None if self._is_announced else lone_date(text)
+        if alone:
+            yield from self._day_as_passage()
             self._day = alone
+            self._unused_day = Passage(line, text, self._names(), metadata=metadata)
         elif says_something(text):
-            self._bare = None
+            self._bare = self._unused_day = None
+            self._is_announced = text.endswith(":")
             yield Passage(line, text, self._names(), day or self._day, metadata)
+
+    def _day_as_passage(self) -> Iterator[Passage]:
+        if self._unused_day:
+            yield self._unused_day
+            self._bare = self._unused_day = None
 
     def table(self, line: int | None, rows: Sequence[Sequence[str]]) -> Iterator[Passage]:
         """Yields a passage for each row, with its cells under their columns' titles if the first row has such."""

@@ -38,7 +38,7 @@ def _markdown(document: Document, job: Job) -> Iterator[Found]:
     )
     passages = [*page.passages, *passages] if passages else page.alone
     yield from notes_of(source, lambda: passages, job, page.properties)
-    yield from links.left_out(linked_files(page.body), job)
+    yield from links.left_out(linked_files(page.body), job.file_names)
 
 
 def _plain_text(document: Document) -> Iterator[Passage]:
@@ -50,7 +50,7 @@ def _plain_text(document: Document) -> Iterator[Passage]:
             if lines and not (line and _carries_on(lines[-1], raw)):
                 yield Passage(start, "\n".join(lines), day)
                 lines = []
-            if date := lone_date(line):
+            if not lines and (date := lone_date(line)):
                 day = (date,)
             elif lines:
                 lines.append(line)
@@ -61,6 +61,8 @@ def _plain_text(document: Document) -> Iterator[Passage]:
 
 
 def _carries_on(before: str, raw: str) -> bool:
+    if before.endswith(":") and lone_date(raw.strip()) and not raw.rstrip().endswith(":"):
+        return True  # As in "Next service:", whose date is a fact and heads nothing.
     if BULLET.match(raw) or starts_with_a_date(raw.lstrip()) or _SENTENCE_END.search(before[-8:]):
         return False
     return before.endswith((",", ":")) or len(before) in _WRAPPED_CHARS

@@ -9,7 +9,7 @@ from mnemule.node.importers.text import tidy
 from mnemule.node.importers.text_columns import WHOLE_TEXT_NAMES
 from mnemule.node.importers.vocabulary import plain_name
 
-# A cell this short is a label as well, such as a kind of fault, so it also stays in the metadata to be counted by.
+# Among several cells of prose, one this short may be a label such as a kind of fault. It stays in the metadata too.
 LABEL_MAX_CHARS = 100
 
 
@@ -27,7 +27,7 @@ def text_of(fields: Fields, main: str | None, layout: Layout) -> tuple[str, list
         return main_text, []
     texts = {name: _said(value, is_a_message) for name, value in fields.items() if name == main or name in layout.prose}
     texts = {name: text for name, text in texts.items() if text}
-    spent = [name for name, text in texts.items() if len(text) > LABEL_MAX_CHARS]
+    spent = [name for name, text in texts.items() if len(text) > LABEL_MAX_CHARS or list(layout.prose) == [name]]
     if len(texts) == 1:
         return "".join(texts.values()), spent
     return "\n".join(_titled(name, text, layout) for name, text in texts.items()), spent

@@ -9,7 +9,7 @@ from mnemule.crdt.errors import UsageError
 from mnemule.node.base.arguments import metadata_registers
 from mnemule.node.base.tags import split_tags
 from mnemule.node.importers import vocabulary
-from mnemule.node.importers.cells import is_missing, typed
+from mnemule.node.importers.cells import is_missing, thousands, typed
 from mnemule.node.importers.dates import is_clock, read_time, time_if_any, time_in_any_order
 from mnemule.node.importers.drafts import NO_ID, Draft, with_slot
 from mnemule.node.importers.layouts import Layout
@@ -32,8 +32,8 @@ def row(fields: Fields, layout: Layout) -> Iterator[Draft]:
     text, spent = text_of(fields, main, layout)
     if not text:
         raise UsageError(f"it has no text in `{main}`" if main and not layout.template else "it has no text")
-    others = {name: _value(name, value, layout) for name, value in fields.items() if name != main or layout.template}
-    record = _record(_cleaned(others, layout), layout)
+    others = {name: value for name, value in fields.items() if name != main or layout.template}
+    record = _record({name: _cleaned(name, value, layout) for name, value in others.items()}, layout)
     if record is None:
         return
     # The key is made of the row's cells, so it stays the same when a longer table leads to another choice of text.
@@ -41,7 +41,7 @@ def row(fields: Fields, layout: Layout) -> Iterator[Draft]:
     former_key = None if layout.template or layout.date_is_given else _former_key(main_text, others, layout)
     key = _key(main_text, record)
     metadata = _with_tags({name: value for name, value in (record.metadata or {}).items() if name not in spent})
-    speaker = record.actor_id or _as_text(_cleaned_value(fields.get(layout.speaker or ""), "", layout)) or None
+    speaker = record.actor_id or _as_text(_cleaned("", fields.get(layout.speaker or ""), layout)) or None
     draft = Draft(record._replace(text=text, metadata=metadata, actor_id=speaker), key, may_repeat=True)
     if former_key != key:
         draft = draft._replace(former_key=former_key)
@@ -52,24 +52,25 @@ def _as_text(value: object) -> str:
     return tidy(value) if isinstance(value, str) else ""
 
 
-def _value(name: str, value: Any, layout: Layout) -> Any:
+def _typed(name: str, value: Any, layout: Layout) -> Any:
     """Returns a table's cell as a number or truth value where it is one. Names and ids stay text."""
-    is_typed = layout.separator is None or not isinstance(value, str) or name in KNOWN_NAMES
-    return value if is_typed else typed(value, layout.separator or ",")
+    if layout.separator is None or not isinstance(value, str) or name in KNOWN_NAMES:
+        return value
+    return value if layout.user and name == plain_name(layout.user) else typed(value, layout.separator)
 
 
-def _cleaned(fields: Fields, layout: Layout) -> dict[str, Any]:
-    return {name: _cleaned_value(value, name, layout) for name, value in fields.items()}
-
-
-def _cleaned_value(value: Any, name: str, layout: Layout) -> Any:
+def _cleaned(name: str, value: Any, layout: Layout) -> Any:
     """Returns a value without packed data. In a table, "NA" is no value, and dates are spelled alike for filters."""
+    if not isinstance(value, str):
+        return value
     if layout.separator is not None:
         if is_missing(value, name):
             return None
         if name in layout.date_columns and (moment := time_if_any(value, layout.order)):
             return _spelled(moment)
-    return without_packed_data(value) if isinstance(value, str) else value
+        if number := thousands(value, layout.decimal_marks.get(name)):
+            return number
+    return _typed(name, without_packed_data(value), layout)
 
 
 def _spelled(moment: datetime) -> str:
@@ -150,9 +151,13 @@ def _key(text: str, record: Record) -> tuple[Any, ...]:
 
 
 def _former_key(text: str, fields: Fields, layout: Layout) -> tuple[Any, ...] | None:
-    """Returns the key under which stores of format 1 may hold the row: with its cells read by their names alone."""
+    """Returns the key of the row with its cells read by their names alone, under which a store may hold it."""
+    if not text:
+        return None
     try:
-        record = _record(fields, Layout(order=layout.order)) if text else None
+        record = _record(
+            {name: _typed(name, value, layout) for name, value in fields.items()}, Layout(order=layout.order)
+        )
     except UsageError:
         return None
     return record and _key(text, record)

@@ -36,6 +36,9 @@ class Table(NamedTuple):
 
 def read(table: Table, job: Job) -> Iterator[Found]:
     sample = _sample(table)
+    if not sample:
+        yield from (row for row in _body(table) if isinstance(row, Skip))
+        return
     labels = [] if table.is_export or not table.header.line else label_rows(table.header, sample)
     first_line = labels[-1].line + 1 if labels else 0
 

@@ -31,7 +31,7 @@ def read(document: Document, program: Program, job: Job) -> Iterator[Found]:
 
     for entry in records(document):
         yield from [entry] if isinstance(entry, Skip) else guarded(notes(entry), entry.line)
-    yield from links.left_out(files, job)
+    yield from links.left_out(files, job.file_names)
 
 
 def _people(file_name: str, job: Job) -> People:

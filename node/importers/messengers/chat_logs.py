@@ -17,11 +17,12 @@ from mnemule.node.importers.messengers.messages import Chat, Message, note_of
 from mnemule.node.importers.text import Document
 
 SNIFF_MAX_LINES = 200
-# Before its first message, an export may have a few lines about itself.
+# Someone may have put a few lines above an export's first message.
 PREAMBLE_MAX_LINES = 8
 SPOKEN_MIN_SHARE = 0.5
 _STAMP = r"(?P<stamp>[^\[\]\t]{4,48}?)"
-_NAME = r"""(?P<speaker>[^:"“”«„\t\[\]]{1,60}?)"""
+# A colon between quotes is no end of a name, as in: Ilse changed the subject to "Farm: north".
+_NAME = r"""(?P<speaker>(?:[^:"“«„\t]|["“«„][^:"“”«»\t]{1,30}["“”»]){1,60}?)"""
 _SAID = rf"(?:{_NAME} ?[:：](?: |$))?(?P<text>.*)"
 
 
@@ -87,7 +88,12 @@ def chat_log_in(head: str, file_name: str, is_markdown: bool) -> ChatLog | None:
     lines = [line for line in itertools.islice(io.StringIO(head), SNIFF_MAX_LINES) if line.strip()]
     readings = [(form, list(_entries(lines, form))) for form in _FORMS]
     form, entries = max(readings, key=lambda reading: sum(bool(each.speaker and each.text) for each in reading[1]))
-    if not entries or not _is_preamble(lines[: entries[0].line - 1], form, is_markdown):
+    is_named_a_chat = bool(_NAMED_A_CHAT.search(file_name))
+    # A page that only quotes a chat has words of its own above it.
+    above = entries.pop(0).lines if entries and not entries[0].stamp else []
+    if len(above) > (PREAMBLE_MAX_LINES if is_named_a_chat and not is_markdown else 0):
+        return None
+    if not entries or not time_in_any_order(entries[0].stamp):
         return None
     is_whatsapp = (
         bool(re.search(r"whatsapp|(?:^|/)_chat\.txt$", file_name, re.IGNORECASE))
@@ -100,18 +106,12 @@ def chat_log_in(head: str, file_name: str, is_markdown: bool) -> ChatLog | None:
     said = [entry for entry in entries if entry.speaker or not notices.is_event(entry.text)]
     if not speakers or len(speakers) <= SPOKEN_MIN_SHARE * len(said):
         return None
-    if form.is_unmistakable or _NAMED_A_CHAT.search(file_name):
+    if form.is_unmistakable or is_named_a_chat:
         return ChatLog(form, False)
     # With the text on the next line, any few words after a time would pass for a name.
     has_its_text_below = "text" in form.start.groupindex or all(entry.text for entry in entries[:-1])
     is_a_talk = len(set(speakers)) > 1 and all(map(_is_a_persons_name, speakers)) and has_its_text_below
     return ChatLog(form, False) if is_a_talk else None
-
-
-def _is_preamble(lines: list[str], form: Form, is_markdown: bool) -> bool:
-    """Returns whether the lines above the first message can be an export's own. A page that quotes a chat is none."""
-    has_its_own = form not in _FORMS[:2] and not is_markdown
-    return len(lines) <= (PREAMBLE_MAX_LINES if has_its_own else 0)
 
 
 def _is_a_persons_name(name: str) -> bool:
@@ -136,9 +136,10 @@ def read(document: Document, log: ChatLog, job: Job) -> Iterator[Found]:
         order = orders[0]
     files: list[str] = []
     for entry in entries():
-        if entry.speaker or not (log.is_whatsapp or notices.is_event(entry.text)):
+        is_a_notice = (log.is_whatsapp and "\n" not in entry.text) or notices.is_event(entry.text)
+        if entry.speaker or not (entry.stamp and is_a_notice):
             yield from guarded(_note(entry, log, chat, order, files), entry.line)
-    yield from links.left_out(files, job)
+    yield from links.left_out(files, job.file_names)
 
 
 def _note(entry: _Entry, log: ChatLog, chat: Chat, order: str | None, files: list[str]) -> Iterator[Found]:
@@ -155,20 +156,20 @@ def _chat_name(file_name: str) -> str:
 
 
 def _runs_forward(entries: Iterable[_Entry], order: str) -> bool:
-    days = (moment.date() if (moment := time_if_any(entry.stamp, order)) else None for entry in entries)
+    days = (moment.date() if (moment := time_if_any(entry.stamp, order)) else None for entry in entries if entry.stamp)
     return all(earlier and later and earlier <= later for earlier, later in itertools.pairwise(days))
 
 
 def _entries(lines: Iterable[str], form: Form) -> Iterator[_Entry]:
-    """Yields the messages. A line that starts none carries on the one before."""
+    """Yields the messages. A line that starts none carries on the one before. Words above the first have no stamp."""
     entry: _Entry | None = None
     day = ""
     is_in_a_section = False
     for number, raw in enumerate(lines, 1):
-        line = _INVISIBLE.sub("", raw.rstrip("\r\n"))
+        line = _INVISIBLE.sub("", raw.rstrip("\r\n")).replace("\xa0", " ")
         is_in_a_section = bool(line and (is_in_a_section or (form.section and form.section.fullmatch(line))))
         if started := _started(line.lstrip(notices.OWN_MARK), number, form, day):
-            if entry and entry.stamp:
+            if entry:
                 yield entry
             entry = started
             is_in_a_section = False
@@ -178,7 +179,9 @@ def _entries(lines: Iterable[str], form: Form) -> Iterator[_Entry]:
             entry.stamp = entry.stamp or own.groupdict().get("stamp") or ""
         elif entry and not is_in_a_section:
             entry.lines.append(line)
-    if entry and entry.stamp:
+        elif not entry and line.strip() and not notices.is_preamble(line):
+            entry = _Entry(number, "", None, [line])
+    if entry:
         yield entry
 
 

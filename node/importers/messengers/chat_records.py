@@ -87,7 +87,7 @@ PROGRAMS = (
         time=("ts",),
         id=("ts",),
         files=("files.name",),
-        kinds={"type": ("message",), "subtype": (None, "thread_broadcast", "file_share", "me_message", "bot_message")},
+        kinds={"subtype": (None, "thread_broadcast", "file_share", "me_message", "bot_message")},
         plain=_from_slack,
     ),
     Program(

@@ -10,9 +10,10 @@ OWN_MARK = "\u200e"
 _TABLES = tomllib.loads(
     resources.files("mnemule.node.importers.messengers").joinpath("notices.toml").read_text(encoding="utf-8")
 )
-_PLACEHOLDER, _ENCRYPTION, _EVENT = (
-    re.compile("|".join(_TABLES[name]), re.IGNORECASE) for name in ("placeholders", "encryption", "events")
-)
+_PLACEHOLDER = re.compile("|".join(_TABLES["placeholders"]), re.IGNORECASE)
+_ENCRYPTION = re.compile("|".join(_TABLES["encryption"]), re.IGNORECASE)
+_EVENT = re.compile("|".join(_TABLES["events"]), re.IGNORECASE)
+_PREAMBLE = re.compile("|".join(_TABLES["preamble"]), re.IGNORECASE)
 NOT_SPEAKERS = frozenset(_TABLES["not_speakers"].split())
 _FILE_NAME = r"[^<>\n\u200e]{1,150}\.[A-Za-z][A-Za-z0-9]{1,4}"
 # What stands for a file that was sent, or marks an edit. The shapes are the same in every language.
@@ -40,13 +41,17 @@ def is_event(text: str) -> bool:
     return is_about_encryption(text) or (len(text) <= NOTICE_MAX_CHARS and bool(_EVENT.fullmatch(text)))
 
 
+def is_preamble(line: str) -> bool:
+    return len(line) <= NOTICE_MAX_CHARS and bool(_PREAMBLE.fullmatch(line.strip()))
+
+
 def typed_part(text: str, is_whatsapp: bool) -> tuple[str, list[str]]:
     """Returns what a person typed of a logged message, and the names of the files that were sent with it."""
     files = [name for insert in _INSERT.finditer(text) for name in insert.groups() if name]
     is_marked = text.startswith(OWN_MARK) and not _INSERT.match(text)
     typed = _INSERT.sub("", text).replace(OWN_MARK, "").strip()
     # A shared place has a link, and a poll has several lines. Both say something.
-    if is_marked and "\n" not in typed and "://" not in typed:
+    if is_marked and "\n" not in typed and "://" not in typed and len(typed) <= NOTICE_MAX_CHARS:
         return "", files
     first, _, caption = typed.partition("\n")
     if is_placeholder(first) or (is_whatsapp and _IN_BRACKETS.fullmatch(first)):

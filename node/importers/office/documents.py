@@ -33,7 +33,7 @@ def read(source: Source, kind: str, job: Job) -> Iterator[Found]:
             listed = ", ".join(scanned[:NAMED_MAX_PAGES]) + (" and more" if len(scanned) > NAMED_MAX_PAGES else "")
             pages = f"page {listed} has" if len(scanned) == 1 else f"pages {listed} have"
             yield Skip(f"{pages} a picture and next to no text; {_NEEDS_OCR}", is_a_gap=False)
-        yield from links.left_out((part[1] for _, part in parts.read() if part[0] == "link"), job)
+        yield from links.left_out((part[1] for _, part in parts.read() if part[0] == "link"), job.file_names)
 
 
 def _pages(parts: Parts) -> Iterator[Page]:

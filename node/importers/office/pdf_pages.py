@@ -21,16 +21,19 @@ MARGIN_SHARE = 0.1
 _MARGIN_MAX_LINES = 2
 _LEADING_MAX_RATIO = 2.5  # Double spacing.
 _USUAL_LEADING = 1.2
+_SAME_LINE_MAX_STEP = 0.6  # A raised number or a cell beside another.
 _FULL_LINE_SHARE = 0.85
 _STUB_LINE_SHARE = 0.6
 _BULLET = re.compile(r"(?:[•◦▪■●‣·\uf000-\uf0ff]\s*|[-–*]\s+)")
 _NUMBERED = re.compile(r"\(?(?:\d{1,3}|[a-z])[.)]\s")
 _PAGE_NUMBER = re.compile(
-    r"(?:\b(?:page|seite|página|pagina|p\.) ?\d+|^[-– ]*\d{1,4}(?=[-– ]*$|\s?/|\sof))(?: ?(?:of|von|de|sur|/) ?\d+)?",
-    re.I,
+    r"(?:\b(?:page|seite|página|pagina|p\.) ?\d+|^[-– ]*\d{1,4}(?=[-– ]*$|\s?/|\sof)|^(?-i:[ivx]{1,5})$)"
+    r"(?: ?(?:of|von|de|sur|/) ?\d+)?",
+    re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
 _LEADS_TO_A_DATE = re.compile(r"\b(?:on|by|of|to|from|until|since|before|after|and|the|dated)$")
+_CONTENTS_ENTRY = re.compile(r"(?:\. ?){5} *\d+$")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]")
 _BREAK_HYPHENS = ("\ufffe", "\x02", "\xad")  # As the library gives a hyphen that breaks a word at a line's end.
@@ -87,7 +90,8 @@ def _without_furniture(page: Page, running: set[str]) -> Iterator[Line]:
     """Yields a page's lines without its number, and without what stood in the margin of an earlier page too."""
     heights = sorted(line.baseline for line in page.lines)
     outermost = {*heights[:_MARGIN_MAX_LINES], *heights[-_MARGIN_MAX_LINES:]} if len(heights) > 1 else set()
-    for line in page.lines:
+    # A table of contents only repeats the headings.
+    for line in (line for line in page.lines if not _CONTENTS_ENTRY.search(line.text[-20:])):
         is_in_margin = not MARGIN_SHARE * page.height < line.baseline < (1 - MARGIN_SHARE) * page.height
         if not (is_in_margin and line.baseline in outermost) or starts_with_a_date(line.text):
             yield line
@@ -129,7 +133,8 @@ def _step(above: Line, line: Line) -> float:
 
 def _ends(above: Line, line: Line, leading: float, full_width: float, chars: int) -> bool:
     """Returns whether a paragraph of so many characters ends between two lines."""
-    if above.text.endswith(_BREAK_HYPHENS):
+    step = _step(above, line)
+    if above.text.endswith(_BREAK_HYPHENS) or abs(step) < _SAME_LINE_MAX_STEP:
         return False
     if _BULLET.match(line.text) or max(above.size, line.size) >= HEADING_MIN_RATIO * min(above.size, line.size) > 0:
         return True
@@ -142,8 +147,7 @@ def _ends(above: Line, line: Line, leading: float, full_width: float, chars: int
         return True
     if above.width < _STUB_LINE_SHARE * full_width and line.text[0].isupper():
         return True
-    step = _step(above, line)
-    if step < -0.5:  # The next column.
+    if step < 0:  # The next column.
         return is_finished
     return step > GAP_MIN_RATIO * leading or (is_finished and (is_short or chars > PARAGRAPH_MAX_CHARS))
 

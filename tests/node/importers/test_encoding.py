@@ -6,6 +6,9 @@ LOGS = [
     ("cp1252", ["El señor Muñoz revisó el depósito", "¿Quién cerró la compuerta?"]),
     ("cp1250", ["Čerpadlo je rozbité, řekl údržbář", "Těsnění přijde ve čtvrtek"]),
     ("cp1251", ["Фильтр промыли утром", "Генератор работает исправно"]),
+    ("cp850", ["Größe prüfen, Öl nachfüllen", "Tür geölt"]),
+    ("cp866", ["Фильтр промыли утром", "Генератор работает исправно"]),
+    ("mac-roman", ["Le filtre à sable est bouché", "Pièce à commander"]),
     ("cp932", ["ポンプが壊れました。", "明日修理する予定です。"]),
 ]
 
@@ -49,3 +52,11 @@ def test_a_few_words_are_not_drowned_by_english_ones(node, tmp_path, encoding, l
     memory = node("a")
     memory.import_from(saved(tmp_path / "log.csv", table([*["The pump is running well"] * 40, line], encoding)))
     assert line in said(memory)
+
+
+@pytest.mark.parametrize("line", ["Le filtre à sable est bouché", "ポンプが壊れました"])
+def test_a_damaged_byte_in_a_log_of_utf_8_costs_only_its_line(node, tmp_path, line):
+    memory = node("a")
+    content = table([line] * 100, "utf-8") + b"\r\nBad \xff byte;u"
+    report = memory.import_from(saved(tmp_path / "log.csv", content))
+    assert (said(memory), skipped_lines(report)) == ([line] * 100, [102])

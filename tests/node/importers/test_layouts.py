@@ -153,6 +153,17 @@ def test_a_first_row_with_an_odd_value_is_no_row_of_labels(node, tmp_path):
     assert len(found) == 2
 
 
+@pytest.mark.parametrize("cells", [("1,250.5", "4,100"), ("1.250,5", "4.100"), ("1250,5", "4 100")])
+def test_a_columns_decimal_mark_settles_its_thousands(node, tmp_path, cells):
+    found, _ = read(node, tmp_path, "note\thours\n" + "".join(f"{LEAK}\t{cell}\n" for cell in cells))
+    assert [note["metadata"]["hours"] for note in found] == [1250.5, 4100]
+
+
+def test_a_rewrite_reaches_the_cells_that_are_both_text_and_metadata(node, tmp_path):
+    found, _ = read(node, tmp_path, FAULTS, rewrite=lambda text: text.replace("snapped", "[hidden]"))
+    assert "snapped" not in json.dumps(found)
+
+
 def test_tags_become_a_list_and_packed_cells_are_dropped(node, tmp_path):
     (note,), _ = read(node, tmp_path, f'note,Tags,signature\n{LEAK},"#taps, urgent","data:image/png;base64,iVBORw0K"\n')
     assert note["metadata"] == {"tags": ["taps", "urgent"]}

@@ -29,6 +29,10 @@ PAGES = {
     ),
     "a heading between rules": ("---\n# Well\n\nNote: dry\n\n---\n", ["Well\nNote: dry"]),
     "prose above a rule": ("One.\n\n---\nIt ran dry.\n---\nTwo.", ["One.", "It ran dry.", "Two."]),
+    "dates that head nothing": (
+        "# Due\n2025-03-01\n# Closed\n- 2025-04-01\n- 2025-05-01\n\nNext one:\n\n2025-06-01\n\nOil it.",
+        ["Due\n2025-03-01", "Closed\n2025-04-01", "Closed\nNext one:", "Closed\n2025-06-01", "Closed\nOil it."],
+    ),
     "an underlined heading": ("Well\n----\nOil it.", ["Well\nOil it."]),
     "footnotes": ("Oil it.[^1]\n\n[^1]: Monthly\n\n[site]: https://example.org/a\n", ["Oil it.[^1]", "[^1]: Monthly"]),
     "an outline": (
@@ -37,7 +41,7 @@ PAGES = {
         ["Goats\nMilk them.", "Goats\nFeed them.", "Tractor\nNew clutch.", "DONE Buy rope"],
     ),
     "inline images": (
-        f'A ![wiring](data:image/png;base64,{PACKED}) plan.\n\n'
+        f"A ![wiring](data:image/png;base64,{PACKED}) plan.\n\n"
         f'<img alt="valve" src="data:image/png;base64,{PACKED}">\n\n'
         f"[image1]: <data:image/png;base64,{PACKED}>\n\n![][image1]\n\n"
         f"{PACKED}\n\n![image](data:image/gif;base64,R0lG)",

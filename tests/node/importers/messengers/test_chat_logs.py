@@ -74,6 +74,13 @@ def test_notices_stay_out_and_captions_come_in(node, tmp_path, log):
     assert "IMG-20230613-WA0001.jpg" in skip["reason"]
 
 
+def test_an_odd_name_and_a_title_cost_no_message(node, tmp_path):
+    log = 'For the auditors\n13/06/23, 19:35 - Omar "Fixer" [Yard]:\xa0Yes\n'
+    memory = node("a")
+    memory.import_from(saved(tmp_path / "WhatsApp Chat.txt", log), "u")
+    assert [message[1:] for message in messages(memory)] == [(None, "For the auditors"), ('Omar "Fixer" [Yard]', "Yes")]
+
+
 def test_the_order_of_day_and_month_is_taken_from_the_flow_of_time_or_asked_for(node, tmp_path):
     memory, log = node("a"), "11/06/23, 19:35 - Ilse: Yes\n12/06/23, 19:35 - Ilse: Yes\n"
     with pytest.raises(UsageError, match="--date-order"):
