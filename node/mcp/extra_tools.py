@@ -1,5 +1,6 @@
 """The further sets of tools, which `--tools` turns on."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import Field
@@ -7,11 +8,11 @@ from pydantic import Field
 from mnemule import UsageError
 from mnemule.node.access.rights import Caller
 from mnemule.node.mcp import experience_tools
-from mnemule.node.mcp.core_tools import Limit
-from mnemule.node.mcp.tool import Answer, NoteId, ProjectTool, Time, Tool, brief_fact, listed
+from mnemule.node.mcp.arguments import Limit, NoteId, Texts, Time
+from mnemule.node.mcp.tool import Answer, PagedTool, ProjectTool, Tool, brief_fact, listed
 
 
-class Facts(ProjectTool):
+class Facts(ProjectTool, PagedTool):
     """Look up facts as subject, relation and value, each with the time it held and the note it came from. They are
     the current ones unless you ask for another time or for the history."""
 
@@ -26,10 +27,13 @@ class Facts(ProjectTool):
 
     def run(self, caller: Caller) -> Answer:
         facts = self.memory(caller).facts(
-            **self.scope(caller), **self.model_dump(exclude={"user_id", "project", "limit"})
+            **self.scope(caller), **self.model_dump(exclude={"user_id", "project", "limit", "offset"})
         )
-        left_out = len(facts[self.limit :])
-        return {**listed(map(brief_fact, facts[: self.limit]), has_more=left_out > 0), "left_out": left_out}
+        left_out = len(facts[self.offset + self.limit :])
+        return {**self.paged(list(map(brief_fact, facts)), self.limit), "left_out": left_out}
+
+    def page(self, answer: Mapping[str, Any], count: int) -> Mapping[str, Any]:
+        return {**super().page(answer, count), "left_out": answer["left_out"] + len(answer["results"][count:])}
 
 
 class AssertFact(ProjectTool):
@@ -60,13 +64,14 @@ class RetractFact(Tool):
         return caller.memory.retract_fact(caller.complete(self.id), agent_id=caller.agent)
 
 
-class Rules(Tool):
+class Rules(PagedTool):
     """List the rules by which new facts are derived from known ones."""
 
     name, title, whole_store = "rules", "List rules", True
 
     def run(self, caller: Caller) -> Answer:
-        return {"results": caller.memory.rules()}
+        rules = caller.memory.rules()
+        return self.paged(rules, len(rules))
 
 
 class AddRule(Tool):
@@ -81,14 +86,15 @@ class AddRule(Tool):
         return caller.memory.add_rule(self.text)
 
 
-class Conflicts(Tool):
+class Conflicts(PagedTool):
     """List values that two nodes wrote without knowing of each other. The winner is in use, and the losers are
     kept. Ask the user which is right, then call `resolve_conflict`."""
 
     name, title = "conflicts", "List conflicts"
 
     def run(self, caller: Caller) -> Answer:
-        return {"results": caller.conflicts()}
+        conflicts = caller.conflicts()
+        return self.paged(conflicts, len(conflicts))
 
 
 class ResolveConflict(Tool):
@@ -110,6 +116,7 @@ class Log(Tool):
     """List the latest changes to the memory, with the node that made each."""
 
     name, title = "log", "Latest changes"
+    how_to_get_more = "The user can see all with `mnemule log`."
 
     limit: Limit = 20
 
@@ -122,6 +129,7 @@ class Blame(Tool):
     """See which node wrote each line and each field of a note, and when."""
 
     name, title = "blame", "Who wrote this"
+    how_to_get_more = "The user can see all with `mnemule blame ID`."
 
     id: NoteId
 
@@ -133,6 +141,7 @@ class Prove(Tool):
     """Get a proof, which can be checked without this store, that a note or a fact is in its log."""
 
     name, title = "prove", "Prove"
+    is_indivisible, how_to_get_more = True, "The user can get the proof with `mnemule prove ID`."
 
     id: str = Field(description="A note's or a fact's id.")
 
@@ -148,7 +157,7 @@ class Erase(Tool):
     in_sandbox = False
 
     id: str | None = Field(None, description="The note's id, or at least its first 8 characters.")
-    ids: list[str] | None = Field(None, description="Several notes' ids. Either all of them go, or none.")
+    ids: Texts = Field(None, description="Several notes' ids. Either all of them go, or none.")
     dry_run: bool = Field(False, description="Only count the notes that would go, with those that derive from them.")
 
     def run(self, caller: Caller) -> Answer:

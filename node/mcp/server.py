@@ -1,6 +1,5 @@
 """The MCP server, for either transport."""
 
-import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.metadata import version
@@ -15,11 +14,12 @@ from pydantic import ValidationError
 from mnemule import MnemuleError
 from mnemule.node.access.rights import Caller, ForbiddenError
 from mnemule.node.detect import personal
-from mnemule.node.mcp import core_tools, extra_tools
+from mnemule.node.mcp import core_tools, extra_tools, replies
 from mnemule.node.mcp.tool import Answer, Tool
 
 Request = ServerRequestContext[Any]
 
+REFUSAL_MAX_CHARS = 2000
 INSTRUCTIONS = (
     "Long-term memory that lasts across conversations and devices. Call `recall` or `context` before you answer "
     "anything that may depend on what the user said before. Call `remember`, in the user's own words, when they "
@@ -59,17 +59,17 @@ def _call(tool: type[Tool], arguments: dict[str, Any], caller: Caller) -> types.
             raise ForbiddenError("you are in a sandbox, and this would change what others see")
         asked = tool.model_validate(arguments)
         if tool.role == "read":
-            return _result(asked.run(caller.as_model()))
+            return _result(replies.fitted(asked.run(caller.as_model()), asked))
         answer = asked.run(caller.writing_as(caller.agent).as_model())
-        return _result(_with_redactions(answer, arguments))
+        return _result(replies.fitted(_with_redactions(answer, arguments), asked))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
-        return _result("; ".join(problems), is_error=True)
+        return _refusal("; ".join(problems))
     except MnemuleError as error:
         if isinstance(error, ForbiddenError):
             with suppress(MnemuleError):  # A full disk doesn't change the answer.
                 caller.memory.record_denial(f"the MCP tool {tool.name}: {error}", user_id=caller.tied_to)
-        return _result(str(error), is_error=True)
+        return _refusal(str(error))
 
 
 def _with_redactions(answer: Answer, arguments: dict[str, Any]) -> Answer:
@@ -81,11 +81,16 @@ def _with_redactions(answer: Answer, arguments: dict[str, Any]) -> Answer:
     return {**answer, "redacted": f"Secrets are not stored, and were taken out: {', '.join(kinds)}. Tell the user."}
 
 
-def _result(answer: Answer, is_error: bool = False) -> types.CallToolResult:
-    if isinstance(answer, str):
-        return types.CallToolResult(content=[types.TextContent(type="text", text=answer)], is_error=is_error)
-    text = json.dumps(answer, ensure_ascii=False, separators=(",", ":"))
-    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], structured_content=dict(answer))
+def _result(answer: Answer) -> types.CallToolResult:
+    content = types.TextContent(type="text", text=replies.as_text(answer))
+    return types.CallToolResult(content=[content], structured_content=None if isinstance(answer, str) else dict(answer))
+
+
+def _refusal(reason: str) -> types.CallToolResult:
+    """Returns an error for the model to read. It may quote the call's arguments, which can be of any length."""
+    return types.CallToolResult(
+        content=[types.TextContent(type="text", text=reason[:REFUSAL_MAX_CHARS])], is_error=True
+    )
 
 
 def serve_stdio(caller: Caller, tool_sets: Sequence[str]) -> None:

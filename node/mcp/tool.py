@@ -2,16 +2,19 @@
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, ClassVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar
 
 from mcp import types
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from mnemule import Memory
-from mnemule.node.access.rights import Caller, Role, Scope
+from mnemule.node.access.rights import EVERY_PROJECT, Caller, Role, Scope
 from mnemule.node.base.arguments import DEFAULT_USER
+from mnemule.node.core.project_folders import project_named
 from mnemule.node.detect import personal
+from mnemule.node.detect.project_names import is_short_for
+from mnemule.node.mcp.arguments import Offset
 from mnemule.node.results import Fact, Item
 
 # A note may be megabytes, and all that a tool returns lands in the model's context.
@@ -20,8 +23,6 @@ _FACT_FIELDS = ("id", "subject", "relation", "value", "negated", "state", "valid
 _FACT_SOURCES = ("note_id", "rule", "project")
 
 Answer = str | Mapping[str, Any]
-NoteId = Annotated[str, Field(description="The note's id. Its first 8 characters are enough.")]
-Time = Annotated[str | None, Field(description="A date (YYYY-MM-DD) or an ISO 8601 time.")]
 
 
 class Tool(BaseModel):
@@ -34,6 +35,8 @@ class Tool(BaseModel):
     whole_store: ClassVar[bool] = False
     destructive: ClassVar[bool] = False
     in_sandbox: ClassVar[bool] = True  # False if what it writes can't be kept from other readers.
+    is_indivisible: ClassVar[bool] = False  # True if a part of its answer is of no use.
+    how_to_get_more: ClassVar[str] = "Narrow the call to see the rest. `history` gives the whole text of one note."
 
     @field_validator("user_id", "run_id", "project", check_fields=False)
     @classmethod
@@ -45,6 +48,10 @@ class Tool(BaseModel):
 
     @abstractmethod
     def run(self, caller: Caller) -> Answer: ...
+
+    def page(self, answer: Mapping[str, Any], count: int) -> Mapping[str, Any]:
+        """Returns an answer that is too large for one reply with at most `count` entries in each of its lists."""
+        return {key: value[:count] if isinstance(value, list) else value for key, value in answer.items()}
 
     @classmethod
     def is_open_to(cls, caller: Caller) -> bool:
@@ -79,6 +86,25 @@ def _plain(field: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in merged.items() if key not in ("anyOf", "title") and value is not None}
 
 
+class PagedTool(Tool):
+    """A tool whose `results` can be read a page at a time."""
+
+    how_to_get_more = "While there is a `next_offset`, call again with that as `offset`. `history` has a note in full."
+
+    offset: Offset = 0
+
+    def paged(self, results: Sequence[Any], limit: int) -> dict[str, Any]:
+        """Returns the page of all the results that this call asks for."""
+        end = self.offset + limit
+        more = {"has_more": True, "next_offset": end} if len(results) > end else {}
+        return {"results": list(results[self.offset : end]), **more}
+
+    def page(self, answer: Mapping[str, Any], count: int) -> Mapping[str, Any]:
+        if count >= len(answer["results"]):
+            return answer
+        return {**answer, "results": answer["results"][:count], "next_offset": self.offset + count}
+
+
 class UserTool(Tool):
     user_id: str | None = Field(None, description="Leave this out, unless you were told to use a certain user id.")
 
@@ -93,11 +119,17 @@ class UserTool(Tool):
 
 class ProjectTool(UserTool):
     project: str | None = Field(
-        None, description='Leave this out for the project at hand. Else a project, or "*" for all of them.'
+        None, description='Leave this out for the project at hand. Else a name, whole or short, or "*" for all.'
     )
 
     def memory(self, caller: Caller) -> Memory:
-        return caller.in_project(self.project)
+        if self.project is None or self.project == EVERY_PROJECT:
+            return caller.in_project(self.project)
+        # The project at hand may have no notes yet, by which its short name could be looked up.
+        at_hand = caller.home_project or caller.memory._node.policy.project
+        if at_hand and is_short_for(self.project.strip(), at_hand):
+            return caller.in_project(at_hand)
+        return caller.in_project(project_named(caller.memory._node, self.project, self.scope(caller)["user_id"]))
 
 
 def with_verdict(answer: Mapping[str, Any], reason: str | None) -> dict[str, Any]:
@@ -127,7 +159,8 @@ def brief_note(note: Item) -> dict[str, Any]:
         sandboxed=note.get("sandboxed"),
         metadata=note["metadata"],
         score=score and round(score, 3),
-        superseded=note.get("superseded"),
+        superseded=note.get("superseded") or "replaced_by" in note,
+        replaced_by=note.get("replaced_by"),
     )
 
 
