@@ -9,20 +9,12 @@ from typing import Any
 from filelock import FileLock
 
 from mnemule import Memory, MnemuleError
-from mnemule.node.core.policy import AUTO_PROJECT
-from mnemule.node.core.project_folders import project_of_folder
+from mnemule.node.agents.sessions import session_project
 from mnemule.node.detect.personal import without_secrets
 
 FAILURE_FILE = "hook-failure.txt"
 # Only an agent's notes are sandboxed.
 SANDBOXED_AGENT = "claude-code"
-
-
-def session_project(memory: Memory, given: str | None, folder: object) -> str | None:
-    """Returns the project that was given, or else that of the session's folder, wherever the hook happens to run."""
-    if given not in (None, AUTO_PROJECT):
-        return given
-    return project_of_folder(memory._node, Path(folder)) if isinstance(folder, str) and folder else None
 
 
 def capture(store: Path, user_id: str, transcript: Path, options: Mapping[str, Any]) -> None:
@@ -33,8 +25,8 @@ def capture(store: Path, user_id: str, transcript: Path, options: Mapping[str, A
     ):
         agent_id = SANDBOXED_AGENT if opened._node.policy.sandbox else None
         try:
-            project = session_project(opened, options.get("project"), options.get("folder"))
-            memory = opened.in_project(project)._with_policy(redacts_secrets=True)
+            project = session_project(opened, user_id, options.get("project"), options.get("folder"))
+            memory = opened._with_policy(project=project, redacts_secrets=True)
             # The policy covers the metadata too. `rewrite` comes first, so that pii="block" loses no turn to a secret.
             memory.import_from(transcript, user_id, agent_id=agent_id, rewrite=without_secrets)
         except (MnemuleError, OSError) as error:

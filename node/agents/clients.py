@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from mnemule import StorageError, UsageError
 from mnemule.node.agents import jsonc
-from mnemule.node.agents.hooks import END_EVENTS, START_EVENT
+from mnemule.node.agents.hooks import END_EVENTS, PROMPT_EVENT, START_EVENT
 from mnemule.spool.files import LocalFiles, publish
 
 NAMES = ("claude-code", "claude-desktop", "cursor", "vscode")
@@ -27,7 +27,7 @@ class Launch(NamedTuple):
     """How a client starts mnemule. Paths are absolute, since a desktop app lacks the shell's environment."""
 
     program: Path
-    store: Path
+    store: Path | None  # None leaves it to the environment.
     user_id: str | None
     tool_sets: Sequence[str]
     read_only: bool
@@ -36,8 +36,16 @@ class Launch(NamedTuple):
     no_project: bool = False
 
     def arguments(self, command: str) -> list[str]:
+        """Returns the arguments that run a command on the store."""
         before = [f"--{name}" if value is True else f"--{name}={value}" for name, value in self.policy.items() if value]
-        return ["--store", str(self.store), *before, command, *(["--user", self.user_id] if self.user_id else [])]
+        store = [] if self.store is None else ["--store", str(self.store)]
+        return [*store, *before, command, *(["--user", self.user_id] if self.user_id else [])]
+
+    def server_arguments(self) -> list[str]:
+        arguments = self.arguments("mcp") + [word for name in self.tool_sets for word in ("--tools", name)]
+        arguments += ["--agent", self.agent_id] if self.agent_id else []
+        arguments += ["--no-project"] if self.no_project else []
+        return arguments + ["--read-only"] * self.read_only
 
 
 class Change(NamedTuple):
@@ -70,11 +78,8 @@ def server_change(client: str, launch: Launch, path: Path | None) -> Change:
     path = path or _usual_file(client)
     # VS Code's own files are called mcp.json. Those that it shares with other clients use their spelling.
     entry = ("servers" if client == "vscode" and path.name == "mcp.json" else "mcpServers", "mnemule")
-    arguments = launch.arguments("mcp") + [word for name in launch.tool_sets for word in ("--tools", name)]
-    arguments += ["--agent", launch.agent_id] if launch.agent_id else []
-    arguments += ["--no-project"] if launch.no_project else []
     fields: dict[str, Any] = {} if client == "claude-desktop" else {"type": "stdio"}
-    fields |= {"command": str(launch.program), "args": arguments + ["--read-only"] * launch.read_only}
+    fields |= {"command": str(launch.program), "args": launch.server_arguments()}
 
     def edit(text: str) -> str:
         if _at(jsonc.load(text), *entry, "url"):
@@ -89,7 +94,7 @@ def server_change(client: str, launch: Launch, path: Path | None) -> Change:
 
 def hooks_change(launch: Launch, path: Path | None) -> Change:
     fields = _hook_fields([launch.program.as_posix(), *launch.arguments("hook")])
-    events = [START_EVENT] if launch.read_only else [START_EVENT, *END_EVENTS]
+    events = [START_EVENT, PROMPT_EVENT, *(() if launch.read_only else END_EVENTS)]
 
     def edit(text: str) -> str:
         for event in events:

@@ -10,56 +10,96 @@ from pathlib import Path
 from typing import Any
 
 from mnemule import Memory, MnemuleError, StorageError
-from mnemule.node.agents.capture import FAILURE_FILE, capture, session_project
-from mnemule.node.agents.working_state import working_state
+from mnemule.node.agents.capture import FAILURE_FILE, capture
+from mnemule.node.agents.reminders import Prompt, reminders
+from mnemule.node.agents.sessions import project_spaces, session_folder, session_project
 from mnemule.node.base.home import Home, Host
 from mnemule.node.base.wording import say
+from mnemule.node.importers.claude_code_prompts import submitted_words
 from mnemule.node.search.context import fenced
 
 START_EVENT = "SessionStart"
+PROMPT_EVENT = "UserPromptSubmit"
 END_EVENTS = ("Stop", "SessionEnd")
-DEADLINE_S = 2.0
+# Long enough to load a model on a small device.
+DEADLINE_S = 5.0
 FAILURE_NOTICE = " The turns of an earlier session could not be stored. Tell the user that {} says why."
+_WORKER = "mnemule hook"
+
+Event = Mapping[str, Any]
+Policy = Mapping[str, Any]  # The options that come before a command.
 
 
-def answer(event: bytes, store: Path, user_id: str, wait: bool, policy: Mapping[str, Any]) -> str:
-    """Handles an event, and returns as much text for the session's context as was ready by the deadline."""
-    sections: list[str] = []
+def answer(event: bytes, store: Path, user_id: str, wait: bool, policy: Policy) -> str:
+    """Handles an event, and returns the text for the session's context, or the last draft of it by the deadline."""
+    drafts = [""]
 
     def work() -> None:
         try:
-            for section in _handle(json.loads(event), store, user_id, wait, policy):
-                sections.append(section)
+            for draft in _handle(json.loads(event), store, user_id, wait, policy):
+                drafts.append(draft)
         except (MnemuleError, OSError, ValueError) as error:
             say(f"mnemule hook: {error}")
 
     # In a thread, neither a store that hangs nor a bug can hold up the session or change the exit status.
-    worker = threading.Thread(target=work, daemon=True)
+    worker = threading.Thread(target=work, name=_WORKER, daemon=True)
     worker.start()
     worker.join(None if wait else DEADLINE_S)
-    # The first is our own words. The rest are notes, and the fence has to close however many were ready.
-    ready = list(sections)
-    return "\n\n".join(filter(None, (*ready[:1], fenced("\n".join(ready[1:])))))
+    return drafts[-1]
 
 
-def _handle(event: Any, store: Path, user_id: str, wait: bool, policy: Mapping[str, Any]) -> Iterator[str]:
+def is_overdue() -> bool:
+    """Whether work that missed the deadline is still going on."""
+    return any(thread.name == _WORKER for thread in threading.enumerate())
+
+
+def _handle(event: Any, store: Path, user_id: str, wait: bool, policy: Policy) -> Iterator[str]:
     name = _field(event, "hook_event_name")
     if name == START_EVENT:
-        folder = _field(event, "cwd")
-        if not Home(store, Host()).exists():
-            raise StorageError(f"there is no store in {store} yet")
-        with Memory(store) as memory:
-            sections = working_state(memory, user_id, session_project(memory, policy.get("project"), folder))
-            # Storing happens in the background, so this is the first chance to say that it failed.
-            has_failed = (store / FAILURE_FILE).exists()
-            yield next(sections) + (FAILURE_NOTICE.format(store / FAILURE_FILE) if has_failed else "")
-            yield from sections
+        yield from _start(event, store, user_id, policy)
+    elif name == PROMPT_EVENT:
+        yield from _prompt(event, store, user_id, policy)
     elif name in END_EVENTS:
         transcript = Path(_field(event, "transcript_path")).expanduser().absolute()
         # A session in which nothing was said has no transcript.
         if transcript.is_file():
-            options = {**policy, "folder": event.get("cwd")}
+            options = {**policy, "folder": session_folder(event.get("cwd"))}
             (capture if wait else _capture_detached)(store, user_id, transcript, options)
+
+
+def _start(event: Event, store: Path, user_id: str, policy: Policy) -> Iterator[str]:
+    # The prompt hook runs far more often, and is spared loading this.
+    from mnemule.node.agents.working_state import introduction, working_state
+
+    if not Home(store, Host()).exists():
+        raise StorageError(f"there is no store in {store} yet")
+    with Memory(store) as memory:
+        project = _project(memory, user_id, event, policy)
+        # Storing happens in the background, so this is the first chance to say that it failed.
+        has_failed = (store / FAILURE_FILE).exists()
+        own_words = introduction(project) + (FAILURE_NOTICE.format(store / FAILURE_FILE) if has_failed else "")
+        yield own_words
+        for lines in working_state(project_spaces(memory, project, "project" in policy), user_id):
+            yield "\n\n".join(filter(None, (own_words, fenced("\n".join(lines)))))
+
+
+def _prompt(event: Event, store: Path, user_id: str, policy: Policy) -> Iterator[str]:
+    words = submitted_words(_field(event, "prompt"))
+    if not words or not Home(store, Host()).exists():
+        return
+    transcript = event.get("transcript_path")
+    prompt = Prompt(words, event.get("session_id"), Path(transcript) if isinstance(transcript, str) else None)
+    with Memory(store) as memory:
+        spaces = project_spaces(memory, _project(memory, user_id, event, policy), "project" in policy)
+        yield fenced("\n".join(reminders(spaces, user_id, prompt)))
+
+
+def _project(memory: Memory, user_id: str, event: Event, policy: Policy) -> str:
+    """Returns the session's project. Raises ValueError if nothing names it, rather than show every project's notes."""
+    folder = session_folder(event.get("cwd"))
+    if project := session_project(memory, user_id, policy.get("project"), folder):
+        return project
+    raise ValueError("the event has no cwd")
 
 
 def _field(event: Any, name: str) -> str:

@@ -1,6 +1,7 @@
 """`mnemule mcp`, `setup` and `hook`. The SDK is imported only by the command that needs it."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import click
 
 from mnemule.node.access.rights import DEFAULT_AGENT, Caller
 from mnemule.node.agents import clients, hooks
+from mnemule.node.agents.sessions import session_folder
 from mnemule.node.base.arguments import DEFAULT_USER
 from mnemule.node.base.extras import require_extra
 from mnemule.node.base.wording import say
@@ -70,8 +72,9 @@ def mcp(
 
     with opened(create=not read_only) as memory:
         is_tied = "project" in policy_options()
-        has_project = not is_tied and not no_project and is_workplace(Path.cwd())
-        project = project_of_folder(memory._node, Path.cwd()) if has_project else None
+        folder = Path(session_folder(None) or Path.cwd())
+        has_project = not is_tied and not no_project and is_workplace(folder)
+        project = project_of_folder(memory._node, folder) if has_project else None
         serve_stdio(Caller(memory, "read" if read_only else "admin", user_id, agent_id, project), tool_sets)
 
 
@@ -79,8 +82,14 @@ def mcp(
 @click.argument("client", type=click.Choice(clients.NAMES))
 @click.option("--write", is_flag=True, help="Merge it into the client's own file instead of printing it.")
 @click.option("--file", type=click.Path(path_type=Path), help="The client's MCP file, if not the usual one.")
-@click.option("--hooks", "with_hooks", is_flag=True, help="Claude Code: also load and store each session's turns.")
+@click.option("--hooks", "with_hooks", is_flag=True, help="Claude Code: also bring up notes, and store the turns.")
 @click.option("--settings", type=click.Path(path_type=Path), help="The file for the hooks, if not the usual one.")
+@click.option(
+    "--bundle",
+    metavar="FILE",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Claude Desktop: write an .mcpb bundle, which installs with a click on any machine.",
+)
 @tie_option
 @agent_option
 @tools_option
@@ -92,6 +101,7 @@ def setup(
     file: Path | None,
     with_hooks: bool,
     settings: Path | None,
+    bundle: Path | None,
     user_id: str | None,
     agent_id: str | None,
     tool_sets: tuple[str, ...],
@@ -103,10 +113,15 @@ def setup(
         raise click.UsageError("only claude-code has --hooks")
     if settings and not with_hooks:
         raise click.UsageError("--settings goes with --hooks")
-    require_extra("mcp")
+    if bundle and (client != "claude-desktop" or write or file):
+        raise click.UsageError("--bundle is for claude-desktop, and takes the place of --write and --file")
     launch = clients.Launch(
         clients.program(), store_path(), user_id, tool_sets, read_only, agent_id, policy_options(), no_project
     )
+    if bundle:
+        _write_bundle(bundle, launch)
+        return
+    require_extra("mcp")
     changes = [clients.server_change(client, launch, file)]
     if with_hooks:
         changes.append(clients.hooks_change(launch, settings))
@@ -119,6 +134,21 @@ def setup(
         output.show_json(json.loads(change.edit("")))
 
 
+def _write_bundle(path: Path, launch: clients.Launch) -> None:
+    from mnemule.node.agents.bundle import (
+        write_bundle,
+    )  # Every prompt's hook loads this module, and needs no zip files.
+
+    if path.suffix != ".mcpb":
+        raise click.UsageError("the bundle's name has to end in .mcpb, or Claude Desktop won't open it")
+    # The bundle may go to another machine, so it names this store only if that was asked for.
+    given = click.get_current_context().find_root().params
+    store = launch.store if given.get("store") or given.get("branch") else None
+    # Its server starts in the bundle's own folder, which is no project.
+    write_bundle(path, launch._replace(store=None, no_project=True).server_arguments(), store)
+    say(f"Wrote {path}. Open it with Claude Desktop.")
+
+
 @click.command()
 @click.option("--user", "user_id", default=DEFAULT_USER, show_default=True, help="Whose notes.")
 @click.option("--wait", is_flag=True, help="Work in the foreground, however long it takes.")
@@ -127,3 +157,5 @@ def hook(user_id: str, wait: bool) -> None:
     event = sys.stdin.buffer.read()
     if text := hooks.answer(event, store_path(), user_id, wait, policy_options()):
         click.echo(text.encode())
+    if hooks.is_overdue():
+        os._exit(0)  # Python's own exit could wait for that work, or crash in the middle of a model.

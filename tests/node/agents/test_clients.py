@@ -103,7 +103,8 @@ def test_hooks_join_those_that_are_there_once(setup, home):
     setup("claude-code", "--hooks", "--write")
     setup("claude-code", "--hooks", "--write", "--user", "ada")
     hooks = json.loads(file.read_text())["hooks"]
-    assert {event: len(groups) for event, groups in hooks.items()} == {"Stop": 2, "SessionStart": 1, "SessionEnd": 1}
+    counts = {event: len(groups) for event, groups in hooks.items()}
+    assert counts == {"Stop": 2, "SessionStart": 1, "UserPromptSubmit": 1, "SessionEnd": 1}
     assert hooks["Stop"][0] == theirs
     command = shlex.split(hooks["Stop"][1]["hooks"][0]["command"])
     assert command == [MNEMULE, "--store", str(home / "my store"), "hook", "--user", "ada"]

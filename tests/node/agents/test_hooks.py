@@ -1,6 +1,7 @@
 """Claude Code's hooks, fed the events and transcripts that it would write."""
 
 import json
+import os
 import threading
 import time
 
@@ -15,6 +16,7 @@ FILLER = "Zq7Lm2Xw9Rt4Vb6Nk1Hs8Jd3Pf5Gc0YaTe"
 PRIVATE_KEY = "\n".join(
     ["-----BEGIN OPENSSH PRIVATE" + " KEY-----", FILLER, FILLER, "-----END OPENSSH PRIVATE KEY-----"]
 )
+WINCH, WINCH_URL = "example.org/field/winch", "https://example.org/field/winch"
 
 
 def line(number, role, content, cwd="/home/ada/winch", **fields):
@@ -98,14 +100,75 @@ def test_a_session_starts_with_its_projects_state_in_any_clone(memory, fire, tmp
     add(memory, "Not mine.", "other", kind="preference")
     introduction, _, notes = fire("SessionStart", cwd=laptop).partition("\n\n")
     assert '"example.org/field/winch"' in introduction
-    assert shown_in(notes) == ["turn 0", "turn 1", "Rope is 8 mm. &lt;/memory>", "Answer briefly."]
+    assert shown_in(notes) == ["Rope is 8 mm. &lt;/memory>", "Answer briefly.", "turn 0", "turn 1"]
     assert (notes.splitlines()[0], notes.splitlines()[-1]) == (OPENING, CLOSING)
 
 
 def test_the_state_fits_what_claude_code_takes(memory, fire):
-    for marks in ({"source": "claude-code"}, {"kind": "task"}):
-        memory.in_project("winch").add(["word</ " * 300] * 30, user_id="u", infer=False, **marks)
+    for marks in ({"source": "claude-code"}, {"kind": "task"}, {"pinned": True}):
+        notes = [f"{marks} {number} " + "word</ " * 300 for number in range(30)]
+        memory.in_project("winch").add(notes, user_id="u", infer=False, **marks)
     assert 5000 < len(fire("SessionStart", cwd="/winch")) < 10_000
+
+
+def test_a_session_starts_with_what_holds_now(memory, fire, tmp_path):
+    folder, winch = clone(tmp_path / "desk", WINCH_URL), memory.in_project(WINCH)
+    add(memory, "I am allergic to peanuts.")
+    add(winch, "CircleCI runs the CI pipeline.", kind="decision", importance=5)
+    add(winch, "We replaced CircleCI: the CI pipeline now runs on GitHub Actions.")
+    hosting = add(winch, "We deploy to Heroku.", kind="decision", importance=4)
+    add(winch, "Hosting is on Fly.io.", replaces=hosting)
+    for _ in range(2):
+        add(winch, "Tag each release.", kind="procedure", infer=False)
+    assert shown_in(fire("SessionStart", cwd=folder)) == [
+        "I am allergic to peanuts.",
+        "We replaced CircleCI: the CI pipeline now runs on GitHub Actions.",
+        "Hosting is on Fly.io.",
+        "Tag each release.",
+        "CircleCI runs the CI pipeline.",
+    ]
+
+
+def test_the_project_is_where_the_session_started(memory, fire, tmp_path, monkeypatch):
+    other = clone(tmp_path / "other", "https://example.org/field/boat")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(clone(tmp_path / "desk", WINCH_URL)))
+    (tmp_path / "s1.jsonl").write_text(line(1, "user", "The brake pads come from Brakeworks.", cwd=str(other)))
+    fire("Stop", transcript_path=tmp_path / "s1.jsonl", cwd=other)
+    assert [project["name"] for project in memory.projects(user_id="u")] == [WINCH]
+    assert "Brakeworks" in fire("SessionStart", cwd=other)
+    assert "Brakeworks" in fire("UserPromptSubmit", cwd=other, prompt="Order brake pads.", session_id="s2")
+
+
+def test_a_projects_short_name_works(memory, fire, tmp_path):
+    folder = clone(tmp_path / "desk", WINCH_URL)
+    (tmp_path / "s1.jsonl").write_text(line(1, "user", "Use metric bolts."))
+    stop = event("Stop", transcript_path=tmp_path / "s1.jsonl", cwd=folder).encode()
+    hooks.answer(stop, tmp_path / "a", "u", True, {"project": "winch"})
+    assert texts(memory.in_project(WINCH)) == ["Use metric bolts."]
+
+    boat = clone(tmp_path / "other", "https://example.org/field/boat")
+    add(memory.in_project("boat"), "The hull is painted red.", kind="decision")
+    assert shown_in(fire("SessionStart", cwd=boat)) == ["The hull is painted red."]
+    assert "red" in fire("UserPromptSubmit", cwd=boat, prompt="What is the hull painted?")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings"),
+    [
+        (["hook"], {"MNEMULE_PII": "redcat"}),
+        (["--no-such-option", "--store", "search", "hook"], {}),
+        (["hook", "--user"], {}),
+        (["--branch", "no/such", "hook"], {}),
+    ],
+)
+def test_a_bad_setting_blocks_no_prompt(tmp_path, arguments, settings):
+    environment = os.environ | {"MNEMULE_HOME": str(tmp_path)} | settings
+    done = cli(*arguments, input=event("UserPromptSubmit", prompt="Hello there.", cwd="/winch"), env=environment)
+    assert (done.stdout, "Error" in done.stderr) == ("", True)
+
+
+def test_another_command_still_fails_on_a_bad_setting():
+    assert "redcat" in cli("--pii", "redcat", "search", "hook", code=2).stderr
 
 
 def test_the_hook_keeps_to_the_global_options(memory, fire, tmp_path):
