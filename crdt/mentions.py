@@ -10,8 +10,8 @@ from mnemule.crdt.names import NUMBER_SIGN, NUMBER_WORDS, is_short_for, name_key
 
 # "No. 2 fuel oil pump" has three words after its number.
 KIND_MAX_WORDS = 3
-# How far from each other two names may stand in "P-3 is the solar unit, a different machine from Pump 3".
-APART_MAX_CHARACTERS = 120
+# A sentence with more names than this is a list, and is not searched for pairs to its end.
+APART_MAX_NAMES = 20
 
 
 def _words(text: str) -> frozenset[str]:
@@ -33,11 +33,11 @@ _NOT_KINDS = _words(
     november dec december mon monday tue tuesday wed wednesday thu thursday fri friday sat saturday sun sunday
     """
 )
-# A number before one of these is an amount. "Pump 3 hours" may be a counter, but more often is a duration.
+# A number before one of these is an amount. "PM" is not among them, since after a name it is planned maintenance.
 _UNITS = _words(
     """
     % ° am amps bar cm days deg degrees ft gb hours hrs hz kg km kpa kw kwh liters litres lpm mb mg min mins minutes ml
-    mm months percent pm psi rpm seconds times volts weeks years
+    mm months percent psi rpm seconds times volts weeks years
     """
 )
 _UNIT_LETTERS = "cfghklmstvwx"
@@ -48,7 +48,7 @@ _NOUNS_LIKE_VERBS = _words("bed shed feed seed bearing building ring spring stri
 _WORD = r"[^\W\d_]+"
 _NUMBER = r"(?P<number>\d{1,6}[a-z]?)(?!\w|[.,:/-]\d)"
 _WORD_THEN_NUMBER = re.compile(
-    rf"(?<![^\W_])(?P<kind>{_WORD}?)(?P<joint>[ -]{NUMBER_SIGN} ?| ?# ?|[-‐–_]| |){_NUMBER}", re.IGNORECASE
+    rf"(?<![^\W_])(?P<kind>[a-z]/[a-z]|{_WORD}?)(?P<joint>[ -]{NUMBER_SIGN} ?| ?# ?|[-‐–_]| |){_NUMBER}", re.IGNORECASE
 )
 _NUMBER_THEN_WORDS = re.compile(
     rf"(?<!\w)(?P<sign>{NUMBER_SIGN}) ?{_NUMBER}(?=(?P<words>(?: {_WORD}){{1,{KIND_MAX_WORDS}}}))", re.IGNORECASE
@@ -56,14 +56,14 @@ _NUMBER_THEN_WORDS = re.compile(
 _WORD_THEN_NUMBER_WORD = re.compile(
     rf"\b(?P<kind>{_WORD})(?: {NUMBER_SIGN})? (?:{'|'.join(NUMBER_WORDS)})\b", re.IGNORECASE
 )
+_COUNTER = re.compile(r":? \d")
 _NEXT_WORD = re.compile(rf" ?([%°]|{_WORD})")
-_DIFFERS = re.compile(
-    r"\b(?:(?:different|distinct|separate)\b[\w ]*\b(?:from|to|than)|(?:not|n't) the same\b[\w ]*\bas|is not|isn't"
-    r"|confused? with|unlike) (?:the )?$",
+_TELLS_APART = re.compile(
+    r"\b(?:different|distinct|separate|unlike|whereas|confus\w+|mix(?:ed)? (?:\w+ )?up|are two)\b|(?:not|n't) the same"
+    r"|(?:is not|isn't|are not|aren't) (?:the )?[^\W\d]+[ #-]*\d",
     re.IGNORECASE,
 )
-_BOTH_DIFFER = re.compile(r" are (?:two|different|distinct|separate|not the same)\b", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"[.!?]\s|\n")
+_SENTENCE_END = re.compile(r"(?<!\b[Nn][Oo])[.!?]\s|\n")
 
 
 class Mention(NamedTuple):
@@ -123,9 +123,8 @@ def _is_an_amount(match: re.Match[str]) -> bool:
     following = _NEXT_WORD.match(match.string, match.end())
     if following is None or following[1].lower() not in _UNITS:
         return False
-    # "Pump 3 PM done" is about planned maintenance, and "generator 2 hours 1250" gives a counter.
-    goes_on = re.match(r":? (?:\d|done|due|complete)", match.string[following.end() : following.end() + 9].lower())
-    return goes_on is None
+    # "Generator 2 hours 1250" gives a counter.
+    return _COUNTER.match(match.string, following.end()) is None
 
 
 def names_thing(text: str, name: str) -> bool:
@@ -147,13 +146,9 @@ def names_thing(text: str, name: str) -> bool:
 def told_apart(text: str) -> list[tuple[str, str]]:
     """Returns the keys of each pair of names that a text says are two things, though one looks short for the other."""
     pairs = []
-    things = things_in(text)
-    for one, other in itertools.pairwise(things):
-        between = text[one.end : other.start]
-        if len(between) > APART_MAX_CHARACTERS or _SENTENCE_END.search(between):
-            continue
-        look_alike = is_short_for(one.key, other.key) or is_short_for(other.key, one.key)
-        both_differ = between.lower() == " and " and _BOTH_DIFFER.match(text, other.end)
-        if look_alike and (both_differ or _DIFFERS.search(between)):
-            pairs.append((one.key, other.key))
+    for sentence in filter(_TELLS_APART.search, _SENTENCE_END.split(text)):
+        keys = list(dict.fromkeys(mention.key for mention in things_in(sentence)))[:APART_MAX_NAMES]
+        for one, other in itertools.combinations(keys, 2):
+            if is_short_for(one, other) or is_short_for(other, one):
+                pairs.append((one, other))
     return pairs

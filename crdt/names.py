@@ -70,7 +70,7 @@ def is_short_for(short: str, full: str) -> bool:
     one, other = numbered(short), numbered(full)
     if one is None or other is None or one == other or one.number != other.number:
         return False
-    if one.words == ("".join(word[0] for word in other.words),):
+    if tuple(word.replace("/", "") for word in one.words) == ("".join(word[0] for word in other.words),):
         return True
     return len(one.words) == len(other.words) and all(map(_abbreviates, one.words, other.words))
 

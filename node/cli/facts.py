@@ -10,10 +10,11 @@ from mnemule.node.base.wording import counted, excerpt, say, short_id, short_tim
 from mnemule.node.cli import output
 from mnemule.node.cli.options import id_argument, json_option, opened, sandbox_option, scope_options, where_option
 from mnemule.node.memory.memory import Memory
-from mnemule.node.results import Fact
+from mnemule.node.results import Fact, Moment
 
 API_KEY_VARIABLE = "MNEMULE_ENRICH_KEY"
 as_of_option = click.option("--as-of", metavar="TIME", help="What held at that time.")
+site_option = click.option("--site", help="Only about this site's things.")
 
 
 def sentence(fact: Fact) -> str:
@@ -42,10 +43,33 @@ def _row(fact: Fact) -> dict[str, object]:
 
 
 def _rows(listed: list[Fact]) -> list[dict[str, object]]:
-    """Returns the facts as rows, with a column for the project only if any is in one."""
-    if any("project" in fact for fact in listed):
-        return [{**_row(fact), "project": fact.get("project")} for fact in listed]
-    return list(map(_row, listed))
+    """Returns the facts as rows. The site, the project and a remark get a column only if any fact has one."""
+    rows = list(map(_row, listed))
+    for column, cells in (
+        ("site", [fact["site"] for fact in listed]),
+        ("project", [fact.get("project") for fact in listed]),
+        ("remark", list(map(_remark, listed))),
+    ):
+        if any(cells):
+            rows = [{**row, column: cell} for row, cell in zip(rows, cells, strict=True)]
+    return rows
+
+
+def _remark(fact: Fact) -> str | None:
+    if aside := fact.get("set_aside"):
+        return f"set aside by {aside['by']} on {aside['node']}" if aside["by"] else f"set aside on {aside['node']}"
+    return f"doubted: see note {short_id(fact['doubted_by'])}" if fact["doubted"] else None
+
+
+def _moment_row(moment: Moment) -> dict[str, object]:
+    fact = moment["fact"]
+    marks = fact["site"], moment["in_conflict"] and "in conflict", moment["wrong_clock"] and "wrong clock"
+    return {
+        "date": short_time(moment["at"]),
+        "what": moment["kind"].replace("_", " "),
+        "id": short_id(fact["id"]),
+        "fact": " ".join((sentence(fact), *(f"({mark})" for mark in marks if mark))),
+    }
 
 
 @click.command()
@@ -55,6 +79,7 @@ def _rows(listed: list[Fact]) -> list[dict[str, object]]:
 @as_of_option
 @click.option("--known-at", metavar="TIME", help="Going by what had been written by then.")
 @click.option("--history", is_flag=True, help="Retired and planned ones too.")
+@site_option
 @json_option
 def facts(as_json: bool, **options: Any) -> None:
     """List the facts that hold now, or held at some time."""
@@ -80,6 +105,7 @@ def context(query: str, as_json: bool, **options: Any) -> None:
 @click.command()
 @click.argument("entity")
 @scope_options
+@site_option
 @json_option
 def about(entity: str, as_json: bool, **scope: Any) -> None:
     """Show what is known of a person or thing, and what it depends on."""
@@ -94,7 +120,8 @@ def about(entity: str, as_json: bool, **scope: Any) -> None:
         "Needed by": [{"entity": d["entity"], "because": sentence(d["fact"])} for d in dossier["needed_by"]],
         "Notes": [{"id": short_id(note["id"]), "note": excerpt(note["memory"])} for note in dossier["notes"]],
     }
-    output.show_sections(sections, wrap=("value", "because"), empty=f"Nothing is known about {entity}.")
+    near = f" Near names: {', '.join(dossier['near_names'])}." if dossier["near_names"] else ""
+    output.show_sections(sections, wrap=("value", "because"), empty=f"Nothing is known about {entity}.{near}")
     return output.say_if_more(dossier.get("has_more", False), "`mnemule search` lists the other notes")
 
 
@@ -103,15 +130,13 @@ def about(entity: str, as_json: bool, **scope: Any) -> None:
 @click.option("--subject", help="Only about this person or thing.")
 @click.option("--since", metavar="TIME", help="From this time on.")
 @click.option("--until", metavar="TIME", help="Up to this time.")
+@site_option
 @json_option
 def timeline(as_json: bool, **options: Any) -> None:
     """List dated events, and when facts began and ended."""
     with opened() as memory:
         moments = memory.timeline(**options)
-    rows = [
-        {"date": short_time(m["at"]), "what": m["kind"], "id": short_id(m["fact"]["id"]), "fact": sentence(m["fact"])}
-        for m in moments
-    ]
+    rows = list(map(_moment_row, moments))
     output.show_rows(moments, as_json, rows, wrap=("fact",), empty="Nothing is dated in that time.")
 
 
@@ -125,6 +150,7 @@ def timeline(as_json: bool, **options: Any) -> None:
 @click.option("--single/--many", default=None, help="Whether it retires other values. Default: as the packs say.")
 @click.option("--negated", is_flag=True, help="State that it does not hold.")
 @click.option("--confidence", default=1.0, show_default=True, help="From 0 to 1.")
+@click.option("--site", help="The site whose thing it is about, if not this node's.")
 @json_option
 def assert_fact(as_json: bool, **fact: Any) -> None:
     """State a fact outright."""
@@ -147,6 +173,19 @@ def retract(prefix: str, agent_id: str | None, as_json: bool) -> None:
 
 @click.command()
 @id_argument
+@click.argument("value")
+@click.option("--if-version", metavar="VERSION", help="Only if the conflict is still as it was listed.")
+@json_option
+def settle(prefix: str, value: str, if_version: str | None, as_json: bool) -> None:
+    """Keep one VALUE of a conflict between facts."""
+    with opened() as memory:
+        settled = memory.settle_fact(fact_or_note_id(memory, prefix), value, if_version=if_version)
+    undo = f"mnemule delete {short_id(settled['note_id'])}"
+    output.report(settled, as_json, f"Kept: {sentence(settled['fact'])}. To undo it, run `{undo}`.")
+
+
+@click.command()
+@id_argument
 @sandbox_option
 @json_option
 def audit(prefix: str, agent_id: str | None, as_json: bool) -> None:
@@ -161,7 +200,7 @@ def audit(prefix: str, agent_id: str | None, as_json: bool) -> None:
         {
             "fact": fact and f"{sentence(fact)} ({fact['state']}, confidence {fact['confidence']:.2f})",
             "rule": fact and fact.get("rule"),
-            "words": excerpt(trail["quote"]),
+            "words": "\n".join(excerpt(each["quote"]) for each in trail["premises"]) or excerpt(trail["quote"]),
             "note": trail["note"]["id"] + (" (deleted)" if trail["deleted"] else ""),
             "written": f"{op['at']} on {op['node']}, as its change {op['seq']}",
             "change hash": op["hash"],
@@ -224,4 +263,4 @@ def enrich(as_json: bool, **options: Any) -> None:
         raise click.exceptions.Exit(1)
 
 
-COMMANDS = (facts, context, about, timeline, assert_fact, retract, audit, rule, enrich)
+COMMANDS = (facts, context, about, timeline, assert_fact, retract, settle, audit, rule, enrich)

@@ -8,7 +8,7 @@ from mnemule.node.core.node import Node
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.trace.extract.statements import Statement
 from mnemule.trace.facts.registers import Owner
-from mnemule.trace.facts.sites import site_in, site_key
+from mnemule.trace.facts.sites import may_be_one_site, site_in
 from mnemule.trace.store import Store
 
 BATCH_MAX_EDITS = 256
@@ -20,7 +20,7 @@ def placed(node: Node, edit: Edit, said: Statement, batch: list[Edit]) -> Statem
     """Returns the statement with the start that fits what its register holds. `batch` is written just before it."""
     if said.tense != "current" or not said.valid_from:
         return said
-    origin, site = edit.origin, site_key(site_in(edit.registers))
+    origin, site = edit.origin, site_in(edit.registers)
     goes_by_the_clock = said.counted_from_now and origin.said_at is None
     is_beside_others = not said.single and not said.negated and node.device.extractor.is_single(said.relation)
     if not (said.single or said.negated or goes_by_the_clock or is_beside_others):
@@ -28,7 +28,7 @@ def placed(node: Node, edit: Edit, said: Statement, batch: list[Edit]) -> Statem
     with node.store.read() as views:
         facts = Knowledge(node, views, agent_id=origin.agent_id).of(Owner.of(origin))
         versions = [version for version, _ in facts.register(said.subject, said.relation).by_id.values()]
-    at_its_site = (version for version in versions if version.site is None or site_key(version.site) == site)
+    at_its_site = (version for version in versions if may_be_one_site(version.site, site))
     contrary = [version for version in at_its_site if _differs(version.says, said)]
     later_ms = [max(v.from_ms, v.recorded_ms) for v in contrary if v.from_ms > to_ms(said.valid_from)]
     if goes_by_the_clock and later_ms and _is_lost_in_skew(said, max(later_ms) - node.store.wall_ms(), node.store):

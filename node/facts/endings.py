@@ -10,9 +10,11 @@ from mnemule.crdt.assertions import Assertion, fold
 
 # Stands for the fact's value, both in the patterns and in the sentences that they are tried on.
 VALUE = "VALUE"
+NAME = "NAME"  # Likewise, for a name that may be a new value.
 
 _DENIED = re.compile(r"(?:\b(?:not|never|no|nobody|dont|didnt|hasnt|havent|isnt|wasnt|wont)|n't) (?:\w+ ){0,2}$")
 _WORD = re.compile(r"\w+")
+_AMOUNT_OF_CHANGE = re.compile(r"\b(?:it|by|to) \d")
 _DIGIT = re.compile(r"\d")
 
 
@@ -24,6 +26,7 @@ class Hints(NamedTuple):
     cues: tuple[str, ...] = ()
     own: re.Pattern[str] | None = None  # The relation's own signs, which are enough beside one of its topics.
     topics: tuple[str, ...] = ()
+    matter: re.Pattern[str] | None = None
 
 
 @cache
@@ -56,6 +59,7 @@ def hints_about_people(relation: str) -> Hints | None:
         cues=tuple(_WORD.findall(" ".join(entries("cues")))),
         own=_pattern(*entries("named")) if entries("named") else None,
         topics=tuple(_WORD.findall(" ".join(entries("topics")))),
+        matter=_pattern(*entries("matter")) if entries("matter") else None,
     )
 
 
@@ -65,9 +69,16 @@ def kinds_in(sentence: str) -> list[str]:
     return [word for words, signs in kinds if _pattern(signs).search(sentence) for word in _WORD.findall(words)]
 
 
-def ends_what_came_before(sentence: str) -> bool:
-    """Whether a folded sentence says that something is over without naming it, as "sold it" does."""
-    return has_sign(_pattern(_lists()["sequels"]), sentence)
+def ends_what_came_before(sentences: list[str], hints: Hints) -> bool:
+    """Whether the sentences that follow a fact's note hint that it is over, without naming it.
+
+    They are folded, and have NAME in place of each new name.
+    """
+    if any(has_sign(_pattern(_lists()["sequels"]), sentence) for sentence in sentences):
+        return True
+    own = [sentence for sentence in sentences if not is_about_another(sentence) and not sentence.endswith("?")]
+    is_on_the_matter = hints.matter is not None and any(map(hints.matter.search, own))
+    return is_on_the_matter and any(has_sign(_pattern(_lists()["turns"]), sentence) for sentence in own)
 
 
 def ends_of_a_thing(fact: Assertion, sentence: str) -> bool:
@@ -84,7 +95,8 @@ def ends_of_a_thing(fact: Assertion, sentence: str) -> bool:
     names_attribute = any(word[:4] in sentence for word in fact.relation.split("_"))
     unit = fold(fact.value).lstrip("0123456789.,-+~ ")
     has_unit = bool(unit and _DIGIT.search(fact.value) and re.search(rf"\d ?{re.escape(unit)}(?!\w)", sentence))
-    return (names_attribute or has_unit) and has_sign(_pattern(lists["settings"]["named"]), sentence)
+    has_an_amount = _AMOUNT_OF_CHANGE.search(sentence) is not None
+    return (names_attribute or has_unit or has_an_amount) and has_sign(_pattern(lists["settings"]["named"]), sentence)
 
 
 def has_sign(signs: re.Pattern[str], sentence: str) -> bool:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from mnemule.crdt.names import name_key
 from mnemule.crdt.registers import Belief
-from mnemule.node.facts.conflicts import conflicts as conflicts
 from mnemule.node.facts.knowledge import Knowledge, in_scope, scope_holds
 from mnemule.node.results import Fact
 from mnemule.palace.source import Scope

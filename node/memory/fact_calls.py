@@ -1,15 +1,13 @@
 """The calls of `Memory` that deal in facts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from mnemule.crdt.assertions import Source
 from mnemule.crdt.edits import Origin
 from mnemule.crdt.errors import UsageError
 from mnemule.node.base import arguments
 from mnemule.node.base.arguments import LABEL_MAX_BYTES, SCOPE_FIELDS, filled_text, required_scope
-from mnemule.node.base.filters import select
 from mnemule.node.base.times import When, parse_ms
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
@@ -21,8 +19,6 @@ from mnemule.node.facts.listings import Wanted
 from mnemule.node.history import audit
 from mnemule.node.results import Audit, Conflict, Dossier, Enriched, Fact, Message, Moment, RuleEntry
 from mnemule.node.results.facts import Settled
-from mnemule.node.search import context, hits
-from mnemule.palace.source import Scope
 from mnemule.trace.facts.registers import Horizon
 
 
@@ -32,15 +28,6 @@ def _site(site: object) -> str | None:
 
 def _subject(entity: object) -> str | None:
     return None if entity is None else filled_text(entity, "the subject", LABEL_MAX_BYTES)
-
-
-def _scratchpad(search: hits.Search, scope: Scope, budget: int) -> list[str]:
-    """Returns the lines of the run's scratchpad. They say how it stands now, so a question about the past gets none."""
-    if scope.run is None or search.query.until_ms is not None:
-        return []
-    from mnemule.node.experience.scratchpad import scratchpad_lines  # Most prompts name no run.
-
-    return scratchpad_lines(search.knowledge.views, scope, search.knowledge.sight, context.scratchpad_budget(budget))
 
 
 class FactCalls:
@@ -90,34 +77,6 @@ class FactCalls:
         name = None if relation is None else assertions.relation_name(relation)
         with self._knowledge(agent_id, as_of, known_at) as knowledge:
             return listings.facts(knowledge, wanted, _subject(subject), name, history)
-
-    def context(
-        self,
-        query: str,
-        *,
-        user_id: str | None = None,
-        agent_id: str | None = None,
-        run_id: str | None = None,
-        filters: Mapping[str, Any] | None = None,
-        max_tokens: int = 2500,
-        as_of: When | None = None,
-        reference_date: When | None = None,
-    ) -> str:
-        """Returns text for a prompt: the run's scratchpad, then the facts and the notes that bear on a query.
-
-        Args:
-            query, user_id, agent_id, run_id, filters, as_of, reference_date: As for `search`.
-            max_tokens: The most tokens, by an estimate on the high side.
-        Raises: ValidationError without a scope; UsageError for a blank query.
-
-        >>> "ines lives_in Ghent" in memory.context("Where do I live?", user_id="ines")
-        True
-        """
-        selection = select(user_id, agent_id, run_id, filters)
-        budget = arguments.count(max_tokens, "max_tokens")
-        asked = hits.query_of(self._node, query, selection.scope, as_of, reference_date)
-        with hits.search(self._node, asked) as search:
-            return context.compose(search, selection, budget, _scratchpad(search, selection.scope, budget))
 
     def about(
         self,

@@ -35,6 +35,7 @@ def test_other_things_have_other_keys(one, other):
         ("NO.2 FUEL PUMP LEAKING", ["fuel pump 2"]),
         ("pump no. 3 leaks and No. 1 cooling fan is noisy", ["pump 3", "cooling fan 1"]),
         ("generator 2 hours 1250", ["generator 2"]),
+        ("Pump 3 PM overdue, D/G #2 and A/E 1 at 3 pm", ["pump 3", "d/g 2", "a/e 1"]),
         ("moved bed 4 to ward 2b", ["bed 4", "ward 2b"]),
     ],
 )
@@ -80,7 +81,12 @@ def test_a_short_form_is_ambiguous_only_where_two_things_fit():
 
 @pytest.mark.parametrize(
     "text",
-    ["P-3 is the new unit, a different machine from Pump 3.", "P3 is not pump #3", "P-3 and pump 3 are two things"],
+    [
+        "P-3 is the new unit, a different machine from Pump 3.",
+        "P3 is not pump #3",
+        "P-3 and fan 1 are new, not to be mixed up with fan 2 and pump 3",
+        "P-3 and pump 3 are two things",
+    ],
 )
 def test_a_note_can_tell_two_names_apart(text):
     assert told_apart(text) == [("p 3", "pump 3")]

@@ -3,6 +3,7 @@
 from mnemule.trace.extract.clauses import Clause, Sentence
 from mnemule.trace.extract.discourse import Discourse
 from mnemule.trace.extract.frame_fit import SUBJECT_MAX_WORDS, Match
+from mnemule.trace.extract.frames import THING_SLOTS
 from mnemule.trace.extract.pack_files import Pack
 from mnemule.trace.extract.subjects import Subject
 
@@ -69,6 +70,8 @@ class Actors:
         value_leads = first_value.start <= start + 1 and match.words[:1] != (words[start],)
         if value_leads and self._pack.order == "subject-verb" and any("<verb>" in word.tags for word in match.words):
             # "Olives are vile" is an opinion of the writer's only in chat; elsewhere it may be anybody's.
+            if match.slot in THING_SLOTS:
+                return None
             personal = self._sentence.casual or any(word.key == "mine" for word in match.words)
             return self._discourse.speaker if personal or first_slot.relation in ("lives_in", "has_pet") else None
         if not _FINITE.isdisjoint(following.tags) and self._pack.order == "subject-verb":
@@ -83,7 +86,9 @@ class Actors:
             is_a_memory = (
                 start == 0 and only_third(verb) and "live" in verb and match.values[0][1].text.istitle()
             )  # "Lives in Berlin"
-            return self._discourse.topic() if (verb or clause.hedged) and not is_a_memory else None
+            is_a_figure = any(map(str.isdigit, first_value.text)) and first_slot.relation == "setting"
+            goes_on = verb or clause.hedged or (self._discourse.topic_of_sentence() and not is_a_figure)
+            return self._discourse.topic() if goes_on and not is_a_memory else None
         if "<needs_subject>" in verb and not clause.auxiliary:
             return None  # "like" is more often a preposition.
         if "<first>" in verb and (not before or "<third>" not in verb):
@@ -102,6 +107,10 @@ class Actors:
             return self._discourse.unspoken_third_person() if is_a_memory and match.slot in ("WHO", "WHO!") else None
         return self._discourse.speaker if self._is_diary_style(match, index, verb) else None
 
+    def _opens_as_a_diary(self) -> bool:
+        """Whether the sentence opens with a verb in the past, as "Went into town and got a bike" does."""
+        return self._words[0].tags >= {"<verb>", "<past>"} and not self._words[0].content
+
     def _opens_in_the_third_person(self) -> bool:
         opening = self._words[:2]
         first = self._sentence.clauses[0].person or opening[0].tags
@@ -112,8 +121,15 @@ class Actors:
         clause, casual = self._sentence.clauses[index], self._sentence.casual
         if match.slot == "WHO!" or "<relative>" in self._words[clause.start].tags:
             return False
+        first = self._sentence.clauses[0]
+        if index and not first.has_verb and "<my>" in self._words[first.start].tags:
+            return False  # "our golden, Maple, turned 3"
         personal = any(not _PERSONAL.isdisjoint(word.tags) for word in self._words)
-        if index and not (casual or personal) and self._sentence.clauses[index - 1].has_verb:
+        if (
+            index
+            and not (casual or personal or self._opens_as_a_diary())
+            and self._sentence.clauses[index - 1].has_verb
+        ):
             return False
         if index and self._sentence.clauses[index - 1].modal and "<plain>" in verb and not clause.hedged:
             return False  # "I want to quit and live in Rome"
@@ -137,7 +153,14 @@ class Actors:
         if before.doubted or (before.modal and self._words[before.end].role == "join"):
             return None
         if "<relative>" in self._words[start - 1].tags:
-            return self._person_in(before.start, before.end, from_end=True)
+            named = self._person_in(before.start, before.end, from_end=True)
+            # In "Wendell is a pilot who lives in Tenby", the pilot is Wendell.
+            is_described = any("<copula>" in word.tags for word in self._words[before.start : before.end])
+            return named or (self._person_in(before.start, before.end, from_end=False) if is_described else None)
+        if index > 1 and "<relative>" in self._words[before.start].tags and self._words[before.end].key == ",":
+            head = self._sentence.clauses[index - 2]  # "Yusuf, who manages our team, is from Izmir"
+            if not head.has_verb:
+                return self._person_in(head.start, head.end, from_end=True)
         if self.carried and (self.carried[0] is before or not before.has_verb):
             return self.carried[1]._replace(attribute=())
         if not before.has_verb:

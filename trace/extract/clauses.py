@@ -12,6 +12,7 @@ _PARTICIPLES = frozenset({"<past>", "<ing>", "<participle>"})
 _PHRASE_OPENERS = frozenset({"<article>", "<preposition>", "<my>"})
 _SUBJECT_OPENERS = frozenset({"<speaker>", "<listener>", "<person>", "<it>", "<my>"})
 _PERSONAL = frozenset({"<speaker>", "<listener>", "<me>", "<my>", "<your>"})
+_OTHER_SUBJECTS = frozenset({"<my>", "<article>", "<capital>", "<person>", "<pronoun>", "<household>", "<people>"})
 _FINITE = frozenset({"<auxiliary>", "<modal>", "<future>", "<third>"})
 _CHECKED = frozenset({"<thing>", "<number>", "<code>", "<letter>", "<copula>"})
 FIELD_NOTE_MAX_WORDS = 16
@@ -41,6 +42,7 @@ class Clause:
     still: bool = False
     hedged: bool = False  # Had a filler, as a chat message does and an order doesn't.
     turned: bool = False  # "now", "these days"
+    settled: bool = False  # "these days", "for good"
     adds: bool = False  # "also", "as well"
     excludes: bool = False  # "only"
     achieved: bool = False  # "ended up buying"
@@ -93,6 +95,10 @@ class _Splitter:
         for index, word in enumerate(self.source):
             if times and index in times:
                 self._date(times[index])
+            elif ("<tag>" in word.tags and self._is_a_tag(index)) or (
+                "<adverb>" in word.tags and self._is_an_adverb(index)
+            ):
+                self.clause.hedged = True
             elif not word.role or word.role == "time":
                 kept.append(word)
                 if "<verb>" in word.tags:
@@ -106,6 +112,11 @@ class _Splitter:
             self.sentence.clauses.append(self.clause)
             kept.append(BREAK)
         return self.sentence
+
+    def _is_a_tag(self, index: int) -> bool:
+        """Whether a word only closes a line of chat, as "right" does in "so im a teacher right"."""
+        follows_a_noun = index > 0 and "<noun>" in self.source[index - 1].tags and self.clause.has_verb
+        return self.sentence.casual and follows_a_noun and is_boundary(self.source[index + 1])
 
     def _verb(self, index: int, word: Word) -> None:
         before = self.source[index - 1]
@@ -150,8 +161,11 @@ class _Splitter:
         elif role == "auxiliary":
             self._auxiliary(index, word)
         elif role in ("speaker", "relative"):
-            if len(self.kept) > clause.start and (self.pack.order == "subject-verb" or role == "relative"):
+            opens_another = self.pack.order == "subject-verb" or role == "relative"
+            if len(self.kept) > clause.start and opens_another and not self._is_in_a_cleft():
+                is_reported = role == "speaker" and self._ends_in_a_report()
                 self._close(index, BREAK)
+                self.clause.doubted |= is_reported
             self.kept.append(word)
         elif role == "not":
             self._negation(index, word)
@@ -162,6 +176,29 @@ class _Splitter:
             clause.ceased |= "<ceased>" in word.tags
         else:
             self._mood(index, word)
+
+    def _ends_in_a_report(self) -> bool:
+        """Whether the clause so far is like "my friend swears", so that the "I ..." after it is somebody's claim."""
+        *middle, last = self.kept[self.clause.start :]
+        if not middle or _OTHER_SUBJECTS.isdisjoint(middle[0].tags) or any("<verb>" in word.tags for word in middle):
+            return False
+        is_unlisted_verb = "<noun>" not in last.tags and last.key.endswith(("s", "ed"))
+        return (
+            is_unlisted_verb and "<factive>" not in last.tags and all("<factive>" not in word.tags for word in middle)
+        )
+
+    def _is_an_adverb(self, index: int) -> bool:
+        """Whether a word is an adverb that no pack lists, such as "legally" in "I've legally changed my name"."""
+        word = self.source[index]
+        if word.key in word.tags or not word.tags.isdisjoint(("<noun>", "<capital>")):
+            return False
+        after_subject = self.source[index - 1].role in ("speaker", "auxiliary")
+        return after_subject or not self.source[index + 1].tags.isdisjoint(("<past>", "<praise>"))
+
+    def _is_in_a_cleft(self) -> bool:
+        """Whether the clause so far is like "Leeds is where", so that the "I live" after it belongs to it."""
+        *_, copula, link = BREAK, *self.kept[self.clause.start :]
+        return "<copula>" in copula.tags and "<cleft>" in link.tags
 
     def _filler(self, index: int, word: Word) -> None:
         clause, tags = self.clause, word.tags
@@ -175,6 +212,7 @@ class _Splitter:
         clause.ceased |= "<ceased>" in tags
         clause.repairs |= "<repair>" in tags
         clause.turned |= "<turn>" in tags
+        clause.settled |= "<settled>" in tags
         clause.adds |= "<also>" in tags or ("<too>" in tags and not self.source[index + 1].content)
         if "<also>" in tags and last is BREAK and is_boundary(self.source[index + 1]):
             self.also_is_an_aside = True
@@ -187,7 +225,9 @@ class _Splitter:
 
     def _past_adverbs(self, index: int) -> Word:
         index += 1
-        while self.source[index].role in _ADVERBS:
+        while self.source[index].role in _ADVERBS or (
+            "<adverb>" in self.source[index].tags and self._is_an_adverb(index)
+        ):
             index += 1
         return self.source[index]
 

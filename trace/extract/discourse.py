@@ -10,7 +10,7 @@ from mnemule.trace.extract.parser import Heard
 from mnemule.trace.extract.sentences import SENTENCE_MAX_CHARS, sentences
 from mnemule.trace.extract.statements import Setting, Statement
 from mnemule.trace.extract.subjects import Cast, Subject
-from mnemule.trace.extract.words import OWNER_TAGS, Word
+from mnemule.trace.extract.words import OWNER_TAGS, Word, is_boundary, spell
 
 RECENT_MAX_STATEMENTS = 20
 MENTION_MAX_WORDS = 4
@@ -19,6 +19,7 @@ REACH_MAX_SENTENCES = 4  # How far back a correction can be aimed.
 ACKNOWLEDGEMENT_MAX_WORDS = 4  # "Noted, thanks" says nothing that a correction could be aimed at.
 
 _VERBS = frozenset({"<verb>", "<modal>", "<auxiliary>"})
+_NO_TOPICS = frozenset({"<vague>", "<praise>", "<adjective>", "<link>", "<abstract>"})
 _NOT_BEFORE_PEOPLE = frozenset({"<locative>", "<article>", "<capital>"})
 
 
@@ -94,9 +95,22 @@ class Discourse(Cast):
         return Subject(last.subject, "thing", concrete=True) if last and self._is_about_thing(last) else None
 
     def topic_of_sentence(self) -> Subject | None:
-        """Returns the numbered thing that this sentence has named, if any."""
-        thing = self._thing if self._thing_age == len(self._heard) else None
-        return thing if thing and any(map(str.isdigit, thing.name)) else None
+        """Returns the thing that this sentence has named, if any."""
+        return self._thing if self._thing_age == len(self._heard) else None
+
+    def lone_topic(self) -> str:
+        """Returns the sentence before, if it is only a word or two that name something."""
+        before = self._heard[-2].parsed if len(self._heard) > 1 else None
+        words = (
+            [word for word in before.words if not is_boundary(word)] if before and not before.clauses[0].hedged else []
+        )
+        is_a_name = 0 < len(words) <= 2 and all(word.content and _NO_TOPICS.isdisjoint(word.tags) for word in words)
+        return spell(words) if is_a_name else ""
+
+    def tells_of_a_move(self) -> bool:
+        """Whether this sentence or the one before says that somebody has moved."""
+        sentences = (heard.parsed for heard in self._heard[-2:] if heard.parsed)
+        return any("<moved>" in word.tags for sentence in sentences for word in sentence.words)
 
     def unspoken_third_person(self) -> Subject | None:
         """Returns the subject that "Lives in Berlin" leaves out: the user, unless the message is about another."""

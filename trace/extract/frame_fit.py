@@ -22,6 +22,7 @@ _NOT_ITEMS = frozenset({"<job>", "<city>", "<time>", "<ing>", "<heading>", "<pas
 _CLAUSE_VERBS = frozenset({"<modal>", "<past>", "<have>", "is", "are"})
 _PREDICATES = frozenset({"<number>", "<measure>", "<status>", "<state>", "<diet>", "<capital>"})
 _LISTED = frozenset({"link", "favourite", "called", "diet"})
+_RUNS_ON = frozenset({"<modal>", "<asker>", "<do>", "<listener>", "<my>", "<pronoun>", "is", "any"})
 _IS_OPTIONAL = attrgetter("optional")
 
 
@@ -62,12 +63,16 @@ class Matcher:
         if element.kind == "value":
             return self._value(elements, step, position)
         if element.kind == "$":
-            return self._from(elements, step + 1, position) if is_boundary(word) else None
+            return self._from(elements, step + 1, position) if self._ends_a_clause(word) else None
         if element.kind == "NOW":
             return self._from(elements, step + 1, position) if self._sentence.clause_at(position).turned else None
         if element.kind == "...":
             return self._gap(elements, step, position)
         return self._subject(elements, step, position)
+
+    def _ends_a_clause(self, word: Word) -> bool:
+        """Whether a word ends a clause or, in chat that runs on without a comma, starts the next."""
+        return is_boundary(word) or (self._sentence.casual and not _RUNS_ON.isdisjoint(word.tags))
 
     def _gap(self, elements: tuple[Element, ...], step: int, position: int) -> Match | None:
         for end in range(position, position + GAP_MAX_WORDS + 1):
@@ -102,6 +107,7 @@ class Matcher:
         required = elements[step].followers
         last = position
         limit = position + SUBJECT_MAX_WORDS * (slot != "NEXT")
+        last += step > 0 and "<them>" in words[position].tags  # "found them in the loft"
         while last < limit and _SUBJECT_ENDS.isdisjoint(words[last].tags):
             last += 1
         ends = range(position + 1, last + 1)
@@ -149,6 +155,8 @@ def _is_numbered(words: list[Word], position: int) -> bool:
     if "<thing>" not in words[position - 1].tags:
         return False
     following = words[position + 1].tags
+    if "<past>" in following and "<attribute>" not in words[position - 1].tags:
+        return True  # "fault on pump 1 cleared"
     return "<place>" in following or {"<through>", "<preposition>"} <= following
 
 

@@ -21,7 +21,7 @@ SHAPES = ("capital", "link", "unit", "verb", "ing", *_NUMBER_SHAPES)
 BLANK = "<blank>"  # Stands for the tags of a word that has none.
 _READER_NEEDS = {
     "number": NUMBERS,
-    "age": NUMBERS,
+    "age": NUMBERS | {"<nth>"},
     "measure": NUMBERS | WHOLE_MEASURES | {"<every>"},
     "name": frozenset({BLANK, "<capital>", "<title>", "<proper>"}),
     "site": frozenset({"<place>", "<number>", "<code>", "<letter>"}),
@@ -29,7 +29,9 @@ _READER_NEEDS = {
     "back": frozenset({"<it>", "<there>", "<them>"}),
 }
 _CLAUSE_ENDS = frozenset({"<stop>", "<join>"})
-_PERSON_WORDS = frozenset({BLANK, "<speaker>", "<listener>", "<person>", "<capital>", "<link>", "<pet>", "<suffix>"})
+_PERSON_WORDS = frozenset(
+    {BLANK, "<speaker>", "<listener>", "<person>", "<capital>", "<link>", "<pet>", "<suffix>", "<the_user>"}
+)
 # The last word of a person, or the start of a clause that leaves its subject out.
 _PERSON_ENDS = _PERSON_WORDS | _CLAUSE_ENDS | {"<relative>"}
 _MEASURED = WHOLE_MEASURES | {"<unit>", "<every>"}

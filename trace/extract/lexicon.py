@@ -21,7 +21,8 @@ TOKEN = re.compile(
     r"(?:[A-Z]\.)++(?= [A-Z])|[$€£#/~°+-]?\w++(?:(?:[-./:@'&°]|://|,(?=\d)(?<=\d,))\w++)*+[%+#°€]*+|--?>|\S"
 )
 _NUMBER = re.compile(r"[~+-]?\d+(?:[.,]\d+)?(?:,\d{3})*(?:[-/]\d+(?:[.,]\d+)?)?")
-_GLUED_UNIT = re.compile(r"[~+-]?\d+(?:[.,]\d+)*(\D.*)|([$€£])\d[\d.,]*[km]?")
+_GLUED_UNIT = re.compile(r"[~+-]?\d+(?:[.,]\d+)*(?:-\d+(?:\.\d+)?)?(\D.*)|([$€£])\d[\d.,]*[km]?")
+_PER_UNIT = re.compile(r"[a-z]+/([a-z]+)")
 _SHAPES = (
     (re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}"), frozenset({"<time>", "<date>"})),
     (re.compile(r"\d\d?:\d\d(?:[ap]m)?|\d\d?(?:\.\d\d)?[ap]m|\d\d?h\d\d"), frozenset({"<clock>"})),
@@ -183,6 +184,8 @@ class Lexicon:
                 return frozenset({"<nth>"})
             if "<unit>" in unit:
                 return frozenset({"<measure>", *(tag for tag in unit if tag.startswith("<unit:"))})
+        if (per := _PER_UNIT.fullmatch(key)) and "<unit:duration>" in self._tags.get(per[1], _NOTHING):
+            return frozenset({"<unit>", "<unit:rate>"})  # "strokes/min"
         return frozenset({"<code>"}) if _CODE.search(key) else _NOTHING
 
 

@@ -1,5 +1,6 @@
 """Reading numbers, ages, measures and designations."""
 
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from mnemule.trace.extract.clauses import Sentence
@@ -53,6 +54,8 @@ class Measures:
 
     def _age(self, start: int, limit: int) -> Value | None:
         word = self._words[start]
+        if "<nth>" in word.tags and "<birthday>" in self._words[start + 1].tags:
+            return Value(word.key.rstrip(ascii_lowercase), start, start + 1, "number")
         if NUMBERS.isdisjoint(word.tags) or not word.tags.isdisjoint(("<article>", "<roughly>")):
             return None
         value = self._digits(start)

@@ -53,7 +53,7 @@ def _signed_number(words: list[Word], start: int) -> tuple[Word | None, int]:
 def _takes_a_number(word: Word, sign: list[Word]) -> bool:
     """Whether a word is the noun to which the sign after it belongs. In "gate number 12", 12 may be its code."""
     if not _NAMEABLE.isdisjoint(word.tags):
-        return "<attribute>" not in word.tags
+        return word.tags.isdisjoint(("<attribute>", "<reading>"))
     is_unlisted_noun = word.content and "<known>" not in word.tags and word.key.isalpha()
     return is_unlisted_noun and sign[0].key != "number"
 
@@ -63,7 +63,7 @@ def _end_of_kind(words: list[Word], start: int) -> int:
     end = start
     for position in range(start, min(start + KIND_MAX_WORDS, len(words))):
         word = words[position]
-        is_noun = not _NAMEABLE.isdisjoint(word.tags) and word.key != "press"
+        is_noun = not _NAMEABLE.isdisjoint(word.tags) and not (end > start and "<reading>" in word.tags)
         if is_noun:
             end = position + 1
         elif end > start or not word.content:

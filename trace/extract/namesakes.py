@@ -8,7 +8,7 @@ from mnemule.trace.extract.statements import Statement
 
 _DIGIT = re.compile(r"\d")
 # Few messages have one of these, and looking for names is dear.
-_CUES = ("differ", "distinct", "separate", "same", " not ", "n't", "confus", "unlike", " two ")
+_CUES = ("differ", "distinct", "separate", "same", " not ", "n't", "confus", "unlike", " two ", "whereas", "mix")
 
 
 def differences(text: str) -> list[Statement]:

@@ -14,7 +14,7 @@ from mnemule.trace.extract.language import Language, Languages
 from mnemule.trace.extract.lexicon import TOKEN
 from mnemule.trace.extract.make_believe import doubt_make_believe
 from mnemule.trace.extract.name_forms import with_plain_numbers
-from mnemule.trace.extract.prefilter import FOREIGN
+from mnemule.trace.extract.prefilter import FOREIGN, is_casual
 from mnemule.trace.extract.sentences import sentences
 from mnemule.trace.extract.shorthand import without_asides
 from mnemule.trace.extract.statements import Setting
@@ -73,7 +73,7 @@ def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[Pars
     read = [heard.language.lexicon.read(own) for (heard, _), own in zip(promising, tokens, strict=True)]
     for (heard, said_at), (words, origins) in zip(promising, read, strict=True):
         words, origins = with_plain_numbers(*without_asides(words, origins))
-        sentence = clauses.split(words, origins, heard.language.pack, said_at, heard.written[0].islower())
+        sentence = clauses.split(words, origins, heard.language.pack, said_at, is_casual(heard.written))
         heard.parsed = sentence
         doubt_make_believe(sentence)
         # In chat, "im allergic to kiwi??" is astonishment.

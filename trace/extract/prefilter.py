@@ -36,7 +36,7 @@ _LETTERS = tuple(
         ("v", "third past kept"),
         ("w", "plain"),
         ("N", "capital link"),
-        ("o", "pet brand job home language"),
+        ("o", "pet brand job home language tool"),
     )
 )
 # At the start: a named subject, no subject, or a figure.
@@ -47,12 +47,13 @@ _PERSONAL = (
     ("p", "(?![fb]*+x)|.*,f*[vb]"),
     ("m", "[^,]{0,3}[Ntolb]"),
     ("bv", "f*m"),
-    ("vw", "e"),
-    ("o", "[^,]*,p"),
+    ("vwx", "e"),
+    ("o", "[^,]*,p|.*e"),
+    ("m", "[^,]*o"),
 )
 _NAMED_SUBJECT = ((",", "N+f*[bv]"), ("N", "f*v"))
 _FIGURE = (("tl", "[^,]{0,3}n|,?[nf]"), ("Nbvn", "f*i?n"), ("n", "[tlbv]"))
-_STATUS_OR_PLACE = (("tlb", "f*s|f*v?i[^,]{0,3}l"), ("tln", "b?f*z"), ("tl", "f*[bv]f*v?i"))
+_STATUS_OR_PLACE = (("tlb", "f*s|f*v?i[^,]{0,3}l"), ("tln", "b?f*z"), ("tl", "f*[bv]{1,2}f*v?i|b*v[^,]{0,4}l"))
 
 
 def _any_of(*cues: tuple[str, str]) -> re.Pattern[str]:
@@ -85,7 +86,7 @@ class Prefilter:
 
     def passes(self, sentence: str, letters: str, has_listener: bool) -> bool:
         """Whether a sentence is worth parsing, judged by its `letters` with FOREIGN taken out."""
-        if not self._applies or sentence[0].islower() or _is_short(sentence):
+        if not self._applies or is_casual(sentence) or _is_short(sentence):
             return True
         if sentence[-1] == "?" and "," not in letters[:-1]:
             return False  # A question with no clause before it.
@@ -100,6 +101,11 @@ class Prefilter:
         first, *others = (chunk,) if chunk.isalpha() else TOKEN.findall(chunk)
         own = FOREIGN * self._is_foreign(first) + _spell(self._lexicon.first_entries[first])
         return own + "".join(map(self._letters.__getitem__, others))
+
+
+def is_casual(sentence: str) -> bool:
+    """Whether a sentence starts in lower case, as chat does. "2nd yr at uni" counts too."""
+    return sentence[0].islower() or (not sentence[0].isalpha() and sentence.islower())
 
 
 def _is_short(sentence: str) -> bool:

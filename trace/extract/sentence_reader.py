@@ -9,6 +9,8 @@ from mnemule.trace.extract.events import Events
 from mnemule.trace.extract.frame_fit import SUBJECT_MAX_WORDS, Match, Matcher
 from mnemule.trace.extract.frames import Element, Frame
 from mnemule.trace.extract.language import Language
+from mnemule.trace.extract.misreadings import is_misread
+from mnemule.trace.extract.readings import loose_reading
 from mnemule.trace.extract.recorder import Place
 from mnemule.trace.extract.statement_writer import StatementWriter
 from mnemule.trace.extract.subjects import Subject
@@ -21,7 +23,6 @@ HEADING_MAX_WORDS = 3
 PROFILE_MIN_CLAUSES = 3
 
 _OPENS_SUBJECT = frozenset({"<article>", "<capital>", "<person>", "<code>", *OWNER_TAGS})
-_PREDICATES = frozenset({"<third>", "<status>", "<measure>", "<outcome>", "<chore_done>"})
 _MENTIONING = frozenset({"<possessive>", "<pet>", *OWNER_TAGS})
 
 
@@ -105,6 +106,9 @@ class SentenceReader:
                     return end
         if self._last and not clause.has_verb and not clause.negated and self._contrast(index, self._last):
             return clause.end
+        reading = loose_reading(self._sentence, index, self._pack, self._discourse)
+        if reading and self._writer.state(reading.subject, reading, clause, Timing()):
+            return reading.end
         if self._last and self._is_a_leaving(clause):
             self._writer.end_last(clause)
             return clause.end
@@ -191,12 +195,14 @@ class SentenceReader:
             clause = later if self._pack.order != "subject-verb" or not clause.negated else clause
         subject = self._actors.stated(match) if match.subject else self._actors.implied(match, index, start)
         when = timing(frame.kind, clause, match.words, self._now)
-        if not when or (match.slot and not subject) or self._is_misread(match):
+        if not when or (match.slot and not subject) or is_misread(self._sentence, match):
             return 0
         if not match.subject and self._actors.carried and self._words[start - 1].role == "join":
             before = self._actors.carried[0]
             if (before.formerly or before.future) and not (clause.auxiliary or clause.hedged):
                 when = Timing("past" if before.formerly else "planned")  # "I used to live in X and work at Y"
+        if not match.subject and index and self._shares_a_past(match, index):
+            when = Timing("past")
         when = when._replace(changes=frame.kind == "changes")
         if not self._writer.state(subject, match, clause, when):
             return 0
@@ -210,18 +216,14 @@ class SentenceReader:
             return max(self._tails(subject, match, clause, when), 1)
         return max(match.end, 1)
 
-    def _is_misread(self, match: Match) -> bool:
-        """Whether what follows a match shows that it means something else."""
-        slot, value = match.values[-1]
-        rest = self._words[value.end : self._sentence.clause_at(max(value.end - 1, 0)).end]
-        if slot.relation in ("owns", "has_pet") and not slot.ends and len(rest) > 1 and rest[0].key == "for":
-            # "I bought a guitar for my nephew"
-            return any("<link>" in word.tags or word.key in ("him", "her", "them") for word in rest[1:4])
-        if slot.relation == "located_in" and not any("<verb>" in word.tags for word in match.words):
-            # In "gauge on pump 3 reads 2 bar", the place only says which gauge it is.
-            return bool(rest) and (rest[0].key == "at" or not _PREDICATES.isdisjoint(rest[0].tags))
-        is_share = slot.relation == "setting" and value.text.endswith("%") and bool(rest)
-        return is_share and (rest[0].key == "of" or (rest[0].content and "<known>" not in rest[0].tags))
+    def _shares_a_past(self, match: Match, index: int) -> bool:
+        """Whether a clause is like the "living in Prague" of "I was 25 and living in Prague"."""
+        before = self._sentence.clauses[index - 1]
+        joint = self._words[before.end]
+        if joint.role != "join" or all("<ing>" not in word.tags for word in match.words[:1]):
+            return False
+        was = any(word.tags >= {"<copula>", "<past>"} for word in self._words[before.start : before.end])
+        return (was or before.auxiliary == "past") and not self._sentence.clauses[index].hedged
 
     def _tails(self, subject: Subject, match: Match, clause: Clause, when: Timing) -> int:
         for _ in range(TAILS_MAX_FRAMES):

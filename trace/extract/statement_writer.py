@@ -33,8 +33,11 @@ class StatementWriter(Recorder):
         is_relative = bool(clause.when and not clause.when.has_year)
         restates = not (when.changes or clause.turned or clause.repairs or clause.excludes)
         manner = when.tense, when.valid_from, when.valid_to, confidence, when.begun_by, when.or_from
+        swapped = self._relation_swapped(subject, match)
         for slot, value in match.values:
-            draft = Statement("", slot.relation, value.text, span, True, slot.ends, *manner, is_relative, restates)
+            draft = Statement(
+                "", swapped or slot.relation, value.text, span, True, slot.ends, *manner, is_relative, restates
+            )
             if slot.relation in ("correction", "retraction"):
                 understood |= self._correct(draft, clause)
             elif subject and (named := self._name(draft, subject, value, match)):
@@ -44,6 +47,14 @@ class StatementWriter(Recorder):
         if understood and subject and subject.kind == "thing":
             self._discourse.note_thing(subject)
         return understood
+
+    def _relation_swapped(self, subject: Subject | None, match: Match) -> str | None:
+        """Returns the relation that "I swapped Bergen for Oslo" changes, if Bergen was named a moment ago."""
+        (first, old_value), *others = match.values
+        if not (subject and first.ends and others and all(slot.relation == first.relation for slot, _ in others)):
+            return None
+        olds = (old for old in self._discourse.recent() if (old.subject, old.value) == (subject.name, old_value.text))
+        return next((old.relation for old in olds), None)
 
     def _joins_others(self, draft: Statement, clause: Clause, match: Match, when: Timing) -> bool:
         """Whether the value comes beside those that hold, though its relation has only one as a rule."""
@@ -79,7 +90,7 @@ class StatementWriter(Recorder):
             nouns = (word for word in match.words if word.content and "<verb>" not in word.tags)
             attribute = subject.attribute or tuple(word for word in nouns if "<attribute>" in word.tags)
             return self._setting(draft, subject._replace(attribute=attribute), value)
-        if relation == "located_in" and (_is_quality(subject) or self._is_a_chore(match)):
+        if relation == "located_in" and self._is_not_kept_anywhere(subject, match):
             return None  # "Tyre pressure on van 2" says whose it is.
         if relation == "link":
             return draft._replace(relation=next(filter(None, map(link_of, match.words)), "knows"))
@@ -107,14 +118,26 @@ class StatementWriter(Recorder):
             program, _, version = value.text.rpartition(" ")
             self._add(draft._replace(relation=f"{program.lower().replace(' ', '_')}_version", value=version))
             return draft._replace(value=program)
+        if relation == "likes" and any("prefer" in word.tags for word in match.words) and value.text.istitle():
+            # "Call me Jim." "Actually, I prefer James."
+            return (
+                draft._replace(relation="name")
+                if any(old.relation == "name" for old in self._discourse.recent()[:1])
+                else draft
+            )
+        if relation == "allergic_to" and value.kind == "nothing":
+            avoided = self._avoided(self._sentence.clause_at(match.start))
+            return draft._replace(value=avoided) if avoided else None
         if relation == "has_pet" and value.kind == "name":
             return self._pet_named(draft)
         return self._refer_back(draft, match) if value.kind == "back" else draft
 
-    def _is_a_chore(self, match: Match) -> bool:
-        """Whether a match's subject is work or a fault, which is "on pump 3" without being kept there."""
-        subject = takewhile(lambda word: "<inside>" not in word.tags, self._sentence.words[match.start : match.end])
-        return any("<chore>" in word.tags for word in list(subject)[-1:])
+    def _is_not_kept_anywhere(self, subject: Subject, match: Match) -> bool:
+        """Whether a subject is a quality, some work or a fault, which is "on pump 3" without being kept there."""
+        named = list(takewhile(lambda word: word.content, self._sentence.words[match.start + 1 : match.end]))
+        head = named[-1] if named else self._sentence.words[match.start]
+        is_an_object_too = "<object>" in head.tags and any("<verb>" in word.tags for word in match.words)
+        return "<chore>" in head.tags or _is_only_a_job(head) or (_is_quality(subject) and not is_an_object_too)
 
     def _whereabouts(self, draft: Statement, clause: Clause) -> Statement | None:
         """Reads "I'm in Turin" or "I'm at Acme" as a home or a job, but only if it has lasted or replaces one."""
@@ -122,13 +145,15 @@ class StatementWriter(Recorder):
         if draft.relation == "place":
             discourse.place = draft.value
         candidates = ("lives_in",) if draft.relation == "place" else ("works_at", "studies_at", "partner")
-        if clause.turned or clause.ceased:
+        when = clause.when
+        if clause.turned or clause.ceased or clause.repairs or (when and when.edge == "since"):
             for old in (*discourse.found[-2:], *discourse.setting.earlier[-2:]):
                 if old.relation in candidates and old.subject == draft.subject:
                     return draft._replace(relation=old.relation)
                 if (old.relation, old.subject, draft.relation) == ("from", draft.subject, "place"):
                     return draft._replace(relation="lives_in")  # "from Cork but in Galway now"
-        when = clause.when
+        if clause.settled or (clause.turned and draft.relation == "place" and discourse.tells_of_a_move()):
+            return draft._replace(relation=candidates[0])
         if not when or when.edge not in ("since", "for"):
             return None
         lasted = (discourse.setting.said_at - when.back.start).days > SETTLED_MIN_DAYS
@@ -147,6 +172,20 @@ class StatementWriter(Recorder):
         if not old.single and not old.negated and draft.tense == "current":
             self._add(ending(old, draft.span))
         return draft._replace(relation=old.relation)
+
+    def _avoided(self, clause: Clause) -> str:
+        """Returns what the clause before turns down, as in "no peanuts, I'm allergic"."""
+        at = self._sentence.clauses.index(clause)
+        before = self._sentence.clauses[at - 1]
+        if not at:
+            return self._discourse.lone_topic()
+        words = self._sentence.words[before.start : before.end]
+        named = list(takewhile(_is_topic, reversed(words)))[::-1]
+        rest = words[: len(words) - len(named)]
+        is_refusal = before.negated and all(
+            word.role or "<consume>" in word.tags or "<article>" in word.tags for word in rest
+        )
+        return spell(named) if is_refusal and len(named) <= 2 and not before.doubted else ""
 
     def _pet_named(self, draft: Statement) -> Statement | None:
         for old in self._discourse.recent():
@@ -169,6 +208,8 @@ class StatementWriter(Recorder):
         if old and old.relation == relation.opposite and old.subject == draft.subject:
             return draft._replace(value=old.value)
         at = self._sentence.clauses.index(clause)
+        if not at and relation.opposite and (topic_before := self._discourse.lone_topic()):
+            return draft._replace(value=topic_before)  # "Celery. I hate it."
         before = self._sentence.clauses[at - 1]
         topic = self._sentence.words[before.start : before.end]
         tried = next((place for place, word in enumerate(topic) if "<sample>" in word.tags), None)
@@ -198,7 +239,8 @@ class StatementWriter(Recorder):
                 if same_attribute and comparable and old.relation not in ("works_at", "role", "lives_in"):
                     unit = _unit(old.value) if value.kind == "number" and " " in old.value else ""
                     return draft._replace(subject=name, relation=old.relation, value=f"{value.text} {unit}".strip())
-        if not named and (measured or not keys):
+        if (not named and (measured or not keys)) or (keys and keys[-1] == "press"):
+            keys = [key for key in keys if key != "press"]
             keys.append(measured or "value")
         return draft._replace(subject=name, relation="_".join(keys))
 
@@ -242,6 +284,10 @@ class StatementWriter(Recorder):
         recent = self._discourse.recent()
         reverses = any(old.relation == relation.opposite and old.value == draft.value for old in recent)
         return not relation.denial or clause.turned or reverses
+
+
+def _is_only_a_job(word: Word) -> bool:
+    return "<job>" in word.tags and word.tags.isdisjoint(("<thing>", "<belonging>"))
 
 
 def _is_quality(subject: Subject) -> bool:

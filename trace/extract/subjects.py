@@ -102,7 +102,7 @@ class Cast:
     def thing(self, words: Sequence[Word], pack: Pack) -> Subject | None:
         """Returns the thing that a phrase names, with its attribute if the phrase names one."""
         first = words[0].tags
-        if len(words) == 1 and not first.isdisjoint(("<it>", "<person>")):
+        if len(words) == 1 and not first.isdisjoint(("<it>", "<person>", "<them>")):
             return self.topic()
         for index, word in enumerate(words[1:-1], 1):
             if "<possessive>" in word.tags:
@@ -150,7 +150,12 @@ class Cast:
             return None  # "Step 2"
         if len(words) == 1 and "<stand_in>" in words[0].tags and (meant := self.topic()):
             return meant
-        if len(words) == 1 and "<qualifier>" in words[0].tags and (whole := self.topic_of_sentence()):
+        if (
+            len(words) == 1
+            and "<qualifier>" in words[0].tags
+            and (whole := self.topic_of_sentence())
+            and _is_numbered(whole)
+        ):
             return whole._replace(attribute=tuple(words))  # "Gen 2 oil 45 psi, coolant 82 C"
         words = [word for word in words if "<numbered>" not in word.tags] or words
         if len(words) > 1 and "<log_label>" in words[0].tags:
@@ -159,6 +164,8 @@ class Cast:
             if "<code>" in word.tags and not word.key.replace(".", "").isalnum() and "<version>" not in word.tags:
                 return Subject(word.text, "thing", tuple(words[index + 1 :]), True)  # "ticket OPS-412" is "OPS-412".
             if not IDENTIFIERS.isdisjoint(word.tags) and (index or "<code>" in word.tags):
+                if any(map(_starts_a_predicate, words[index + 1 :])):
+                    return None  # "cow 12 lying" is no part of cow 12.
                 start = _start_of_name(words, index)
                 attribute = (*words[:start], *words[index + 1 :])
                 return Subject(_spell(words[start : index + 1]), "thing", attribute, True)
@@ -172,13 +179,28 @@ class Cast:
         name_min_words = int("<thing>" in words[0].tags)
         while cut > name_min_words and not _ATTRIBUTE_PARTS.isdisjoint(words[cut - 1].tags):
             cut -= 1
+        if 0 < cut < len(words) - 1 and "<place>" in words[cut].tags:
+            cut += 1  # "Server room temp" is the room's.
         things = [index for index, word in enumerate(words[:cut]) if not _CONCRETE.isdisjoint(word.tags)]
         if things and cut < len(words):
             return Subject(_spell(words[:cut]), "thing", tuple(words[cut:]), True)
         if not cut and (topic := self.topic()) and not topic.name.lower().endswith(head.key):
             return topic._replace(attribute=tuple(words))
+        if cut and standard(head) == "stock":
+            return Subject(_spell(words[:-1]), "thing", (head,), True)  # "Insulin stock" is the insulin's.
         # "Session timeout" belongs to nothing in sight, so it is a thing by itself.
         return Subject(_spell(words), "thing", (head,), len(words) > 1 or "<thing>" in head.tags)
+
+
+def _starts_a_predicate(word: Word) -> bool:
+    if not word.tags.isdisjoint(("<number>", "<measure>")):
+        return True
+    is_verb_form = not word.tags.isdisjoint(("<ing>", "<past>"))
+    return is_verb_form and word.tags.isdisjoint(("<noun>", "<attribute>"))
+
+
+def _is_numbered(thing: Subject) -> bool:
+    return any(map(str.isdigit, thing.name))
 
 
 def _start_of_name(words: Sequence[Word], identifier: int) -> int:
@@ -214,6 +236,8 @@ def _is_phrase(words: Sequence[Word]) -> bool:
     for index, word in enumerate(words):
         numbered = index + 1 < len(words) and "<number>" in words[index + 1].tags and "<noun>" in word.tags
         nominal = "<compounding>" in word.tags and len(words) > 1  # "crash cart"
+        if index == 0 and nominal and not _CONCRETE.isdisjoint(words[-1].tags):
+            continue  # "fire extinguisher", "sat phone"
         is_barred = not _NOT_THINGS.isdisjoint(word.tags) and "<attribute>" not in word.tags
         is_verb_form = "<past>" in word.tags or (0 < index == len(words) - 1 and "<ing>" in word.tags)
         if not (word.content or numbered or nominal) or is_barred or (is_verb_form and "<noun>" not in word.tags):

@@ -103,7 +103,9 @@ class Values(Measures):
         words = self._words
         if "<status>" in slot.tags or "<outcome>" in slot.tags or "<state>" in slot.tags:
             after = words[start + 1]
-            fits = not slot.tags.isdisjoint(words[start].tags) and (not after.content or "<clock>" in after.tags)
+            fits = not slot.tags.isdisjoint(words[start].tags) and (
+                not after.content or "<clock>" in after.tags or "<takes_object>" in words[start].tags
+            )
             fits = fits and _DETERMINERS.isdisjoint(after.tags)
             kind = "status" if "<state>" in words[start].tags else dimension(words[start]) or "class"
             return self._value(start, start + 1, kind) if fits else None

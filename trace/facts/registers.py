@@ -19,7 +19,7 @@ from mnemule.trace.facts import overrulings
 from mnemule.trace.facts.fact_index import FactIndex
 from mnemule.trace.facts.overrulings import Replacement
 from mnemule.trace.facts.register_cache import RegisterCache
-from mnemule.trace.facts.sites import site_key
+from mnemule.trace.facts.sites import site_key, with_sites_inferred
 from mnemule.trace.facts.things import Things
 from mnemule.trace.facts.versions import stated_at, versions_of
 from mnemule.trace.log.identity import read_identity
@@ -315,10 +315,13 @@ class Facts:
 
 
 def _resolved(parts: Collection[_Stated], seen_by: SeenBy) -> dict[Owner, list[Register]]:
-    by_place = defaultdict[tuple[Owner, str, str], list[Version]](list)
+    by_owner = defaultdict[Owner, list[Version]](list)
     for part in parts:
-        for version in part.versions:
-            by_place[part.owner, site_key(version.site), _strand(version)].append(version)
+        by_owner[part.owner] += part.versions
+    by_place = defaultdict[tuple[Owner, str, str], list[Version]](list)
+    for owner, versions in by_owner.items():
+        for version in with_sites_inferred(versions):
+            by_place[owner, site_key(version.site), _strand(version)].append(version)
     replacements = {part.note: part.replacement for part in parts if part.replacement}
     registers = defaultdict(list)
     for (owner, _, _), versions in sorted(by_place.items(), key=lambda entry: entry[0][1:]):

@@ -1,10 +1,12 @@
 """Which facts are kept apart for each site. Every site has its own pump 3, but a person has one life."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 from mnemule.crdt.assertions import Assertion, fold
 from mnemule.crdt.edits import SITE, Origin
 from mnemule.crdt.notes import Note
+from mnemule.crdt.registers import Version
 
 # Fixed here, and not left to the language packs, so that every node divides the facts alike.
 _OF_PEOPLE = frozenset(
@@ -13,7 +15,7 @@ _OF_PEOPLE = frozenset(
         *("likes", "dislikes", "owns", "has_pet", "allergic_to", "speaks", "member_of", "studies", "plays", "manages"),
         *("has_sister", "has_brother", "has_sibling", "has_mother", "has_father", "has_son", "has_daughter"),
         *("has_child", "has_grandparent", "has_relative", "has_friend", "has_colleague", "has_neighbour"),
-        *("has_housemate", "has_doctor", "has_mentor", "has_landlord", "knows"),
+        *("has_housemate", "has_doctor", "has_mentor", "has_landlord", "has_ex_partner", "knows"),
     )
 )
 
@@ -42,6 +44,33 @@ def is_about_a_person(fact: Assertion, origin: Origin) -> bool:
     # "Cow 12 is 4 years old" is about that site's cow.
     is_numbered = any(map(str.isdigit, subject))
     return not is_numbered and (fact.relation in _OF_PEOPLE or fact.relation.startswith("favourite_"))
+
+
+def with_sites_inferred(versions: list[Version]) -> list[Version]:
+    """Returns one register's versions, where each that has no site takes the only one that it can mean.
+
+    That is the only site in the register or, of several, the only one for which its own node wrote. So the notes
+    from before a node was given its site still count there.
+    """
+    sites: dict[str, str] = {}
+    of_branches = defaultdict[int, set[str]](set)
+    for version in sorted((each for each in versions if each.site), key=lambda each: each.order):
+        sites.setdefault(site_key(version.site), version.site or "")
+        of_branches[version.place.branch].add(site_key(version.site))
+    if not sites:
+        return versions
+
+    def inferred(version: Version) -> Version:
+        fitting = sites.keys() if len(sites) == 1 else of_branches[version.place.branch]
+        if version.site is not None or len(fitting) != 1 or is_about_a_person(version.says, version.origin):
+            return version
+        return version._replace(site=sites[min(fitting)])
+
+    return list(map(inferred, versions))
+
+
+def may_be_one_site(one: str | None, other: str | None) -> bool:
+    return one is None or other is None or site_key(one) == site_key(other)
 
 
 def site_key(site: str | None) -> str:

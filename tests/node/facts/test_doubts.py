@@ -5,7 +5,7 @@ from helpers import add, converge
 
 
 def doubt_after(memory, fact, later, **options):
-    memory.assert_fact(*fact.split("|"), user_id="u")
+    memory.assert_fact(*fact.split("|"), user_id="u", site="ridge")
     note = add(memory, later, infer=False, **options)
     (found,) = (each for each in memory.facts(user_id="u") if each["source"] == "asserted")
     assert found.get("doubted_by") == (note if found["doubted"] else None)

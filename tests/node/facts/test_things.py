@@ -96,6 +96,17 @@ def test_each_site_has_its_own_things_and_a_person_has_one_life(node, stick):
     ]
 
 
+def test_a_note_without_a_site_counts_for_the_only_site_that_it_can_mean(node, stick):
+    a, b, c = node("a"), node("b", site="delta"), node("c")
+    add(a, "Pump 3 is in bay 1.")
+    add(a, "Pump 3 is in bay 2.", metadata={"site": "ridge"})
+    assert places(a) == [("ridge", "bay 2")]
+    add(b, "Pump 3 is in bay 7.")
+    converge(stick, a, b, c)
+    add(c, "Pump 3 is in bay 9.")
+    assert places(c) == [(None, "bay 9"), ("delta", "bay 7"), ("ridge", "bay 2")]
+
+
 def test_a_fact_follows_its_note_to_another_site(node):
     a = node("a")
     add(a, "Pump 3 is in bay 2.", metadata={"site": "ridge"})
