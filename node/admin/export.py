@@ -27,7 +27,7 @@ def export_lines(node: Node, choice: Choice, written: Tally) -> Iterator[bytes]:
     """Yields the lines of an export from one snapshot. Nodes that hold the same ops yield the same bytes."""
     with node.store.read() as views:
         log, total = views.log, views.count_notes()
-        yield _line({"type": "mnemule-export", "format": EXPORT_FORMAT, "digest": log.chains.digest()})
+        yield _line({"type": "mnemule-export", "format": EXPORT_FORMAT, "digest": views.digest()})
         # An erasure has no scope or text to choose it by, and may be somebody else's.
         pills = map(log.sound_op, views.of_kind(Kind.ERASE)) if choice == EVERYTHING else ()
         for pill in sorted(filter(None, pills), key=lambda pill: pill.id):

@@ -10,6 +10,7 @@ from mnemule.crdt.edits import SourceMark
 from mnemule.crdt.errors import RefusedError, StorageError, UsageError, ValidationError, quoted
 from mnemule.node.base import arguments
 from mnemule.node.base.home import PathLike, as_path
+from mnemule.node.core import circles
 from mnemule.node.core.node import Node
 from mnemule.node.detect import privacy
 from mnemule.node.importers import formats, plugin_files
@@ -68,6 +69,7 @@ def import_from(
     )
     if not isinstance(dry_run, bool):
         raise UsageError(f"dry_run can be True or False, not {quoted(dry_run)}")
+    node = circles.for_new_notes(node)
     root = as_path(path, "what to import")
     try:
         root.stat()
@@ -164,6 +166,8 @@ class _Import:
         job = self._job
         record = self._identified(draft, repeats)
         record = record._replace(agent_id=record.agent_id or job.agent_id)
+        if self._node.store.circle:
+            record = imports.for_this_circle(self._node, record)
         if self._node.policy.writes_to and not record.is_chat:
             record = imports.for_this_project(self._node, record)
         if job.rewrite:

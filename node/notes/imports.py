@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Assertion, Source
+from mnemule.crdt.circles import MAIN
 from mnemule.crdt.edits import (
     DEFAULT_ROLE,
     EXPIRY,
@@ -60,6 +61,20 @@ def for_this_project(node: Node, record: Record) -> Record:
         taken = views.sound_note(record.id)
         is_anothers = taken is not None and taken.origin.project not in (None, project)
         return own if is_anothers or sourced.is_known(views, own.id) else record
+
+
+def for_this_circle(node: Node, record: Record) -> Record:
+    """Returns the record under an id of the node's circle's own, so that erasing a note elsewhere spares its copy.
+
+    It keeps its id where the circle knows that already, and in `main`, where the open days' imports are.
+    """
+    circle = node.store.circle or MAIN
+    with node.store.read() as views:
+        is_known_here = bool(views.creations(record.id))
+        is_known_elsewhere = bool(views.in_circle(None).creations(record.id))
+    if is_known_here or (circle == MAIN and not is_known_elsewhere):
+        return record
+    return record._replace(id=derived_id(record.id.hex(), circle.hex()), loan=None)
 
 
 def import_records(node: Node, records: Sequence[Record], dry_run: bool = False) -> list[Outcome]:
