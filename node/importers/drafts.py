@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 from uuid import UUID
@@ -31,7 +31,8 @@ class Draft(NamedTuple):
     known_by: Literal["content", "id", "slot", "page"] = "content"
     slot: str = ""
     changed_ms: int = 0  # When the source says that it last changed, or NEVER_CHANGED_MS. 0 if it doesn't say.
-    former_key: tuple[Any, ...] | None = None  # A key under which a store may hold it already, or have erased it.
+    # Gives another key under which a store may hold it already, or have erased it. That is slow, and seldom needed.
+    former_key: Callable[[], tuple[Any, ...] | None] | None = None
 
 
 class Skip(NamedTuple):

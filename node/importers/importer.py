@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mnemule.crdt.edits import SourceMark
 from mnemule.crdt.errors import RefusedError, StorageError, UsageError, ValidationError, quoted
+from mnemule.crdt.ops import Kind
 from mnemule.node.base import arguments
 from mnemule.node.base.home import PathLike, as_path
 from mnemule.node.core import circles
@@ -104,6 +105,8 @@ class _Import:
         self._dry_run = dry_run
         self._preview = Preview(node)
         self._rehearsed: set[bytes] = set()  # The ids that a dry run would have stored by now.
+        with node.store.read() as views:
+            self._had_imports = views.count(Kind.IMPORT) > 0
 
     def run(self, root: Path) -> ImportReport:
         total = sum(source.size for source in self._sources)
@@ -210,8 +213,9 @@ class _Import:
                 return record
             draft = draft._replace(key=(*draft.key, record.text))
         note_id = _counted_id(user_id, draft.key, repeats if draft.may_repeat else None)
-        if draft.former_key:
-            former_id = _counted_id(user_id, draft.former_key, repeats if draft.may_repeat else None)
+        former_key = draft.former_key() if draft.former_key and self._had_imports else None
+        if former_key and former_key != draft.key:
+            former_id = _counted_id(user_id, former_key, repeats if draft.may_repeat else None)
             with self._node.store.read() as views:
                 note_id = former_id if sourced.is_known(views, former_id) else note_id
         # The notes that it borrowed from or was replaced by get new ids as well, so its ties to them can't hold.

@@ -18,7 +18,7 @@ _OWN_FIELDS = (*SCOPE_FIELDS, "role", "actor_id", "created_at", "expiration_date
 # Worked out from a note or by a search, and so not carried over.
 DERIVED_FIELDS = ("hash", "updated_at", "text_lemmatized", "score", "score_details", "provenance", "superseded")
 _ITEM_FIELDS = (*_OWN_FIELDS, *DERIVED_FIELDS, "id", "memory", "metadata", "facts")
-_MARKS = ("project", "topics", "quarantined", "sandboxed", "episode", "trials", "replaced_by", "version")
+_MARKS = ("project", "topics", "quarantined", "sandboxed", "episode", "trials", "replaced_by", "version", "circle")
 
 
 def _stored(source_id: str, text: str, fields: Fields, metadata: Fields, order: str | None = None) -> Draft:

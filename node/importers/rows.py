@@ -38,13 +38,12 @@ def row(fields: Fields, layout: Layout) -> Iterator[Draft]:
         return
     # The key is made of the row's cells, so it stays the same when a longer table leads to another choice of text.
     main_text = text if layout.template else _as_text(value_at(fields, main or ""))
-    former_key = None if layout.template or layout.date_is_given else _former_key(main_text, others, layout)
     key = _key(main_text, record)
     metadata = _with_tags({name: value for name, value in (record.metadata or {}).items() if name not in spent})
     speaker = record.actor_id or _as_text(_cleaned("", fields.get(layout.speaker or ""), layout)) or None
     draft = Draft(record._replace(text=text, metadata=metadata, actor_id=speaker), key, may_repeat=True)
-    if former_key != key:
-        draft = draft._replace(former_key=former_key)
+    if main_text and not (layout.template or layout.date_is_given):
+        draft = draft._replace(former_key=lambda: _former_key(main_text, others, layout))
     yield with_slot(draft, metadata["source_id"]) if "source_id" in metadata else draft
 
 
@@ -152,8 +151,6 @@ def _key(text: str, record: Record) -> tuple[Any, ...]:
 
 def _former_key(text: str, fields: Fields, layout: Layout) -> tuple[Any, ...] | None:
     """Returns the key of the row with its cells read by their names alone, under which a store may hold it."""
-    if not text:
-        return None
     try:
         record = _record(
             {name: _typed(name, value, layout) for name, value in fields.items()}, Layout(order=layout.order)

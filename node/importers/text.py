@@ -49,5 +49,7 @@ def document_of(source: Source, given: str | None) -> Document | None:
 
 def tidy(text: str) -> str:
     """Returns the text without what differs between two savings of it: line ends, stray spaces, composed accents."""
+    if text.isascii() and text.isprintable():  # As most cells of a table are.
+        return text.strip()
     lines = text.replace("\0", "").replace("\xa0", " ").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return unicodedata.normalize("NFC", "\n".join(line.rstrip() for line in lines)).strip()

@@ -74,7 +74,7 @@ def for_this_circle(node: Node, record: Record) -> Record:
         is_known_elsewhere = bool(views.in_circle(None).creations(record.id))
     if is_known_here or (circle == MAIN and not is_known_elsewhere):
         return record
-    return record._replace(id=derived_id(record.id.hex(), circle.hex()), loan=None)
+    return record._replace(id=derived_id(record.id.hex(), circle.hex()), loan=None, replaced_by=None)
 
 
 def import_records(node: Node, records: Sequence[Record], dry_run: bool = False) -> list[Outcome]:
