@@ -10,6 +10,7 @@ from mnemule.spool.files import Files
 from mnemule.spool.folder import Folder, Item
 from mnemule.spool.inbox import take_parcels
 from mnemule.spool.layout import survey
+from mnemule.spool.purges import may_hold_erased_text
 from mnemule.spool.stock import Stock
 from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.envelope import ForeignError, Opener
@@ -63,10 +64,11 @@ class OpenDays:
 
     def _can_go(self, folder: Folder, item: Item, stock: Stock) -> bool:
         """Whether a file is needless here, or may hold erased text anywhere."""
-        is_here = folder is self._layout.own
-        if not isinstance(item.label, Manifest):
-            return is_here and isinstance(item.label, Receipt)
-        holding = stock.holding(item, item.label)
-        if holding.ops & self._endpoint.replica.wanted() and not item.fault:
+        if may_hold_erased_text(stock, item):
+            return True
+        if folder is not self._layout.own:
             return False
-        return (is_here and holding.known) or stock.has_erased_text(holding)
+        if not isinstance(item.label, Manifest):
+            return isinstance(item.label, Receipt)
+        holding = stock.holding(item, item.label)
+        return holding.known and not holding.ops & self._endpoint.replica.wanted()

@@ -76,15 +76,7 @@ class Purge:
                 self._endpoint.replica.revise({PURGED_FILES: lambda _: remembered})
 
     def _is_tainted(self, folder: Folder, item: Item) -> bool:
-        """Whether it holds erased text, as far as its manifest tells. A file that is damaged there may well do so."""
-        stock = self._stocks[folder]
-        if not stock.bare and not stock.chains.dropped:
-            return False
-        if not isinstance(item.label, Manifest):
-            return item.label is None and item.damaged
-        if item.fault:
-            return any(_overlaps(entry, stock.chains, stock.bare) for entry in item.label.ranges)
-        return stock.has_erased_text(stock.holding(item, item.label))
+        return may_hold_erased_text(self._stocks[folder], item)
 
     def _is_futile(self, folder: Folder, item: Item) -> bool:
         """Whether removing the file again is of no use. A mere suspect leaves another node's folder only once."""
@@ -137,6 +129,17 @@ class Purge:
             if held.ops & rest and other not in self._tainted and folder.secure(other):
                 rest -= held.ops
         return holding.known and not rest
+
+
+def may_hold_erased_text(stock: Stock, item: Item) -> bool:
+    """Whether a file holds erased text, as far as its manifest tells. One that is damaged there may well do so."""
+    if not stock.bare and not stock.chains.dropped:
+        return False
+    if not isinstance(item.label, Manifest):
+        return item.label is None and item.damaged
+    if item.fault:
+        return any(_overlaps(entry, stock.chains, stock.bare) for entry in item.label.ranges)
+    return stock.has_erased_text(stock.holding(item, item.label))
 
 
 def _fingerprint(item: Item) -> bytes:

@@ -62,6 +62,8 @@ class Visit:
 
     def deliver(self) -> None:
         """Writes what the spool lacks. A circle that finds no room doesn't keep the others from being purged."""
+        if self._member.member_seal.device.public not in self._holdings.roster().members:
+            raise DamagedError("this device has lost the roster; sync it with a stick or a member that has it")
         peer = self._peer
         if self._peer_name and peer is None:
             raise UsageError(f"no member of this fleet is called {self._peer_name!r}, so nothing was written for it")

@@ -135,7 +135,7 @@ class CircleEndpoint(Endpoint):
 
     def seal(self, manifest: bytes, payload: bytes = b"", like: Opener | None = None) -> bytes:
         """Seals for the members as they are at this moment, since another process may have just revoked one."""
-        roster = self._holdings.roster()
+        self._roster = roster = self._holdings.roster()
         if payload and self.circle != ROSTER and not self._holdings.is_roster_whole():
             raise DamagedError("this device's copy of the roster is damaged; run `mnemule verify --repair`")
         recipients = self._audience(roster)

@@ -8,7 +8,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from blake3 import blake3
+
 from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, UsageError, quoted
+from mnemule.crdt.ops import FLEET_BYTES
 from mnemule.crdt.runs import NAME_MAX_BYTES, PUBLIC_KEY_BYTES, SEED_BYTES
 from mnemule.spool.files import Files, LocalFiles, publish
 from mnemule.trace.db.environment import plain_errors
@@ -165,6 +168,8 @@ class Home:
         try:
             current, *retired = map(FleetKey.parse, path.read_text("utf-8").split())
         except (FileNotFoundError, ValueError) as error:
+            if membership := self.membership():  # It could only have opened files of the open days.
+                return [FleetKey(bytes(FLEET_BYTES), blake3(membership.secret).digest())]
             raise DamagedError(
                 f"the key file {path} is missing or damaged; "
                 "copy a file from `mnemule key export`, or another node's keys file, over it"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from mnemule.crdt.chains import Chains
 from mnemule.crdt.opset import OpSet, Stretch
-from mnemule.crdt.roster import Roster
+from mnemule.crdt.roster import Member, Roster
 from mnemule.crdt.runs import Run
 from mnemule.trace.log.op_log import OWED, WANTED
 from mnemule.trace.store import Store
@@ -81,6 +81,9 @@ class CircleReplica:
 
     def identity(self) -> _Named:
         return self._identity
+
+    def members(self) -> list[Member]:
+        return self._holdings.roster().audience(self._circle)
 
     def wall_ms(self) -> int:
         return self._store.wall_ms()

@@ -80,7 +80,7 @@ def live(views: Views, memory_id: object, sight: Sight) -> Note:
 
 def is_taken(views: Views, fleet: bytes, note_id: bytes) -> bool:
     """Whether a note has had this id. That of a deleted or erased note is never used again."""
-    return bool(views.creations(note_id) or views.pills_aimed_at(note_target(fleet, note_id)))
+    return views.has_had(note_id) or bool(views.pills_aimed_at(note_target(fleet, note_id)))
 
 
 def complete_id(views: Views, prefix: str) -> str:

@@ -9,7 +9,7 @@ from mnemule.crdt.errors import DiskFullError, PeerError, UsageError
 from mnemule.crdt.ops import Kind
 from mnemule.node.base.home import as_path, checked_name
 from mnemule.node.core import model_delivery
-from mnemule.node.core.holdings import Holdings, value_name
+from mnemule.node.core.holdings import CircleReplica, Holdings, value_name
 from mnemule.node.core.node import Node
 from mnemule.node.fleet import exposure, keys, links, sites, troubles
 from mnemule.spool.company import SHARED_SPOOLS, LeftAloneError
@@ -39,6 +39,14 @@ def replicas(node: Node) -> list[Replica]:
     with node.store.read() as views:
         circles = views.circles() if views.log.seating else None
     return [node.store] if circles is None else list(map(Holdings(node.store).replica, circles))
+
+
+def others_in(replica: Replica, heard_of: set[str]) -> set[str]:
+    """Returns the names that a replica syncs with. In a circle those are its present members, heard of or not."""
+    if not isinstance(replica, CircleReplica):
+        return heard_of
+    own_name = replica.identity().name
+    return {member.name for member in replica.members() if member.name != own_name or own_name in heard_of}
 
 
 def is_address(target: object) -> bool:

@@ -49,9 +49,8 @@ def listing(node: Node) -> list[HeldChange]:
         return list(_changes(views, roster, names, _held(views, roster, views.circles())))
 
 
-def count(views: Views) -> int:
-    """Returns how many ops are held, without reading any. It is 0 in an open fleet."""
-    return len(_held(views, roster_in(views)[0], views.circles())) if views.log.seating else 0
+def count(views: Views, roster: Roster) -> int:
+    return sum(1 for _ in _changes(views, roster, DeviceNames(views, roster), _held(views, roster, views.circles())))
 
 
 def accept(node: Node, device: object, expected: object) -> int:

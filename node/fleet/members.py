@@ -136,10 +136,13 @@ def make_admin(node: Node, device: object, root_key: object) -> None:
     membership = node.store.membership()
 
     def write(writer: Writer, roster: Roster) -> None:
-        root, member = _root_key(roster, root_key, "making an admin"), member_named(roster, device)
+        root = _root_key(roster, root_key, "making an admin")
         assert membership
         own = DeviceKey(membership.secret)
-        is_own = member.card.key == own.public
+        # It may have been admitted by an admin who had been deposed.
+        itself = roster.members.get(own.public)
+        member = itself if itself and itself.name == device else member_named(roster, device)
+        is_own = member is itself
         # A stolen admin may have revoked this very device. The root overrules any admin, but never itself.
         if member.is_revoked and (not is_own or roster.is_deposed(member)):
             raise UsageError(f"{member.name!r} has been revoked for good; admit a new store under another name")

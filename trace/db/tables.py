@@ -125,6 +125,8 @@ class Tables:
     def delete(self, table: Table, key: bytes, member: bytes = b"") -> None:
         if table in SETS:
             self._settle()
+        elif (table, key) == (Table.META, RECENT):
+            self._recent = {}
         self._transaction.delete(key, member, self._handles[table])
 
     def clear(self, table: Table) -> None:

@@ -212,6 +212,10 @@ class Views:
         circle = circle or self.log.circle or self._home_of([op for _, op in made])
         return [(position, op) for position, op in made if self._circle(op) == circle]
 
+    def has_had(self, note_id: bytes) -> bool:
+        """Whether a note has or had this id. An op that is not in force takes no id, unless an erasure reaches it."""
+        return any(not op.void or self.has_pill(op) for _, op in self.creations(note_id))
+
     def circles_with(self, note_id: bytes) -> set[bytes]:
         """Returns the circles being read in which a note has this id. Imports can put one id in several."""
         made = (op for _, op in self._creations_anywhere(note_id))
@@ -243,7 +247,9 @@ class Views:
     def is_fleeting(self, note: Note) -> bool:
         """Whether it goes when its month is dropped."""
         return months.month_of(note.add.chain.stream) is not None and all(
-            months.month_of(op.chain.stream) is not None for _, op in self.creations(note.id, note.circle)
+            months.month_of(op.chain.stream) is not None
+            for _, op in self.creations(note.id, note.circle)
+            if not op.void
         )
 
     def keyed_note(self, position: int, op: Op) -> tuple[int, Note | None] | None:

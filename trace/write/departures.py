@@ -48,7 +48,9 @@ def depart(writer: Writer) -> None:
         return
     unsent = [log.chains.branches[each.branch] for ops in to_hand_over(views, roster).values() for each in ops]
     kept_chains = {branch.chain for branch in unsent}
-    _remove(views, [branch for _, branch in _absent_branches(log) if branch.chain not in kept_chains])
+    if going := [branch for _, branch in _absent_branches(log) if branch.chain not in kept_chains]:
+        _remove(views, going)
+        writer.renew_identity()  # Should the grant turn out never to have ended, its chains must not start again.
     _remove_waiting(views)
     heads = {branch.head for branch in unsent}
     listed = {head for leaving in roster.leavings if leaving.device == seating.key for head in leaving.heads}
@@ -64,8 +66,6 @@ def _absent_branches(log: Log) -> list[tuple[bytes, Branch]]:
 
 
 def _remove(views: Views, branches: list[Branch]) -> None:
-    if not branches:
-        return
     log, last = views.log, views.log.end - 1
     for position, pill in log.ops_in(OpSet(whole(each) for each in branches if each.chain.stream == PILL_STREAM)):
         for entry in header_entries(pill, position):

@@ -1,6 +1,7 @@
 """What a member of a managed fleet writes unasked: that it has erased, and as an admin that it has a leaver's notes."""
 
 from mnemule.crdt import statements
+from mnemule.crdt.chains import Head
 from mnemule.crdt.confirmations import Confirmation, digest_of
 from mnemule.crdt.signatures import SigningKey
 from mnemule.trace.log.membership import read_membership
@@ -31,7 +32,14 @@ def _leavings_here(views: Views) -> list[bytes]:
         return []
     roster, _ = roster_in(views)
     unanswered = (leaving for leaving in roster.leavings if leaving.id not in roster.received)
-    return [leaving.id for leaving in unanswered if not views.log.chains.unknown(leaving.heads)]
+    return [leaving.id for leaving in unanswered if all(_is_kept(views, head) for head in leaving.heads)]
+
+
+def _is_kept(views: Views, head: Head) -> bool:
+    """Whether an op has been dropped, or is here in a circle that stays. One made by a deposed admin may not."""
+    log = views.log
+    branch = log.chains.find(head)
+    return log.circle_at(branch.number) in views.circles() if branch else head.stream in log.chains.dropped
 
 
 def _confirm(writer: Writer) -> None:

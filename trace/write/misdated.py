@@ -93,4 +93,4 @@ def _keep_from(writer: Writer, branch: Branch, drop: Op, going: set[int]) -> Non
 
 
 def _goes_with(writer: Writer, note: Note, going: set[int]) -> bool:
-    return all(op.chain.stream in going for _, op in writer.views.creations(note.id))
+    return all(op.chain.stream in going for _, op in writer.views.creations(note.id, note.circle) if not op.void)

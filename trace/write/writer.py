@@ -223,6 +223,11 @@ class Writer:
     def confirm(self, fleet: bytes, erasure_id: bytes, fields: dict[str, object]) -> None:
         self._write(NOTE_STREAM, Claims(0, Kind.CONFIRM, fleet, notes=(erasure_id,)), Edit(fields))
 
+    def renew_identity(self) -> None:
+        """Takes a new node id, and so starts new chains."""
+        self.finish()
+        self._pens.renew(self._random)
+
     def finish(self) -> None:
         if not self._run:
             return
