@@ -1,5 +1,6 @@
 """What this node knows of each of the others: how far it has got, when it last synced, and how its clock stands."""
 
+from collections import defaultdict
 from typing import Literal
 
 from mnemule.crdt import hlc
@@ -8,10 +9,12 @@ from mnemule.crdt.opset import OpSet
 from mnemule.node.base.times import iso
 from mnemule.node.core.items import node_name
 from mnemule.node.core.node import Node
+from mnemule.node.fleet import exchanges
 from mnemule.node.results import PeerStatus
 from mnemule.trace.views.note_views import Views
 from mnemule.transport.aliases import aliases
 from mnemule.transport.peers import Heard, Peers
+from mnemule.transport.replica import Replica
 
 ClockState = Literal["ok", "ahead", "behind", "unset"]
 
@@ -19,17 +22,35 @@ SILENT_AFTER_DAYS = 14
 
 
 def peer_statuses(node: Node) -> list[PeerStatus]:
-    """Returns a row for each node that this one has heard of, by name."""
-    store, peers = node.store, Peers(node.store)
-    own_node = store.identity().node
-    chains = store.chains()
+    """Returns a row for each node that this one has heard of, by name. A member's covers the circles that both hold."""
+    by_name = defaultdict[str, list[PeerStatus]](list)
+    for replica in exchanges.replicas(node):
+        for row in _statuses_in(node, replica):
+            by_name[row["name"]].append(row)
+    return [_summed(by_name[name]) for name in sorted(by_name)]
+
+
+def _summed(rows: list[PeerStatus]) -> PeerStatus:
+    """Returns the row of the circle in which a peer was heard last, with the counts of all its circles."""
+    heard = [row for row in rows if row["cards"]]
+    summed = max(heard or rows, key=lambda row: row["last_heard"] or "").copy()
+    if heard:
+        for count in ("behind", "lacks_mine", "ahead"):
+            summed[count] = sum(row[count] or 0 for row in heard)
+    return summed
+
+
+def _statuses_in(node: Node, replica: Replica) -> list[PeerStatus]:
+    store, peers = node.store, Peers(replica)
+    own_node = replica.identity().node
+    chains = replica.chains()
     wall_ms = store.wall_ms()
     now_ms = wall_ms if hlc.is_plausible(wall_ms) else store.known_ms()
     with store.read() as views:
         names = {number: node_name(views.log, branch.chain.node) for number, branch in chains.branches.items()}
         last_wrote = _last_wrote_ms(views, names)
         selves = views.local.own_names()
-    selves |= {alias.node: alias.name for alias in aliases(store)}
+    selves |= {alias.node: alias.name for alias in aliases(replica)}
     held = chains.everything() - store.wanted()
     # A backup has an id of its own. What its original wrote is ours too, unless another card answers to that name.
     own_names = {name for name in selves.values() if not peers.heard(name)}
@@ -40,7 +61,7 @@ def peer_statuses(node: Node) -> list[PeerStatus]:
     )
     renamed = peers.renames()
     rows = []
-    for name in sorted({*peers.names(), *names.values()} - own_names):
+    for name in sorted(exchanges.others_in(replica, {*peers.names(), *names.values()} - own_names)):
         cards = peers.heard(name)
         if name in renamed and not cards:
             continue

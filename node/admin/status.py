@@ -13,12 +13,12 @@ from mnemule.node.base.times import iso
 from mnemule.node.core.node import Node
 from mnemule.node.facts.conflicts import conflicts
 from mnemule.node.facts.knowledge import Knowledge
-from mnemule.node.fleet import keys, troubles
+from mnemule.node.fleet import attention, keys, troubles
 from mnemule.node.results import Status, WaitingOps
 from mnemule.trace.log.op_log import BARE, WANTED
 from mnemule.trace.log.waiting_runs import Gap
 from mnemule.trace.views.note_views import Views
-from mnemule.transport.retirement import RetiredKeyError
+from mnemule.transport.retirement import RetiredKeyError, notice_about
 
 
 def status(node: Node) -> Status:
@@ -38,7 +38,7 @@ def status(node: Node) -> Status:
             fleet=key.fleet.hex(),
             key_id=key.id.hex(),
             path=str(node.home.folder),
-            digest=views.log.chains.digest(),
+            digest=views.digest(),
             notes=views.count_notes() - deleted,
             deleted=deleted,
             quarantined=holds.count("quarantine"),
@@ -58,8 +58,9 @@ def status(node: Node) -> Status:
             warnings=[],
         )
     if keys.is_outdated(node, key):
-        report["warnings"].append(str(RetiredKeyError(key)))
+        report["warnings"].append(str(RetiredKeyError(key, notice_about(store, key))))
     report["warnings"] += _own_clock(store.wall_ms(), store.known_ms()) + _warnings(report) + troubles.warnings(node)
+    report["warnings"] += attention.warnings(node)
     return report
 
 
