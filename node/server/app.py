@@ -17,6 +17,7 @@ from mnemule.node.server import (
     answer_routes,
     errors,
     fact_routes,
+    fleet_routes,
     held_routes,
     mem0_routes,
     node_routes,
@@ -54,7 +55,16 @@ def create_app(
     )
     for kind in errors.HANDLED:
         app.add_exception_handler(kind, errors.reply_to)
-    for module in (mem0_routes, note_routes, fact_routes, answer_routes, held_routes, node_routes, sync_routes):
+    for module in (
+        mem0_routes,
+        note_routes,
+        fact_routes,
+        answer_routes,
+        held_routes,
+        node_routes,
+        sync_routes,
+        fleet_routes,
+    ):
         app.include_router(module.router)
     if HAS_MCP:
         from mnemule.node.server.mcp_route import add_mcp

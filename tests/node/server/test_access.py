@@ -1,5 +1,6 @@
 """Roles, and keys that are tied to one user: route by route."""
 
+import itertools
 import json
 import re
 
@@ -58,6 +59,25 @@ ROUTES = {
     "GET /trail": ("admin", False),
     "POST /configure": ("admin", True),
     "POST /reset": ("admin", True),
+    "GET /fleet": ("read", True),
+    "POST /fleet/manage": ("admin", True),
+    "POST /fleet/request": ("admin", True),
+    "POST /fleet/accept": ("admin", True),
+    "GET /circles": ("read", False),
+    "POST /circles": ("admin", True),
+    "GET /members": ("read", True),
+    "POST /members/inspect": ("admin", True),
+    "POST /members/admit": ("admin", True),
+    "POST /members/grant": ("admin", True),
+    "POST /members/make-admin": ("admin", True),
+    "POST /members/revoke": ("admin", True),
+    "GET /held-changes": ("admin", True),
+    "POST /held-changes/accept": ("admin", True),
+    "GET /erasures": ("admin", True),
+    "POST /erasures/{erasure_id}/approve": ("admin", True),
+    "POST /erasures/{erasure_id}/decline": ("admin", True),
+    "GET /erasures/{erasure_id}/certificate": ("admin", True),
+    "POST /erasures/verify": ("read", True),
 }
 BOBS_SCOPES = (
     {"user_id": "bob"},
@@ -110,7 +130,9 @@ def attempts(route, site):
     if "{entity_id}" in pattern:
         return [(method, f"/entities/{kind}", {}) for kind in ("user/bob", "agent/bot", "run/r1")]
     if "{" in pattern:
-        paths = (pattern.format(memory_id=name, item_id=name, fact_id=name) for name in site.others_ids)
+        paths = (
+            pattern.format(memory_id=name, item_id=name, fact_id=name, erasure_id=name) for name in site.others_ids
+        )
         return [(method, path, {"json": common}) for path in paths]
     variants = [*BOBS_SCOPES, *({"memory_id": name} for name in site.others_ids), *site.memory.conflicts()]
     return [(method, pattern, {"json" if method == "POST" else "params": common | variant}) for variant in variants]
@@ -122,7 +144,7 @@ def test_the_table_has_every_route(site):
 
 
 def test_the_manual_has_every_route_with_its_role():
-    manual = (ROOT / "docs" / "server.md").read_text()
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("server.md", "circles.md"))
     roles = {route: f"{role or 'none'}{', untied' * untied}" for route, (role, untied) in ROUTES.items()}
     assert dict(re.findall(r"^\| `([A-Z]+ /\S+)` \| (.+?) \|", manual, re.MULTILINE)) == roles
 
@@ -147,7 +169,9 @@ def test_another_users_id_looks_unknown(site, route):
     alice, (method, pattern) = site.client("admin", "alice"), route.split()
 
     def answer(name):
-        reply = alice.request(method, pattern.format(memory_id=name, item_id=name, fact_id=name), json={"text": "x"})
+        reply = alice.request(
+            method, pattern.format(memory_id=name, item_id=name, fact_id=name, erasure_id=name), json={"text": "x"}
+        )
         return reply.status_code, reply.text.replace(name, "ID")
 
     assert set(map(answer, site.others_ids)) == {answer(UNKNOWN_ID)}
@@ -165,11 +189,14 @@ def test_a_tied_key_works_on_its_own_notes_without_naming_the_user(site):
 
 
 def test_each_route_takes_its_role_and_no_lower_one(node, tmp_path):
-    site = Site(node("a"), tmp_path / "a")
+    # The clock runs, or the requests with no key would use up their rate.
+    site = Site(node("a"), tmp_path / "a", clock=itertools.count().__next__)
     clients = {role: site.client(role) for role in (None, *ROLES)}
     for route, (least, _) in ROUTES.items():
         method, pattern = route.split()
-        path = pattern.format(memory_id="0", item_id="0", fact_id="0", entity_type="user", entity_id="u")
+        path = pattern.format(
+            memory_id="0", item_id="0", fact_id="0", erasure_id="0", entity_type="user", entity_id="u"
+        )
         for rank, (role, client) in enumerate(clients.items()):
             status = client.request(method, path, params={"user_id": "u"}, json={}).status_code
             refusal = None if rank >= list(clients).index(least) else 403 if role else 401
