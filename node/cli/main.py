@@ -21,13 +21,16 @@ from mnemule.node.cli import (
     facts,
     fleet,
     guards,
+    held_changes,
     history,
+    membership,
     model,
     notes,
 )
 from mnemule.node.core.policy import PII_CHOICES
 
 _AREAS = (fleet, notes, answers, erasure, facts, history, experience, guards, admin, export, model)
+_MANAGED_COMMANDS = (*membership.COMMANDS, *held_changes.COMMANDS, *erasure.MANAGED_COMMANDS)
 # Loaded only when asked for, so that the everyday commands start quickly.
 _HEAVY_COMMANDS = {
     "run": "mnemule.node.cli.daemon:run",
@@ -61,8 +64,10 @@ class Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Wraps each command's first sentence, which Click would cut."""
         commands = filter(None, (self.get_command(ctx, name) for name in self.list_commands(ctx)))
-        with formatter.section("Commands"):
-            formatter.write_dl([(command.name or "", command.get_short_help_str(200)) for command in commands])
+        general = [command for command in commands if command not in _MANAGED_COMMANDS]
+        for title, listed in (("Commands", general), ("Commands of a managed fleet", _MANAGED_COMMANDS)):
+            with formatter.section(title):
+                formatter.write_dl([(command.name or "", command.get_short_help_str(200)) for command in listed])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -81,7 +86,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[each for group in _AREAS for each in group.COMMANDS],
+    commands=[*(each for group in _AREAS for each in group.COMMANDS), *_MANAGED_COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option("--store", metavar="DIR", help="The store's folder. Default: $MNEMULE_HOME, else the user's data folder.")
@@ -92,6 +97,13 @@ class Commands(click.Group):
     envvar="MNEMULE_PROJECT",
     show_envvar=True,
     help="Work in this project alone. `auto` detects it from the working folder.",
+)
+@click.option(
+    "--circle",
+    metavar="NAME",
+    envvar="MNEMULE_CIRCLE",
+    show_envvar=True,
+    help="In a managed fleet, work in this circle alone.",
 )
 @click.option(
     "--sandbox",

@@ -52,7 +52,8 @@ def policy_options() -> dict[str, Any]:
     """Returns the arguments for `Memory` that were given before the command."""
     given = click.get_current_context().find_root().params
     # A flag that was left out is False, which would set aside a sandbox that the store remembers.
-    return {name: given[name] for name in ("sandbox", "pii", "project") if given.get(name) not in (None, False)}
+    names = ("sandbox", "pii", "project", "circle")
+    return {name: given[name] for name in names if given.get(name) not in (None, False)}
 
 
 def store_exists() -> bool:
