@@ -7,13 +7,15 @@ from mnemule.crdt.notes import Note
 from mnemule.node.core.index_source import indexed, searched_text
 from mnemule.palace.query.inquiry import Inquiry
 from mnemule.palace.query.keywords import QUERY_MAX_TERMS
+from mnemule.palace.rank.bm25 import rarity
 from mnemule.palace.rank.finder import Finder
 from mnemule.palace.text.analysis import terms
 
 COVERAGE_BAR = 0.5
-COSINE_BAR = 0.42
-FAINT_COSINE = 0.25
-COVERAGE_WEIGHT = 0.3  # What all of the question's words add to a cosine.
+RARE_WORDS_BAR = 1.5  # A long prompt has many words that no note has, so its coverage says little.
+COSINE_BAR = 0.33
+COVERAGE_WEIGHT = 0.15  # What all of the question's words add to a cosine.
+FAINT_COSINE = 0.3
 
 
 class Bearing(NamedTuple):
@@ -22,17 +24,15 @@ class Bearing(NamedTuple):
     cosine: float | None  # None without a model, or while the note awaits its vector.
     coverage: float  # The share of the question's terms that it has, with rare ones counting for more.
     missing: frozenset[str]  # The question's terms that it lacks.
+    rare_words: float  # What the terms that it has are worth, where one that no other note has is worth 1.
 
     @property
     def is_strong(self) -> bool:
-        if self.coverage >= COVERAGE_BAR:
-            return True
-        return self.cosine is not None and self.cosine + COVERAGE_WEIGHT * self.coverage >= COSINE_BAR
-
-    @property
-    def is_faint(self) -> bool:
-        """Whether the model finds the note far from the question, and its words don't make up for that."""
-        return self.cosine is not None and self.cosine < FAINT_COSINE and self.coverage < COVERAGE_BAR
+        has_most, has_rare = self.coverage >= COVERAGE_BAR, self.rare_words >= RARE_WORDS_BAR
+        if self.cosine is None:
+            return has_most or has_rare
+        # "Yes" and "try again" are covered whole by any note with that word, which the model sees through.
+        return self.cosine + COVERAGE_WEIGHT * self.coverage >= COSINE_BAR or (has_most and has_rare)
 
 
 class Bearings:
@@ -43,11 +43,16 @@ class Bearings:
         self._inquiry = inquiry
 
     def of(self, key: int, note: Note) -> Bearing:
-        held = set(terms(searched_text(note)))
-        missing = frozenset(self._rarities.keys() - held)
-        total = sum(self._rarities.values())
-        coverage = sum(rarity for term, rarity in self._rarities.items() if term in held) / total if total else 0.0
-        return Bearing(self._finder.cosine(self._inquiry, indexed(key, note)), coverage, missing)
+        missing = frozenset(self._rarities).difference(terms(searched_text(note)))
+        held = sum(worth for term, worth in self._rarities.items() if term not in missing)
+        coverage = held / sum(self._rarities.values()) if held else 0.0
+        rare_words = held / rarity(1, max(self._finder.corpus.notes, 1))
+        return Bearing(self._finder.cosine(self._inquiry, indexed(key, note)), coverage, missing, rare_words)
+
+    def is_faint(self, key: int, note: Note) -> bool:
+        """Whether the model finds the note far from the question, and its words don't make up for that."""
+        cosine = self._finder.cosine(self._inquiry, indexed(key, note))
+        return cosine is not None and cosine < FAINT_COSINE and self.of(key, note).coverage < COVERAGE_BAR
 
     @cached_property
     def _rarities(self) -> dict[str, float]:

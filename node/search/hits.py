@@ -97,6 +97,7 @@ class Search:
         self._bearings = Bearings(self._finder, parsed.inquiry)
         self._is_wanted = _Wanted(self.knowledge, query)
         self._succession = Succession(self.knowledge, self._finder, self._is_wanted)
+        self._in_place_of: dict[bytes, Note] = {}
         self._hits = self._finder.hits(parsed.inquiry)
 
     def items(
@@ -121,8 +122,13 @@ class Search:
         return self._bearings.of(key_of(self._views, note), note)
 
     def bears_on(self, item: Item) -> bool:
-        """Whether a note has enough in common with the query to be shown unasked, or to answer it."""
-        return self.bearing(item).is_strong
+        """Whether a note has enough in common with the query to be shown unasked, or to answer it.
+
+        One that `items` has put before an older note bears on whatever that does.
+        """
+        note = self._note_of(item)
+        notes = filter(None, (note, self._in_place_of.get(note.id)))
+        return any(self._bearings.of(key_of(self._views, each), each).is_strong for each in notes)
 
     def changed_by(self, item: Item) -> Item | None:
         """Returns the later note that replaces this one or probably changes it, or None."""
@@ -163,14 +169,20 @@ class Search:
             successors = self._successors(note)
             if may_guess and selection.admits(items.item(self._views.log, note)):
                 may_guess = False
-                latest = successors[0][1] if successors else note
-                guesses = self._succession.guesses(key_of(self._views, latest), latest, self._inquiry)
+                guesses = self._guesses(hit.key, note, successors[0][1] if successors else note)
                 successors = [*(("change", guess) for guess in guesses), *successors]
             for signal, successor in successors:
                 if successor.id not in given:
                     given.add(successor.id)
+                    self._in_place_of[successor.id] = note
                     yield _Found(Hit(hit.key, hit.score, {signal: hit.score}), successor)
             yield _Found(hit, note)
+
+    def _guesses(self, key: int, note: Note, latest: Note) -> list[Note]:
+        """Returns the likely changes to the `latest` word on a hit, unless the hit itself is far from the query."""
+        if self._bearings.is_faint(key, note):
+            return []
+        return self._succession.guesses(key if latest is note else key_of(self._views, latest), latest, self._inquiry)
 
     def _successors(self, note: Note) -> list[tuple[str, Note]]:
         """Returns the notes that are known to hold in place of this one, each after the name of its signal."""
@@ -192,7 +204,7 @@ class Search:
         keys = self._finder.in_order_of_time(chosen)
         for hit, note in self._read(map(chosen.__getitem__, reversed(keys) if order == "newest" else keys)):
             is_about_them = not self._things or things.fit(self._things, searched_text(note)) >= things.ABBREVIATED
-            if is_about_them and (hit.key in complete or not self._bearings.of(hit.key, note).is_faint):
+            if is_about_them and (hit.key in complete or not self._bearings.is_faint(hit.key, note)):
                 yield _Found(hit, note)
 
     def _item(self, note: Note, score: float) -> Item:

@@ -29,6 +29,10 @@ HINT_BAR = 0.62
 RESTATEMENT_BAR = 0.95
 COMMON_WORDS_SURCHARGE = 0.15  # For two notes that share no more words than any two might.
 
+# In a chat many later turns are close, and most have some word of change. One counts only if it leads the fourth.
+CROWD_PLACE = 3
+LEAD_OVER_CROWD = 0.25
+TERSE_MAX_CHARS = 120
 WHOLE_NOTE_MAX_CHARS = 240  # A longer note has a word of change somewhere, whatever it is about.
 SUBJECT_MAX_START = len("The ")
 
@@ -58,10 +62,15 @@ def likely_change(
 
     `asked` has the terms of the question, if there is one. `doubt` raises every bar.
     """
-    for relative in closest_first(relatives):
+    relatives = closest_first(relatives)
+    crowd = closeness(relatives[CROWD_PLACE]) if len(relatives) > CROWD_PLACE else 0.0
+    for relative in relatives:
         margin = closeness(relative) - doubt - (0 if relative.is_telling else COMMON_WORDS_SURCHARGE)
         new = views.note_of(relative.key) if margin >= SIGN_BAR else None
-        if new and is_wanted(new) and margin >= _bar(old.text, new.text, asked) and is_same_matter(old, new):
+        if new is None or not is_wanted(new):
+            continue
+        stands_out = closeness(relative) - crowd >= LEAD_OVER_CROWD
+        if margin >= _bar(old.text, new.text, asked, stands_out) and is_same_matter(old, new):
             return Change(relative.key, new)
     return None
 
@@ -103,8 +112,9 @@ def _are_about_two_of_a_kind(one: str, other: str) -> bool:
     return bool(numbers) and name.number not in numbers
 
 
-def _bar(old: str, new: str, asked: frozenset[str]) -> float:
+def _bar(old: str, new: str, asked: frozenset[str], stands_out: bool) -> float:
     """Returns how close the new text has to be to the old one to count as a change in what is asked."""
+    is_terse = len(new) <= TERSE_MAX_CHARS
     old = _passage_about(old, asked)
     old_terms = terms(old)
     new = _passage_about(new, frozenset(old_terms))
@@ -118,12 +128,12 @@ def _bar(old: str, new: str, asked: frozenset[str]) -> float:
     offers_a_value = not _kinds_of_value(old, subject).isdisjoint(_kinds_of_value(new, frozenset(old_terms)))
     if not (fits_the_question or offers_a_value or answer & new_terms):
         return math.inf
-    if shows_change(new):
+    if (is_terse or stands_out) and shows_change(new):
         return SIGN_BAR
-    if hints_at_change(new):
+    if stands_out and hints_at_change(new):
         return HINT_BAR
     # The same words with another value. If that is no change, it answers the question just as well.
-    return RESTATEMENT_BAR if subject and fits_the_question and offers_a_value else math.inf
+    return RESTATEMENT_BAR if is_terse and subject and fits_the_question and offers_a_value else math.inf
 
 
 def _lacks_what_is_sought(old: str, asked: frozenset[str], lacking: frozenset[str]) -> bool:
