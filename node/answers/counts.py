@@ -8,8 +8,8 @@ from datetime import datetime, tzinfo
 from mnemule.crdt.errors import UsageError
 from mnemule.node.answers.logbook import NO_ROWS, Logbook
 from mnemule.node.answers.subjects import subjects_of
+from mnemule.node.answers.texts import read_text
 from mnemule.node.answers.topics import Topic, read_topic
-from mnemule.node.answers.words import read_text
 from mnemule.node.answers.zones import local_time, month_of
 from mnemule.node.results import Item
 from mnemule.palace.text.analysis import terms

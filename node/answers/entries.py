@@ -5,9 +5,11 @@ from datetime import UTC, date, datetime, time
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from mnemule.node.answers.events import Clause, read_clauses
+from mnemule.node.answers.clauses import Clause
+from mnemule.node.answers.event_rules import read_clauses
 from mnemule.node.answers.periods import Period, told_period
-from mnemule.node.answers.words import Text, read_text
+from mnemule.node.answers.texts import Text, read_text
+from mnemule.node.answers.words import Word
 from mnemule.node.results import Item
 from mnemule.palace.segments.labels import VALUE_MAX_CHARS, name_words
 from mnemule.palace.text.analysis import terms
@@ -81,6 +83,11 @@ class Entry:
     @cached_property
     def clauses(self) -> list[Clause]:
         return read_clauses(self.text)
+
+    @cached_property
+    def statements(self) -> list[Word]:
+        """Its words, but for those of its questions."""
+        return [word for clause in self.clauses if not clause.is_question for word in clause.words]
 
     @property
     def is_brief(self) -> bool:

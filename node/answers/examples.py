@@ -25,7 +25,7 @@ def is_unread(match: Match) -> bool:
     """Whether the vocabulary finds neither an event, a plan nor a reading in what an entry says of its thing."""
     if any(clause.event_at is not None or clause.events or clause.is_question for clause in match.clauses):
         return False
-    if any(clause.has("intent", "pending", "means") for clause in match.clauses):
+    if any(clause.has("intent", "supposition", "pending", "means") for clause in match.clauses):
         return False
     return not any(reading.quantities or reading.quantity for reading in readings_in(match))
 

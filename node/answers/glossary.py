@@ -1,14 +1,18 @@
 """What a log says of its own words: "TA means serviced", "Bessie is also called tractor 2", "P-3 is not pump 3"."""
 
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mnemule.crdt.mentions import told_apart
 from mnemule.crdt.names import numbered
+from mnemule.node.answers.clauses import Clause
 from mnemule.node.answers.entries import ENTRY_MAX_CHARS
-from mnemule.node.answers.events import EVENT_CLASSES, Clause, Event, read_clauses
-from mnemule.node.answers.words import Text, Word, read_text
+from mnemule.node.answers.event_rules import read_clauses
+from mnemule.node.answers.events import EVENT_CLASSES, Event
+from mnemule.node.answers.texts import Text, read_text
+from mnemule.node.answers.words import Word
 
 # The index's terms for the words by which a note may define something. Only notes with one of them are looked at.
 DEFINING_TERMS = (
@@ -55,9 +59,22 @@ def read_glossary(notes: Iterable[str]) -> Glossary:
         for pair in told_apart(note):
             glossary.apart.add(frozenset(parts.words[-1] for parts in map(numbered, pair) if parts))
         text = read_text(note)
+        glossary.apart.update(kinds_told_apart(text))
         for clause in read_clauses(text):
             _read_definition(text, clause, glossary)
     return glossary
+
+
+def kinds_told_apart(text: Text) -> Iterator[frozenset[str]]:
+    """Yields the pairs of kinds, as they are written, that have one number in a text which says that things differ."""
+    if not any(word.is_a("differs") for word in text.words):
+        return
+    for one, other in itertools.combinations(text.names, 2):
+        between = text.words[one.stop : other.first]
+        are_equated = any(word.is_a("means") for word in between) or [word.key for word in between] in (["("], ["/"])
+        kinds = frozenset((text.written_kind(one), text.written_kind(other)))
+        if one.number == other.number and len(kinds) > 1 and not are_equated:
+            yield kinds
 
 
 def _read_definition(text: Text, clause: Clause, glossary: Glossary) -> None:

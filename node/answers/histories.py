@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from mnemule.node.answers.clauses import Clause
 from mnemule.node.answers.events import Event
 from mnemule.node.answers.examples import is_unread
 from mnemule.node.answers.matches import Match
@@ -11,6 +12,7 @@ from mnemule.node.answers.matches import Match
 SAME_OUTAGE_MAX = timedelta(days=14)
 # A repair is often logged twice: when it is made, and when the thing is handed back.
 SAME_REPAIR_MAX = timedelta(days=7)
+FALSE_ALARM_MAX = timedelta(days=3)
 
 
 @dataclass
@@ -63,9 +65,17 @@ def outcome_of(match: Match) -> tuple[Event | None, bool]:
                 outcome = event
             elif event == Event.WORKING and outcome != Event.MENDED:
                 outcome = Event.MENDED if is_down else event
+                if is_down and _is_refuted(match, clause):
+                    return Event.FALSE_ALARM, False
             elif event == Event.REMEDY and outcome == Event.FAULT:
                 outcome = Event.MENDED
     return outcome, has_failed
+
+
+def _is_refuted(match: Match, clause: Clause) -> bool:
+    """Whether a clause shows a fault to be hearsay: "reported down, but found working"."""
+    is_worked_on = not {Event.MENDED, Event.REMEDY}.isdisjoint(match.events)
+    return match.has("hearsay") and not is_worked_on and not clause.has("now", "again")
 
 
 class _Follower:
@@ -77,8 +87,10 @@ class _Follower:
     def take(self, match: Match) -> None:
         outcome, has_failed = outcome_of(match)
         outage = self.history.open_outage
+        if outcome and match.entry.days.first != match.entry.days.last:
+            return  # "It failed last winter" recalls what the log has in its place.
         if outcome == Event.FALSE_ALARM:
-            if outage:
+            if outage and match.entry.day - outage.start.entry.day <= FALSE_ALARM_MAX:
                 self.history.outages.pop()
             self._settle(match, is_up=True)
         elif outcome in (Event.FAULT, Event.STILL_DOWN):
@@ -105,8 +117,7 @@ class _Follower:
 
     def _is_after_a_repair(self, match: Match, outage: Outage) -> bool:
         """Whether a thing that failed before must have been mended since, although no entry was read to say so."""
-        gap = match.entry.day - outage.latest.entry.day
-        return gap > SAME_OUTAGE_MAX or (self._suspect is not None and gap > timedelta(days=1))
+        return match.entry.day - outage.latest.entry.day > SAME_OUTAGE_MAX and not match.has("waiting")
 
     def _take_repair(self, match: Match, outcome: Event | None, has_failed: bool) -> None:
         history = self.history
@@ -130,7 +141,12 @@ class _Follower:
             return suspect
         if has_failed and (match.events[0] == Event.FAULT or not self._follows_a_repair(match)):
             return match
-        return None
+        # "Back in service" shows that it was out of service, although no entry about that has been found.
+        return (
+            match
+            if is_back and self.history.is_up and self.history.outages and not self._follows_a_repair(match)
+            else None
+        )
 
     def _follows_a_repair(self, match: Match) -> bool:
         repairs = self.history.repairs

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from mnemule.node.answers.clauses import Clause
 from mnemule.node.answers.entries import Entry
-from mnemule.node.answers.events import STATES, Clause, Event
+from mnemule.node.answers.events import STATES, Event
 from mnemule.node.answers.words import Name, Word
 
 ASIDE_REACH_WORDS = 4
@@ -83,10 +84,10 @@ def _clauses_about(entry: Entry, names: list[Name], naming: list[Clause]) -> lis
 def _names_another(entry: Entry, clause: Clause, names: list[Name], has_begun: bool) -> bool:
     """Whether a clause turns to another thing. In "Generator 1 overhauled, injector 3 replaced", it doesn't."""
     others = [name for name in clause.names if not is_aside(entry, name)]
-    if any(other.kinds[-1] == name.kinds[-1] for other in others for name in names):
+    if any(other.kind == name.kind for other in others for name in names):
         return True
     is_a_part = Event.PART in clause.events and has_begun
-    has_a_reading = any(word.is_number and not word.is_in_name for word in clause.words)
+    has_a_reading = any(word.is_amount for word in clause.words)
     tells_of_them = clause.event_at is not None or has_a_reading
     return bool(others) and tells_of_them and not is_a_part and (has_begun or bool(names))
 
@@ -98,6 +99,6 @@ def _goes_with(clause: Clause, others: list[Clause]) -> bool:
     events = {event for other in others for event in other.events}
     if Event.MENDED in clause.events:
         return not clause.starts_sentence or not events - {Event.FAULT, Event.STILL_DOWN, Event.DEFECT}
-    has_a_reading = any(word.is_number and not word.is_in_name for other in others for word in other.words)
+    has_a_reading = any(word.is_amount for other in others for word in other.words)
     is_settled = has_a_reading or bool(events - {Event.DEFECT})
     return not is_settled and Event.WORKING not in clause.events

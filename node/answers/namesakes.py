@@ -4,15 +4,18 @@ from collections import defaultdict
 
 from mnemule.crdt.names import full_names
 from mnemule.node.answers.entries import Entry, Place
-from mnemule.node.answers.logbook import Logbook, intersection
+from mnemule.node.answers.glossary import kinds_told_apart
+from mnemule.node.answers.logbook import Logbook, intersection, union
 from mnemule.node.answers.spellings import is_same_kind, may_abbreviate, rows_of_name, rows_of_number
 from mnemule.node.answers.topics import Thing, Topic
 from mnemule.node.answers.words import Name
 from mnemule.palace.kernels.arrays import Rows
+from mnemule.palace.text.analysis import terms
 
 # A kind of thing that so many notes have is there. Fewer may be a misreading, as in "paid 3".
 KIND_MIN_NOTES = 2
 INITIALS_MAX_WORDS = 3
+BOTH_MAX_NOTES = 50
 # "Tag 31" is cow 31, and not pump 31, if its notes share this many times more words with the cow's.
 LIKENESS_MIN_LEAD = 1.5
 
@@ -23,26 +26,35 @@ class Namesakes:
     def __init__(self, logbook: Logbook, topic: Topic) -> None:
         self._logbook = logbook
         self._topic = topic
+        self._apart: dict[frozenset[str], bool] = {}
         self._verdicts: dict[tuple[str, str, str, tuple[str, ...]], bool] = {}
 
     def stands_for(self, thing: Thing, name: Name, entry: Entry) -> bool:
         if name.number != thing.number:
             return False
-        pairs = [(asked, kind) for asked in thing.kinds for kind in name.kinds]
-        if any(is_same_kind(asked, kind, self._topic.vocabulary) for asked, kind in pairs):
-            return True
-        if _are_initials(thing, name, entry):
-            return True
-        if len(pairs) > 1:
+        if self._are_told_apart(thing, entry.text.written_kind(name)):
             return False
-        key = (*pairs[0], thing.number, entry.place.key)
+        if self._is_same(thing.kind, name.kind) or _are_initials(thing, name, entry):
+            return True
+        key = (thing.kind, name.kind, thing.number, entry.place.key)
         if key not in self._verdicts:
-            self._verdicts[key] = self._is_one_thing(*pairs[0], thing.number, entry.place)
+            self._verdicts[key] = self._is_one_thing(thing.kind, name.kind, thing.number, entry.place)
         return self._verdicts[key]
 
-    def _is_one_thing(self, asked: str, kind: str, number: str, place: Place) -> bool:
-        if frozenset((asked, kind)) in self._logbook.glossary.apart:
+    def _are_told_apart(self, thing: Thing, written_kind: str) -> bool:
+        """Whether the log says that two spellings are two things, in its glossary or in any note that has both."""
+        pair = frozenset((thing.written_kind, written_kind))
+        if len(pair) == 1:
             return False
+        if pair not in self._apart:
+            logbook = self._logbook
+            spellings = [(logbook.rows_with_all(terms(f"{kind} {thing.number}")), kind + thing.number) for kind in pair]
+            both = intersection([union([rows, logbook.rows_with_any([code])]) for rows, code in spellings])
+            told = (each for entry in logbook.entries(both[:BOTH_MAX_NOTES]) for each in kinds_told_apart(entry.text))
+            self._apart[pair] = pair in logbook.glossary.apart or pair in told
+        return self._apart[pair]
+
+    def _is_one_thing(self, asked: str, kind: str, number: str, place: Place) -> bool:
         if kind in self._topic.vocabulary.generic_kinds:
             return self._is_the_likeliest(asked, kind, number, place)
         if not may_abbreviate(asked, kind):
@@ -73,7 +85,7 @@ class Namesakes:
         for entry in self._logbook.entries(intersection([rows, at_its_places])):
             for name in entry.text.names if entry.place.key == place.key else ():
                 if name.number == number:
-                    entries[name.kinds[-1]].append(entry)
+                    entries[name.kind].append(entry)
         return {
             kind: {word.stem for entry in found for word in entry.text.words if word.is_content and not word.is_number}
             for kind, found in entries.items()
@@ -83,10 +95,8 @@ class Namesakes:
 
 def _are_initials(thing: Thing, name: Name, entry: Entry) -> bool:
     """Whether one of the two names is the other's initials, as "AE2" is of "auxiliary engine 2"."""
-    if len(thing.initials) > 1 and name.kinds == (thing.initials,):
+    if len(thing.initials) > 1 and name.kind == thing.initials:
         return True
-    before = entry.text.words[max(name.first - INITIALS_MAX_WORDS, 0) : name.first]
-    initials = "".join(
-        (*(word.key[0] if word.is_content else " " for word in before), *(each[0] for each in name.kinds))
-    )
-    return len(thing.kinds[0]) > 1 and initials.endswith(thing.kinds[0])
+    words = entry.text.words[max(name.kind_at - INITIALS_MAX_WORDS, 0) : name.kind_at + 1]
+    initials = "".join(word.key[0] if word.is_content else " " for word in words)
+    return len(thing.kind) > 1 and initials.endswith(thing.kind)

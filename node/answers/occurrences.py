@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from mnemule.node.answers.events import Clause, Event
+from mnemule.node.answers.clauses import Clause
+from mnemule.node.answers.events import Event
 from mnemule.node.answers.histories import Outage, history_of, outcome_of
 from mnemule.node.answers.inquiries import Inquiry
 from mnemule.node.answers.matches import Match, places_of
@@ -17,6 +18,7 @@ SAME_OCCASION_MAX = timedelta(days=30)
 # An illness that is described with so many of another's words is taken for the same.
 SAME_AILMENT_MIN_WORDS = 2
 PART_MIN_LETTERS = 3
+_TROUBLE = frozenset({Event.FAULT, Event.STILL_DOWN, Event.DEFECT})
 
 
 def occurrences(inquiry: Inquiry, subject: Subject) -> list[Match]:
@@ -30,6 +32,9 @@ def ever(inquiry: Inquiry, subject: Subject) -> list[Match]:
     match inquiry.question.matter:
         case Matter.FAILURE:
             return [outage.start for outage in _outages(subject)]
+        case Matter.PROBLEM:
+            troubled = [match for match in matches if not _TROUBLE.isdisjoint(match.events)]
+            return _occasions(troubled or [match for match in matches if Event.SERVICE not in match.events])
         case Matter.REPAIR:
             return [match for match in history_of(subject.story).repairs if match in matches]
         case Matter.SERVICE:
@@ -112,8 +117,13 @@ def _replaces(match: Match, inquiry: Inquiry) -> bool:
     for place, clause in enumerate(match.clauses):
         if Event.PART not in clause.events:
             continue
-        has_objects = bool(_objects(clause))
-        if is_any_part or (not parts and not has_objects and not any(map(_objects, match.clauses[:place]))):
+        # "Replaced cyl" is about cylinder 3 itself, if that is the thing.
+        own_kind = match.entry.text.words[match.name.kind_at].stem if match.name else None
+        has_objects = any(word.stem != own_kind for word in _objects(clause))
+        is_of_a_part = has_objects or (
+            not _objects(clause) and not clause.names and any(map(_objects, match.clauses[:place]))
+        )
+        if is_any_part or not (parts or is_of_a_part):
             return True
         # In "Belt worn. Replaced.", the part is named before.
         naming = [clause] if has_objects else match.clauses[: place + 1]

@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from mnemule.node.answers.words import Text
+from mnemule.node.answers.texts import Text
 from mnemule.trace.extract.extractor import Extractor
 
 EDGE_REACH_WORDS = 5
@@ -70,7 +70,7 @@ def told_period(text: Text, stop: int, written_at: datetime, extractor: Extracto
     for phrase in extractor.time_phrases(text.written[: text.words[stop - 1].end], written_at):
         before = [word for word in text.words if word.start < phrase.start]
         is_in_name = any(word.is_in_name and word.start < phrase.end and word.end > phrase.start for word in text.words)
-        is_of_another_event = any(word.is_a("reference", "pending", "intent") for word in before)
+        is_of_another_event = any(word.is_a("reference", "pending", "intent", "supposition") for word in before)
         if phrase.when.edge == "on" and not (phrase.is_bare or is_in_name or is_of_another_event):
             start, end = phrase.when.back
             return Period(start.date(), min(end.date() - _DAY, written_at.date())) if start <= written_at else None

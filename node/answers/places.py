@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mnemule.node.answers.entries import READ_MAX_CHARS, Entry, labels_in, place_field
 from mnemule.node.answers.logbook import Logbook, union
-from mnemule.node.answers.words import Text
+from mnemule.node.answers.texts import Text
 from mnemule.palace.kernels.arrays import Rows
 from mnemule.palace.segments.labels import NAME_MAX_WORDS, name_words, node_term, value_term
 from mnemule.palace.text.analysis import terms

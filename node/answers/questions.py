@@ -1,5 +1,6 @@
 """Reads what a question asks: its kind, the event and the period, and the words that say what it is about."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +9,8 @@ from functools import cached_property
 from typing import Literal
 
 from mnemule.node.answers.periods import ALL_DAYS, Period, asked_period
-from mnemule.node.answers.words import CONTINUES, Text, Word, read_text
+from mnemule.node.answers.texts import Text, read_text
+from mnemule.node.answers.words import CONTINUES, Word
 from mnemule.node.results.answers import Kind
 from mnemule.trace.extract.extractor import Extractor
 
@@ -16,13 +18,25 @@ QUESTION_MAX_CHARS = 1000
 
 # Words of these classes are the frame of a question, and no part of its topic.
 _FRAME = (
-    *("light", "person", "not", "no_longer", "refusal", "still", "again"),
-    *("contrast", "now", "done", "link", "generic", "intent", "recovery"),
+    *("light", "person", "not", "none", "no_longer", "refusal", "still", "again"),
+    *("contrast", "now", "done", "link", "generic", "intent", "supposition", "recovery"),
 )
 # These are too, unless the question is answered by its own words.
 _EVENTS = ("fault", "still_down", "mended", "back", "working", "fine", "service", "part", "new")
 # These are the only classes of questions whose words may be part of the topic.
-_TOPICAL = frozenset({"ask:premises", "ask:reading", "ask:period", "ask:numbered", "ask:coloured", "ask:past"})
+_TOPICAL = frozenset(
+    {
+        "ask:premises",
+        "ask:reading",
+        "ask:period",
+        "ask:numbered",
+        "ask:coded",
+        "ask:category",
+        "ask:coloured",
+        "ask:past",
+        "ask:function",
+    }
+)
 
 
 class Matter(Enum):
@@ -30,6 +44,7 @@ class Matter(Enum):
 
     FAILURE = "failure"
     REPAIR = "repair"
+    PROBLEM = "problem"  # A failure, or a mere defect.
     SERVICE = "service"
     PART = "replacement"
     STATE = "state"
@@ -124,7 +139,7 @@ class Question:
         if self.kind == "count":
             return self.counts_objects and self.matter == Matter.OWN_WORDS and not self.text.names
         if self.has("ask:last", "ask:first") and self.kind != "current":
-            return self.wanted == "sentence" and not self._event
+            return False
         return not self.text.names or (self._event is None and self.quantity is None)
 
     @cached_property
@@ -165,7 +180,22 @@ class Question:
             return Matter.REPAIR
         if self.asks_if_down:
             return Matter.FAILURE
-        return Matter.STATE if self.has("working", "fine", "ask:usable", "ask:status") else None
+        if self.has("ask:problem") and (self.text.names or self.has("ask:when", "ask:count", "ask:times")):
+            return Matter.PROBLEM
+        return (
+            Matter.STATE
+            if self.has("working", "fine", "ask:usable", "ask:status") or self._asks_if_it_works()
+            else None
+        )
+
+    def _asks_if_it_works(self) -> bool:
+        """Whether it is "Is it up?" or "Does it work?", where the same words elsewhere say something else."""
+        words = self._words
+        if not words or not words[0].is_a("ask:present") or self.has("person"):
+            return False
+        pairs = itertools.pairwise(words)
+        is_up = any(word.is_a("ask:up") and not before.is_past for before, word in pairs)
+        return is_up or (words[0].is_a("ask:auxiliary") and self.has("ask:function"))
 
     @property
     def _order(self) -> Kind:
@@ -203,7 +233,7 @@ class Question:
         return Matter.OWN_WORDS if event in (None, Matter.STATE) else event
 
     def _has_a_verb(self) -> bool:
-        return any(word.key.endswith("ed") and word.is_a("check", "remedy", "upkeep") for word in self._words)
+        return any(word.is_past and word.is_a("check", "remedy", "upkeep") for word in self._words)
 
     def _dated(self) -> tuple[Kind, Matter]:
         """Reads a question that asks when, or who."""
@@ -294,4 +324,4 @@ class Question:
         is_a_verb = word.is_a("function") and not word.is_a("component")
         if is_a_verb and matter in (Matter.STATE, Matter.FAILURE, Matter.READING):
             return False
-        return not word.is_a(*_EVENTS, "ask:past")
+        return not word.is_a(*_EVENTS, "ask:past", "ask:function")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mnemule.node.answers.events import Clause
+from mnemule.node.answers.clauses import Clause
 from mnemule.node.answers.matches import Match
 from mnemule.node.answers.words import Word
 
@@ -12,7 +12,7 @@ from mnemule.node.answers.words import Word
 LABEL_REACH_WORDS = 10
 TARGET_REACH_WORDS = 3
 _DATE_BEFORE = re.compile(r"\d[-/]$")
-_DATE_OR_CLOCK_AFTER = re.compile(r"[-/]\d| ?[ap]m\b|(?:st|nd|rd|th)\b", re.IGNORECASE)
+_DATE_OR_CLOCK_AFTER = re.compile(r"-\d|/(?:0?\d|1[0-2])\b| ?[ap]m\b|(?:st|nd|rd|th)\b", re.IGNORECASE)
 _THOUSANDS = re.compile(r",(?=\d{3}(?!\d))")
 
 
@@ -69,10 +69,12 @@ def _reading_at(match: Match, clause: Clause, place: int, before: list[Word]) ->
     keys = [word.key for word in clause.words]
     length, quantities = text.vocabulary.units.at(keys, place + 1)
     stop = place + 1 + length
+    if keys[stop : stop + 1] == ["/"] and stop + 1 < len(keys) and clause.words[stop + 1].is_number:
+        stop += 2  # As in "138/88".
     labels = before[::-1][:LABEL_REACH_WORDS]
     after = clause.words[stop : stop + 3]
     # As in "81% full" and "135 milkings", unless those words belong to the next number.
-    if not any(word.is_number and not word.is_in_name for word in after):
+    if not any(word.is_amount for word in after):
         labels += after[:2]
     unit = after[0].stem if after and not length and after[0].is_content and not after[0].is_in_name else ""
     shown = text.spelled(clause.first + place, clause.first + stop)

@@ -32,7 +32,7 @@ def spelled(logbook: Logbook, word: Word, vocabulary: Vocabulary) -> Spelled:
     """Finds a word with its synonyms, its shorthand and its typing slips."""
     own = terms(word.key)
     synonyms = [terms(" ".join(phrase)) for phrase in vocabulary.synonyms.with_label(word.stem)]
-    phrases = synonyms or [own]
+    phrases = [own, *synonyms, *map(terms, vocabulary.shorthand_for.get(word.stem, ()))]
     rows = union([*map(logbook.rows_with_all, phrases), logbook.rows_with_any(SPEAKER_MARK + term for term in own)])
     if len(word.key) == 1 and not word.is_number:
         return Spelled(frozenset({word.stem}), logbook.every_row())  # The index leaves out the letter of "2B".
@@ -54,8 +54,8 @@ def is_same_kind(one: str, other: str, vocabulary: Vocabulary) -> bool:
     short, long = sorted((one, other), key=len)
     if short == long or (len(short) >= COMPOUND_MIN_LETTERS and long.removesuffix("s").endswith(short)):
         return True
-    stem = vocabulary.spelling(one).stem
-    if stem and stem == vocabulary.spelling(other).stem:
+    stem = vocabulary.stem_of(one)
+    if stem and stem == vocabulary.stem_of(other):
         return True
     return one in slips(other) or other in slips(one)
 
@@ -68,10 +68,11 @@ def may_abbreviate(one: str, other: str) -> bool:
 def rows_of_name(logbook: Logbook, kind: str, number: str, initials: str, vocabulary: Vocabulary) -> Rows:
     """Returns the notes that may name a thing. `initials` are those of its whole name, such as "dg"."""
     numbers = _spellings_of(number)
-    synonyms = vocabulary.synonyms.with_label(vocabulary.spelling(kind).stem)
+    synonyms = vocabulary.synonyms.with_label(vocabulary.stem_of(kind))
     kinds = {*terms(kind), initials, *terms(" ".join(vocabulary.generic_kinds)), *_alike_terms(logbook, kind)}
     kinds.update(term for phrase in (*synonyms, slips(kind)) for word in phrase for term in terms(word))
-    with_kind = logbook.rows_with_any(kinds)
+    shorthand = vocabulary.shorthand_for.get(vocabulary.stem_of(kind), [])
+    with_kind = union([logbook.rows_with_any(kinds), *(logbook.rows_with_all(terms(short)) for short in shorthand)])
     # A single letter is in the index only as part of its code.
     codes = logbook.rows_with_any(start + each for start in (kind, kind[0], initials) for each in (number, *numbers))
     if number == "a":  # It is a stop word.

@@ -32,8 +32,8 @@ class _Grade(IntEnum):
     """How well a note fits "oil filter"."""
 
     NONE = 0
-    OTHER = 1  # "Fuel filter."
-    VAGUE = 2  # "The filter."
+    VAGUE = 1  # "The filter."
+    OTHER = 2  # "Fuel filter." Where a note has both, this is what its "the filter" means.
     FULL = 3
 
 
@@ -123,8 +123,8 @@ class _Finder:
         """Yields the matches for nouns alone. "The fridge" may be any of fridge 1 and fridge 2."""
         by_name: dict[str, list[Name]] = {}
         for name in (name for name in entry.text.names if not is_aside(entry, name)):
-            stems = {self._topic.vocabulary.spelling(kind).stem for kind in name.kinds}
-            for noun in [noun for noun in self._topic.nouns if not noun.head.isdisjoint(stems)][:1]:
+            stem = self._topic.vocabulary.stem_of(name.kind)
+            for noun in [noun for noun in self._topic.nouns if stem in noun.head][:1]:
                 by_name.setdefault(f"{noun.shown.removesuffix('s')} {name.number}", []).append(name)
         for shown, names in by_name.items():
             yield _Found(match_by_names(entry, names), shown, [])
@@ -136,9 +136,10 @@ class _Finder:
         return [name for name in names if self._in_passing or not is_aside(entry, name)]
 
     def _fit_of_name(self, entry: Entry, name: Name, thing: Thing) -> _Fit:
-        if len(thing.initials) > 1 and name.kinds == (thing.initials,):
+        if len(thing.initials) > 1 and name.kind == thing.initials:
             return _Fit(_Grade.FULL)
-        return self._fit_at(entry.text.words, name.first, thing.modifiers, entry)
+        fit = self._fit_at(entry.text.words, name.kind_at, thing.modifiers, entry)
+        return _Fit(_Grade.NONE) if thing.is_one_of_a_pair and fit.grade != _Grade.FULL else fit
 
     def _fit_of(self, noun: Noun, match: Match) -> _Fit:
         entry = match.entry
@@ -168,4 +169,4 @@ def _has_all(stems: set[str] | frozenset[str], wanted: list[Stems]) -> bool:
 
 
 def _may_be_a_modifier(word: Word) -> bool:
-    return word.is_content and not (word.is_in_name or word.is_number or word.is_a("side") or word.key.endswith("ed"))
+    return word.is_content and not (word.is_in_name or word.is_number or word.is_a("side") or word.is_past)

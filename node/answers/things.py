@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from mnemule.node.answers.clauses import Clause
 from mnemule.node.answers.entries import Entry
-from mnemule.node.answers.events import Clause, Event
+from mnemule.node.answers.events import Event
 from mnemule.node.answers.logbook import Logbook, intersection, union
 from mnemule.node.answers.subjects import Subject, subjects_of
+from mnemule.node.answers.texts import read_text
 from mnemule.node.answers.topics import Topic, read_topic
 from mnemule.node.answers.vocabulary import LANGUAGES, vocabulary_of
-from mnemule.node.answers.words import Name, Word, read_text
+from mnemule.node.answers.words import Name, Word
 from mnemule.palace.kernels.arrays import Rows
 from mnemule.palace.text.analysis import terms
 
@@ -92,15 +94,15 @@ def _things_in(entry: Entry, events: frozenset[Event], topic: Topic) -> Iterator
 
 
 def _is_of_a_kind(name: Name, topic: Topic) -> bool:
-    stems = {topic.vocabulary.spelling(kind).stem for kind in name.kinds}
-    return any(not noun.head.isdisjoint(stems) for noun in topic.nouns)
+    return any(topic.vocabulary.stem_of(name.kind) in noun.head for noun in topic.nouns)
 
 
 def _whole_name(name: Name, entry: Entry) -> str:
     """Returns a name's key, with the word that tells it from a namesake: "emergency generator 1"."""
-    before = entry.text.words[max(name.first - 1, 0) : name.first] if name in entry.text.names else []
-    kinds = " ".join((*(word.key for word in before if word.is_a("side", "reserve")), *name.kinds))
-    return f"{kinds}{'-' if len(kinds) == 1 else ' '}{name.number}"
+    before = entry.text.words[max(name.kind_at - 1, 0) : name.kind_at] if name in entry.text.names else []
+    is_shorthand = bool(before) and before[0].start == entry.text.words[name.kind_at].start
+    kind = " ".join((*(word.key for word in before if is_shorthand or word.is_a("side", "reserve")), name.kind))
+    return f"{kind}{'-' if len(kind) == 1 else ' '}{name.number}"
 
 
 def _subject_of(clause: Clause, entry: Entry) -> list[Word]:
@@ -115,7 +117,7 @@ def _subject_of(clause: Clause, entry: Entry) -> list[Word]:
 def _first_noun(words: list[Word]) -> list[Word]:
     run: list[Word] = []
     for word in words:
-        is_a_verb = word.key.endswith("ed") or (word.is_a("function") and not word.is_a("component"))
+        is_a_verb = word.is_past or (word.is_a("function") and not word.is_a("component"))
         if word.is_content and not word.is_number and not is_a_verb:
             run.append(word)
         elif run:

@@ -8,8 +8,9 @@ from mnemule.node.answers.entries import Entry, Place
 from mnemule.node.answers.logbook import Logbook, intersection, union
 from mnemule.node.answers.places import NamedPlace, named_places
 from mnemule.node.answers.spellings import rows_of_name, spelled
+from mnemule.node.answers.texts import Text
 from mnemule.node.answers.vocabulary import Vocabulary, vocabulary_of
-from mnemule.node.answers.words import Name, Text, Word
+from mnemule.node.answers.words import Name, Word
 from mnemule.palace.kernels.arrays import Rows
 
 TOPIC_MAX_WORDS = 24
@@ -33,11 +34,13 @@ class Thing(NamedTuple):
     """A thing with a number or a letter."""
 
     shown: str
-    kinds: tuple[str, ...]
+    kind: str
+    written_kind: str
     number: str
     modifiers: list[Stems]
     initials: str
     rows: Rows
+    is_one_of_a_pair: bool  # It has a word such as "port" or "emergency", which no entry may leave out.
 
 
 class Topic(NamedTuple):
@@ -60,7 +63,7 @@ class Topic(NamedTuple):
     @property
     def kinds_of_things(self) -> list[list[Thing]]:
         """The things, with those of one kind together: a question may be about "pumps 1 and 2"."""
-        return [list(things) for _, things in itertools.groupby(self.things, lambda thing: thing.kinds[0].rstrip("s"))]
+        return [list(things) for _, things in itertools.groupby(self.things, lambda thing: thing.kind.rstrip("s"))]
 
     def is_place_of(self, entry: Entry) -> bool:
         fields = {place.field for place in self.places}
@@ -93,16 +96,21 @@ def read_topic(logbook: Logbook, text: Text, topical: list[int], taken: set[int]
     in_places |= {place.first - 1 for place in places if _is_premises(text, place.first - 1)}
     names = [name for name in text.names if in_places.isdisjoint(range(name.first, name.stop))][:TOPIC_MAX_WORDS]
     wanted = [at for at in topical if at not in in_places]
-    # After its number, a name may run on into other words: "No. 2 generator oil".
-    wanted += [at for name in names if len(name.kinds) > 1 for at in range(name.stop - len(name.kinds), name.stop)]
     runs = list(_runs(text, sorted(wanted)[:TOPIC_MAX_WORDS], is_exact))
 
     things = []
     for name in names:
-        run = next((run for run in runs if run[-1] + 1 == name.first and _may_modify(text, run[-1])), [])
-        runs = [other for other in runs if other is not run]
-        things.append(_thing(logbook, text, name, [text.words[at] for at in run]))
+        run: list[int] = []
+        while before := next((each for each in runs if _modifies(text, each, run[0] if run else name.kind_at)), None):
+            runs.remove(before)
+            run = before + run
+        things.append(_thing(logbook, text, name, run))
     return Topic(things, [_noun(logbook, text, run) for run in runs], places, text.vocabulary, frozenset(in_places))
+
+
+def _modifies(text: Text, run: list[int], place: int) -> bool:
+    """Whether a run of words says which kind of thing is named at a place, as "emergency" does before "generator 1"."""
+    return run[-1] + 1 == place and (_may_modify(text, run[-1]) or text.words[run[-1]].is_a("side", "reserve"))
 
 
 def _is_premises(text: Text, place: int) -> bool:
@@ -134,11 +142,7 @@ def _may_modify(text: Text, place: int) -> bool:
 
 
 def _is_verb(word: Word) -> bool:
-    return (
-        word.key.endswith("ed")
-        or word.is_a("check", "remedy", "upkeep")
-        or (word.is_a("defect") and word.key.endswith("ing"))
-    )
+    return word.is_past or word.is_a("check", "remedy", "upkeep") or (word.is_a("defect") and word.is_ongoing)
 
 
 def _noun(logbook: Logbook, text: Text, run: list[int]) -> Noun:
@@ -153,16 +157,13 @@ def _noun(logbook: Logbook, text: Text, run: list[int]) -> Noun:
     return Noun(shown, head.stems, stems, head.rows, is_side, is_side or text.is_proper(run[-1]), is_owner)
 
 
-def _thing(logbook: Logbook, text: Text, name: Name, modifiers: list[Word]) -> Thing:
-    initials = "".join(key[0] for key in (*(word.key for word in modifiers), *name.kinds))
-    rows = union(rows_of_name(logbook, kind, name.number, initials, text.vocabulary) for kind in name.kinds)
-    shown = " ".join([*(word.text for word in modifiers), text.spelled(name.first, name.stop)])
+def _thing(logbook: Logbook, text: Text, name: Name, run: list[int]) -> Thing:
+    """Returns the thing for a name and the run of words that modify it."""
+    modifiers = [text.words[place] for place in run]
+    initials = "".join(key[0] for key in (*(word.key for word in modifiers), name.kind))
+    rows = rows_of_name(logbook, name.kind, name.number, initials, text.vocabulary)
+    is_in_a_list = not name.first <= name.kind_at < name.stop
+    shown = f"{name.kind} {name.number}" if is_in_a_list else text.spelled(min([name.first, *run]), name.stop)
     stems = [spelled(logbook, word, text.vocabulary).stems for word in modifiers]
-    return Thing(
-        shown if shown[0].isalnum() and text.words[name.first].stem else name.key,
-        name.kinds,
-        name.number,
-        stems,
-        initials,
-        rows,
-    )
+    is_one_of_a_pair = any(word.is_a("side", "reserve") for word in modifiers)
+    return Thing(shown, name.kind, text.written_kind(name), name.number, stems, initials, rows, is_one_of_a_pair)

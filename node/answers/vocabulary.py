@@ -78,7 +78,7 @@ class Vocabulary:
 
     def __init__(self, language: str) -> None:
         self.language = language
-        self.spelling = lru_cache(maxsize=CACHE_MAX_WORDS)(self._spelling)
+        self.spellings = lru_cache(maxsize=CACHE_MAX_WORDS)(self._spellings)
 
     @cached_property
     def _tables(self) -> dict[str, Any]:
@@ -93,6 +93,19 @@ class Vocabulary:
     @cached_property
     def ailment_endings(self) -> tuple[str, ...]:
         return tuple(self._tables.get("ailment_endings", "").split())
+
+    @property
+    def capitalises_nouns(self) -> bool:
+        return bool(self._tables.get("capitalises_nouns"))
+
+    @cached_property
+    def shorthand_for(self) -> dict[str, list[str]]:
+        """For the stem of each word that has shorthand, the shorthand that stands for it, alone or with others."""
+        found = defaultdict(list)
+        for short in self._tables["shorthand"]:
+            for spelling in self.spellings(short):
+                found[spelling.stem].append(short)
+        return dict(found)
 
     @cached_property
     def generic_kinds(self) -> frozenset[str]:
@@ -157,17 +170,24 @@ class Vocabulary:
 
     def terms_of_other_spellings(self, words: set[str]) -> set[str]:
         """Returns the index's terms for the slips and the shorthand that stand for any of these words."""
-        return {term for slip, word in self.corrections.items() if word in words for term in terms(slip)}
+        return {
+            term for slip, word in self.corrections.items() if word in words and slip.isalpha() for term in terms(slip)
+        }
 
-    def _spelling(self, token: str) -> Spelling:
+    def stem_of(self, word: str) -> str:
+        return self.spellings(word)[-1].stem
+
+    def _spellings(self, token: str) -> list[Spelling]:
+        """Returns the words that a token stands for. Only shorthand has several."""
         key = key_of(token)
-        key = key if key.isalpha() and is_stop_word(key) else self.corrections.get(key, key)
+        in_full = key if key.isalpha() and is_stop_word(key) else self.corrections.get(key, key)
+        return [Spelling(each, self._stem(each)) for each in in_full.split(" ")]
+
+    def _stem(self, key: str) -> str:
         if not key.isalpha():
-            return Spelling(key, key if any(map(str.isalnum, key)) else "")
-        if is_stop_word(key):
-            return Spelling(key, "")
-        stem = " ".join(terms(key))
-        return Spelling(key, self.synonym_stems.get(stem, stem))
+            return key if any(map(str.isalnum, key)) else ""
+        stem = "" if is_stop_word(key) else " ".join(terms(key))
+        return self.synonym_stems.get(stem, stem)
 
 
 @cache
