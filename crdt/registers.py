@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mnemule.crdt.assertions import ENRICHED_MAX_PERCENT, Assertion, Source, Tense, fold
+from mnemule.crdt.circles import MAIN
 from mnemule.crdt.edits import Origin
 from mnemule.crdt.hlc import PLAUSIBLE_FROM_MS, PLAUSIBLE_UNTIL_MS
 from mnemule.crdt.opset import Stretch
@@ -31,6 +32,7 @@ class Version(NamedTuple):
     rank: Rank  # Breaks ties in time.
     place: Stretch
     site: str | None = None  # Only for a fact about a thing.
+    circle: bytes = MAIN
 
     @property
     def from_ms(self) -> int:
@@ -75,6 +77,10 @@ class Belief:
     @property
     def site(self) -> str | None:
         return self.versions[0].site
+
+    @property
+    def circle(self) -> bytes:
+        return self.versions[0].circle
 
     @property
     def confidence(self) -> float:

@@ -12,13 +12,17 @@ from mnemule.trace.facts.registers import Facts
 from mnemule.trace.facts.rules import Rule
 from mnemule.trace.facts.sites import site_key
 
+# Each rule, with the circles in which it holds. A built-in one has None, and holds in all.
+Rules = dict[Rule, set[bytes] | None]
+
 
 class Reasoner:
     """Derives facts for one owner. `holds` says which beliefs count, and no time after `horizon_ms` is believed."""
 
-    def __init__(self, facts: Facts, rules: list[Rule], holds: Callable[[Belief], bool], horizon_ms: int) -> None:
+    def __init__(self, facts: Facts, rules: Rules, holds: Callable[[Belief], bool], horizon_ms: int) -> None:
         self._facts = facts
-        self._rules = rules
+        self._rules = list(rules)
+        self._circles = rules
         self._holds = holds
         self._horizon_ms = horizon_ms
         self._denials = cache(self._find_denials)
@@ -56,6 +60,19 @@ class Reasoner:
         return not belief.says.negated and self._holds(belief)
 
     def _derive(self, rules: list[Rule], beliefs: Iterable[Belief]) -> Derivation:
+        """Applies each circle's rules to that circle's facts."""
+        by_circle = defaultdict[bytes, list[Belief]](list)
+        for belief in beliefs:
+            by_circle[belief.circle].append(belief)
+        derived, skipped = list[Known](), list[Rule]()
+        for circle in sorted(by_circle):
+            own_rules = [rule for rule in rules if circle in (self._circles.get(rule) or [circle])]
+            in_circle = self._derive_by_site(own_rules, by_circle[circle])
+            derived += in_circle.facts
+            skipped += [rule for rule in in_circle.skipped if rule not in skipped]
+        return Derivation(derived, skipped)
+
+    def _derive_by_site(self, rules: list[Rule], beliefs: Iterable[Belief]) -> Derivation:
         """Applies the rules at each site by itself. The facts that have no site take part everywhere."""
         by_site = defaultdict[str, list[Known]](list)
         full_name = self._facts.things.full_name
@@ -81,6 +98,7 @@ class Reasoner:
         return any(
             name_key(denial.says.value) in ("", name_key(known.value)) and (denial.from_ms or 0) >= since_ms
             for denial in self._denials(known.subject, known.relation)
+            if denial.circle == known.grounds[0].circle
             if denial.site is None or site_key(denial.site) == site_key(known.site)
         )
 

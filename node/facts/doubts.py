@@ -231,7 +231,8 @@ class Doubts:
     def _may_doubt(self, note: Note, version: Version) -> bool:
         """Whether a note is another of the same owner's. An assistant's casts no doubt on a person's word."""
         is_hearsay = note.origin.role == "assistant" and version.origin.role != "assistant"
-        return note.id != version.note and Owner.of(note.origin) == self._facts.owner and not is_hearsay
+        is_beside_it = Owner.of(note.origin) == self._facts.owner and note.circle == version.circle
+        return note.id != version.note and is_beside_it and not is_hearsay
 
     def _sentences_of(self, note: Note) -> list[_Sentence]:
         if note.id not in self._sentences:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from mnemule.crdt import hlc
 from mnemule.crdt.assertions import Tense
-from mnemule.crdt.edits import Origin
+from mnemule.crdt.edits import RULES_AGENT, Origin
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.names import name_key
 from mnemule.crdt.notes import Note
@@ -20,7 +20,7 @@ from mnemule.node.core.index_source import TraceSource
 from mnemule.node.core.items import id_text, node_name
 from mnemule.node.core.node import Node
 from mnemule.node.core.replacements import replacement_of
-from mnemule.node.facts.conclusions import Reasoner
+from mnemule.node.facts.conclusions import Reasoner, Rules
 from mnemule.node.facts.doubts import Doubts
 from mnemule.node.results import Fact
 from mnemule.node.results.facts import SetAside
@@ -31,9 +31,6 @@ from mnemule.trace.facts.derivation import Derivation, Known, over_the_limit
 from mnemule.trace.facts.registers import NOW, Facts, Horizon, Owner
 from mnemule.trace.facts.sites import site_key
 from mnemule.trace.views.note_views import Views
-
-# Users' rules are notes of this agent and of no user, so they replicate, and are edited and deleted, like any.
-RULES_AGENT = "mnemule.rules"
 
 logger = logging.getLogger("mnemule")
 
@@ -107,7 +104,8 @@ class Knowledge:
         if home is None or last.origin.project is not None:
             return False
         own = self.of(Owner.of(last.origin)._replace(project=home)).beliefs(last.says.subject, last.says.relation)
-        at_its_site = (other for other in own if site_key(other.site) == site_key(belief.site))
+        place = belief.circle, site_key(belief.site)
+        at_its_site = (other for other in own if (other.circle, site_key(other.site)) == place)
         later = (other for other in at_its_site if other.versions[-1].recorded_ms >= last.recorded_ms)
         weighty = (other for other in later if belief.is_hearsay or not other.is_hearsay)
         return any(self._holds_by_itself(other) and ends(other.says, belief.says) for other in weighty)
@@ -214,6 +212,8 @@ class Knowledge:
             fact["set_aside"] = self._set_aside(belief.set_aside_by)
         if first.origin.project is not None:
             fact["project"] = first.origin.project
+        if seating := self.views.log.seating:
+            fact["circle"] = seating.name_of(belief.circle)
         return fact
 
     def _set_aside(self, settlement: Version) -> SetAside:
@@ -252,11 +252,12 @@ class Knowledge:
         return fact
 
     @cached_property
-    def _rules(self) -> list[rules.Rule]:
-        readable = []
-        for text in (*rules.BUILT_IN, *(note.text for note in rule_notes(self.views))):
+    def _rules(self) -> Rules:
+        readable: Rules = dict.fromkeys(map(rules.parse, rules.BUILT_IN))
+        for note in rule_notes(self.views):
             with suppress(UsageError):  # Edited into nonsense, or from a newer release. `rules()` shows why.
-                readable.append(rules.parse(text))
+                if (circles := readable.setdefault(rules.parse(note.text), set())) is not None:
+                    circles.add(note.circle)
         return readable
 
 

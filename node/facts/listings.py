@@ -66,5 +66,5 @@ def _known_from_ms(belief: Belief) -> int:
     return next(ms for ms in (belief.from_ms, belief.to_ms, belief.versions[0].said_ms) if ms is not None)
 
 
-def register_of(fact: Fact) -> tuple[str, str, str]:
-    return name_key(fact["subject"]), fact["relation"], site_key(fact["site"])
+def register_of(fact: Fact) -> tuple[str, ...]:
+    return name_key(fact["subject"]), fact["relation"], fact.get("circle", ""), site_key(fact["site"])

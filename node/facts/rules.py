@@ -1,15 +1,15 @@
 """Adding, listing and removing the fleet's own rules."""
 
-from mnemule.crdt.edits import TEXT, Origin
+from mnemule.crdt.edits import RULES_AGENT, TEXT, Origin
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.ops import Kind
 from mnemule.crdt.sight import Sight
 from mnemule.node.base.arguments import NOTE_MAX_BYTES, filled_text
-from mnemule.node.core import lookup
+from mnemule.node.core import circles, lookup
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import screened_rule
-from mnemule.node.facts.knowledge import RULES_AGENT, Knowledge, rule_notes
+from mnemule.node.facts.knowledge import Knowledge, rule_notes
 from mnemule.node.results import RuleEntry
 from mnemule.trace.facts import rules
 from mnemule.trace.facts.derivation import over_the_limit
@@ -19,6 +19,8 @@ from mnemule.trace.write.writer import Writer
 
 
 def add(node: Node, text: object) -> RuleEntry:
+    circles.require_admin(node.store.seating(), "adding a rule")
+    node = circles.for_new_notes(node)
     edit = screened_rule(node, filled_text(text, "the rule", NOTE_MAX_BYTES), Origin(agent_id=RULES_AGENT))
     rule = edit.registers[TEXT]
 

@@ -32,6 +32,7 @@ class Fact(TypedDict):
     doubted_by: NotRequired[str]  # That note.
     set_aside: NotRequired[SetAside]
     project: NotRequired[str]  # Each project has facts of its own.
+    circle: NotRequired[str]  # So has each circle of a managed fleet.
     rule: NotRequired[str]  # Derived facts only.
     premises: NotRequired[list[str]]
 

@@ -102,7 +102,11 @@ class FactIndex:
                 group = member[:GROUP_BYTES]
                 members = self._tables.members(Table.FACTS, BY_SUBJECT + tag, group) if forked else [member]
                 positions += map(position_in, members)
-        return {log.place_of(at).branch: op_id for at in sorted(positions) if (op_id := log.stored_id(at))}
+        return {
+            log.place_of(at).branch: op_id
+            for at in filter(log.is_in_view, sorted(positions))
+            if (op_id := log.stored_id(at))
+        }
 
     def _spellings_to_follow(self, subject: str) -> set[bytes]:
         """Returns the hashes of the names that a new fact comes after. One too many does no harm."""

@@ -10,7 +10,7 @@ from mnemule.crdt import hlc, rivalry
 from mnemule.crdt.assertions import fact_id, fold
 from mnemule.crdt.chains import Head
 from mnemule.crdt.edits import Origin
-from mnemule.crdt.notes import Note, merge
+from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind, Op
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.registers import Belief, Register, SeenBy, Version
@@ -66,7 +66,7 @@ class Horizon(NamedTuple):
     def note(self, views: Views, note_id: bytes) -> Note | None:
         """Returns a note as it was at the horizon, but under today's verdicts, so that a quarantine still holds."""
         ops = [(position, op) for position in views.naming(note_id) if (op := views.log.op(position)).note == note_id]
-        return merge(op for position, op in ops if self.admits(position, op) or op.claims.kind in _VERDICTS)
+        return views.merged(op for position, op in ops if self.admits(position, op) or op.claims.kind in _VERDICTS)
 
 
 NOW = Horizon()
@@ -87,7 +87,7 @@ class _Cached(NamedTuple):
     end: int  # The log's, when it was last checked.
     stated: dict[int, _Stated]  # By position.
     paths: dict[bytes, OpSet]  # By an op's id, that op and its ancestors.
-    registers: dict[Owner, list[Register]]  # One for each site. Notes without a user are filed and read together.
+    registers: dict[Owner, list[Register]]  # One for each circle and site. Notes without a user are read together.
 
     @property
     def size(self) -> int:
@@ -139,12 +139,13 @@ class Facts:
         views = self.views
         node = read_identity(views.log.tables).node
         damaged = len(views.log.marked(WANTED))
-        return node, self._sight.today, self._horizon, views.count(Kind.ERASE), views.count(Kind.DROP), damaged
+        upheavals = views.count(Kind.ERASE), views.count_removals(), views.count_turns(), damaged
+        return node, self._sight.today, self._horizon, upheavals
 
     @cached_property
     def memo(self) -> dict[Any, Any]:
         """Results that are kept for this owner and reader until the next op."""
-        return self._cache.memo((self.owner, self._sight), (self._epoch, self.views.log.end))
+        return self._cache.memo((self.owner, self._sight, self.views.log.circle), (self._epoch, self.views.log.end))
 
     @cached_property
     def things(self) -> Things:
@@ -199,7 +200,7 @@ class Facts:
         if "registers" not in self.memo:
             self.memo["registers"] = self.index.registers()
         ending = relation_hash(relation) if relation else b""
-        subjects = self._cache.memo("subjects", self.views.count(Kind.ERASE))
+        subjects = self._cache.memo(("subjects", self.views.log.circle), self.views.count(Kind.ERASE))
         for key in self.memo["registers"]:
             spelling = key[:ENTITY_BYTES]
             if key.endswith(ending) and (subject := subjects.get(spelling) or self.index.subject_of(key)):
@@ -229,7 +230,7 @@ class Facts:
         return self._entry(keys).registers.get(self.owner, [])
 
     def _cache_key(self, keys: _Keys) -> Hashable:
-        return self.owner.user_id, self._sight._replace(today=None), keys
+        return self.owner.user_id, self._sight._replace(today=None), self.views.log.circle, keys
 
     def _entry(self, keys: _Keys) -> _Cached:
         if keys not in self._entries:
@@ -315,16 +316,17 @@ class Facts:
 
 
 def _resolved(parts: Collection[_Stated], seen_by: SeenBy) -> dict[Owner, list[Register]]:
-    by_owner = defaultdict[Owner, list[Version]](list)
+    by_circle = defaultdict[tuple[Owner, bytes], list[Version]](list)
     for part in parts:
-        by_owner[part.owner] += part.versions
-    by_place = defaultdict[tuple[Owner, str, str], list[Version]](list)
-    for owner, versions in by_owner.items():
+        for version in part.versions:
+            by_circle[part.owner, version.circle].append(version)
+    by_place = defaultdict[tuple[Owner, bytes, str, str], list[Version]](list)
+    for (owner, circle), versions in by_circle.items():
         for version in with_sites_inferred(versions):
-            by_place[owner, site_key(version.site), _strand(version)].append(version)
+            by_place[owner, circle, site_key(version.site), _strand(version)].append(version)
     replacements = {part.note: part.replacement for part in parts if part.replacement}
     registers = defaultdict(list)
-    for (owner, _, _), versions in sorted(by_place.items(), key=lambda entry: entry[0][1:]):
+    for (owner, *_), versions in sorted(by_place.items(), key=lambda entry: entry[0][1:]):
         registers[owner].append(overrulings.resolved(versions, replacements, seen_by))
     return dict(registers)
 

@@ -45,6 +45,7 @@ def versions_of(views: Views, note: Note, write: Write, position: int) -> list[V
                 (*text.rank, rank),
                 views.log.place_of(position if is_first else _position(views, carrier.op.id)),
                 site_of(fact, note),
+                note.circle,
             )
         )
     return versions
