@@ -8,7 +8,7 @@ from typing import Any
 from mnemule.node.importers import vocabulary
 
 _MISSING = vocabulary.words("cells.missing") | vocabulary.words("cells.errors") | {""}
-_NO_TEXT = {mark.lower() for mark in _MISSING} - {"nan"} | vocabulary.words("cells.no_text")  # Nan is a name too.
+_NO_TEXT = {mark.lower() for mark in _MISSING} - {"nan"} | vocabulary.phrases("cells.no_text")  # Nan is a name too.
 _REGIONS = vocabulary.words("columns.regions")
 _DECIMAL_COMMA = re.compile(r"-?\d+,(\d\d?|\d{4,})|-?0,\d+")
 _THOUSANDS_POINT = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")

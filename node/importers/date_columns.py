@@ -17,6 +17,7 @@ _MADE = vocabulary.words("columns.dates.made")
 _RECEIVED = vocabulary.words("columns.dates.received")
 _LATER = vocabulary.words("columns.dates.later")
 _UNRELATED = vocabulary.words("columns.dates.unrelated")
+DATE_PARTS: list[str] = vocabulary.entry("columns.dates.parts").split()
 _HINTS = _DAY | _CLOCK | _MADE | _RECEIVED | _LATER | {"at"}
 _PLAUSIBLE_YEARS = range(1900, 2100)
 _UNIX_MIN_DIGITS = 10
@@ -29,6 +30,10 @@ _CHECKED_MAX_VALUES = 100
 
 def is_date_name(name: str) -> bool:
     return not _DAY.isdisjoint(words_of_name(name))
+
+
+def reads_like_a_date_name(text: str) -> bool:
+    return not (_DAY | _CLOCK | {"when"}).isdisjoint(words_of_name(text))
 
 
 def holds_dates(name: str, values: Sequence[object]) -> bool:
@@ -49,10 +54,16 @@ def _is_date(value: object, name: str, is_hinted: bool) -> bool:
     return is_hinted or not _VERSION.fullmatch(text)
 
 
-def dating_column(date_columns: Sequence[str]) -> str | None:
-    """Returns the column that most likely says when its row was written. Among equals, that is the first."""
-    related = [name for name in date_columns if _UNRELATED.isdisjoint(words_of_name(name))]
-    return min(related, key=_remoteness, default=None)
+def dating_column(columns: Columns) -> str | None:
+    """Returns the column that most likely says when its row was written. Among equals, the first of the fullest."""
+    related = [
+        name for name in columns if _UNRELATED.isdisjoint(words_of_name(name)) and holds_dates(name, columns[name])
+    ]
+    dates = {
+        name: sum(bool(time_in_any_order(value)) for value in columns[name][:_CHECKED_MAX_VALUES]) for name in related
+    }
+    enough = _UNNAMED_MIN_SHARE * max(dates.values(), default=0)
+    return min(related, key=lambda name: (_remoteness(name), dates[name] < enough), default=None)
 
 
 def _remoteness(name: str) -> tuple[int, int]:

@@ -14,14 +14,15 @@ from mnemule.node.importers.drafts import UnreadableError
 
 def _any_of(path: str) -> str:
     """Returns a pattern for any word of a list in the vocabulary."""
-    return "|".join(re.escape(word).replace("_", " ") for word in sorted(vocabulary.words(path), reverse=True))
+    return "|".join(map(re.escape, sorted(vocabulary.phrases(path), reverse=True)))
 
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS: list[list[str]] = [names.split() for names in vocabulary.entry("calendar.months")]
 _ZONES: dict[str, int] = vocabulary.entry("calendar.zones")
-_AFTER_NOON = vocabulary.words("calendar.after_noon")
-_HALF = rf"[ap]\.? ?m\.?|{_any_of('calendar.before_noon')}|{_any_of('calendar.after_noon')}"
+_AFTER_NOON = vocabulary.phrases("calendar.after_noon")
+_NIGHT = vocabulary.phrases("calendar.night")
+_HALF = "|".join([r"[ap]\.? ?m\.?", *(_any_of(f"calendar.{part}") for part in ("before_noon", "after_noon", "night"))])
 _CLOCK = (
     rf"(?:(?P<half_before>{_HALF}) ?)?(?P<hour>\d\d?)(?:[:.]| ?h ?)(?P<minute>\d\d)"
     r"(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
@@ -202,7 +203,7 @@ def _clock(parts: re.Match[str]) -> time:
     hour = int(parts["hour"])
     half = parts["half"] or parts["half_before"]
     if half and hour <= 12:
-        is_after_noon = half.startswith("p") or half in _AFTER_NOON
+        is_after_noon = half.strip(". m") == "p" or half in _AFTER_NOON or (half in _NIGHT and 6 <= hour < 12)
         hour = hour % 12 + 12 * is_after_noon
     microsecond = int((parts["fraction"] or "")[:6].ljust(6, "0"))
     return time(hour, int(parts["minute"]), int(parts["second"] or 0), microsecond, _zone(parts))

@@ -12,6 +12,7 @@ from typing import Any
 
 from mnemule.node.base.tags import bare_tag, split_tags
 from mnemule.node.importers.cells import count_words
+from mnemule.node.importers.dates import time_in_any_order
 from mnemule.node.importers.drafts import UnreadableError
 from mnemule.node.importers.passages import Passage
 from mnemule.node.importers.text import tidy
@@ -21,6 +22,7 @@ BLOCK_MAX_CHARS = 64 * 1024
 # Search finds a property up to the first length. Every note of the page holds a copy of it up to the second.
 SEARCHED_MAX_CHARS = 100
 COPIED_MAX_CHARS = 1000
+SENTENCE_MIN_WORDS = 5
 _BLOCK = re.compile(
     r"\s*^(?:---[ \t]*\n(?P<yaml>(?:.*\n)*?)(?:---|\.\.\.)|\+\+\+[ \t]*\n(?P<toml>(?:.*\n)*?)\+\+\+)[ \t]*$", re.M
 )
@@ -36,6 +38,8 @@ _NOTION_NAME = re.compile(r" [0-9a-f]{32}$")
 _NOTION_PROPERTIES = re.compile(r"\s*# .*\n\n((?:[^\s:#*>-][^:\n]{0,40}: .*(?:\n|\Z))+)(?=\n|\Z)")
 _JOPLIN_PROPERTIES = re.compile(r"^id: [0-9a-f]{32}\n(?:\w+:.*\n){1,60}?type_: (\d+)\s*\Z", re.MULTILINE)
 _TAG_KEYS = ("tags", "tag", "keywords")
+_NAME_OR_PHRASE = re.compile(r'(?:: |\[|, )"(?:[^\W\da-z]|\w+ \w)')
+_NAMING_KEYS = ("title", "alias", "aliases", "author", "authors")
 # These tell a program how to show the page.
 _DISPLAY_KEYS = re.compile(r"cssclass(es)?|layout|permalink|publish|draft|.*-plugin|id|uid|collapsed|public|user_id")
 
@@ -57,11 +61,24 @@ class Page:
             tags = split_tags(value) if isinstance(value, str) else [bare_tag(_shown(each)) for each in value if each]
             self.properties["tags"] = list(dict.fromkeys([*self.properties.get("tags", ()), *tags]))
             return
-        is_a_sentence = count_words(shown) > 2 and shown.endswith((".", "!", "。")) and name != "title"
-        if is_a_sentence or (len(shown) > SEARCHED_MAX_CHARS and count_words(shown) > 2):
+        if name not in _NAMING_KEYS and _is_prose(value):
             self.passages.append(Passage(line, f"{key}: {shown}"))
         if value != "" and len(shown) <= COPIED_MAX_CHARS:
             self.properties[name] = value
+
+
+def _is_prose(value: Any) -> bool:
+    """Returns whether a property says something of its own, or has words that search would not find in metadata."""
+    shown = _shown(value)
+    words = count_words(shown[:COPIED_MAX_CHARS])
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return any(map(_is_prose, value))
+    if not isinstance(value, str):
+        return bool(_NAME_OR_PHRASE.search(json.dumps(value, ensure_ascii=False)))  # Search reads no nested value.
+    if time_in_any_order(value):
+        return False
+    is_a_sentence = words >= SENTENCE_MIN_WORDS or (words > 2 and shown.endswith((".", "!", "。")))
+    return is_a_sentence or (len(shown) > SEARCHED_MAX_CHARS and words > 1)
 
 
 def split_page(text: str, file_stem: str) -> Page:

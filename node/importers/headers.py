@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from mnemule.node.importers.cells import count_words, is_figure, is_missing
-from mnemule.node.importers.date_columns import is_date_name
+from mnemule.node.importers.date_columns import is_date_name, reads_like_a_date_name
 from mnemule.node.importers.dates import is_clock, time_in_any_order
 from mnemule.node.importers.shapes import KNOWN_NAMES
 from mnemule.node.importers.text import tidy
@@ -141,7 +141,7 @@ def _is_labels(row: Row, header: Header, with_values: set[int]) -> bool:
     if not misfits:
         return len(restated) == len(cells) > 1
     # One word among numbers is only an odd value, unless it reads like a column's name.
-    is_like_a_name = any(cells[place].endswith("?") or is_date_name(cells[place]) for place in misfits)
+    is_like_a_name = any(cells[place].endswith("?") or reads_like_a_date_name(cells[place][:100]) for place in misfits)
     return bool(restated) or is_like_a_name or (len(misfits) > 1 and not any(map(_is_sentence, cells.values())))
 
 

@@ -106,7 +106,8 @@ class _Import:
         self._preview = Preview(node)
         self._rehearsed: set[bytes] = set()  # The ids that a dry run would have stored by now.
         with node.store.read() as views:
-            self._had_imports = views.count(Kind.IMPORT) > 0
+            # An import that has been erased is no longer counted as one.
+            self._had_imports = views.count(Kind.IMPORT) + views.count(Kind.ERASE) > 0
 
     def run(self, root: Path) -> ImportReport:
         total = sum(source.size for source in self._sources)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from mnemule.node.importers.drafts import Skip
 from mnemule.node.importers.json_stream import Entry, entries
 from mnemule.node.importers.messengers.chat_records import program_of
-from mnemule.node.importers.shapes import Fields, has_text
+from mnemule.node.importers.shapes import TEXT_NAMES, Fields, has_text, joined_pieces
 from mnemule.node.importers.text import Document
 
 NESTING_MAX_DEPTH = 4
@@ -48,7 +48,8 @@ def records(document: Document) -> Iterator[Entry | Skip]:
 
 
 def _is_a_record(fields: Fields) -> bool:
-    return has_text(fields) or program_of(fields) is not None
+    has_pieces = any(joined_pieces(fields.get(name)) for name in TEXT_NAMES)
+    return has_text(fields) or has_pieces or program_of(fields) is not None
 
 
 def _are_records(items: list[Any]) -> bool:
@@ -61,7 +62,9 @@ def _lists_of_records(holder: Fields, under_any_key: bool) -> list[_Listed]:
     of_records = [listed for listed in lists if _are_records(listed.items)]
     if messages := [listed for listed in of_records if listed.key in _MESSAGE_LISTS]:
         return messages
-    candidates = of_records or lists
+    candidates = of_records or [
+        listed for listed in lists if isinstance(listed.items[0], dict) and len(listed.items[0]) > 1
+    ]
     return candidates if len(candidates) == 1 and under_any_key else []
 
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from mnemule.node.base.arguments import unknown_names
 from mnemule.node.importers import vocabulary
 from mnemule.node.importers.cells import decimal_mark, is_missing
-from mnemule.node.importers.date_columns import Columns, clock_column, dating_column, holds_dates
+from mnemule.node.importers.date_columns import DATE_PARTS, Columns, clock_column, dating_column, holds_dates
 from mnemule.node.importers.dates import is_ambiguous, settle_order
 from mnemule.node.importers.drafts import UnreadableError
 from mnemule.node.importers.job import Job
 from mnemule.node.importers.shapes import FIELD_NAMES, KNOWN_NAMES, TEXT_NAMES, Fields, key_for, value_at
 from mnemule.node.importers.templates import template_names
-from mnemule.node.importers.text_columns import MAIN_NAMES, WHOLE_TEXT_NAMES, has_words, prose_columns
+from mnemule.node.importers.text_columns import MAIN_NAMES, WHOLE_TEXT_NAMES, has_words, is_prose_name, prose_columns
 from mnemule.node.importers.vocabulary import plain_name
 from mnemule.node.results.imports import TableReading
 
@@ -28,6 +28,7 @@ class Layout:
 
     main_names: Sequence[str] = TEXT_NAMES  # The first of these that a row has is its main text.
     prose: Sequence[str] = ()  # These join the main text, or stand in for it where that is the whole text.
+    takes_long_cells: bool = False  # Whether a cell that is too long for search to find as metadata joins the text.
     whole_row: bool = False  # No column is prose, so the text lists every cell.
     template: str | None = None
     date: str | None = None
@@ -59,7 +60,7 @@ def layout_of(
             known = list((titles or {}).values()) or list(columns)
             raise UnreadableError(f"{unknown_names([name], known, 'column')}. It has: {', '.join(known):.300}")
     dates = [name for name, values in columns.items() if holds_dates(name, values)]
-    date = job.date_column or dating_column(dates)
+    date = job.date_column or dating_column({name: columns[name] for name in dates})
     layout = Layout(
         main_names=[plain_name(job.text_column)] if job.text_column else MAIN_NAMES if separator else TEXT_NAMES,
         template=job.template,
@@ -94,8 +95,10 @@ def _with_text(layout: Layout, columns: Columns) -> Layout:
         name: values for name, values in columns.items() if name not in taken and plain_name(name) not in KNOWN_NAMES
     }
     prose = prose_columns(free, main)
+    if not prose and layout.separator is None:
+        prose = [name for name in free if is_prose_name(name)]  # JSON has no whole row to fall back on.
     if any(free.get(name) for name in prose):
-        return replace(layout, prose=prose)
+        return replace(layout, prose=prose, takes_long_cells=layout.separator is not None)
     # Its text columns, if it has any, are empty. What the rows say is in their other cells.
     return replace(
         layout, prose=prose, whole_row=has_words(free) and bool(layout.separator) and main not in WHOLE_TEXT_NAMES
@@ -122,6 +125,11 @@ def _order(layout: Layout, columns: Columns, every_row: Callable[[], Iterable[tu
         return None  # Those dates stay as they were written.
 
 
+def _date_parts(titles: Mapping[str, str]) -> str | None:
+    names = [key_for(titles, [part]) for part in DATE_PARTS]
+    return ", ".join(titles[name] for name in names if name) if all(names) else None
+
+
 def reading_of(layout: Layout, file: str, sheet: str | None = None, header_line: int | None = None) -> TableReading:
     """Returns a layout as a dry run reports it."""
     titles = layout.titles
@@ -141,7 +149,7 @@ def reading_of(layout: Layout, file: str, sheet: str | None = None, header_line:
         header_line=header_line,
         columns=list(titles.values()),
         text=template_names(layout.template) if layout.template else [titles[name] for name in text],
-        date=title(layout.date) or layout.date,
+        date=title(layout.date) or layout.date or _date_parts(titles),
         date_order=layout.order,
         user=title(layout.user, *FIELD_NAMES["user_id"]),
     )

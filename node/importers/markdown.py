@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from mnemule.node.importers.html_text import text_of_html
-from mnemule.node.importers.packed_data import description
+from mnemule.node.importers.packed_data import description, is_packed_block
 from mnemule.node.importers.passages import Outline, Passage, dated_place, lone_date
 from mnemule.node.importers.shapes import filled
 from mnemule.node.importers.text import tidy
@@ -24,13 +24,14 @@ _MACHINE_LANGUAGES = ("compressed-json", "excalidraw", "drawio", "tldraw", "data
 _MACHINE_SECTIONS = ("drawing", "embedded files", "element links")
 _MACHINE_TEXT = re.compile(
     r"^[ \t]*(?:(?:id|collapsed|heading|background-color|logseq\.[\w.-]+|ls-type|hl-\w+):: .*|%%(?: kanban:settings)?"
+    r"|(?:- )?\{\{(?:query|renderer) .*\}\}"
     r"|:LOGBOOK:|CLOCK: \[.*|:END:|==⚠.*|\[[^\[\]^\n]{1,100}\]: *<?(?:[a-z]+:|[#./])\S*)[ \t]*(?:\n|\Z)"
     r"| \^[\w-]{6,12}$",
     re.MULTILINE,
 )
 _COMMENT = re.compile(r"<!--(?:(?!-->|<!--).)*+-->", re.DOTALL)
 _OWN_COMMENT = re.compile(r"%% ?([^%]+?) ?%%")  # Obsidian hides these, but they are the writer's words.
-_DRAWN = re.compile(r"<(svg|script|style)\b(?:(?!</?\1\b).)*+</\1>", re.DOTALL | re.IGNORECASE)
+_DRAWN = re.compile(r"<(svg|mxfile|script|style)\b(?:(?!</?\1\b).)*+</\1>", re.DOTALL | re.IGNORECASE)
 _IMAGE = re.compile(
     r"!\[\[[^\[\]]{1,300}\]\]|!\[(?P<words>[^\[\]]{0,1000})\](?:\([^()]{0,1000}\)|\[[^\[\]]{0,100}\])|<img\b[^<>]{0,2000}>"
 )
@@ -84,8 +85,18 @@ def _blocks(text: str, lines_above: int, outline: Outline, depth: int) -> Iterat
             yield from outline.table(line + 2, rows)
         elif token.type not in ("fence", "code_block"):
             yield from _text(line, own, outline)
-        elif token.info.strip() not in _MACHINE_LANGUAGES and '"kanban-plugin"' not in token.content:
+        elif not _is_for_a_machine(token):
             yield from outline.text(line, tidy("\n".join(own)))
+
+
+def _is_for_a_machine(code: Token) -> bool:
+    is_settings = '"kanban-plugin"' in code.content or "TLDRAW_DATA" in code.info
+    return (
+        code.info.strip() in _MACHINE_LANGUAGES
+        or is_settings
+        or is_packed_block(code.content)
+        or not code.content.strip()
+    )
 
 
 def _is_above_a_rule(heading: Token, lines: list[str]) -> bool:
@@ -131,7 +142,9 @@ def _table_rows(tokens: Sequence[Token], start: int) -> list[list[str]]:
 def _text(line: int, lines: list[str], outline: Outline) -> Iterator[Passage]:
     text = without_bullet(_cleaned("\n".join(lines)))
     words = _IMAGE.sub(lambda image: description(image["words"] or ""), _COMMENT.sub("", text))
-    if (text_of_html(words) if words.startswith("<") and "://" not in words else words).strip(" -*\n"):
+    if not is_packed_block(text) and (
+        text_of_html(words) if words.startswith("<") and "://" not in words else words
+    ).strip(" -*\n"):
         tags = [next(filter(None, tag.groups())) for tag in _TAG.finditer(_CODE.sub("", text))]
         yield from outline.text(line, text, **filled(tags=list(dict.fromkeys(tags))))
 

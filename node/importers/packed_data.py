@@ -5,6 +5,7 @@ import re
 
 # No word is this long, and no key that someone keeps in a note on purpose.
 RUN_MIN_CHARS = 1000
+BLOCK_MIN_CHARS = 160  # Where it is all that a block holds, much less shows that it is data.
 _BASE64 = "[A-Za-z0-9+/=_-]"
 # The data may be wrapped. A short line is only taken for its end if something closes the link right after it.
 _DATA_URI = (
@@ -16,6 +17,7 @@ _IMAGE_TAG = re.compile(rf"""<img\b(?P<before>[^<>]{{0,1000}}?){_DATA_URI}(?P<af
 _ALT = re.compile(r"""\balt=(?:"([^"]*)"|'([^']*)')""", re.IGNORECASE)
 _BARE_DATA = re.compile(rf"(?:^\[[^\[\]\n]{{1,100}}\]: *)?<?{_DATA_URI}>?", re.MULTILINE)
 _RUN = re.compile(rf"(?<!{_BASE64}){_BASE64}{{{RUN_MIN_CHARS},}}+")
+_BLOCK = re.compile(rf"(?:{_BASE64}{{40,}}+\s*+)++{_BASE64}*+")
 # What programs call an image that nobody has described.
 _NO_DESCRIPTION = re.compile(r"(?:pasted )?(?:image|img|picture|alt text|untitled)?[ _\d-]*(?:\.\w{3,4})?", re.I)
 
@@ -28,6 +30,11 @@ def without_packed_data(text: str) -> str:
     if len(text) >= RUN_MIN_CHARS:
         text = _RUN.sub(lambda run: "" if _is_packed(run[0]) else run[0], text)
     return text
+
+
+def is_packed_block(text: str) -> bool:
+    """Returns whether a whole paragraph or code block is packed data, which may be wrapped."""
+    return len(text) >= BLOCK_MIN_CHARS and bool(_BLOCK.fullmatch(text.strip())) and _is_packed(text)
 
 
 def description(alt: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from mnemule.node.importers.cells import is_missing
-from mnemule.node.importers.date_columns import dating_column, holds_dates
+from mnemule.node.importers.date_columns import dating_column
 from mnemule.node.importers.dates import is_ambiguous, settle_order, time_if_any, time_in_any_order
 from mnemule.node.importers.drafts import NO_ID, Draft
 from mnemule.node.importers.files import Source
@@ -106,7 +106,7 @@ def dated_place(rows: Sequence[Sequence[str]]) -> int | None:
     """Returns the place of the column that dates the rows below a header."""
     titles = list(rows[0])
     columns = ([row[place] for row in rows[1:] if row[place:] and row[place]] for place in range(len(titles)))
-    name = dating_column([title for title, values in zip(titles, columns, strict=True) if holds_dates(title, values)])
+    name = dating_column(dict(zip(titles, columns, strict=True)))
     return None if name is None else titles.index(name)
 
 
@@ -156,8 +156,8 @@ def _written_date(properties: dict[str, Any]) -> Any:
     """Returns the date among a page's properties. One of a usual name is taken out of them."""
     if name := key_for([name for name, value in properties.items() if value], _DATE_PROPERTIES):
         return properties.pop(name)
-    dated = [name for name, value in properties.items() if holds_dates(name, [value]) and not is_ambiguous(value)]
-    return properties.get(dating_column(dated) or "")
+    name = dating_column({name: [value] for name, value in properties.items() if not is_ambiguous(value)})
+    return properties.get(name or "")
 
 
 def _date_in_name(name: str, order: str | None) -> datetime | None:

@@ -9,7 +9,7 @@ from mnemule.node.importers.drafts import Found, UnreadableError
 from mnemule.node.importers.front_matter import split_page
 from mnemule.node.importers.job import Job
 from mnemule.node.importers.markdown import BULLET, blocks, linked_files, without_bullet
-from mnemule.node.importers.packed_data import without_packed_data
+from mnemule.node.importers.packed_data import is_packed_block, without_packed_data
 from mnemule.node.importers.passages import Passage, lone_date, notes_of, says_something, starts_with_a_date
 from mnemule.node.importers.text import Document, tidy
 
@@ -24,7 +24,9 @@ _SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’)\]]*$")
 def read(document: Document, job: Job) -> Iterator[Found]:
     if document.source.suffix in MARKDOWN_SUFFIXES:
         return _markdown(document, job)
-    return notes_of(document.source, lambda: _plain_text(document), job)
+    return notes_of(
+        document.source, lambda: (each for each in _plain_text(document) if not is_packed_block(each.text)), job
+    )
 
 
 def _markdown(document: Document, job: Job) -> Iterator[Found]:

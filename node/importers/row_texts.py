@@ -1,6 +1,6 @@
 """The text of a row's note: one cell, several cells under their columns' titles, or the caller's template."""
 
-from mnemule.node.importers.cells import is_missing, says_nothing
+from mnemule.node.importers.cells import count_words, is_missing, says_nothing
 from mnemule.node.importers.layouts import Layout
 from mnemule.node.importers.packed_data import without_packed_data
 from mnemule.node.importers.shapes import KNOWN_NAMES, Fields, joined_pieces, value_at
@@ -9,8 +9,10 @@ from mnemule.node.importers.text import tidy
 from mnemule.node.importers.text_columns import WHOLE_TEXT_NAMES
 from mnemule.node.importers.vocabulary import plain_name
 
-# Among several cells of prose, one this short may be a label such as a kind of fault. It stays in the metadata too.
+# Search finds a value of the metadata up to this length. Among several cells of prose, one so short may be a label
+# such as a kind of fault, and stays in the metadata too.
 LABEL_MAX_CHARS = 100
+_PROSE_MIN_WORDS = 8
 
 
 def text_of(fields: Fields, main: str | None, layout: Layout) -> tuple[str, list[str]]:
@@ -23,14 +25,24 @@ def text_of(fields: Fields, main: str | None, layout: Layout) -> tuple[str, list
         return "; ".join(_titled(name, cell, layout) for name, cell in cells.items() if cell), []
     is_a_message = "role" in fields
     main_text = _said(value_at(fields, main or layout.main_names[0]), is_a_message)
+    long = [
+        name for name, value in fields.items() if layout.takes_long_cells and name != main and _is_long_prose(value)
+    ]
     if main_text and (main is None or plain_name(main) in WHOLE_TEXT_NAMES or layout.separator is None):
-        return main_text, []
-    texts = {name: _said(value, is_a_message) for name, value in fields.items() if name == main or name in layout.prose}
+        return "\n".join([main_text, *(_titled(name, _said(fields[name], False), layout) for name in long)]), []
+    taken = {main, *layout.prose, *long}
+    texts = {name: _said(value, is_a_message) for name, value in fields.items() if name in taken}
     texts = {name: text for name, text in texts.items() if text}
     spent = [name for name, text in texts.items() if len(text) > LABEL_MAX_CHARS or list(layout.prose) == [name]]
     if len(texts) == 1:
         return "".join(texts.values()), spent
     return "\n".join(_titled(name, text, layout) for name, text in texts.items()), spent
+
+
+def _is_long_prose(value: object) -> bool:
+    if not isinstance(value, str) or len(value) <= LABEL_MAX_CHARS or value.startswith(("{", "[")):
+        return False
+    return count_words(value[: 10 * LABEL_MAX_CHARS]) >= _PROSE_MIN_WORDS
 
 
 def _said(value: object, is_a_message: bool) -> str:

@@ -10,6 +10,7 @@ from mnemule.node.base.arguments import metadata_registers
 from mnemule.node.base.tags import split_tags
 from mnemule.node.importers import vocabulary
 from mnemule.node.importers.cells import is_missing, thousands, typed
+from mnemule.node.importers.date_columns import DATE_PARTS
 from mnemule.node.importers.dates import is_clock, read_time, time_if_any, time_in_any_order
 from mnemule.node.importers.drafts import NO_ID, Draft, with_slot
 from mnemule.node.importers.layouts import Layout
@@ -40,7 +41,7 @@ def row(fields: Fields, layout: Layout) -> Iterator[Draft]:
     main_text = text if layout.template else _as_text(value_at(fields, main or ""))
     key = _key(main_text, record)
     metadata = _with_tags({name: value for name, value in (record.metadata or {}).items() if name not in spent})
-    speaker = record.actor_id or _as_text(_cleaned("", fields.get(layout.speaker or ""), layout)) or None
+    speaker = record.actor_id or _speaker(fields, layout)
     draft = Draft(record._replace(text=text, metadata=metadata, actor_id=speaker), key, may_repeat=True)
     if main_text and not (layout.template or layout.date_is_given):
         draft = draft._replace(former_key=lambda: _former_key(main_text, others, layout))
@@ -106,7 +107,8 @@ def _sorted_out(fields: Fields, layout: Layout) -> tuple[dict[str, Any], dict[st
     clock = keys.pop("time") if "time" in keys and is_clock(rest[keys["time"]]) else None
     if "time" in keys and not time_in_any_order(rest[keys["time"]]):
         del keys["time"]  # It may as well be a duration.
-    known = _chosen(fields, layout, has_usual_date=any(name in keys for name in FIELD_NAMES["created_at"]))
+    has_usual_date = any(time_in_any_order(rest[keys[name]]) for name in FIELD_NAMES["created_at"] if name in keys)
+    known = _chosen(fields, layout, has_usual_date)
     if layout.date_is_given and (name := plain_name(layout.date or "")) in FIELD_NAMES["created_at"]:
         rest.pop(keys.get(name, ""), None)  # As it would be without the option.
     for meaning, names in FIELD_NAMES.items():
@@ -125,10 +127,23 @@ def _sorted_out(fields: Fields, layout: Layout) -> tuple[dict[str, Any], dict[st
 def _chosen(fields: Fields, layout: Layout, has_usual_date: bool) -> dict[str, Any]:
     """Returns the user and the date from the columns that were chosen for them. Those stay in the metadata too."""
     chosen = {"user_id": value_at(fields, layout.user)} if layout.user else {}
-    date = value_at(fields, layout.date) if layout.date else None
+    date = value_at(fields, layout.date) if layout.date else _date_of_parts(fields, layout)
     if layout.date_is_given or (not has_usual_date and time_if_any(date, layout.order)):
         chosen["created_at"] = date
     return chosen
+
+
+def _date_of_parts(fields: Fields, layout: Layout) -> str | None:
+    """Returns the date of a table that has a column each for the year, the month and the day."""
+    if not all(part in layout.titles for part in DATE_PARTS):
+        return None
+    return "-".join(str(fields.get(part)) for part in DATE_PARTS)
+
+
+def _speaker(fields: Fields, layout: Layout) -> str | None:
+    speaker = fields.get(layout.speaker or "")
+    name = _as_text(speaker.get("name") if isinstance(speaker, dict) else speaker)
+    return None if is_missing(name) else name
 
 
 def _fits(meaning: str, value: object) -> bool:

@@ -57,9 +57,13 @@ def joined_pieces(value: object, depth: int = PIECES_MAX_DEPTH) -> str:
         return ("\n" if are_blocks and not are_spaced else "").join(filter(None, pieces))
     if not depth or not isinstance(value, dict) or value.get("type") in _NOT_SAID:
         return ""
+    if "type" not in value and not value.keys() <= {*_PIECE_KEYS, "role", "href"}:
+        return ""  # It is a record of its own, not a piece of a text.
     text = next(filter(None, (joined_pieces(value.get(key), depth - 1) for key in _PIECE_KEYS)), "")
     link = value.get("href") or (value.get("url") if value.get("type") == "link" else None)
-    return f"{text} ({link})" if text and isinstance(link, str) and link != text else text
+    if not isinstance(link, str) or link == text:
+        return text
+    return f"{text} ({link})" if text else link
 
 
 def has_text(fields: Fields) -> bool:

@@ -20,6 +20,11 @@ def entry(path: str) -> Any:
     return found
 
 
+def phrases(path: str) -> frozenset[str]:
+    """Returns a list's words as they stand in a text, with a space for each underscore."""
+    return frozenset(word.replace("_", " ") for word in words(path))
+
+
 def words(path: str) -> frozenset[str]:
     return frozenset(entry(path).split())
 

@@ -110,8 +110,10 @@ def chat_log_in(head: str, file_name: str, is_markdown: bool) -> ChatLog | None:
         return ChatLog(form, False)
     # With the text on the next line, any few words after a time would pass for a name.
     has_its_text_below = "text" in form.start.groupindex or all(entry.text for entry in entries[:-1])
-    is_a_talk = len(set(speakers)) > 1 and all(map(_is_a_persons_name, speakers)) and has_its_text_below
-    return ChatLog(form, False) if is_a_talk else None
+    are_people = sum(map(_is_a_persons_name, speakers)) >= SPOKEN_MIN_SHARE * len(speakers)
+    # Programs' logs start with the year. A phone's way to write the time is evidence enough for a single speaker.
+    is_a_talk = len(set(speakers)) > 1 or (len(speakers) == len(said) and not entries[0].stamp[:4].isdigit())
+    return ChatLog(form, False) if is_a_talk and are_people and has_its_text_below else None
 
 
 def _is_a_persons_name(name: str) -> bool:

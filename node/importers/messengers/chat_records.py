@@ -56,7 +56,8 @@ def _from_bytes(text: str) -> str:
 
 class Program(NamedTuple):
     name: str
-    marks: tuple[str, ...]  # A record that has all of these is one of its messages, or of its notices.
+    # A record that has all of these is one of its messages or notices. "a|b=c" asks for `a`, or for `b` to be "c".
+    marks: tuple[str, ...]
     text: Paths  # All of these are joined.
     speaker: Paths
     time: Paths
@@ -71,7 +72,7 @@ class Program(NamedTuple):
 PROGRAMS = (
     Program(
         "telegram",
-        marks=("id", "type", "date", "text", "from_id|actor_id|text_entities|date_unixtime"),
+        marks=("id", "type=message|type=service", "date", "text", "from|from_id|actor|actor_id|text_entities"),
         text=("text", "poll.question", "poll.answers.text"),
         speaker=("from", "author", "from_id"),
         time=("date",),
@@ -81,7 +82,7 @@ PROGRAMS = (
     ),
     Program(
         "slack",
-        marks=("ts", "type", "user|subtype|bot_id"),
+        marks=("ts", "type=message", "user|subtype|bot_id"),
         text=("text", "attachments.title", "attachments.text", "files.plain_text"),
         speaker=("user_profile.real_name", "user_profile.display_name", "user", "username"),
         time=("ts",),
@@ -92,7 +93,7 @@ PROGRAMS = (
     ),
     Program(
         "discord",
-        marks=("id", "timestamp", "content", "author.id"),
+        marks=("timestamp", "content", "author.name|author.username|author.id", "type=Default|isPinned|channel_id"),
         text=("content", "embeds.title", "embeds.description"),
         speaker=("author.nickname", "author.global_name", "author.name", "author.username"),
         time=("timestamp",),
@@ -167,8 +168,12 @@ PROGRAMS = (
 
 
 def program_of(record: Fields) -> Program | None:
+    def meets(condition: str) -> bool:
+        path, _, value = condition.partition("=")
+        return bool(_at(record, path) == value) if value else path in record or _at(record, path) is not None
+
     def has(mark: str) -> bool:
-        return any(path in record or _at(record, path) is not None for path in mark.split("|"))
+        return any(map(meets, mark.split("|")))
 
     return next((program for program in PROGRAMS if all(map(has, program.marks))), None)
 

@@ -26,7 +26,7 @@ _INSERT = re.compile(
     r"|^\(- [^\n]{1,200} -\)$",  # Reactions, as signal-export lists them.
     re.MULTILINE,
 )
-_IN_BRACKETS = re.compile(r"<[^<>\n]{3,40}>")
+_IN_BRACKETS = re.compile(r"<[^\W\d][\w ]{2,39}>")
 
 
 def is_placeholder(text: str) -> bool:

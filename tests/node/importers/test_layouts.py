@@ -34,6 +34,8 @@ def read(node, tmp_path, content, name="a.csv", **options):
         ("Horodateur", "18 juillet 2023 à 10h30"),
         ("Datum", "18.07.23"),
         ("日付", "2023年7月18日"),
+        ("created,when", "yes,2023-07-18"),
+        ("Year,Month,Day", "2023,7,18"),
         ("col7", "2023-07-18"),
         ("Entry date", "45125"),
         ("sent_ts", "1689668889"),
@@ -84,6 +86,8 @@ def test_any_column_of_dates_may_show_their_order(node, tmp_path):
         "Fri Mar 15 2024 11:30:00 GMT+0100 (Central European Standard Time)",
         "March 15, 2024 11:30 AM (GMT+1)",
         "2024/03/15 5:30:00 AM EST",
+        "15/03/2024, 10:30 in the morning",
+        "15/03/2024, 10:30 at night +12:00",
         "15MAR2024 10:30",
     ],
 )
@@ -116,6 +120,12 @@ def test_every_column_of_prose_is_in_the_text(node, tmp_path):
 )
 def test_the_text_is_found_by_its_values(node, tmp_path, table, text):
     assert [note["memory"] for note in read(node, tmp_path, table)[0]] == [text]
+
+
+def test_a_cell_too_long_for_metadata_can_still_be_found(node, tmp_path):
+    long = "The caretaker says that " + "it has been so for very many weeks and " * 3 + "blames the quillwort."
+    read(node, tmp_path, f"text,aside\n{LEAK},{long}\nOil it.,\n")
+    assert node("a").search("quillwort", user_id="u")["results"][0]["memory"] == f"{LEAK}\naside: {long}"
 
 
 def test_a_table_without_a_header_loses_no_row_in_silence(node, tmp_path):
@@ -213,6 +223,16 @@ def test_a_survey_as_json_is_read_like_its_table(node, tmp_path, wrapper):
     content = json.dumps(wrapper | {"results" if "count" in wrapper else "value": [answer]})
     (note,), _ = read(node, tmp_path, content, "a.json")
     assert (note["memory"], note["created_at"][:10]) == (LEAK, "2023-07-18")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"type": "note", "ts": 1689668889}, {"id": 1, "timestamp": 1689668889, "author": {"id": 7, "name": "Ilse"}}],
+)
+def test_a_record_that_only_resembles_a_chats_keeps_its_user_and_fields(node, tmp_path, fields):
+    read(node, tmp_path, json_lines(fields | {"user": "ines", "content": LEAK, "level": 4}), "a.jsonl")
+    (note,) = notes(node("a"), "ines")
+    assert (note["metadata"]["level"], note["created_at"][:10]) == (4, "2023-07-18")
 
 
 def test_a_text_in_pieces_is_joined(node, tmp_path):

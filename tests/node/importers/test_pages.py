@@ -20,6 +20,10 @@ PAGES = {
         ["summary: The well runs dry in August.", "Oil it."],
     ),
     "a comment and a gap in front matter": ("\n---\n\n# mine\nkind: log\n---\nOil it.", ["Oil it."]),
+    "nested properties": (
+        "---\ncontact:\n  name: Ilse\ntoc:\n  enable: true\n---\nOil it.",
+        ["contact: name: Ilse", "Oil it."],
+    ),
     "TOML": ('+++\ntitle = "Well"\ndate = 2024-03-15\n+++\nOil it.', ["Oil it."]),
     "two blocks": ("---\na: b\n---\n\n---\nc: d\n---\n\nOil it.", ["Oil it."]),
     "prose between rules": ("---\nNever run it dry\n---\n\nOil it.", ["Never run it dry", "Oil it."]),
@@ -46,6 +50,14 @@ PAGES = {
         f"[image1]: <data:image/png;base64,{PACKED}>\n\n![][image1]\n\n"
         f"{PACKED}\n\n![image](data:image/gif;base64,R0lG)",
         ["A wiring plan.", "valve"],
+    ),
+    "packed blocks": (
+        f"Plan.\n\n```\n{PACKED[:200]}\n```\n\n{PACKED[:76]}\n{PACKED[76:152]}\n{PACKED[:20]}",
+        ["Plan."],
+    ),
+    "a sentence as a property": (
+        "---\nNote: never let it run dry\n---\nOil it.",
+        ["Note: never let it run dry", "Oil it."],
     ),
     "a drawing in SVG": ('<svg width="9"><path d="M0 0L9 9"/><text>Inlet</text></svg>\n', ["Inlet"]),
     "a drawing": (

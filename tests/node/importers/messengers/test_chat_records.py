@@ -20,7 +20,13 @@ TELEGRAM = {
         },
     ],
 }
-DISCORD = {"id": "9", "type": "Default", "timestamp": f"{AT}+00:00", "author": {"id": "1", "nickname": "Ilse"}}
+DISCORD = {
+    "id": "9",
+    "type": "Default",
+    "isPinned": False,
+    "timestamp": f"{AT}+00:00",
+    "author": {"id": "1", "nickname": "Ilse"},
+}
 TEAMS = {"id": "9", "createdDateTime": f"{AT}Z", "from": {"user": {"displayName": "Ilse"}}, "deletedDateTime": None}
 SKYPE = {"id": "9", "displayName": "Ilse", "originalarrivaltime": f"{AT}Z"}
 FACEBOOK = {"sender_name": "Ilse", "timestamp_ms": 1686684910000}
