@@ -1,10 +1,12 @@
 """The trace as a source of documents for the palace. A note's key is the position where it was created."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from mnemule.crdt.circles import circle_of
 from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, PINNED, SITE, TEXT, Edit, Origin, read_edit
 from mnemule.crdt.notes import Note, last_day, said_ms
 from mnemule.crdt.ops import Kind, Op
@@ -61,7 +63,7 @@ class FreshNotes:
 
 class TraceSource:
     def __init__(self, views: Views, fresh: Sequence[Document | None] = ()) -> None:
-        self._views = views
+        self._views = views.in_circle(None)  # One index serves every circle.
         self._fresh = fresh
 
     def end(self) -> int:
@@ -74,7 +76,7 @@ class TraceSource:
         return sum(map(self._views.log.size_at, range(position, self.end())))
 
     def removals(self) -> int:
-        return self._views.count(Kind.DROP)
+        return self._views.count_removals()
 
     def fingerprint(self, position: int) -> bytes:
         return self._views.log.stored_id(position)[:_FINGERPRINT_BYTES].ljust(_FINGERPRINT_BYTES, b"\0")
@@ -82,7 +84,8 @@ class TraceSource:
     def changes(self, start: int, stop: int) -> Iterator[tuple[int, Document | None]]:
         given: set[int] = set()
         first_fresh = self.end() - len(self._fresh)
-        for position in range(start, min(stop, first_fresh)):
+        turned = (position for positions in self._views.turned(start, stop).values() for position in positions)
+        for position in itertools.chain(range(start, min(stop, first_fresh)), turned):
             for key, note in self._notes_touched_at(position):
                 if key not in given:
                     given.add(key)
@@ -174,4 +177,5 @@ def _document(add: Op, note_id: bytes, origin: Origin, registers: Mapping[str, A
         _labels_of(registers) if len(registers) > 1 else (),
         add.chain.node,
         registers.get(PINNED) is True,
+        circle_of(add.claims.fleet),
     )

@@ -60,6 +60,7 @@ def query_of(
         node.policy.writes_to,
         or_no_project=node.policy.project is None and node.policy.home_project is not None,
         window=window_of(since, until),
+        circle=node.store.circle,
     )
 
 

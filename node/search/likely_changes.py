@@ -94,6 +94,8 @@ def is_same_matter(one: Note, other: Note) -> bool:
         return False
     if len({one.origin.project, other.origin.project} - {None}) > 1 or site_of(one) != site_of(other):
         return False
+    if one.circle != other.circle:
+        return False
     if one.origin.actor_id != other.origin.actor_id and _FIRST_PERSON.search(f"{one.text} {other.text}"):
         return False
     return not _are_about_two_of_a_kind(one.text, other.text)

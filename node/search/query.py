@@ -34,11 +34,14 @@ class Query(NamedTuple):
     project: str | None
     or_no_project: bool
     window: Window = ALL_TIME  # Unlike `until_ms`, it bounds only the notes, not the time at which facts are judged.
+    circle: bytes | None = None
 
     @property
     def visibility(self) -> Visibility:
         until_ms = min((each for each in (self.until_ms, self.window.until_ms) if each is not None), default=None)
-        return Visibility(self.scope, self.today, until_ms, self.project, self.or_no_project, self.window.since_ms)
+        return Visibility(
+            self.scope, self.today, until_ms, self.project, self.or_no_project, self.window.since_ms, self.circle
+        )
 
 
 class ParsedQuery(NamedTuple):
