@@ -14,7 +14,8 @@ from mnemule import UsageError
 from mnemule.crdt import assertions, edits, packing, runs
 from mnemule.node.base import arguments, filters
 from mnemule.node.cli import options
-from mnemule.node.importers import files, json_stream, pickles, prose
+from mnemule.node.importers import files, json_stream, pickles, prose, templates
+from mnemule.node.importers.office import conversion, excel_parts, pdf_parts
 from mnemule.node.server import settings
 from mnemule.trace.facts import derivation, rules
 from mnemule.trace.log import waiting_runs
@@ -35,6 +36,11 @@ LIMITS = {
     "A command's standard input, key file or proof": [options.INPUT_MAX_BYTES],
     "An archive's contents": [files.UNPACKED_FREE_BYTES, files.UNPACKED_MAX_RATIO, files.ARCHIVE_MAX_DEPTH],
     "A pickle's contents": [pickles.UNPICKLED_MAX_RATIO, pickles.UNPICKLED_MAX_DEPTH],
+    "An Excel, Word or PDF file's contents": [conversion.EXPANDED_FREE_BYTES, conversion.EXPANDED_MAX_RATIO],
+    "Reading such a file, on Linux": [conversion.MEMORY_MAX_BYTES, conversion.CPU_FREE_S, conversion.CPU_MAX_S_PER_MIB],
+    "A workbook": [excel_parts.SHEET_MAX_ROWS, excel_parts.WORKBOOK_MAX_CELLS],
+    "A PDF": [pdf_parts.PDF_MAX_PAGES],
+    "An import's template": [templates.TEMPLATE_MAX_CHARS],
     "An imported Markdown file": [prose.MARKDOWN_MAX_BYTES],
     "An imported JSON record, such as a conversation": [json_stream.RECORD_MAX_CHARS],
     "One change": [packing.OP_MAX_BYTES],
