@@ -31,7 +31,9 @@ def record_id(note: Note) -> bytes:
 
 def is_known(views: Views, note_id: bytes) -> bool:
     """Whether a record with this id has come in, as a note or as a correction, even if it has been erased since."""
-    for op in filter(None, map(views.log.sound_op, views.naming(note_id))):
+    for op in filter(None, map(views.log.sound_op, filter(views.log.is_in_view, views.naming(note_id)))):
+        if op.void and not views.has_pill(op):  # It has no effect, so it must not keep the record out.
+            continue
         if op.creates and op.note == note_id:
             return True
         if op.claims.kind == Kind.UPDATE and note_id in op.claims.notes[1:]:
@@ -41,7 +43,7 @@ def is_known(views: Views, note_id: bytes) -> bool:
 
 def is_erased_in_slot(views: Views, slot_tag: bytes) -> bool:
     """Whether the one record that ever had this id in its source has been erased, in whatever version."""
-    ops = filter(None, map(views.log.sound_op, views.naming(slot_tag)))
+    ops = filter(None, map(views.log.sound_op, filter(views.log.is_in_view, views.naming(slot_tag))))
     imports = [op for op in ops if op.creates and slot_tag in op.claims.notes]
     return len({op.note for op in imports}) == 1 and all(op.body is None for op in imports)
 
