@@ -2,11 +2,10 @@
 
 from datetime import date, datetime
 
+from mnemule.node.answers.explanations import LOOKUP, how_it_was_read
 from mnemule.node.answers.inquiries import Inquiry, UnsureError
 from mnemule.node.answers.logbook import Logbook
 from mnemule.node.answers.lookups import look_up
-from mnemule.node.answers.periods import ALL_DAYS
-from mnemule.node.answers.questions import Matter
 from mnemule.node.answers.replies import items_of, reply_to
 from mnemule.node.results.answers import Answer
 
@@ -48,24 +47,13 @@ def _from_the_log(inquiry: Inquiry) -> tuple[Answer, bool]:
         related.sort(key=lambda match: match.entry.place_in_time, reverse=True)
         notes = items_of([*unsure.evidence, *related[:EVIDENCE_MAX_NOTES]])[:CITED_MAX_NOTES]
         is_final = bool(unsure.evidence) or (bool(notes) and not question.may_be_a_lookup)
-        return Answer(answer=None, kind=question.kind, notes=notes, how=f"{_how(inquiry)}: {unsure}"), is_final
-    return Answer(answer=text, kind=question.kind, notes=notes[:CITED_MAX_NOTES], how=_how(inquiry)), True
+        return Answer(
+            answer=None, kind=question.kind, notes=notes, how=f"{how_it_was_read(inquiry)} {unsure}"
+        ), is_final
+    return Answer(answer=text, kind=question.kind, notes=notes[:CITED_MAX_NOTES], how=how_it_was_read(inquiry)), True
 
 
 def _looked_up(inquiry: Inquiry) -> Answer:
     sentence, notes = look_up(inquiry)
-    how = f"the note that says most about {inquiry.topic}"
-    return Answer(answer=sentence, kind="lookup", notes=notes, how=how if sentence else f"{how}: none says enough")
-
-
-def _how(inquiry: Inquiry) -> str:
-    question = inquiry.question
-    matter = question.quantity or question.matter.value
-    if question.matter == Matter.STATE and question.kind in ("list", "count"):
-        lead = f"what is {'down' if question.asks_if_down else 'working'}"
-    elif question.kind in ("list", "count"):
-        lead = f"{'a count of ' if question.kind == 'count' else ''}each {matter}"
-    else:
-        lead = f"the {'first' if question.kind == 'first' else 'latest'} {matter}"
-    period = "" if question.period == ALL_DAYS else f", {question.period}"
-    return f"{lead} for {inquiry.topic}{period}"
+    how = LOOKUP if sentence else f"{LOOKUP} None has enough of the question's words."
+    return Answer(answer=sentence, kind="lookup", notes=notes, how=how)

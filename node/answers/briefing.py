@@ -55,10 +55,13 @@ def compose(search: Search, selection: Selection, budget: int, scratchpad: list[
     if found and evidence:
         room = int(page.left * EVIDENCE_BUDGET_SHARE)
         tokens = _tokens_of_each(room, len(evidence))
-        summary = f"By these notes, {excerpt(found['how'])}: {excerpt(found['answer'])}"
+        summary = f"{excerpt(found['how'])} Found: {excerpt(found['answer'])}"
         cited = [lines.of_note(item, tokens) for item in evidence]
         page.add("Evidence:", [cited[0], summary, *cited[1:]], room, has_more=len(found["notes"]) > len(evidence))
-    page.add("Facts:", lines.of_facts([*evidence, *(each.item for each in notes)]), int(page.left * FACTS_BUDGET_SHARE))
+    # With a model, the search gives the nearest notes, however far they are. Those get no second line as facts.
+    stating = (each.item for each in notes if each.item["facts"])
+    near = [item for item in stating if (bearing := search.bearing(item)).cosine is None or bearing.is_strong]
+    page.add("Facts:", lines.of_facts([*evidence, *near]), int(page.left * FACTS_BUDGET_SHARE))
 
     rest = [each for each in notes if not page.shows(each.item)]
     tokens = min(

@@ -1,4 +1,4 @@
-"""The notes that must never be missed, whatever a prompt is about: allergies, and what has been pinned."""
+"""The notes that must never be missed, whatever a prompt is about: allergies, diets, and what has been pinned."""
 
 import itertools
 import re
@@ -17,6 +17,7 @@ from mnemule.palace.segments.labels import PINNED_TERM
 from mnemule.palace.text.analysis import terms
 
 ALLERGY = "allergic_to"
+DIET = "diet"
 ALLERGIES_MAX_NOTES = 20
 # The extractor misses some allergies, so so many of the notes that have a word for one are shown too.
 UNREAD_ALLERGIES_MAX_NOTES = 5
@@ -32,7 +33,7 @@ _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 
 
 def essential_notes(node: Node, user_id: str) -> list[Item]:
-    """Returns a user's notes on allergies, and then the pinned ones. Of notes with the same text, it gives one."""
+    """Returns a user's notes on allergies and diets, then the pinned ones. Equal texts come once."""
     selection = select(user_id, None, None, None)
     query = hits.query_of(node, "*", selection.scope)
     with node.store.read() as views:
@@ -40,7 +41,7 @@ def essential_notes(node: Node, user_id: str) -> list[Item]:
 
 
 def essentials(logbook: Logbook, knowledge: Knowledge) -> list[Item]:
-    """Returns the logbook's notes on allergies, and then the pinned ones, the newest first."""
+    """Returns the logbook's notes on allergies and diets, then the pinned ones, the newest first."""
     pinned = logbook.items(logbook.newest_first(logbook.rows_with_any([PINNED_TERM])))
     stated = list(itertools.islice(_stated_allergies(logbook, knowledge), ALLERGIES_MAX_NOTES))
     unread = itertools.islice(_unread_allergies(logbook, knowledge), UNREAD_ALLERGIES_MAX_NOTES)
@@ -52,14 +53,16 @@ def essentials(logbook: Logbook, knowledge: Knowledge) -> list[Item]:
 
 
 def _stated_allergies(logbook: Logbook, knowledge: Knowledge) -> Iterator[Item]:
-    """Yields the latest note of each allergy that holds, the user's own before other people's."""
+    """Yields the latest note of each allergy and diet that holds, the user's own before other people's."""
     scope = logbook.query.scope
     if not any(scope):
         return
     owner = knowledge.owner(scope)
     owners = knowledge.owners(scope) if scope.user is not None else [owner]
-    beliefs = [belief for each in owners for belief in knowledge.of(each).beliefs(relation=ALLERGY)]
-    beliefs.sort(key=lambda belief: fold(belief.says.subject) != fold(owner.name))
+    beliefs = [
+        belief for each in owners for name in (ALLERGY, DIET) for belief in knowledge.of(each).beliefs(relation=name)
+    ]
+    beliefs.sort(key=lambda belief: (belief.says.relation != ALLERGY, fold(belief.says.subject) != fold(owner.name)))
     for belief in (each for each in beliefs if knowledge.affirms(each) and in_scope(each, scope)):
         notes = (knowledge.views.sound_note(version.note) for version in reversed(belief.versions))
         yield from itertools.islice(filter(None, (note and logbook.admitted(note) for note in notes)), 1)
@@ -77,7 +80,8 @@ def _unread_allergies(logbook: Logbook, knowledge: Knowledge) -> Iterator[Item]:
         if note and any(map(_ALLERGY_WORD.search, statements)):
             stated = knowledge.of_note(note)
             is_read = any(
-                version.says.relation == ALLERGY and version.says.tense == Tense.CURRENT for version, _ in stated
+                version.says.relation in (ALLERGY, DIET) and version.says.tense == Tense.CURRENT
+                for version, _ in stated
             )
             if not is_read:
                 yield item

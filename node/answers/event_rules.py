@@ -53,6 +53,8 @@ def _means_something_else(clause: Clause, place: int) -> bool:
         return before is not None and before.is_amount
     if word.is_a("software"):  # "The print service crashed."
         return after is not None and after.is_a("fault", "remedy", "back", "working")
+    if word.is_a("effort") and after is not None and after.is_a("on"):  # "Ana is working on pump 3."
+        return not any(each.is_in_name for each in clause.words[:place]) and not clause.has("not")
     if word.is_a("loss"):  # "Lost pump 3 today" is a fault, and "lost the key" is not.
         return not any(each.is_in_name for each in clause.words[place + 1 : place + 3]) or bool(
             after and after.is_a("article")

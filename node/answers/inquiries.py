@@ -7,18 +7,21 @@ from functools import cached_property
 
 from mnemule.node.answers.events import Event
 from mnemule.node.answers.examples import with_nearest_examples
-from mnemule.node.answers.logbook import Logbook
+from mnemule.node.answers.logbook import NO_ROWS, Logbook, intersection
 from mnemule.node.answers.matches import Match
 from mnemule.node.answers.periods import ALL_DAYS
 from mnemule.node.answers.questions import Matter, Question, read_question
+from mnemule.node.answers.spellings import rows_of_quantity
 from mnemule.node.answers.subjects import Subject, grouped, subjects_of
 from mnemule.node.answers.things import DOWN, things_with
 from mnemule.node.answers.topics import Noun, Topic, read_topic
+from mnemule.palace.kernels.arrays import Rows
 
 # Words with no number may be in much of a store. The last or the first time is then sought among so many notes.
 READ_MAX_ENTRIES = 1000
 
-_SORTED_BY_THE_MODEL = (Matter.FAILURE, Matter.REPAIR, Matter.SERVICE, Matter.STATE)
+# The matters that a thing's entries tell by their events, whatever their other words are.
+_TOLD_BY_EVENTS = (Matter.FAILURE, Matter.REPAIR, Matter.SERVICE, Matter.STATE)
 # For a question that names no thing, the events by which the things are found.
 _SOUGHT = {
     Matter.FAILURE: DOWN,
@@ -50,15 +53,20 @@ class Inquiry:
         logbook = self.logbook
         question = read_question(written, self._now, logbook.node.device.extractor, logbook.glossary.shorthand)
         is_exact = question.matter == Matter.MENTION
-        return question, read_topic(logbook, question.text, question.topical, question.taken, is_exact)
+        topic = read_topic(logbook, question.text, question.topical, question.taken, is_exact)
+        if topic.things and question.matter in _TOLD_BY_EVENTS:
+            # In "Is pump 3 working nicely?", a word that no note has is no reason to be silent.
+            nouns = [noun for noun in topic.nouns if len(noun.rows) or noun.is_needed or noun.is_definite]
+            topic = topic._replace(nouns=nouns)
+        return question, topic
 
     @property
     def is_open(self) -> bool:
         """Whether the question leaves it to the log to say which things there are: "What is broken?"."""
         question = self.question
         is_of_states = question.kind == "count" and question.matter == Matter.STATE
-        is_a_list = (question.kind == "list" or is_of_states) and question.matter != Matter.OWN_WORDS
-        return self.topic.is_empty or (is_a_list and not self.topic.things)
+        is_a_list = question.kind == "list" or is_of_states
+        return question.matter in _SOUGHT and (self.topic.is_empty or (is_a_list and not self.topic.things))
 
     @cached_property
     def subjects(self) -> list[Subject]:
@@ -68,9 +76,11 @@ class Inquiry:
 
     def _things_with_the_event(self) -> list[Subject]:
         matter = Matter.FAILURE if self.question.asks_if_down else self.question.matter
-        return things_with(self.logbook, self.topic, _SOUGHT[matter]) if matter in _SOUGHT else []
+        return things_with(self.logbook, self.topic, _SOUGHT[matter])
 
     def _named_things(self) -> list[Subject]:
+        if self.topic.is_empty:
+            return subjects_of(self.logbook, self.topic, self._rows_without_a_topic())
         topics = [self.topic, *self._under_other_names()]
         matching = self._merged(topics)
         things = [self._without_details(topic) for topic in topics]
@@ -81,6 +91,19 @@ class Inquiry:
             subject._replace(matches=[match for match in subject.story if match.entry in fitting])
             for subject in self._merged(things)
         ]
+
+    def _rows_without_a_topic(self) -> Rows:
+        """Returns the notes for "What happened in March?", and for "What do I weigh?"."""
+        question, logbook = self.question, self.logbook
+        rows = self.topic.rows(logbook)
+        if question.quantity and question.has("person"):
+            rows = intersection([rows, rows_of_quantity(logbook, question.quantity, self.topic.vocabulary)])
+        elif question.matter != Matter.MENTION or (
+            question.period == ALL_DAYS and not self.topic.places and question.kind == "list"
+        ):
+            return NO_ROWS
+        rows = logbook.newest_first(logbook.written_around(rows, question.period))
+        return rows[-READ_MAX_ENTRIES:] if question.kind == "first" else rows[:READ_MAX_ENTRIES]
 
     def _without_details(self, topic: Topic) -> Topic:
         """Returns the topic with only the words that name its thing: pump 3, of "the belt on pump 3"."""
@@ -109,8 +132,10 @@ class Inquiry:
     def _subjects_of(self, topic: Topic) -> list[Subject]:
         question = self.question
         rows = topic.rows(self.logbook)
-        if question.kind not in ("count", "list") and question.period == ALL_DAYS and not topic.things:
-            rows = self.logbook.newest_first(rows)
+        if question.kind != "count" and not topic.things:
+            # What holds at the end of a period may have been written long before it.
+            period = question.period._replace(first=date.min) if question.kind == "current" else question.period
+            rows = self.logbook.newest_first(self.logbook.written_around(rows, period))
             rows = rows[-READ_MAX_ENTRIES:] if question.kind == "first" else rows[:READ_MAX_ENTRIES]
         return subjects_of(self.logbook, topic, rows)
 
@@ -125,7 +150,7 @@ class Inquiry:
     def _told(self, subject: Subject) -> Subject:
         """Keeps the entries that tell of the thing's past. The model sorts those that the vocabulary doesn't."""
         story = [each for each in subject.story if each.entry.day <= self._until and not each.entry.is_definition]
-        if self.question.matter in _SORTED_BY_THE_MODEL and not self.is_open:
+        if self.question.matter in _TOLD_BY_EVENTS and not self.is_open:
             story = with_nearest_examples(self.logbook.node, story)
         fitting = {match.entry for match in subject.matches}
         return subject._replace(story=story, matches=[match for match in story if match.entry in fitting])

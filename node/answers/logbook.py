@@ -2,15 +2,15 @@
 
 import functools
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from mnemule.crdt.notes import Note
 from mnemule.node.answers.entries import Entry
 from mnemule.node.answers.glossary import DEFINING_TERMS, Glossary, read_glossary
+from mnemule.node.answers.periods import ALL_DAYS, Period
 from mnemule.node.answers.zones import local_time
 from mnemule.node.base.filters import Selection
 from mnemule.node.core import items
@@ -20,10 +20,14 @@ from mnemule.node.facts.knowledge import scope_holds
 from mnemule.node.results import Item
 from mnemule.node.search.query import Query
 from mnemule.palace.kernels.arrays import Rows
+from mnemule.palace.source import DAY_MS
 from mnemule.trace.views.note_views import Views
 
 GLOSSARY_MAX_NOTES = 200
 OPENING_MAX_NOTES = 16
+SAMPLE_NOTES = 12
+LATE_ENTRY_MAX_DAYS = 31
+_EPOCH_DAY = date(1970, 1, 1).toordinal()
 NO_ROWS: Rows = np.empty(0, np.intp)
 
 
@@ -64,6 +68,14 @@ class Logbook:
         ordered: Rows = rows[np.lexsort([self.corpus.at("order", rows), self.corpus.at("time_ms", rows)])]
         return ordered[::-1]
 
+    def written_around(self, rows: Rows, period: Period) -> Rows:
+        """Returns those of the rows that may tell of a period. An entry may be written some time after the event."""
+        if period == ALL_DAYS or not len(rows):
+            return rows
+        days = self.corpus.at("time_ms", rows) // DAY_MS + _EPOCH_DAY
+        # A time zone may put a note on the day before.
+        return rows[(days >= period.first.toordinal() - 1) & (days <= period.last.toordinal() + LATE_ENTRY_MAX_DAYS)]
+
     def items(self, rows: Rows) -> Iterator[Item]:
         """Yields the items of the rows that the log, the reader's rights and the filters all admit."""
         for key in self.corpus.at("key", rows).tolist() if len(rows) else ():
@@ -83,9 +95,9 @@ class Logbook:
             if entry := self._entries[key]:
                 yield entry
 
-    def metadata(self, rows: Rows) -> Iterator[dict[str, Any]]:
-        """Yields the metadata of the notes that the reader may see, whatever the filters say."""
-        return (note.metadata for note in self._notes(rows))
+    def sample(self, rows: Rows) -> list[Note]:
+        """Returns a few notes from all over the rows, among those that the reader may see, whatever the filters say."""
+        return list(self._notes(rows[:: max(len(rows) // SAMPLE_NOTES, 1)]))
 
     def _notes(self, rows: Rows) -> Iterator[Note]:
         notes = map(self.views.note_of, self.corpus.at("key", rows).tolist() if len(rows) else ())

@@ -31,7 +31,7 @@ def ever(inquiry: Inquiry, subject: Subject) -> list[Match]:
     matches = subject.matches
     match inquiry.question.matter:
         case Matter.FAILURE:
-            return [outage.start for outage in _outages(subject)]
+            return [outage.start for outage in outages_of(subject)]
         case Matter.PROBLEM:
             troubled = [match for match in matches if not _TROUBLE.isdisjoint(match.events)]
             return _occasions(troubled or [match for match in matches if Event.SERVICE not in match.events])
@@ -57,6 +57,8 @@ def ever(inquiry: Inquiry, subject: Subject) -> list[Match]:
 def series_asked(inquiry: Inquiry, subject: Subject) -> Series:
     """Returns the thing's readings of what the question asks for."""
     quantity = inquiry.question.quantity
+    if inquiry.topic.is_empty:
+        return series_of(subject.story, quantity, [], is_personal=True)
     if details := inquiry.details():
         return series_of(subject.story, quantity, details)
     # With no number to its name, the thing's last word may label the reading: "main engine oil pressure".
@@ -65,7 +67,7 @@ def series_asked(inquiry: Inquiry, subject: Subject) -> Series:
     return labelled if labelled.readings or not labels or not quantity else series_of(subject.story, quantity, [])
 
 
-def _outages(subject: Subject) -> list[Outage]:
+def outages_of(subject: Subject) -> list[Outage]:
     """Returns the thing's outages in which some entry has the question's other words, if it has any."""
     fitting = {match.entry for match in subject.matches}
     outages = history_of(subject.story).outages
@@ -74,7 +76,7 @@ def _outages(subject: Subject) -> list[Outage]:
 
 def _bouts(subject: Subject) -> list[Match]:
     """Returns the start of each bout of an illness, also where an entry only describes it as the others do."""
-    named = {outage.start.entry for outage in _outages(subject)}
+    named = {outage.start.entry for outage in outages_of(subject)}
     starts = [outage.start for outage in history_of(subject.story).outages]
     described = {stem for start in starts if start.entry in named for stem in _description(start)}
     return [

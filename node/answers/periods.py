@@ -84,9 +84,12 @@ def _phrases(text: Text, now: datetime, extractor: Extractor) -> list[_Phrase]:
     def add(start: int, end: int, days: Period, has_year: bool, is_bare: bool = False) -> None:
         places = [at for at, word in enumerate(text.words) if start <= word.start < end]
         first, edges = _edges(text, marks, places[0], places[-1] + 1)
+        stop = places[-1] + 1
+        if any(mark_first == stop and "onwards" in labels for mark_first, _, labels in marks):
+            stop, edges = stop + 1, edges | {"since"}
         follows_a_phrase = any(other.stop >= first for other in found)
         if edges or not is_bare or follows_a_phrase:
-            found.append(_Phrase(first, places[-1] + 1, days, edges, has_year))
+            found.append(_Phrase(first, stop, days, edges, has_year))
 
     for first, stop, labels in marks:
         for label in (label for label in labels if label.startswith("months_")):

@@ -1,7 +1,10 @@
 """The sites, machines and nodes that a question names."""
 
 import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
+
+import numpy as np
 
 from mnemule.node.answers.entries import READ_MAX_CHARS, Entry, labels_in, place_field
 from mnemule.node.answers.logbook import Logbook, union
@@ -10,7 +13,6 @@ from mnemule.palace.kernels.arrays import Rows
 from mnemule.palace.segments.labels import NAME_MAX_WORDS, name_words, node_term, value_term
 from mnemule.palace.text.analysis import terms
 
-SAMPLED_MAX_NOTES = 8
 # "EX-204" is two words here.
 PLACE_MAX_WORDS = NAME_MAX_WORDS + 2
 
@@ -22,6 +24,7 @@ class NamedPlace(NamedTuple):
     first: int  # The range of the question's words that name it.
     stop: int
     rows: Rows
+    nodes: frozenset[str]  # The ids of the nodes whose notes are this site's, unless they name another.
 
     def is_own_place_of(self, entry: Entry) -> bool:
         return _key(getattr(entry.place, self.field) or "") == self.key
@@ -31,7 +34,7 @@ class NamedPlace(NamedTuple):
         own = getattr(entry.place, self.field)
         if self.is_own_place_of(entry):
             return True
-        if own is None and self.field == "site" and _key(entry.item["provenance"]["node"]) == self.key:
+        if own is None and entry.item["provenance"]["node_id"] in self.nodes:
             return True
         # A note from elsewhere is about the place only if it says "at Delta", and not "borrowed from Delta".
         if self.key not in _key(entry.item["memory"][:READ_MAX_CHARS]):
@@ -77,9 +80,12 @@ def _place_at(logbook: Logbook, text: Text, first: int, stop: int, nodes: list[t
         node_ids = [node for node, node_name in nodes if _key(node_name) == key and _reads_as_a_place(text, first)]
         field = _field_with(logbook, labelled, key) or ("site" if node_ids and value == written else None)
         if field and not (value != written and field == "site" and not key.isalpha()):
+            node_ids = [*node_ids, *_nodes_at(logbook, labelled)] if field == "site" else []
             on_nodes = logbook.rows_with_any(map(node_term, node_ids))
             rows = union([labelled, on_nodes, logbook.rows_with_all(terms(written))])
-            return NamedPlace(field, _without_possessive(written), key, first, stop, rows)
+            return NamedPlace(
+                field, _without_possessive(written), key, first, stop, rows, frozenset(node.hex() for node in node_ids)
+            )
     return None
 
 
@@ -91,9 +97,17 @@ def _holds_names(text: Text, first: int, stop: int) -> bool:
 
 def _field_with(logbook: Logbook, rows: Rows, key: str) -> str | None:
     """Returns the field of `Place` that has this value in some of these notes."""
-    spread = rows[:: max(len(rows) // SAMPLED_MAX_NOTES, 1)]
-    labels = (label for metadata in logbook.metadata(spread) for label in labels_in(metadata))
+    labels = (label for note in logbook.sample(rows) for label in labels_in(note.metadata))
     return next((field for name, value in labels if _key(value) == key and (field := place_field(name))), None)
+
+
+def _nodes_at(logbook: Logbook, rows: Rows) -> Iterator[bytes]:
+    """Yields the nodes that write for no other site than that of these notes. A node may get its site late."""
+    for node in {note.add.chain.node for note in logbook.sample(rows)}:
+        written_there = logbook.rows_with_any([node_term(node)])
+        others = logbook.sample(np.setdiff1d(written_there, rows, assume_unique=True))
+        if not any(place_field(name) == "site" for note in others for name, _ in labels_in(note.metadata)):
+            yield node
 
 
 def _reads_as_a_place(text: Text, first: int) -> bool:

@@ -19,7 +19,7 @@ QUESTION_MAX_CHARS = 1000
 # Words of these classes are the frame of a question, and no part of its topic.
 _FRAME = (
     *("light", "person", "not", "none", "no_longer", "refusal", "still", "again"),
-    *("contrast", "now", "done", "link", "generic", "intent", "supposition", "recovery"),
+    *("contrast", "now", "done", "link", "generic", "article", "possessive", "intent", "supposition", "recovery"),
 )
 # These are too, unless the question is answered by its own words.
 _EVENTS = ("fault", "still_down", "mended", "back", "working", "fine", "service", "part", "new")
@@ -49,7 +49,7 @@ class Matter(Enum):
     PART = "replacement"
     STATE = "state"
     READING = "reading"
-    MENTION = "mention"
+    MENTION = "note"  # Any note about it, whatever that says.
     OWN_WORDS = "entry"  # Whatever the question's own words say, such as "watered the fern".
 
 
@@ -99,12 +99,14 @@ class Question:
         return self._reading[1]
 
     @property
-    def wanted(self) -> Literal["date", "who", "sentence", "yes_no"]:
+    def wanted(self) -> Literal["date", "who", "duration", "sentence", "yes_no"]:
         """The form that the answer should have."""
         if self.has("ask:when"):
             return "date"
         if self.has("ask:who"):
             return "who"
+        if self.has("ask:duration") and self.matter == Matter.FAILURE:
+            return "duration"
         if self.has("ask:what", "ask:which", "ask:why", "ask:status"):
             return "sentence"
         return "yes_no" if self.has("ask:yes_no", "ask:usable", "ask:whether") or self.kind == "current" else "date"
@@ -136,6 +138,8 @@ class Question:
         """Whether any note's sentence may answer it, if no entry does."""
         if self.is_beyond and (self.text.names or self._event):
             return False
+        if self.kind == "list" and self.matter == Matter.MENTION:
+            return not self.text.names and self.period == ALL_DAYS
         if self.kind == "count":
             return self.counts_objects and self.matter == Matter.OWN_WORDS and not self.text.names
         if self.has("ask:last", "ask:first") and self.kind != "current":
@@ -160,6 +164,11 @@ class Question:
             return "count", self._counted()
         if self.has("ask:when", "ask:who") and not self.has("ask:status"):
             return self._dated()
+        if self.has("ask:duration") and self._event == Matter.FAILURE:
+            return self._order, Matter.FAILURE
+        if self.has("ask:news") and self._event is None:
+            is_ordered = self.has("ask:last", "ask:first")
+            return self._order if is_ordered else "list", Matter.MENTION
         if self._asks_for_a_reading():
             return "first" if self.has("ask:first") else "current", Matter.READING
         if self._asks_for_a_list():

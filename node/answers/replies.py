@@ -8,9 +8,10 @@ from mnemule.node.answers.events import Event
 from mnemule.node.answers.histories import History, history_of, outcome_of
 from mnemule.node.answers.inquiries import Inquiry, UnsureError
 from mnemule.node.answers.matches import Match
-from mnemule.node.answers.occurrences import ever, occurrences, series_asked
+from mnemule.node.answers.occurrences import ever, occurrences, outages_of, series_asked
 from mnemule.node.answers.questions import Matter
 from mnemule.node.answers.subjects import Subject
+from mnemule.node.base.wording import counted
 from mnemule.node.results import Item
 
 SHOWN_MAX_SUBJECTS = 20
@@ -33,11 +34,11 @@ def reply_to(inquiry: Inquiry) -> Reply:
     """Returns the reply to any question but a lookup. Raises UnsureError if the entries don't settle it."""
     question = inquiry.question
     if question.is_beyond:
-        raise UnsureError("it asks for a comparison, a sum or an exception")
+        raise UnsureError("It asks for a comparison, a sum or an exception.")
     if question.kind == "count" and question.matter == Matter.MENTION:
         return _count_of_mentions(inquiry)
     if not inquiry.subjects:
-        raise UnsureError("no note is about that")
+        raise UnsureError("No note is about that.")
     if question.kind in ("list", "count") and question.matter == Matter.STATE:
         parts = _newest_first(_in_the_state(inquiry))
         text = str(len(parts)) if question.kind == "count" else _joined(parts, is_list=True) or "Nothing"
@@ -46,7 +47,7 @@ def reply_to(inquiry: Inquiry) -> Reply:
         return _count(inquiry)
     parts = _newest_first(_listed(inquiry) if question.kind == "list" else _one_for_each(inquiry))
     if not parts:
-        raise UnsureError("no note says so")
+        raise UnsureError("No note says so.")
     parts = parts[::-1] if question.kind == "first" else parts
     return Reply(_joined(parts, is_list=question.kind == "list" and inquiry.is_open), _cited(parts))
 
@@ -62,7 +63,7 @@ def _count_of_mentions(inquiry: Inquiry) -> Reply:
     notes = [note for note in found if inquiry.question.period.holds(logbook.entry_of(note).written_at.date())]
     is_unknown = not all(len(each.rows) for each in topic.things) or not all(len(each.rows) for each in topic.nouns)
     if is_unknown:
-        raise UnsureError("no note has those words, but some may say it in others")
+        raise UnsureError("No note has those words, but some may say it in others.")
     return Reply(str(len(notes)), notes)
 
 
@@ -75,7 +76,7 @@ def _count(inquiry: Inquiry) -> Reply:
         parts.append(_Part(subject, str(len(found)), found))
     cited = sorted((match for part in parts for match in part.cited), key=lambda match: match.entry.place_in_time)
     if not cited and not any(ever(inquiry, subject) or _never_failed(inquiry, subject) for subject in subjects):
-        raise UnsureError("no note says that it ever happened, but some may say it in other words")
+        raise UnsureError("No note says that it ever happened, but some may say it in other words.")
     notes = items_of(reversed(cited))
     if inquiry.topic.things and len({subject.place.key for subject in subjects}) > 1:
         return Reply(_joined(sorted(parts, key=lambda part: part.subject.place.key)), notes)
@@ -94,16 +95,16 @@ def _never_failed(inquiry: Inquiry, subject: Subject) -> bool:
 def _check_countable(inquiry: Inquiry, subject: Subject, found: list[Match]) -> None:
     question = inquiry.question
     if any(not match.entry.is_brief or match.entry.is_conversation for match in found):
-        raise UnsureError("the notes are no log, and may speak of one occasion more than once", found)
+        raise UnsureError("The notes are no log, and may speak of one occasion more than once.", found)
     if question.counts_objects and (several := [match for match in found if _has_an_amount(inquiry, match)]):
-        raise UnsureError("an entry tells of several at once", several)
+        raise UnsureError("An entry tells of several at once.", several)
     within = (match for match in subject.story if question.period.holds(match.entry.day))
     if corrections := [match for match in within if match.entry.is_correction]:
-        raise UnsureError("an entry corrects another", corrections)
+        raise UnsureError("An entry corrects another.", corrections)
     if question.matter == Matter.FAILURE:
         history = history_of(subject.story)
         if len(history.lone_repairs) > len(history.outages):
-            raise UnsureError("the log has repairs, but not the failures behind them", history.lone_repairs[::-1])
+            raise UnsureError("The log has repairs, but not the failures behind them.", history.lone_repairs[::-1])
 
 
 def _has_an_amount(inquiry: Inquiry, match: Match) -> bool:
@@ -132,20 +133,34 @@ def _occurrence(inquiry: Inquiry, subject: Subject) -> _Part | None:
         return part
     found = subject.matches if question.kind == "current" else occurrences(inquiry, subject)
     if not found:
-        return None
+        earlier = ever(inquiry, subject) if question.wanted == "yes_no" and question.kind != "current" else []
+        return _Part(subject, f"No, the last time was {earlier[-1].entry.when}", earlier[-1:]) if earlier else None
     match = found[0] if question.kind == "first" else found[-1]
     for following in [each for each in subject.story if each.entry.place_in_time > match.entry.place_in_time][:1]:
         if following.entry.is_correction:
-            raise UnsureError("a later entry corrects the one that says so", [following, match])
+            raise UnsureError("A later entry corrects the one that says so.", [following, match])
     return _worded(inquiry, subject, match)
 
 
 def _worded(inquiry: Inquiry, subject: Subject, match: Match) -> _Part:
     question, when = inquiry.question, match.entry.when
+    if question.wanted == "duration":
+        return _duration(subject, match)
     if question.kind != "current" and question.wanted in ("date", "yes_no"):
         return _Part(subject, when if question.wanted == "date" else f"Yes, on {when}", [match])
     author = match.entry.author if question.wanted == "who" else None
     return _Part(subject, f"{match.sentence} ({author}, {when})" if author else f"{match.sentence} ({when})", [match])
+
+
+def _duration(subject: Subject, start: Match) -> _Part:
+    outage = next(outage for outage in outages_of(subject) if outage.start.entry is start.entry)
+    end = outage.matches[-1]
+    if end.entry is not outage.latest.entry:
+        days = counted((end.entry.day - start.entry.day).days, "day")
+        return _Part(subject, f"{days}, from {start.entry.day} to {end.entry.day}", [start, end])
+    if history_of(subject.story).deciding == end and outcome_of(end)[0] != Event.MENDED:
+        return _Part(subject, f"Since {start.entry.day}, and it is still down", [start, end])
+    raise UnsureError("The log doesn't give both its start and its end.", [start, end])
 
 
 def _reading(inquiry: Inquiry, subject: Subject) -> _Part | None:
@@ -158,7 +173,7 @@ def _reading(inquiry: Inquiry, subject: Subject) -> _Part | None:
         return _worded(inquiry, subject, subject.matches[-1]) if is_in_words else None
     reading = readings[0] if question.kind == "first" else readings[-1]
     if question.kind != "first" and series.doubt and question.period.holds(series.doubt.entry.day):
-        raise UnsureError("a later entry may give it under another name", [series.doubt, reading.match])
+        raise UnsureError("A later entry may give it under another name.", [series.doubt, reading.match])
     if question.has("ask:when", "ask:who"):
         return _worded(inquiry, subject, reading.match)
     return _Part(subject, f"{reading.shown} on {reading.match.entry.when}", [reading.match])
@@ -174,10 +189,10 @@ def _state(inquiry: Inquiry, subject: Subject) -> _Part | None:
     if history.deciding is None or history.since is None or not subject.matches:
         return None
     if history.doubt:
-        raise UnsureError("a later entry may have changed that", [history.doubt, history.deciding])
+        raise UnsureError("A later entry may have changed that.", [history.doubt, history.deciding])
     outage = history.open_outage
     if outage and inquiry.details() and not any(match in outage.matches for match in subject.matches):
-        raise UnsureError("it is down, but no entry says that this is why", [history.deciding])
+        raise UnsureError("It is down, but no entry says that this is why.", [history.deciding])
     text = f"{'working' if history.is_up else 'down'} since {history.since.entry.when}"
     if question.wanted == "yes_no":
         text = f"{'Yes' if bool(history.is_up) != question.asks_if_down else 'No'}, {text}"
@@ -193,7 +208,7 @@ def _state_in_own_words(inquiry: Inquiry, subject: Subject) -> _Part | None:
         return None
     history = _history(inquiry, subject)
     if history.doubt and history.deciding:
-        raise UnsureError("a later entry may have changed that", [history.doubt, history.deciding])
+        raise UnsureError("A later entry may have changed that.", [history.doubt, history.deciding])
     if history.deciding is None or history.deciding.entry.place_in_time < subject.matches[-1].entry.place_in_time:
         return None
     return _worded(inquiry, subject, history.deciding)

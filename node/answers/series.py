@@ -25,10 +25,15 @@ class Series(NamedTuple):
     doubt: Match | None  # A later entry with a value that may belong to it.
 
 
-def series_of(matches: list[Match], quantity: str | None, nouns: list[Noun]) -> Series:
-    """Returns the readings of a quantity, of what some nouns name, or of both."""
+def series_of(matches: list[Match], quantity: str | None, nouns: list[Noun], is_personal: bool = False) -> Series:
+    """Returns the readings of a quantity, of what some nouns name, or of both.
+
+    Those of a series that `is_personal`, such as the writer's weight, name nothing else that they could be of.
+    """
     readings = [reading for match in matches for reading in readings_in(match)]
-    named = _named(readings, quantity, nouns)
+    if is_personal:
+        readings = [each for each in readings if not each.nouns and not each.match.entry.text.names]
+    named = _named([each for each in readings if each.quantity or not is_personal], quantity, nouns)
     if not named:
         return Series([], None)
     likeness = _Likeness(named, readings, quantity, nouns)

@@ -80,6 +80,12 @@ def rows_of_name(logbook: Logbook, kind: str, number: str, initials: str, vocabu
     return union([intersection([with_kind, logbook.rows_with_any(numbers)]), codes])
 
 
+def rows_of_quantity(logbook: Logbook, quantity: str, vocabulary: Vocabulary) -> Rows:
+    """Returns the notes that have a word or a unit for a quantity."""
+    phrases = [*vocabulary.quantities.with_label(quantity), *vocabulary.units.with_label(quantity)]
+    return logbook.rows_with_any(term for phrase in phrases for term in terms(phrase[-1]))
+
+
 def rows_of_number(logbook: Logbook, number: str) -> Rows:
     return logbook.rows_with_any(_spellings_of(number))
 

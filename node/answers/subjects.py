@@ -1,6 +1,6 @@
 """The things that a topic names, each at one place, with the entries that are about it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
@@ -68,13 +68,33 @@ def is_about(logbook: Logbook, topic: Topic, entry: Entry) -> bool:
 
 def grouped(named: Iterable[tuple[str | None, Match]], topic: Topic) -> list[Subject]:
     """Sorts matches by their thing and place."""
+    placed = [(name, topic.place_of(match.entry), match) for name, match in named]
+    sited = [(name, place, match) for name, place, match in placed if place.site is not None]
+    sites = _Sites(sited if len(sited) < len(placed) else [])
     subjects: dict[tuple[str | None, tuple[str, ...]], Subject] = {}
-    for name, match in sorted(named, key=lambda pair: pair[1].entry.place_in_time):
-        place = topic.place_of(match.entry)
+    for name, own_place, match in sorted(placed, key=lambda each: each[2].entry.place_in_time):
+        place = own_place if own_place.site is not None else own_place._replace(site=sites.site_for(name, match))
         subject = subjects.setdefault((name, place.key), Subject(name, place, [], []))
         subject.matches.append(match)
         subject.story.append(match)
     return list(subjects.values())
+
+
+class _Sites:
+    """Finds the site of an entry that has none, by the rule that facts follow."""
+
+    def __init__(self, sited: list[tuple[str | None, Place, Match]]) -> None:
+        self._sites: defaultdict[tuple[str | None, str | None], dict[str, str | None]] = defaultdict(dict)
+        for name, place, match in sited:
+            for node in (None, match.entry.item["provenance"]["node_id"]):
+                self._sites[name, node].setdefault(place.key[0], place.site)
+
+    def site_for(self, name: str | None, match: Match) -> str | None:
+        """Returns the only site that has the thing, or the only one for which the entry's node wrote about it."""
+        for node in (None, match.entry.item["provenance"]["node_id"]):
+            if len(sites := self._sites[name, node]) == 1:
+                return next(iter(sites.values()))
+        return None
 
 
 def _fits_of_a_name(fits: list[_Fit]) -> set[_Fit]:

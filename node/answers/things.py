@@ -100,8 +100,10 @@ def _is_of_a_kind(name: Name, topic: Topic) -> bool:
 def _whole_name(name: Name, entry: Entry) -> str:
     """Returns a name's key, with the word that tells it from a namesake: "emergency generator 1"."""
     before = entry.text.words[max(name.kind_at - 1, 0) : name.kind_at] if name in entry.text.names else []
+    is_a_list = sum(other.kind_at == name.kind_at for other in entry.text.names) > 1
+    singular = name.kind.removesuffix("s") if is_a_list else name.kind
     is_shorthand = bool(before) and before[0].start == entry.text.words[name.kind_at].start
-    kind = " ".join((*(word.key for word in before if is_shorthand or word.is_a("side", "reserve")), name.kind))
+    kind = " ".join((*(word.key for word in before if is_shorthand or word.is_a("side", "reserve")), singular))
     return f"{kind}{'-' if len(kind) == 1 else ' '}{name.number}"
 
 

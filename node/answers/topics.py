@@ -27,6 +27,7 @@ class Noun(NamedTuple):
     rows: Rows
     is_side: bool
     is_needed: bool  # It is a name or a side, which no entry may leave out.
+    is_definite: bool  # What stands before it shows it to be a noun, and not some flourish of the question.
     is_owner: bool  # It follows a word such as "on": in "the belt on the fan", the belt is the part.
 
 
@@ -49,11 +50,6 @@ class Topic(NamedTuple):
     places: list[NamedPlace]  # An entry has to be about one of each field.
     vocabulary: Vocabulary
     place_words: frozenset[int] = frozenset()  # The places, among the question's words, of those that name a place.
-
-    def __str__(self) -> str:
-        subject = ", ".join(each.shown for each in (*self.things, *self.nouns))
-        places = " or ".join(place.shown for place in self.places)
-        return f"{subject} at {places}" if subject and places else subject or places or "anything"
 
     @property
     def is_empty(self) -> bool:
@@ -151,10 +147,13 @@ def _noun(logbook: Logbook, text: Text, run: list[int]) -> Noun:
         word for word in text.words[: run[0]] if not word.is_a("article", "possessive", "side", "reserve", "continues")
     ]
     is_owner = bool(before) and before[-1].is_a("place", "of")
+    lead = text.words[run[0] - 1] if run[0] else None
+    is_led = lead is not None and (lead.is_in_name or lead.is_a("article", "possessive", "place", "of", "with", "link"))
+    is_definite = (is_led or text.words[run[-1]].is_a("machine", "component")) and not text.words[run[-1]].is_past
     is_side = text.words[run[-1]].is_a("side", "reserve")
     shown = text.spelled(run[0], run[-1] + 1)
     stems = [modifier.stems for modifier in modifiers]
-    return Noun(shown, head.stems, stems, head.rows, is_side, is_side or text.is_proper(run[-1]), is_owner)
+    return Noun(shown, head.stems, stems, head.rows, is_side, is_side or text.is_proper(run[-1]), is_definite, is_owner)
 
 
 def _thing(logbook: Logbook, text: Text, name: Name, run: list[int]) -> Thing:

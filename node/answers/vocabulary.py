@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from mnemule.palace.text.analysis import fold, is_stop_word, terms
 
-LANGUAGES = ("en",)
+LANGUAGES = ("en", "de", "es", "fr")
 CACHE_MAX_WORDS = 16_384
 SLIP_MIN_LETTERS = 4
 # Most words of four letters that lack one are other words.
@@ -102,7 +102,7 @@ class Vocabulary:
     def shorthand_for(self) -> dict[str, list[str]]:
         """For the stem of each word that has shorthand, the shorthand that stands for it, alone or with others."""
         found = defaultdict(list)
-        for short in self._tables["shorthand"]:
+        for short in self._tables.get("shorthand", {}):
             for spelling in self.spellings(short):
                 found[spelling.stem].append(short)
         return dict(found)
@@ -162,11 +162,14 @@ class Vocabulary:
     @cached_property
     def corrections(self) -> dict[str, str]:
         """For each slip of the finger, and each piece of shorthand, the word of the vocabulary that was meant."""
-        real = self.own_words | set(self._tables.get("not_slips", "").split())
+        shorthand: dict[str, str] = self._tables.get("shorthand", {})
+        if "not_slips" not in self._tables:  # Nothing then tells a slip from a real word.
+            return shorthand
+        real = self.own_words | set(self._tables["not_slips"].split())
         # Where one slip fits two words, the class that stands first in the file takes it.
         words = [word for phrases in self._entry_classes().values() for each in _expanded(phrases) for word in each]
         found = {each: word for word in reversed(dict.fromkeys(words)) for each in (*slips(word), *_consonants(word))}
-        return {slip: word for slip, word in found.items() if slip not in real} | self._tables["shorthand"]
+        return {slip: word for slip, word in found.items() if slip not in real} | shorthand
 
     def terms_of_other_spellings(self, words: set[str]) -> set[str]:
         """Returns the index's terms for the slips and the shorthand that stand for any of these words."""
@@ -198,7 +201,18 @@ def vocabulary_of(language: str) -> Vocabulary:
 def vocabulary_for(tokens: Sequence[str]) -> Vocabulary:
     """Returns the vocabulary that knows most of these tokens. A tie goes to English."""
     keys = list(map(key_of, tokens))
-    return max(map(vocabulary_of, LANGUAGES), key=lambda each: sum(map(each.own_words.__contains__, keys)))
+    english = vocabulary_of(LANGUAGES[0])
+    if _foreign_words().isdisjoint(keys):
+        return english
+    known = {each: sum(map(each.own_words.__contains__, keys)) for each in map(vocabulary_of, LANGUAGES)}
+    known[english] = sum(key in english.own_words or key in english.corrections for key in keys)
+    return max(known, key=known.__getitem__)
+
+
+@cache
+def _foreign_words() -> frozenset[str]:
+    english, *others = map(vocabulary_of, LANGUAGES)
+    return frozenset[str]().union(*(each.own_words for each in others)) - english.own_words
 
 
 @lru_cache(maxsize=CACHE_MAX_WORDS)

@@ -37,7 +37,7 @@ def ask(question: str, as_json: bool, **options: Any) -> None:
         say("The notes don't settle that.")
     else:
         output.show(result["answer"])
-    say(f"Read as: {result['how']}.")
+    say(result["how"])
     notes = result["notes"]
     if notes:
         output.show("")
