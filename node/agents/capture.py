@@ -20,7 +20,7 @@ SANDBOXED_AGENT = "claude-code"
 def capture(store: Path, user_id: str, transcript: Path, options: Mapping[str, Any]) -> None:
     """Imports the transcript's new turns. A failure is written to a file, where the user can find it."""
     with (
-        Memory(store, sandbox=options.get("sandbox"), pii=options.get("pii")) as opened,
+        Memory(store, sandbox=options.get("sandbox"), pii=options.get("pii"), circle=options.get("circle")) as opened,
         FileLock(store / "hook.lock", mode=0o600),
     ):
         agent_id = SANDBOXED_AGENT if opened._node.policy.sandbox else None

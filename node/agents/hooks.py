@@ -73,7 +73,7 @@ def _start(event: Event, store: Path, user_id: str, policy: Policy) -> Iterator[
 
     if not Home(store, Host()).exists():
         raise StorageError(f"there is no store in {store} yet")
-    with Memory(store) as memory:
+    with Memory(store, circle=policy.get("circle")) as memory:
         project = _project(memory, user_id, event, policy)
         # Storing happens in the background, so this is the first chance to say that it failed.
         has_failed = (store / FAILURE_FILE).exists()
@@ -89,7 +89,7 @@ def _prompt(event: Event, store: Path, user_id: str, policy: Policy) -> Iterator
         return
     transcript = event.get("transcript_path")
     prompt = Prompt(words, event.get("session_id"), Path(transcript) if isinstance(transcript, str) else None)
-    with Memory(store) as memory:
+    with Memory(store, circle=policy.get("circle")) as memory:
         spaces = project_spaces(memory, _project(memory, user_id, event, policy), "project" in policy)
         yield fenced("\n".join(reminders(spaces, user_id, prompt)))
 
