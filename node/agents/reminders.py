@@ -25,6 +25,8 @@ EDGE_MAX_SENTENCES = 2
 EDGE_MAX_CHARS = 4000
 QUERY_MIN_TERMS = 2
 STATEMENT_MIN_TERMS = 3
+SHARED_MIN_TERMS = 2
+SHARED_MIN_COVERAGE = 0.25
 # A note that is much weaker than the best one mostly shares just a common word with the prompt.
 BEST_MIN_SHARE = 0.7
 TRANSCRIPT_TAIL_BYTES = 256 * 1024
@@ -69,12 +71,12 @@ def reminders(spaces: list[Memory], user_id: str, prompt: Prompt) -> list[str]:
     holding = {note["id"]: note for match in found if (note := match.successor or match.note)["id"] not in outdated}
     current = list(filter(is_new_to_session, holding.values()))[:SHOWN_MAX_COUNT]
     shown_ids = {note["id"] for note in current}
-    changed = {
-        match.note["id"]: match.note for match in found if match.successor and match.successor["id"] in shown_ids
-    }
-    earlier = list(changed.values())[:SHOWN_MAX_COUNT]
+    changed = {note["id"]: note for note, successor in found if successor and successor["id"] in shown_ids}
+    # A change is mostly a guess, so the earlier note is shown too, unless it was replaced outright.
+    earlier = [note for note in changed.values() if "replaced_by" not in note and is_new_to_session(note)]
     asked = {term for query in searches for term in terms(query)}
-    return section(TITLE, current, LINE_MAX_CHARS, asked) + section(OUTDATED_TITLE, earlier, LINE_MAX_CHARS, asked)
+    lines = section(TITLE, current, LINE_MAX_CHARS, asked)
+    return lines + section(OUTDATED_TITLE, earlier[:SHOWN_MAX_COUNT], LINE_MAX_CHARS, asked)
 
 
 def queries(words: str) -> list[str]:
@@ -92,14 +94,25 @@ def _matches(space: Memory, user_id: str, query: str) -> list[_Match]:
     with hits.search(space._node, hits.query_of(space._node, query, selection.scope)) as search:
         candidates = itertools.islice(search.items(selection), CANDIDATES_MAX_COUNT)
         measured = ((note, search.bearing(note)) for note in candidates if _may_tell(note, search.terms))
-        strong = [(note, _strength(bearing)) for note, bearing in measured if bearing.is_strong]
+        strong = [(note, _strength(bearing)) for note, bearing in measured if _is_enough(bearing, search.terms)]
         least = BEST_MIN_SHARE * max((strength for _, strength in strong), default=0)
         best = [note for note, strength in strong if strength >= least][: 2 * SHOWN_MAX_COUNT]
-        matches = [_Match(note, search.changed_by(note)) for note in best]
+        changes = [(note, search.changed_by(note)) for note in best]
+    # A chore that speaks of the same things, as in "now fix the script", changes nothing.
+    matches = [_Match(note, change if change and _may_tell(change, frozenset()) else None) for note, change in changes]
     # The note that holds now may share no word with the prompt.
     retired = [note["id"] for note, _ in matches if note.get("superseded") or "replaced_by" in note]
     later = successors(space._node, user_id, retired) if retired else {}
     return [_Match(note, later.get(note["id"], successor)) for note, successor in matches]
+
+
+def _is_enough(bearing: Bearing, asked: frozenset[str]) -> bool:
+    """Whether a note meets search's strict bar or, with no model to judge by, shares several words with the prompt.
+
+    A prompt mostly orders something new, such as "change the delimiter in the CSV export", and no note has those words.
+    """
+    shares_words = len(asked - bearing.missing) >= SHARED_MIN_TERMS and bearing.coverage >= SHARED_MIN_COVERAGE
+    return bearing.is_strong or (bearing.cosine is None and shares_words)
 
 
 def _strength(bearing: Bearing) -> float:
