@@ -1,4 +1,4 @@
-"""`mnemule demo`: three temporary nodes, one stick, a correction and an erasure."""
+"""`mnemule demo`: three temporary nodes, one stick, a correction and an erasure. It never uses the network."""
 
 import tempfile
 from pathlib import Path
@@ -17,9 +17,9 @@ def demo() -> None:
     """Watch three temporary nodes share notes over one stick."""
     with (
         tempfile.TemporaryDirectory(prefix="mnemule-demo-") as folder,
-        Memory(Path(folder, "ridge"), name="ridge") as ridge,
-        Memory(Path(folder, "delta"), name="delta", key=ridge.fleet_key()) as delta,
-        Memory(Path(folder, "clinic"), name="clinic", key=ridge.fleet_key(), clock=lambda: 0.0) as clinic,
+        Memory(Path(folder, "ridge"), name="ridge", offline=True) as ridge,
+        Memory(Path(folder, "delta"), name="delta", key=ridge.fleet_key(), offline=True) as delta,
+        Memory(Path(folder, "clinic"), name="clinic", key=ridge.fleet_key(), offline=True, clock=lambda: 0.0) as clinic,
     ):
         _story(ridge, delta, clinic, Path(folder))
 
@@ -41,16 +41,35 @@ def _story(ridge: Memory, delta: Memory, clinic: Memory, folder: Path) -> None:
     _carry(stick, clinic, ridge)
     _ask(ridge, "spare impellers")
 
+    _by_meaning(stick, ridge, delta, clinic)
+
     _chapter("A patient asks to be forgotten. Delta erases the note, and the stick spreads that.")
     delta.erase(patient)
     _carry(stick, delta, clinic, ridge)
-    _ask(ridge, "Quillfeather")
+    found = ridge.search("Quillfeather", user_id=USER)["results"]
+    show(f"  Does a search at ridge find the note? {_answer(any(note['id'] == patient for note in found))}.")
     show(f"  Is the name in any file of any node? {_answer(_holds(folder, 'Quillfeather'))}.")
 
     _chapter("All three hold the same state.")
     for memory in (ridge, delta, clinic):
         show(f"  {_name(memory):7} digest {memory.digest()[:16]}, {counted(memory.status()['notes'], 'note')}")
     show("\nNext: mnemule init --name NAME, then mnemule add TEXT and mnemule sync FOLDER.")
+
+
+def _by_meaning(stick: Path, ridge: Memory, delta: Memory, clinic: Memory) -> None:
+    index = ridge.status()["index"]
+    if index["encoder"] == "hologram" or index["problem"]:
+        _chapter("With the model, a question finds its note in other words too. `mnemule model fetch` gets it.")
+        return
+    _chapter("A question needs none of the note's words.")
+    _ask(ridge, "Which antibiotic is unsafe here?")
+
+    _chapter("Plans change. What holds now comes first, though the old note has the question's words.")
+    _add(ridge, "The supply truck comes on Tuesdays.")
+    _carry(stick, ridge, delta)
+    _add(delta, "Bridge is closed, so deliveries moved from Tuesdays to Fridays.")
+    _carry(stick, delta, clinic, ridge)
+    _ask(ridge, "When does the supply truck come?")
 
 
 def _chapter(title: str) -> None:

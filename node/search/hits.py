@@ -196,10 +196,9 @@ class Search:
 
     def _by_time(self, hits: Iterable[Hit], order: Order) -> Iterator[_Found]:
         """Yields, in order of time, the notes that have all of the query's words and those that come close."""
-        # A thing has many spellings, so its word is looked for in the note and only its number in the index.
-        kinds = {term for key in self._things for term in terms(key.rpartition(" ")[0])}
         wording = self._inquiry.wording
-        needed = [term for term in wording.terms if term not in kinds and term not in wording.request_terms]
+        asked = dict.fromkeys(terms(things.with_bare_numbers(wording.text)))
+        needed = [term for term in asked if term not in wording.request_terms]
         complete = self._finder.keys_with_all(needed)
         chosen = _complete_or_close(hits, complete)
         keys = self._finder.in_order_of_time(chosen)

@@ -15,6 +15,7 @@ from mnemule.crdt.names import numbered
 from mnemule.crdt.notes import Note
 from mnemule.node.core.change_signs import hints_at_change, shows_change
 from mnemule.node.core.index_source import site_of
+from mnemule.palace.query.spelling import ROOT_MIN_LETTERS
 from mnemule.palace.rank.relatives import Relative
 from mnemule.palace.text.analysis import terms
 from mnemule.trace.views.note_views import Views
@@ -39,8 +40,13 @@ SUBJECT_MAX_START = len("The ")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me)\b", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[\w,:] )[A-Z]\w+")
+_STATE = (
+    r"working|works|running|repaired|fixed|mended|restored|resolved|recovered|online|back in service"
+    r"|broken|broke down|failed|faulty|dead|offline|out of (?:order|service|action)|(?:is|went|still) down"
+)
 _VALUE = re.compile(
-    rf"(?P<weekday>(?i:\b(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b))|(?P<number>\d+(?:[.:]\d+)*)|{_NAME.pattern}"
+    rf"(?i:\b(?:(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)days?)|(?P<state>{_STATE}))\b)"
+    rf"|(?P<number>\d+(?:[.:]\d+)*)(?P<unit> ?(?:%|°|(?:kg|lbs?|mg|km|bar|psi|[CFV])\b))?|{_NAME.pattern}"
 )
 _DIGITS = re.compile(r"\d+")
 
@@ -76,8 +82,8 @@ def likely_change(
 
 
 def closest_first(relatives: list[Relative]) -> list[Relative]:
-    """Sorts relatives as the index lists them. Among equals, such as a row of readings, the latest goes first."""
-    return sorted(relatives, key=lambda each: round(closeness(each), 2))[::-1]
+    """Sorts relatives as the index lists them. Of very close ones, such as readings, the latest goes first."""
+    return sorted(relatives, key=lambda each: min(closeness(each), RESTATEMENT_BAR))[::-1]
 
 
 def closeness(relative: Relative) -> float:
@@ -126,16 +132,23 @@ def _bar(old: str, new: str, asked: frozenset[str], stands_out: bool) -> float:
     answer = frozenset(old_terms) - subject
     if not answer or _lacks_what_is_sought(old, asked, subject - new_terms):
         return math.inf
-    fits_the_question = bool(asked) and subject <= new_terms
-    offers_a_value = not _kinds_of_value(old, subject).isdisjoint(_kinds_of_value(new, frozenset(old_terms)))
-    if not (fits_the_question or offers_a_value or answer & new_terms):
+    fits_the_question = bool(asked) and all(_has_a_form_of(term, new_terms) for term in subject)
+    offered = _kinds_of_value(old, subject) & _kinds_of_value(new, frozenset(old_terms))
+    if not (fits_the_question or offered or answer & new_terms):
         return math.inf
     if (is_terse or stands_out) and shows_change(new):
         return SIGN_BAR
-    if stands_out and hints_at_change(new):
+    if (stands_out and hints_at_change(new)) or (is_terse and "state" in offered and subject & new_terms):
         return HINT_BAR
     # The same words with another value. If that is no change, it answers the question just as well.
-    return RESTATEMENT_BAR if is_terse and subject and fits_the_question and offers_a_value else math.inf
+    return RESTATEMENT_BAR if is_terse and subject and fits_the_question and offered else math.inf
+
+
+def _has_a_form_of(term: str, held: frozenset[str]) -> bool:
+    """Whether some terms have this one, or one that the stemmer leaves a letter apart, as it does weigh and weight."""
+    return term in held or (
+        len(term) >= ROOT_MIN_LETTERS and any(term == each[:-1] or each == term[:-1] for each in held)
+    )
 
 
 def _lacks_what_is_sought(old: str, asked: frozenset[str], lacking: frozenset[str]) -> bool:
@@ -145,9 +158,16 @@ def _lacks_what_is_sought(old: str, asked: frozenset[str], lacking: frozenset[st
 
 
 def _kinds_of_value(text: str, known: frozenset[str]) -> set[str]:
-    """Returns which kinds of value a text has besides the known terms: weekdays, names, and numbers by their shape."""
+    """Returns which kinds of value a text has besides the known terms: weekdays, states, names and numbers."""
     values = (value for value in _VALUE.finditer(text) if not known.issuperset(terms(value[0])))
-    return {_DIGITS.sub("9", value[0]) if value["number"] else value.lastgroup or "name" for value in values}
+    return set(map(_kind_of, values))
+
+
+def _kind_of(value: re.Match[str]) -> str:
+    """Returns a value's kind. That of a number is its unit or else its shape, which tells 9:30 from 7.2 and 6380."""
+    if value["number"]:
+        return value["unit"].strip() if value["unit"] else _DIGITS.sub("9", value["number"])
+    return value.lastgroup or "name"
 
 
 def _passage_about(text: str, wanted: frozenset[str]) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from mnemule.crdt.mentions import names_thing, things_in
-from mnemule.crdt.names import is_short_for, numbered
+from mnemule.crdt.names import is_short_for
 
 QUERY_MAX_THINGS = 4
 TEXT_MAX_CHARS = 4096
@@ -32,9 +32,12 @@ def fit(asked: tuple[str, ...], text: str) -> float:
     pairs = [(key, thing.key) for key in asked for thing in things_in(text)]
     if any(is_short_for(key, named) or is_short_for(named, key) for key, named in pairs):
         return ABBREVIATED
-    return ANOTHER if any(_look_alike(*pair) for pair in pairs) else UNNAMED
+    return ANOTHER if pairs else UNNAMED
 
 
-def _look_alike(one: str, other: str) -> bool:
-    first, second = numbered(one), numbered(other)
-    return bool(first and second and (first.words == second.words or first.number == second.number))
+def with_bare_numbers(text: str) -> str:
+    """Returns a text with each thing's number in place of its name. All its spellings have only that in common."""
+    for thing in reversed(things_in(text[:TEXT_MAX_CHARS])):
+        if not _YEAR.search(thing.key):
+            text = f"{text[: thing.start]} {thing.key.rpartition(' ')[2]} {text[thing.end :]}"
+    return text

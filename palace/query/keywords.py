@@ -1,6 +1,7 @@
 """Looks a query's terms up in a corpus: where each one occurs, and which of them name speakers."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,9 +43,8 @@ def look_up(wording: Wording, corpus: Corpus) -> Lookup | None:
     if not asked:
         return None
     has_speakers = corpus.has_terms_starting(hologram.SPEAKER_MARK)
-    found = corpus.find(asked + [hologram.SPEAKER_MARK + term for term in asked if has_speakers])
+    found = find(asked + [hologram.SPEAKER_MARK + term for term in asked if has_speakers], corpus)
     said, spoken_by = found[: len(asked)], found[len(asked) :]
-    said = [_with_any_zeros(term, matches, corpus) for term, matches in zip(asked, said, strict=True)]
     names = {term for term, matches in zip(asked, spoken_by, strict=False) if len(matches.places)}
     names_only = len(names) == len(asked)
 
@@ -63,6 +63,12 @@ def look_up(wording: Wording, corpus: Corpus) -> Lookup | None:
     )
 
 
+def find(asked: Sequence[str], corpus: Corpus) -> list[Matches]:
+    """Returns the matches of each term. A small number also matches with more or fewer zeros in front."""
+    found = zip(asked, corpus.find(asked), strict=True)
+    return [_as_one(_paddings(term), corpus) if _is_small_number(term) else matches for term, matches in found]
+
+
 def without_speakers(wording: Wording, corpus: Corpus) -> str:
     """Returns a query's text less the names of speakers, unless they are all that it has.
 
@@ -78,11 +84,12 @@ def without_speakers(wording: Wording, corpus: Corpus) -> str:
     return " ".join(_WORD.sub(lambda word: word[0] if names.isdisjoint(terms(word[0])) else "", wording.text).split())
 
 
-def _with_any_zeros(term: str, matches: Matches, corpus: Corpus) -> Matches:
-    """Returns the matches of a term, and for a small number also those with more or fewer zeros in front."""
-    if len(term) > PADDED_MAX_DIGITS or not term.isdecimal():
-        return matches
-    return _as_one(sorted({term.lstrip("0").zfill(width + 1) for width in range(PADDED_MAX_DIGITS)}), corpus)
+def _is_small_number(term: str) -> bool:
+    return len(term) <= PADDED_MAX_DIGITS and term.isdecimal()
+
+
+def _paddings(number: str) -> list[str]:
+    return sorted({number.lstrip("0").zfill(width) for width in range(1, PADDED_MAX_DIGITS + 1)})
 
 
 def _respelt(unknown: list[str], wording: Wording, corpus: Corpus) -> list[Matches]:

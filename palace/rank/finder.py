@@ -67,7 +67,8 @@ class Finder:
 
     def keys_with_all(self, asked: Sequence[str]) -> set[int]:
         """Returns the keys of the notes that have every one of these terms."""
-        holders = [self.corpus.in_notes(matches).places for matches in self.corpus.find(asked)]
+        found = keywords.find(asked[: keywords.QUERY_MAX_TERMS], self.corpus)
+        holders = [self.corpus.in_notes(matches).places for matches in found]
         return set(self.corpus.at("key", functools.reduce(np.intersect1d, holders)).tolist()) if holders else set()
 
     def in_order_of_time(self, keys: Collection[int]) -> list[int]:

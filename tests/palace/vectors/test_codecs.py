@@ -41,6 +41,7 @@ def test_estimates_are_unbiased_and_close(name, dimensions, code_bytes, max_erro
     assert (block.codes.shape, block.factors[0].nbytes) == ((400, code_bytes), 8)
     assert np.std(errors) < max_error
     assert abs(np.mean(errors)) < max_error / 5
+    assert np.std((codec.decode(block) - vectors) @ queries.T) < max_error
 
 
 @pytest.mark.parametrize("name", CODECS)
