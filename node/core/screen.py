@@ -18,7 +18,6 @@ from mnemule.node.core import audit_trail
 from mnemule.node.core.contagion import new_echoes
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
-from mnemule.node.core.open_log import OpenLog
 from mnemule.node.core.policy import Policy
 from mnemule.node.detect import privacy
 from mnemule.node.detect.injection import injection_in
@@ -37,7 +36,7 @@ def screened(node: Node, edits: list[Edit]) -> list[Screened]:
     if node.policy != Policy():  # The default redacts nothing and moves nothing, so a batch is spared the calls.
         edits = [_placed(node.policy, private(node, edit)) for edit in edits]
     by_user = itertools.groupby(edits, lambda edit: edit.origin.user_id)
-    return [edit for user_id, group in by_user for edit in _judged(node.log, user_id, group)]
+    return [edit for user_id, group in by_user for edit in _judged(node, user_id, group)]
 
 
 def screened_update(node: Node, note: Note, edit: Edit) -> Screened:
@@ -45,7 +44,7 @@ def screened_update(node: Node, note: Note, edit: Edit) -> Screened:
     user_id = note.origin.user_id
     edit = private(node, edit, user_id)._replace(sandboxed=node.policy.confines(note.origin.agent_id))
     edit = edit._replace(api_key=node.policy.api_key)
-    return _judged(node.log, user_id, [edit])[0]
+    return _judged(node, user_id, [edit])[0]
 
 
 def screened_rule(node: Node, text: str, origin: Origin) -> Screened:
@@ -85,9 +84,9 @@ def _placed(policy: Policy, edit: Edit) -> Edit:
     return edit._replace(sandboxed=True) if policy.confines(edit.origin.agent_id) else edit
 
 
-def _judged(log: OpenLog, user_id: str | None, edits: Iterable[Edit]) -> list[Screened]:
+def _judged(node: Node, user_id: str | None, edits: Iterable[Edit]) -> list[Screened]:
     """Returns one user's edits, each with the verdicts on it."""
-    with judging(log, user_id) as judge:
+    with judging(node, user_id) as judge:
         return [
             seal(edit._replace(flags={**edit.flags, **flags}) if (flags := judge.flags(edit)) else edit)
             for edit in edits
@@ -95,9 +94,9 @@ def _judged(log: OpenLog, user_id: str | None, edits: Iterable[Edit]) -> list[Sc
 
 
 @contextmanager
-def judging(log: OpenLog, user_id: str | None) -> Iterator["Judge"]:
-    """Gives a judge of this user's edits, on a snapshot of the log."""
-    with log.store.read() as views, log.contagion.sources(views, user_id) as sources:
+def judging(node: Node, user_id: str | None) -> Iterator["Judge"]:
+    """Gives a judge of this user's edits, on a snapshot of the node's circles."""
+    with node.store.read() as views, node.log.contagion.sources(views, user_id) as sources:
         yield Judge(views, user_id, sources)
 
 

@@ -9,7 +9,7 @@ from mnemule.crdt.errors import RefusedError, UsageError
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
 from mnemule.crdt.sight import Sight, hold_on
-from mnemule.node.core import audit_trail, items, lookup
+from mnemule.node.core import audit_trail, circles, items, lookup
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import Judge, judging
 from mnemule.node.core.versions import require_version
@@ -104,12 +104,13 @@ def promote(node: Node, memory_id: object, min_confidence: object, if_version: o
     """Screens a sandboxed note again and lets it out, or raises RefusedError. Returns False if it was in no sandbox."""
     if not isinstance(min_confidence, int | float) or not 0 <= min_confidence <= 1:
         raise UsageError("min_confidence must be a number from 0 to 1")
+    node = circles.for_note(node, memory_id)
     with node.store.read() as views:
         note = lookup.live(views, memory_id, node.sight())
     require_version(note, if_version)
     if not note.sandboxed:
         return False
-    with judging(node.log, note.origin.user_id) as judge:
+    with judging(node, note.origin.user_id) as judge:
         poison = None if note.quarantine else _poison(judge, note)
     if poison:
         quarantine(node, memory_id, poison)

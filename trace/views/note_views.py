@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from mnemule.crdt import erasure, folds, losses, months
 from mnemule.crdt.chains import Chains
 from mnemule.crdt.circles import MAIN, Role, circle_of
+from mnemule.crdt.edits import read_edit
 from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.losses import Loss
 from mnemule.crdt.notes import Note, merge
@@ -78,14 +79,17 @@ class Views:
         self.__dict__.pop("_one_fleet_for_each_salt", None)
         self.__dict__.pop("_any_pills", None)
 
-    def refile(self, position: int, before: Op, after: Op) -> None:
-        """Files an op anew that has come into force or out of it, and records that for `turned`."""
-        old, new = ({*header_entries(op, position), *body_entries(op, position)} for op in (before, after))
-        for entry in sorted(old - new):
-            self._tables.delete(*entry)
+    def turn(self, placed: list[tuple[int, Op]]) -> None:
+        """Files these ops anew, as void if they are not and the other way round, and records that for `turned`."""
         last = NUMBER.pack(self.log.end - 1)
-        turn = [(Table.KINDS, TURNS, last), (Table.KINDS, TURNED_AT + last, NUMBER.pack(position))]
-        self._tables.include([*sorted(new - old), *turn])
+        entries = [(Table.KINDS, TURNS, last)]
+        for position, op in placed:
+            both = op, op._replace(void=not op.void)
+            old, new = ({*header_entries(each, position), *body_entries(each, position)} for each in both)
+            for entry in sorted(old - new):
+                self._tables.delete(*entry)
+            entries += [*sorted(new - old), (Table.KINDS, TURNED_AT + last, NUMBER.pack(position))]
+        self._tables.include(entries)
         self.__dict__.pop("_any_pills", None)
 
     def turned(self, start: int, stop: int) -> dict[int, list[int]]:
@@ -290,7 +294,10 @@ class Views:
             return merge(ops)
         ops = list(ops)
         circle = circle or self._home_of(ops)
-        return self._by_right(merge(op for op in ops if self._circle(op) == circle))
+        # The copy that keeps an episode beyond its month is an edit of it, and so is held with it.
+        void = {op.id for op in ops if op.void and op.creates}
+        standing = (op for op in ops if not void or not op.creates or void.isdisjoint(_seen_by(op)))
+        return self._by_right(merge(op for op in standing if self._circle(op) == circle))
 
     def _merged(self, ops: Iterable[Op], circle: bytes | None = None) -> Note | None:
         """Whether a note outlives a delete that crossed a fold depends on the copies that were folded into it."""
@@ -392,7 +399,8 @@ class Views:
         return list(filter(self.log.is_in_view, positions) if self.log.circle else positions)
 
     def _count_group(self, key: bytes) -> int:
-        return len(self._group(key)) if self.log.circle else self._tables.count(Table.SCOPES, key)
+        is_one_of_several = self.log.circle and self.log.seating and len(self.log.seating.seats) > 1
+        return len(self._group(key)) if is_one_of_several else self._tables.count(Table.SCOPES, key)
 
     def _newest(self, keys: list[bytes]) -> Iterator[Note]:
         members = heapq.merge(*(self._tables.members_backwards(Table.SCOPES, key) for key in keys), reverse=True)
@@ -421,3 +429,8 @@ class Views:
         if field == "user_id":
             return [erasure.user_target(fleet, user_tag(fleet, value)) for fleet in self.fleets()]
         return [group_key(field, value)]
+
+
+def _seen_by(op: Op) -> tuple[bytes, ...]:
+    edit = read_edit(op)
+    return edit.saw if edit else ()

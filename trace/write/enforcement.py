@@ -4,6 +4,8 @@ Reads never consult the roster: they go by the mark VOID. Every op on a pill str
 is destroyed before `enforce` has judged it.
 """
 
+import itertools
+
 from mnemule.crdt import erasure, months
 from mnemule.crdt.circles import MAIN, MAIN_NAME, NO_GRANT, ROSTER, Role
 from mnemule.crdt.force import whole
@@ -23,6 +25,7 @@ from mnemule.trace.write.effects import HIDDEN, carry_out
 
 # Set while the store may hold ops of a circle that this device is not in.
 DEPARTURE_DUE = "departure due"
+_TURN_BATCH_OPS = 256
 
 
 def enrol(views: Views, membership: Membership) -> None:
@@ -119,11 +122,10 @@ def _turn(views: Views, void: OpSet) -> list[tuple[int, Op]]:
     log = views.log
     before = log.marked(VOID)
     on_pill_streams = []
-    for position, op in log.ops_in((void - before) | (before - void)):
-        turned = op._replace(void=not op.void)
-        views.refile(position, op, turned)
-        if op.chain.stream == PILL_STREAM:
-            on_pill_streams.append((position, turned))
+    turning = log.ops_in((void - before) | (before - void))
+    while batch := list(itertools.islice(turning, _TURN_BATCH_OPS)):
+        views.turn(batch)
+        on_pill_streams += [(at, op._replace(void=not op.void)) for at, op in batch if op.chain.stream == PILL_STREAM]
     log.mark(VOID, void)
     return on_pill_streams
 
