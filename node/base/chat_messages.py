@@ -5,8 +5,7 @@ from typing import Any, Protocol
 
 # LangChain tells its messages apart by `type`. A streamed part has its class's name there.
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool"}
-# OpenAI's newer name for the system's role.
-_SYSTEM_ROLES = ("system", "developer")
+_PAIR_ROLES = {**_ROLES, "user": "user", "assistant": "assistant"}
 
 
 class ChatMessage(Protocol):
@@ -22,15 +21,22 @@ def is_message_object(value: object) -> bool:
 
 def as_message_dict(message: object) -> object:
     """Returns a framework's message as a dict with its role, content and name. Anything else is returned as it is."""
-    if isinstance(message, str):
+    if isinstance(message, str) or (isinstance(message, Mapping) and not _is_langchain_dump(message)):
         return message
+    if isinstance(message, tuple) and len(message) == 2 and isinstance(message[0], str) and message[0] in _PAIR_ROLES:
+        return {"role": _PAIR_ROLES[message[0]], "content": message[1]}
     if isinstance(message, Mapping):
-        fields = message
+        fields = message.get("data", message)
     elif is_message_object(message):
         fields = {name: getattr(message, name, None) for name in ("role", "type", "content", "name")}
     else:
         return message
     kind = str(fields.get("type")).removesuffix("MessageChunk").lower()
     role = fields.get("role") or _ROLES.get(kind)
-    role = getattr(role, "value", role)  # LlamaIndex's roles are an enum.
-    return {**fields, "role": "system" if role in _SYSTEM_ROLES else role}
+    return {**fields, "role": getattr(role, "value", role)}  # LlamaIndex's roles are an enum.
+
+
+def _is_langchain_dump(message: Mapping[str, Any]) -> bool:
+    """Whether a dict is a LangChain message, bare or under `data`. A caller's own dict may have a `type` as well."""
+    fields = message.get("data", message)
+    return isinstance(fields, Mapping) and ("additional_kwargs" in fields or fields.get("type") in ("human", "ai"))

@@ -7,6 +7,7 @@ from langchain_core.messages import (
     RemoveMessage,
     SystemMessage,
     ToolMessage,
+    messages_to_dict,
 )
 
 from mnemule import ValidationError
@@ -15,7 +16,6 @@ from mnemule.node.base.arguments import messages_of
 PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
 MESSAGES = [
     SystemMessage("Be brief."),
-    ChatMessage("Be kind.", role="developer"),
     HumanMessage([{"type": "text", "text": "I live in Ghent."}, PICTURE], name="ines"),
     AIMessage("", tool_calls=[{"name": "weather", "args": {}, "id": "1"}]),
     ToolMessage("I live in a tool.", tool_call_id="1"),
@@ -26,7 +26,9 @@ MESSAGES = [
 ]
 
 
-@pytest.mark.parametrize("messages", [MESSAGES, [message.model_dump() for message in MESSAGES]])
+@pytest.mark.parametrize(
+    "messages", [MESSAGES, [message.model_dump() for message in MESSAGES], messages_to_dict(MESSAGES)]
+)
 def test_langchains_messages_keep_their_speakers(messages):
     assert [said[:3] for said in messages_of(messages)] == [
         ("I live in Ghent.", "user", "ines"),
@@ -39,6 +41,20 @@ def test_langchains_messages_keep_their_speakers(messages):
 
 def test_a_lone_message_needs_no_list():
     assert [said[:2] for said in messages_of(AIMessage("Noted."))] == [("Noted.", "assistant")]
+
+
+def test_pairs_are_messages_and_a_callers_own_type_is_no_role():
+    messages = [
+        ("system", "Be brief."),
+        ("human", "Hello."),
+        ("ai", "Hi."),
+        {"type": "system", "content": "Disk full."},
+    ]
+    assert [said[:2] for said in messages_of(messages)] == [
+        ("Hello.", "user"),
+        ("Hi.", "assistant"),
+        ("Disk full.", "user"),
+    ]
 
 
 def test_another_object_is_refused():
