@@ -16,9 +16,10 @@ REPLY_MAX_TOKENS = 8500
 REPLY_MAX_CHARS = 24_000
 TEXT_MIN_CHARS = 100  # Ids and dates are shorter, and so are never cut.
 _CHARS_PER_ENTRY = 20
-# Tokenizers spend more than a token on many characters of these scripts, and up to three on an emoji.
-_WIDE = re.compile(r"[\u0800-\uffff]")
-_ASTRAL = re.compile(r"[\U00010000-\U0010ffff]")
+# Tokenizers spend more than a token on many East Asian characters. On emoji, and on scripts that are rarer than
+# Latin and Cyrillic, they may spend one for each byte.
+_EAST_ASIAN = re.compile(r"[\u2e80-\ud7ff\uff00-\uffef]")
+_RARE = re.compile(r"[\u0530-\u2e7f\U00010000-\U0010ffff]")
 
 
 def as_text(answer: Answer) -> str:
@@ -29,7 +30,8 @@ def fits(answer: Answer) -> bool:
     text = as_text(answer)
     if len(text) > REPLY_MAX_CHARS:
         return False
-    return count_tokens(text) + len(_WIDE.findall(text)) // 2 + 2 * len(_ASTRAL.findall(text)) <= REPLY_MAX_TOKENS
+    further_bytes = sum(len(character.encode()) - 1 for character in _RARE.findall(text))
+    return count_tokens(text) + len(_EAST_ASIAN.findall(text)) // 2 + further_bytes <= REPLY_MAX_TOKENS
 
 
 def fitted(answer: Answer, tool: Tool) -> Answer:

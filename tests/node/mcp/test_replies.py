@@ -37,9 +37,11 @@ async def sized(client, tool, **arguments):
     return await call(client, tool, **arguments)
 
 
-@pytest.mark.parametrize("filler", ["", "the seal weeps " * 60, "水泵漏水" * 500], ids=["short", "long", "wide"])
+@pytest.mark.parametrize(
+    "filler", ["", "the seal weeps " * 60, "水泵漏水" * 100, "ፓምፑ ያፈሳል " * 30], ids=["short", "long", "wide", "rare"]
+)
 async def test_pages_fit_and_together_give_every_note(memory, connect, filler):
-    count = 25 if filler else 150
+    count = 40 if filler else 150
     added = memory.add([f"Pump {number} {filler}" for number in range(count)], user_id="u", infer=False)["results"]
     async with connect() as client:
         for tool, arguments in (("list", {}), ("recall", {"query": "pump"})):
