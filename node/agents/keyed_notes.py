@@ -7,13 +7,14 @@ for the value, and the next put deletes them all.
 
 import json
 import logging
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from mnemule.crdt.edits import METADATA_PREFIX, TEXT, TOPICS_MAX_PER_NOTE, Edit, Origin
 from mnemule.crdt.errors import UsageError, quoted
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
+from mnemule.node.agents.strength import strength_of
 from mnemule.node.base import arguments
 from mnemule.node.base.filters import select
 from mnemule.node.base.times import created_at
@@ -29,6 +30,7 @@ from mnemule.trace.write.writer import Writer
 Namespace = tuple[str, ...]
 
 VALUE_MAX_BYTES = 2 * 1024 * 1024
+SEARCHES_MAX_COUNT = 32
 # A note has a topic for each prefix of its namespace, the empty one included, and two more.
 NAMESPACE_MAX_LABELS = TOPICS_MAX_PER_NOTE - 3
 # The first word of each kind of topic. The rest of a topic is a JSON list of labels.
@@ -92,18 +94,36 @@ class KeyedNotes:
     def matching(self, prefix: Namespace, query: str) -> Generator[Entry]:
         """Yields the entries that bear on a query, best first, from a namespace and below it. Close it when done."""
         under = _topic(_UNDER, *prefix)
-        with self._node.store.read() as views:
-            here, in_all = (views.count_topic_ops(self._user_id, topic) for topic in (_topic(_AT, *prefix), under))
-        if not in_all:
+        agent_ids = self._agent_ids_to_search(prefix)
+        if len(agent_ids) == 1:
+            yield from self._hits(agent_ids[0], under, query, by_strength=False)
             return
-        scope = Scope(self._user_id, _agent_id(prefix) if here == in_all else None, None)
-        with hits.search(self._node, hits.query_of(self._node, query, scope)) as search:
+        # Each search scales its scores by its own best hit, so several are merged by a measure that doesn't.
+        found = [entry for agent_id in agent_ids for entry in self._hits(agent_id, under, query, by_strength=True)]
+        yield from sorted(found, key=lambda entry: -(entry.score or 0))
+
+    def _agent_ids_to_search(self, prefix: Namespace) -> list[str | None]:
+        """Returns the agent ids of the namespaces under a prefix, or None for all if that is quicker than each."""
+        topics = (_topic(_AT, *prefix), _topic(_UNDER, *prefix), _topic(_UNDER))
+        with self._node.store.read() as views:
+            at, under, in_all = (views.count_topic_ops(self._user_id, topic) for topic in topics)
+            if at == under:
+                return [_agent_id(prefix)] if at else []
+            if 2 * under > in_all:
+                return [None]
+            found = dict.fromkeys(note.origin.agent_id for note in views.newest_in_topic(self._user_id, topics[1]))
+        return list(found) if len(found) <= SEARCHES_MAX_COUNT else [None]
+
+    def _hits(self, agent_id: str | None, under: str, query: str, by_strength: bool) -> Iterator[Entry]:
+        asked = hits.query_of(self._node, query, Scope(self._user_id, agent_id, None))
+        with hits.search(self._node, asked) as search:
             views = search.knowledge.views
             for item in search.items(select(self._user_id, None, None, {"searchable": True})):
                 note = lookup.find(views, item["id"], self._node.sight())
-                holder = note and under in note.origin.topics and self._holder(views, _key_topic(note))
+                holder = self._holder(views, _key_topic(note)) if note and under in note.origin.topics else None
                 if note and holder and holder.id == note.id:
-                    yield _entry(note)._replace(score=item["score"])
+                    score = min(strength_of(search.bearing(item)), 1.0) if by_strength else item["score"]
+                    yield _entry(note)._replace(score=score)
 
     def write(self, puts: list[Put]) -> None:
         """Carries out puts of different keys, all or none."""

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from mnemule import Memory
 from mnemule.node.agents.note_lines import OUTDATED_TITLE, is_turn, mark_of, section
+from mnemule.node.agents.strength import strength_of
 from mnemule.node.base.filters import select
 from mnemule.node.results import Item
 from mnemule.node.search import hits
-from mnemule.node.search.bearing import COVERAGE_WEIGHT, Bearing
+from mnemule.node.search.bearing import Bearing
 from mnemule.node.search.changes import successors
 from mnemule.palace.text.analysis import terms
 
@@ -94,7 +95,7 @@ def _matches(space: Memory, user_id: str, query: str) -> list[_Match]:
     with hits.search(space._node, hits.query_of(space._node, query, selection.scope)) as search:
         candidates = itertools.islice(search.items(selection), CANDIDATES_MAX_COUNT)
         measured = ((note, search.bearing(note)) for note in candidates if _may_tell(note, search.terms))
-        strong = [(note, _strength(bearing)) for note, bearing in measured if _is_enough(bearing, search.terms)]
+        strong = [(note, strength_of(bearing)) for note, bearing in measured if _is_enough(bearing, search.terms)]
         least = BEST_MIN_SHARE * max((strength for _, strength in strong), default=0)
         best = [note for note, strength in strong if strength >= least][: 2 * SHOWN_MAX_COUNT]
         changes = [(note, search.changed_by(note)) for note in best]
@@ -113,10 +114,6 @@ def _is_enough(bearing: Bearing, asked: frozenset[str]) -> bool:
     """
     shares_words = len(asked - bearing.missing) >= SHARED_MIN_TERMS and bearing.coverage >= SHARED_MIN_COVERAGE
     return bearing.is_strong or (bearing.cosine is None and shares_words)
-
-
-def _strength(bearing: Bearing) -> float:
-    return bearing.coverage if bearing.cosine is None else bearing.cosine + COVERAGE_WEIGHT * bearing.coverage
 
 
 def _may_tell(note: Item, asked: frozenset[str]) -> bool:

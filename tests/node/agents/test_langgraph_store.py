@@ -130,6 +130,17 @@ def test_a_query_ranks_the_matches_first_and_pages_through_all(store):
     assert [bool(by_title.search((), query=query)[0].score) for query in ("gates", "plums")] == [True, False]
 
 
+def test_a_query_in_one_users_namespaces_ranks_across_them_and_reads_no_one_elses(store, monkeypatch):
+    store.batch(PutOp(("u", str(number), "food"), "k", {"text": "Likes ripe plums"}) for number in range(200))
+    store.put(("u", "ines", "trees"), "best", {"text": "Picks ripe plums in August"})
+    store.put(("u", "ines", "food"), "partial", {"text": "Ripe figs"})
+    store.search((), query="plums")
+    read, note_of = [], Views.note_of
+    monkeypatch.setattr(Views, "note_of", lambda *arguments: read.append(arguments) or note_of(*arguments))
+    best, partial = store.search(("u", "ines"), query="ripe plums")
+    assert (best.key, best.score > partial.score > 0, len(read) < 50) == ("best", True, True)
+
+
 def test_a_put_keeps_the_first_date_and_reads_no_earlier_version(store, monkeypatch):
     store.put(("n",), "k", {"n": 0})
     first = store.get(("n",), "k")
