@@ -132,7 +132,8 @@ def _date_parts(titles: Mapping[str, str]) -> str | None:
 
 def reading_of(layout: Layout, file: str, sheet: str | None = None, header_line: int | None = None) -> TableReading:
     """Returns a layout as a dry run reports it."""
-    titles = layout.titles
+    # A key of JSON may hold half of a character, which no report can.
+    titles = {name: title.encode(errors="replace").decode() for name, title in layout.titles.items()}
 
     def title(*names: str | None) -> str | None:
         key = key_for(titles, [plain_name(name) for name in names if name])

@@ -99,6 +99,13 @@ def test_each_message_keeps_its_time_and_speaker(node, tmp_path, program):
     assert counts(memory.import_from(path, "u")) == (0, 1, 0)
 
 
+def test_html_leaves_its_words_and_links(node, tmp_path):
+    content = '<p><at id="0">Omar</at>, see <a href="https://example.org">this</a> <emoji alt="🙂"></emoji></p>3 < 4'
+    memory = node("a")
+    memory.import_from(saved(tmp_path / "a.json", json.dumps([TEAMS | {"body": {"content": content}}])), "u")
+    assert said(memory) == ["Omar, see this (https://example.org) 🙂\n3 < 4"]
+
+
 def test_telegrams_two_times_give_the_offset(node, tmp_path):
     memory = node("a")
     memory.import_from(saved(tmp_path / "result.json", json.dumps(TELEGRAM)), "u")
