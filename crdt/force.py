@@ -66,7 +66,7 @@ def _up_to(cutoffs: list[Head], branch: Branch, chains: Chains) -> OpSet:
     Until a head is here, the ops up to its number count, so that honest notes don't blink. Pills wait, since they
     can't be taken back.
     """
-    kept = []
+    kept: list[Stretch] = []
     for head in cutoffs:
         if chains.find(head):
             kept += chains.path(head)

@@ -18,10 +18,12 @@ from mnemule.spool.layout import Layout, survey
 from mnemule.spool.open_days import OpenDays
 from mnemule.spool.outbox import Outbox
 from mnemule.spool.stock import Stock
-from mnemule.transport.circle_envelope import tag_of
+from mnemule.transport.circle_envelope import NotAddressedError, tag_of
+from mnemule.transport.endpoint import Trouble
 from mnemule.transport.member_endpoint import CircleEndpoint, MemberEndpoint
 
 MAY_BE_REVOKED = "the fleet's newest roster there is not addressed to this device: it may have been revoked"
+NOT_RESEALED = "its files were sealed before this device was admitted; the next member to sync there reseals them"
 
 
 class Visit:
@@ -55,6 +57,7 @@ class Visit:
             for circle in self._holdings.circles():
                 endpoint, layout = self._survey(circle)
                 take_in(endpoint, layout.readable, accept_old_key=False)
+            self._note_being_new()
             if MAIN in self._surveyed and self._has_untagged_envelopes():
                 self._open_days = OpenDays(self._member, self._spool.tagged(UNTAGGED), self._inbox, self._outbox)
                 self._open_days.take_in(accept_old_key)
@@ -94,6 +97,14 @@ class Visit:
                 break
         if endpoint.removals_elsewhere > before.removals:
             self._member.warn(self._inbox, MAY_BE_REVOKED)
+
+    def _note_being_new(self) -> None:
+        """Tells `status` why a newcomer got nothing from a stick that was last written before it was admitted."""
+        _, layout = self._surveyed[ROSTER]
+        is_left_out = any(isinstance(item.fault, NotAddressedError) for item in layout.own.items())
+        has_company = any(not item.own for item in layout.own.sound())
+        if is_left_out and not has_company and not layout.inboxes and not self._member.is_troubled_by(MAY_BE_REVOKED):
+            self._member.troubles.append(Trouble(f"{self._inbox}: {NOT_RESEALED}", is_erased_text=False))
 
     def _steps(self) -> Iterator[Callable[[], None]]:
         peer = self._peer

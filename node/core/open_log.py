@@ -8,29 +8,21 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from mnemule.crdt.circles import MAIN
 from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, UsageError
 from mnemule.crdt.ops import PILL_STREAM
 from mnemule.crdt.runs import Run
+from mnemule.node.core import enrolment
 from mnemule.node.core.contagion import Contagion
 from mnemule.node.core.device import Device
-from mnemule.node.core.holdings import Holdings
 from mnemule.node.core.index_settings import IndexChoices, open_palace
 from mnemule.node.core.index_source import FreshNotes, TraceSource
 from mnemule.trace.db.environment import plain_errors
 from mnemule.trace.facts.register_cache import RegisterCache
-from mnemule.trace.log.membership import Membership
 from mnemule.trace.store import Store
 from mnemule.trace.write import duties
-from mnemule.trace.write.departures import depart
 from mnemule.trace.write.effects import REINDEX_DUE
-from mnemule.trace.write.enforcement import DEPARTURE_DUE
 from mnemule.trace.write.writer import Writer
-from mnemule.transport.circle_envelope import Seal
 from mnemule.transport.endpoint import Endpoint
-from mnemule.transport.keys import FleetKey, Keyring
-from mnemule.transport.member_endpoint import MemberEndpoint
-from mnemule.transport.member_keys import DeviceKey, fleet_tag
 
 T = TypeVar("T")
 logger = logging.getLogger("mnemule")
@@ -74,14 +66,6 @@ class OpenLog:
         """Returns the fleet id under which an open fleet's new ops are written."""
         return self._home.fleet_keys()[0].fleet
 
-    def enrol(self, membership: Membership, roster: list[Run], work: Callable[[Writer], object]) -> None:
-        """Makes the store a managed one, with these roster ops and what `work` writes."""
-        with plain_errors(self._home.folder):
-            self._home.stamp(is_managed=True)
-        self.store.enrol(membership, roster, work)
-        with _as_upkeep("The store is a managed one, but its file `device` has yet to say so"):
-            self._home.save_membership(membership)
-
     def open_branch(self, folder: Path) -> "OpenLog":
         """Opens the log of one of this store's scratch branches. The caller closes it."""
         device = self._device.at(folder)
@@ -119,17 +103,7 @@ class OpenLog:
         self._home.require_writable()
         if self.store.recall(BRANCH):
             raise UsageError("a branch doesn't sync; merge it first")
-        keyring, random, progress = self._home.keyring(), self._device.host.random, self._device.progress
-        membership = self.store.membership() or self._home.membership()
-        if membership is None:
-            return Endpoint(self.store, keyring, random, progress, self._require_open)
-        keyring = Keyring(keyring.current, keyring.retired, fleet_tag(membership.root))
-        seal = Seal(DeviceKey(membership.secret), membership.root)
-        return MemberEndpoint(self.store, keyring, random, progress, Holdings(self.store), seal)
-
-    def _require_open(self) -> None:
-        if self.store.membership():
-            raise UsageError("this node's fleet became managed during the sync; sync again")
+        return enrolment.endpoint_of(self.store, self._device)
 
     def settle(self) -> None:
         """Does what earlier writes have left to do. They are stored whatever happens here, and it is tried again."""
@@ -137,8 +111,7 @@ class OpenLog:
             with _as_upkeep("The notes of another copy in this store could not be taken in"), self._home.lock("scrub"):
                 self.store.absorb_strays()
         with _as_upkeep("A circle that this device has left is hidden, but stays on the disk for now"):
-            if self.store.recall(DEPARTURE_DUE):
-                self._depart()
+            enrolment.leave_circles(self.store, self._device)
         with _as_upkeep("The search index could not be brought up to date"):
             if self.store.recall(REINDEX_DUE):
                 self.reindex()
@@ -148,7 +121,8 @@ class OpenLog:
                 with self._home.lock("scrub"):
                     self._scrub()
         with _as_upkeep("This device has yet to confirm its erasures"):
-            self._do_duties()
+            if enrolment.has_duties(self.store) and not self.store.recall(BRANCH):
+                self.write(duties.do_duties)
 
     def reindex(self) -> None:
         """Builds the search index anew from the store."""
@@ -159,37 +133,12 @@ class OpenLog:
             self.palace.rebuild(source, partial(self._device.progress, "Indexing"))
         self.store.revise({REINDEX_DUE: lambda now: max((now or 0) - due, 0)})
 
-    def _depart(self) -> None:
-        self.store.write(depart)
-        seating = self.store.seating()
-        if seating and seating.is_active and MAIN not in seating.seats:
-            # The key of the open days would open the old sticks of `main`.
-            with self._home.lock("keys"):
-                if self.fleet() == Holdings(self.store).roster().main_fleet:
-                    self._home.save(Keyring(FleetKey.generate(self._device.host.random)))
-
-    def _do_duties(self) -> None:
-        with self.store.read() as views:
-            is_due = duties.has_duties(views) and not views.local.value(BRANCH)
-        if is_due and not self.store.scrub_due():
-            self.write(duties.do_duties)
-
-    def _match_membership(self) -> None:
-        """Makes the store and its file `device` agree, as they may not after damage, a copy or a power cut."""
-        stored, filed = self.store.membership(), self._home.membership()
-        if filed and filed != stored:
-            self.enrol(filed, [], lambda _: None)
-        elif stored and not filed:
-            with _as_upkeep("The file `device` could not be written again"), plain_errors(self._home.folder):
-                self._home.stamp(is_managed=True)
-                self._home.save_membership(stored)
-
     def _take_up(self, name: str | None) -> None:
         """Reads the store for the first time, and gives it this name."""
         try:
             known_name = self.store.identity().name
             if not self._home.read_only:
-                self._match_membership()
+                enrolment.match_membership(self.store, self._home)
             seating = self.store.seating()
         except PartialCopyError:
             raise

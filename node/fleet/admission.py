@@ -9,7 +9,8 @@ from mnemule.crdt.errors import RefusedError, UsageError, quoted
 from mnemule.crdt.force import lies_in
 from mnemule.crdt.ops import ID_BYTES
 from mnemule.crdt.roster import Entry, Member, Roster
-from mnemule.node.core import circles
+from mnemule.crdt.runs import SEED_BYTES
+from mnemule.node.core import circles, enrolment
 from mnemule.node.core.node import Node
 from mnemule.node.core.open_log import BRANCH
 from mnemule.node.fleet import members, papers
@@ -40,7 +41,7 @@ def manage(node: Node, root_key: object = None) -> str:
             writer.state(statements.decree(root, statements.Found(fleet, tuple(writer.views.log.chains.heads()))))
             writer.state(statements.decree(root, statements.Appoint(card)))
 
-        node.log.enrol(Membership(root.public, secret), [], found)
+        enrolment.enrol(node.store, node.home, Membership(root.public, secret), [], found)
     node.log.settle()
     return root.text()
 
@@ -87,11 +88,10 @@ def admit(node: Node, text: object, wanted: object) -> str:
 
 def accept_welcome(node: Node, text: object, fingerprint: object) -> None:
     _refuse_branches(node)
-    secret = node.home.known_device_secret()
-    key = DeviceKey(secret) if secret else None
+    # A store that has made no request has no secret yet, and no welcome opens with one that is made up.
+    secret = node.home.known_device_secret() or node.device.host.random(SEED_BYTES)
+    key = DeviceKey(secret)
     welcome = papers.read_welcome(text, key)
-    assert secret
-    assert key
     if not has_fingerprint(welcome.root, fingerprint):
         # It doesn't give the welcome's own, which would only be copied into the next try.
         raise RefusedError(f"that welcome is not from the fleet with the fingerprint {quoted(fingerprint)}")
@@ -105,7 +105,13 @@ def accept_welcome(node: Node, text: object, fingerprint: object) -> None:
             _take_fresh_welcome(node, welcome._replace(roster=runs))
         else:
             _leave_other_fleet(node, roster)
-            node.log.enrol(Membership(welcome.root, secret), runs, lambda writer: _adopt(writer, roster, member))
+            enrolment.enrol(
+                node.store,
+                node.home,
+                Membership(welcome.root, secret),
+                runs,
+                lambda writer: _adopt(writer, roster, member),
+            )
     if node.store.identity().name != member.card.name:
         node.store.rename(member.card.name)
     node.log.settle()

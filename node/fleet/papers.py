@@ -92,15 +92,13 @@ def write_welcome(welcome: Welcome, newcomer: Card) -> str:
     return _armoured(WELCOME, member_keys.wrap(newcomer.sealing_key, content, _WELCOME_INFO))
 
 
-def read_welcome(text: object, key: DeviceKey | None) -> Welcome:
+def read_welcome(text: object, key: DeviceKey) -> Welcome:
     """Raises UsageError unless it is a welcome for the device with this key. Whose fleet it is stays to be checked."""
     sealed = _content(WELCOME, text)
     try:
-        content = key.unwrap(sealed, _WELCOME_INFO) if key else None
+        content = key.unwrap(sealed, _WELCOME_INFO)
     except PeerError:
-        content = None
-    if content is None:
-        raise UsageError("that welcome is for another device; give the admin a request from this one")
+        raise UsageError("that welcome is for another device; give the admin a request from this one") from None
     try:
         return Welcome(content[:PUBLIC_KEY_BYTES], unpack_runs(envelope.decompress(content[PUBLIC_KEY_BYTES:])))
     except PeerError as error:

@@ -14,7 +14,8 @@ from mnemule.crdt.opset import OpSet
 from mnemule.crdt.roster import Roster
 from mnemule.trace.log.op_log import Log
 from mnemule.trace.views.entries import header_entries
-from mnemule.trace.views.note_views import DEPARTURES, Views
+from mnemule.trace.views.filing import DEPARTURES
+from mnemule.trace.views.note_views import Views
 from mnemule.trace.views.ruling import roster_in
 from mnemule.trace.write.effects import REINDEX_DUE, SCRUB_DUE
 from mnemule.trace.write.enforcement import DEPARTURE_DUE

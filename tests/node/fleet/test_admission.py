@@ -67,6 +67,17 @@ def test_a_bad_welcome_is_refused_by_name_and_changes_nothing(fleet, tmp_path):
         hq.admit(ridge.request_to_join())
 
 
+def test_a_newcomer_is_told_that_a_member_has_to_reseal_the_stick(fleet, stick):
+    add(fleet.hq.in_circle("north"), "From before the newcomer")
+    ridge = fleet.member("ridge", north="reader")
+    carry(stick, fleet.hq, ridge)
+    late = fleet.member("late", north="reader")
+    assert late.sync(stick)["skipped"] == []
+    assert any("before this device was admitted" in line for line in late.status()["warnings"])
+    carry(stick, ridge, late)
+    assert (texts(late), late.status()["warnings"]) == (["From before the newcomer"], [])
+
+
 def test_an_open_fleet_keeps_every_note_on_its_way(open_fleet, stick, tmp_path):
     hq, key = open_fleet.hq, open_fleet.hq.fleet_key()
     ridge, kiosk, gone = (open_fleet.open(name, key=key) for name in ("ridge", "kiosk", "gone"))
