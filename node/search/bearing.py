@@ -50,9 +50,11 @@ class Bearings:
         return Bearing(self._finder.cosine(self._inquiry, indexed(key, note)), coverage, missing, rare_words)
 
     def is_faint(self, key: int, note: Note) -> bool:
-        """Whether the model finds the note far from the question, and its words don't make up for that."""
-        cosine = self._finder.cosine(self._inquiry, indexed(key, note))
-        return cosine is not None and cosine < FAINT_COSINE and self.of(key, note).coverage < COVERAGE_BAR
+        """Whether a note has few of the question's words, and no model finds it near. It is quicker than `of`."""
+        asked = set(self._inquiry.wording.terms) - self._inquiry.wording.request_terms
+        if len(asked.intersection(terms(searched_text(note)))) >= COVERAGE_BAR * len(asked):
+            return False
+        return (self._finder.cosine(self._inquiry, indexed(key, note)) or 0.0) < FAINT_COSINE
 
     @cached_property
     def _rarities(self) -> dict[str, float]:

@@ -170,7 +170,7 @@ class Search:
             successors = self._successors(note)
             if may_guess and selection.admits(items.item(self._views.log, note)):
                 may_guess = False
-                guesses = self._guesses(hit.key, note, successors[0][1] if successors else note)
+                guesses = self._guesses(hit, note, successors[0][1] if successors else note)
                 successors = [*(("change", guess) for guess in guesses), *successors]
             for signal, successor in successors:
                 if successor.id not in given:
@@ -179,11 +179,12 @@ class Search:
                     yield _Found(Hit(hit.key, hit.score, {signal: hit.score}), successor)
             yield _Found(hit, note)
 
-    def _guesses(self, key: int, note: Note, latest: Note) -> list[Note]:
+    def _guesses(self, hit: Hit, note: Note, latest: Note) -> list[Note]:
         """Returns the likely changes to the `latest` word on a hit, unless the hit itself is far from the query."""
-        if self._bearings.is_faint(key, note):
+        if "facts" not in hit.signals and self._bearings.is_faint(hit.key, note):
             return []
-        return self._succession.guesses(key if latest is note else key_of(self._views, latest), latest, self._inquiry)
+        key = hit.key if latest is note else key_of(self._views, latest)
+        return self._succession.guesses(key, latest, self._inquiry)
 
     def _successors(self, note: Note) -> list[tuple[str, Note]]:
         """Returns the notes that are known to hold in place of this one, each after the name of its signal."""

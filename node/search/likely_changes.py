@@ -33,6 +33,7 @@ COMMON_WORDS_SURCHARGE = 0.15  # For two notes that share no more words than any
 # In a chat many later turns are close, and most have some word of change. One counts only if it leads the fourth.
 CROWD_PLACE = 3
 LEAD_OVER_CROWD = 0.25
+READ_MAX_NOTES = 4
 TERSE_MAX_CHARS = 120
 WHOLE_NOTE_MAX_CHARS = 240  # A longer note has a word of change somewhere, whatever it is about.
 SUBJECT_MAX_START = len("The ")
@@ -70,7 +71,7 @@ def likely_change(
     """
     relatives = closest_first(relatives)
     crowd = closeness(relatives[CROWD_PLACE]) if len(relatives) > CROWD_PLACE else 0.0
-    for relative in relatives:
+    for relative in relatives[:READ_MAX_NOTES]:
         margin = closeness(relative) - doubt - (0 if relative.is_telling else COMMON_WORDS_SURCHARGE)
         new = views.note_of(relative.key) if margin >= SIGN_BAR else None
         if new is None or not is_wanted(new):

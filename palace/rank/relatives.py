@@ -12,7 +12,7 @@ from mnemule.palace.segments.segment import note_versions
 from mnemule.palace.vectors.vector_index import Searchable
 
 NOTE_MAX_TERMS = 32
-TERM_MAX_HOLDERS = 2048  # A commoner term ties no two notes together, and is slow to follow.
+TERM_MAX_HOLDERS = 512  # A commoner term ties no two notes together, and is slow to follow.
 TELLING_MAX_HOLDERS = 4  # Shared terms are telling if together they are as rare as one that so few notes have.
 RELATIVES_MAX_NOTES = 8  # By words, and as many again by meaning.
 SCAN_REACH_ROWS = 32
