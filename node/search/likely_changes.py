@@ -77,7 +77,8 @@ def likely_change(
         if new is None or not is_wanted(new):
             continue
         stands_out = closeness(relative) - crowd >= LEAD_OVER_CROWD
-        if margin >= _bar(old.text, new.text, asked, stands_out) and is_same_matter(old, new):
+        may_pass = (stands_out or len(new.text) <= TERSE_MAX_CHARS) and (margin >= HINT_BAR or shows_change(new.text))
+        if may_pass and margin >= _bar(old.text, new.text, asked, stands_out) and is_same_matter(old, new):
             return Change(relative.key, new)
     return None
 
@@ -137,7 +138,7 @@ def _bar(old: str, new: str, asked: frozenset[str], stands_out: bool) -> float:
     offered = _kinds_of_value(old, subject) & _kinds_of_value(new, frozenset(old_terms))
     if not (fits_the_question or offered or answer & new_terms):
         return math.inf
-    if (is_terse or stands_out) and shows_change(new):
+    if shows_change(new):
         return SIGN_BAR
     if (stands_out and hints_at_change(new)) or (is_terse and "state" in offered and subject & new_terms):
         return HINT_BAR
