@@ -2,8 +2,8 @@
 
 import functools
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mnemule.palace.forks import ForkAware
@@ -50,6 +50,7 @@ class Palace(ForkAware):
         self._lock = threading.RLock()
         self._view = View([])
         self._ready: list[Segment] = []  # In memory or mapped: what the next view is made from.
+        self._bulk_writers: set[object] = set()
         # The files are looked at again once the log has reached either of these.
         self._seal_at = SEAL_MIN_ENTRIES
         self._seal_at_bytes = SEAL_MIN_BYTES
@@ -59,14 +60,27 @@ class Palace(ForkAware):
     def after_fork(self) -> None:
         self._lock = threading.RLock()
         self._vectors = self._new_vectors()
+        self._bulk_writers = set()
         self._drop_memory()
 
     def catch_up(self, source: Source, progress: Progress | None = None) -> None:
         """Seals a long tail into segment files. Where that fails, search indexes it in memory. Vectors follow later."""
-        self._vectors.wake()
+        if not self._bulk_writers:
+            self._vectors.wake()
         if self._may_need_seal(source):
             with self._lock:
                 self._seal_if_due(source, progress)
+
+    @contextmanager
+    def bulk_writing(self) -> Iterator[None]:
+        """Starts the encoder after a long run of writes and not during it, so that their memory doesn't add up."""
+        writer = object()
+        self._bulk_writers.add(writer)
+        try:
+            yield
+        finally:
+            self._bulk_writers.discard(writer)
+            self._vectors.wake()
 
     def await_recent_vectors(self) -> None:
         """Gives a quick encoder time to finish a short backlog. Call it before a search, with no snapshot open."""
