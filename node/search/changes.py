@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from mnemule.crdt.notes import Note
 from mnemule.node.core import items, lookup
+from mnemule.node.core.change_signs import shows_change
 from mnemule.node.core.index_source import TraceSource, indexed, key_of
 from mnemule.node.core.node import Node
 from mnemule.node.core.replacements import replacement_of
@@ -18,8 +19,9 @@ from mnemule.node.search.succession import Succession
 from mnemule.palace.rank.finder import Finder
 from mnemule.palace.source import Scope
 
-# Lower than the bar for a guess, since whoever wrote the new note decides.
+# Lower than the bars for a guess, since whoever wrote the new note decides.
 SUGGESTION_BAR = 0.4
+SUGGESTION_BAR_OF_A_CHANGE = 0.22  # For a note that has a word of change.
 
 
 def may_replace(node: Node, note_id: str, limit: int = 3) -> list[Item]:
@@ -30,7 +32,8 @@ def may_replace(node: Node, note_id: str, limit: int = 3) -> list[Item]:
         knowledge = Knowledge(node, views, agent_id=new.origin.agent_id)
         scope = Scope(new.origin.user_id) if new.origin.user_id else Scope(*new.origin[:3])
         relatives = _finder(knowledge, scope).relatives(indexed(key_of(views, new), new), later=False)
-        close = (each for each in closest_first(relatives) if closeness(each) >= SUGGESTION_BAR or each.is_telling)
+        bar = SUGGESTION_BAR_OF_A_CHANGE if shows_change(new.text) else SUGGESTION_BAR
+        close = (each for each in closest_first(relatives) if closeness(each) >= bar or each.is_telling)
         notes = filter(None, (views.note_of(each.key) for each in close))
         older = [note for note in notes if knowledge.sight.admits(note) and is_same_matter(note, new)]
         standing = [note for note in older if not replacement_of(views, note, knowledge.sight)]

@@ -62,6 +62,13 @@ def test_with_a_model_a_reading_in_other_words_comes_first(node):
     assert hits(a, "What do I weigh?")[0] == "weight 78.5 kg this morning"
 
 
+@pytest.mark.usefixtures("minilm")
+def test_with_a_model_a_change_may_replace_a_note_that_has_none_of_its_words(node):
+    a = node("a", encoder="minilm")
+    old, new = tell(a, "We deploy to Heroku.", "Hosting has moved to Fly.io.")
+    assert [note["id"] for note in changes.may_replace(a._node, new)] == [old]
+
+
 def test_a_change_that_the_reader_may_not_have_is_not_followed(node):
     a = node("a")
     question, old, new = CHANGES[0]
