@@ -1,13 +1,14 @@
 // This node, and how far each of the others has got.
 
-import { get } from "./api.js";
-import { badge, empty, fields, h, heading, warning } from "./dom.js";
+import { get, session } from "./api.js";
+import { badge, empty, fields, h, heading, tabs, warning } from "./dom.js";
 import { ago, counted, day, megabytes, moment } from "./format.js";
 import { icon } from "./icons.js";
+import { link } from "./route.js";
 import { inPlainWords } from "./wording.js";
 
-// These have a place of their own in the console: the Held view, and each node's row.
-const SHOWN_ELSEWHERE = /are quarantined;|has been silent for/;
+// These have a place of their own in the console: Held, Members, and each node's row.
+const SHOWN_ELSEWHERE = /are quarantined;|has been silent for|await an admin's answer|held until an admin accepts/;
 
 export async function fleetView() {
   const status = await get("status");
@@ -21,9 +22,12 @@ export async function fleetView() {
   };
   return [
     heading("Fleet", `As seen from this node, ${status.name}`),
+    fleetTabs("Nodes"),
     h("dl.figures", {}, Object.entries(figures).map(([name, figure]) =>
       h("div.card", {}, h("dt", {}, name), h("dd", {}, figure)))),
     nextStop(status),
+    session.overview.awaiting_admin > 0 &&
+      warning("Erasure requests or held changes await you under ", h("a", { href: link("members") }, "Members"), "."),
     peers.filter((peer) => peer.is_silent).map(silenceWarning),
     status.warnings
       .filter((text) => !SHOWN_ELSEWHERE.test(text))
@@ -41,6 +45,10 @@ export async function fleetView() {
       Digest: h("code", {}, status.digest),
     })),
   ];
+}
+
+export function fleetTabs(shown) {
+  return tabs({ Nodes: link("fleet"), Members: link("members") }, shown);
 }
 
 /** Returns a card that says where the stick should go, or nothing if no node needs it. */
@@ -86,7 +94,7 @@ function peerRow(peer, ops) {
     ),
     h("div.holdings", {},
       h("span.meter", {}, h("span", { style: { width: `${share * 100}%` } })),
-      h("p.hint", {}, known ? holdings(peer, ops) : "Heard of only through other nodes"),
+      h("p.hint", {}, known ? holdings(peer) : "Heard of only through other nodes"),
     ),
     h("div.labels", {},
       peer.clock !== "ok" && badge(`clock ${peer.clock}`, "bad"),
@@ -104,10 +112,10 @@ function standing({ is_silent: isSilent, silent_days: days, behind, ahead }) {
   return days ? badge("Up to date then") : badge("Up to date", "good");
 }
 
-function holdings({ behind, lacks_mine: lacks, ahead }, ops) {
+function holdings({ behind, lacks_mine: lacks, ahead }) {
   return [
-    `Had ${(ops - behind).toLocaleString()} of our ${counted(ops, "change")}`,
-    lacks && `lacked ${lacks.toLocaleString()} written here`,
+    behind ? `Lacked ${counted(behind, "change")}` : "Lacked nothing",
+    lacks && `${lacks.toLocaleString()} written here`,
     ahead && `has ${ahead.toLocaleString()} that we lack`,
   ].filter(Boolean).join(" · ");
 }

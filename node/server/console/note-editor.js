@@ -50,7 +50,7 @@ export async function addNote() {
   const owner = session.me.user_id ?? draft?.user ?? (session.user || "default");
   const user = h("input", { value: owner, required: true, readonly: Boolean(session.me.user_id) });
   const agent = h("input", { value: draft?.agent, placeholder: "None" });
-  const circle = null;
+  const circle = await circlePicker(draft?.circle);
   const typed = () => ({ text: text.value, user: user.value.trim(), agent: agent.value.trim(), circle: circle?.value });
   askWithDraft(NEW_NOTE, () => text.value && typed(), {
     title: "Add a note",
@@ -66,6 +66,12 @@ export async function addNote() {
     submit: () => add(typed()),
     then: (added) => showAdded(added, typed().user),
   });
+}
+
+/** Returns a list of the circles that this node may write to, or null if there is no choice to make. */
+async function circlePicker(chosen = "main") {
+  const circles = (await get("circles")).filter(({ role }) => role !== "reader");
+  return circles.length > 1 ? select({}, circles.map(({ name }) => [name, name]), chosen) : null;
 }
 
 async function add({ text, user, agent, circle }) {

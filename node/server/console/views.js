@@ -6,6 +6,7 @@ import { deletedView } from "./deleted.js";
 import { entityView } from "./entity.js";
 import { fleetView } from "./fleet.js";
 import { heldView } from "./held.js";
+import { membersView } from "./members.js";
 import { notesView } from "./notes.js";
 import { reportView } from "./report.js";
 import { syncView } from "./sync.js";
@@ -23,7 +24,8 @@ export const VIEWS = new Map([
   ["conflicts", { title: "Conflicts", draw: conflictsView, holdsStill: true, waiting: (counts) => counts.conflicts }],
   ["held", { title: "Held", draw: heldView, holdsStill: true, waiting: (counts) => counts.held, offered: isAdmin }],
   ["sync", { title: "Sync", draw: syncView }],
-  ["fleet", { title: "Fleet", draw: fleetView, offered: isUntied }],
+  ["fleet", { title: "Fleet", draw: fleetView, waiting: (counts) => counts.awaiting_admin, offered: isUntied }],
+  ["members", { title: "Members", draw: membersView, under: "fleet", offered: isUntied }],
 ]);
 
 export function isOffered(name) {

@@ -82,6 +82,7 @@ def visit(tab, store, url):
     # Revoking the key leads back to the sign-in form, at far less cost than loading the page again.
     for keys, name in used:
         keys.revoke(name)
+    if used:
         page.evaluate("sessionStorage.clear(), dispatchEvent(new Event('refresh'))")
         expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     assert problems == []
