@@ -8,7 +8,7 @@ from mnemule.crdt.errors import NotFoundError, quoted
 from mnemule.crdt.ops import Kind
 from mnemule.crdt.registers import Belief
 from mnemule.node.base.times import iso
-from mnemule.node.core import items, lookup
+from mnemule.node.core import circles, items, lookup
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.core.versions import StaleVersionError, version_of
@@ -105,7 +105,8 @@ def settle(node: Node, conflict_id: object, value: object, if_version: object) -
         winner = rivals[0]
         fact = assertions.given(node, winner.says.subject, winner.says.relation, value, Source.ASSERTED, single=True)
         origin = winner.versions[0].origin
-        at_its_site = node.with_policy(site=winner.site)
+        in_its_circle = circles.for_note(node, id_text(winner.versions[0].note))
+        at_its_site = in_its_circle.with_policy(site=winner.site)
         return assertions.write(at_its_site, denials.scope_of(origin), fact, check=require_the_same_conflict)
 
     def write(writer: Writer) -> bytes:

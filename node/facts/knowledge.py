@@ -21,7 +21,8 @@ from mnemule.node.core.items import id_text, node_name
 from mnemule.node.core.node import Node
 from mnemule.node.core.replacements import replacement_of
 from mnemule.node.facts.conclusions import Reasoner, Rules
-from mnemule.node.facts.doubts import Doubts
+from mnemule.node.facts.doubts import doubter_of
+from mnemule.node.facts.later_notes import LaterNotes
 from mnemule.node.results import Fact
 from mnemule.node.results.facts import SetAside
 from mnemule.palace.query.corpus import Corpus
@@ -62,7 +63,7 @@ class Knowledge:
         self._facts: dict[Owner, Facts] = {}
         self._derived: dict[tuple[Owner, str | None], list[Known]] = {}
         self._rivals: dict[tuple[Owner, tuple[str, str]], dict[Belief, list[Belief]]] = {}
-        self._doubts: dict[Owner, Doubts] = {}
+        self._later: dict[Owner, LaterNotes] = {}
         self._shown: dict[Belief, Fact] = {}  # Every hit of a search may repeat the same much reinforced fact.
 
     def of(self, owner: Owner) -> Facts:
@@ -137,11 +138,12 @@ class Knowledge:
         """Returns the search index of a scope's notes, as a search by this reader has it."""
         policy = self.node.policy
         or_no_project = policy.project is None and policy.home_project is not None
-        visibility = Visibility(scope, self.sight.today, None, policy.writes_to, or_no_project)
+        circle = self.views.log.circle
+        visibility = Visibility(scope, self.sight.today, None, policy.writes_to, or_no_project, circle=circle)
         return self.node.log.palace.finder(TraceSource(self.views), visibility).corpus
 
     def seen_note(self, key: int) -> Note | None:
-        """Returns the note with a key of the search index, if the reader sees it."""
+        """Returns the note at a position of the log, which is its key in the search index, if the reader sees it."""
         note = self.views.note_of(key)
         if note and self.horizon != NOW and self.sight.allows(note):
             note = self.horizon.note(self.views, note.id)
@@ -149,10 +151,10 @@ class Knowledge:
 
     def _doubter_of(self, belief: Belief) -> bytes | None:
         owner = Owner.of(belief.versions[0].origin)
-        if owner not in self._doubts:
+        if owner not in self._later:
             corpus = partial(self.corpus, Scope(*owner[:3]))
-            self._doubts[owner] = Doubts(self.of(owner), corpus, self.seen_note, self.as_of_ms)
-        return self._doubts[owner].doubter_of(belief)
+            self._later[owner] = LaterNotes(self.of(owner), corpus, self.seen_note, self.as_of_ms)
+        return doubter_of(belief, self._later[owner])
 
     def derived(self, owner: Owner, relation: str | None = None, subject: str | None = None) -> list[Known]:
         """Returns what the rules add to an owner's facts. A rule that runs away is skipped, with a warning."""

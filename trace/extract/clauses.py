@@ -17,6 +17,7 @@ _FINITE = frozenset({"<auxiliary>", "<modal>", "<future>", "<third>"})
 _CHECKED = frozenset({"<thing>", "<number>", "<code>", "<letter>", "<copula>"})
 FIELD_NOTE_MAX_WORDS = 16
 _ASIDE_MAX_TAIL = 4
+_AMPERSAND = Word("&", "&", frozenset({"<name_joint>"}))
 _ADVERBS = ("filler", "not", "formerly")
 
 
@@ -143,7 +144,9 @@ class _Splitter:
     def _act(self, index: int, word: Word) -> None:
         clause, role = self.clause, word.role
         if role in ("stop", "join"):
-            if not self._is_inner(index, word):
+            if word.key == "&" and self._is_in_a_firms_name(index):
+                self.kept.append(_AMPERSAND)
+            elif not self._is_inner(index, word):
                 self._close(index, word)
             elif word.key == "." and self.kept and "<keeps_its_stop>" in self.kept[-1].tags:
                 self.kept[-1] = Word(f"{self.kept[-1].text}.", self.kept[-1].key, self.kept[-1].tags)
@@ -230,6 +233,12 @@ class _Splitter:
         ):
             index += 1
         return self.source[index]
+
+    def _is_in_a_firms_name(self, index: int) -> bool:
+        """Whether a word stands between two names that follow "at" or "for", as in "at Hollis & Webb"."""
+        if index < 2 or "<capital>" not in self.source[index - 1].tags & self.source[index + 1].tags:
+            return False
+        return self.source[index - 2].key in ("at", "for", "joined")
 
     def _is_inner(self, index: int, boundary: Word) -> bool:
         """Whether a boundary word ends no clause, like the stop of "Dr." or the "aber" of "ich lebe aber in Graz"."""

@@ -122,6 +122,13 @@ class Matcher:
             if rest and (subject := self._resolve(slot, words[position:end])):
                 if subject.kind == "person" and slot != "WHOSE" and any(map(_is_first_person, rest.words)):
                     continue  # The name is part of the value, and the verb says "I".
+                if (
+                    subject.name.isalpha()
+                    and subject.name.islower()
+                    and subject.kind == "person"
+                    and _is_verbless(rest)
+                ):
+                    continue  # Likewise in "tree nut allergy here".
                 return rest._replace(slot=slot, subject=subject)
         if slot in ("WHOSE", "ATTRIBUTE", "OCCASION") or (step and slot == "WHO!"):
             return None
@@ -165,6 +172,10 @@ def _is_label(words: list[Word]) -> bool:
     opening = words[0].tags
     verbal = not opening.isdisjoint(("<verb>", "<kept>", "<order>")) and opening.isdisjoint(("<noun>", "<compounding>"))
     return not verbal and opening.isdisjoint(("<article>", "<until>")) and _NOT_ITEMS.isdisjoint(words[-1].tags)
+
+
+def _is_verbless(match: Match) -> bool:
+    return all("<verb>" not in word.tags for word in match.words)
 
 
 def _is_first_person(word: Word) -> bool:

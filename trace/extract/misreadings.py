@@ -4,6 +4,8 @@ from mnemule.trace.extract.clauses import Sentence
 from mnemule.trace.extract.frame_fit import Match
 from mnemule.trace.extract.words import Word
 
+STAY_MAX_DAYS = 62
+
 _PREDICATES = frozenset({"<third>", "<status>", "<measure>", "<outcome>", "<chore_done>"})
 _OTHERS = frozenset({"<link>", "him", "her", "them"})
 
@@ -19,6 +21,8 @@ def is_misread(sentence: Sentence, match: Match) -> bool:
     if slot.relation == "role":
         # "I'm a taxi driver for my kids"
         return _leads_to(rest, ("for", "to", "of"), frozenset({"<link>", "<abstract>"}))
+    if slot.relation == "lives_in":
+        return _is_for_a_while(sentence, match)
     if slot.relation == "works_at":
         return _is_a_visit(sentence, match, rest)
     if slot.relation == "located_in" and all("<verb>" not in word.tags for word in match.words):
@@ -43,6 +47,16 @@ def _is_at_a_machine(phrase: list[Word]) -> bool:
     """Whether a phrase is like "on pump 2". With no verb, what comes before it is seldom a thing kept there."""
     is_a_machine = any("<thing>" in word.tags for word in phrase) and all("<place>" not in word.tags for word in phrase)
     return is_a_machine and phrase[0].key in ("on", "at")
+
+
+def _is_for_a_while(sentence: Sentence, match: Match) -> bool:
+    """Whether the clause is like "we're renting a cottage in Cornwall for a week"."""
+    clause = sentence.clause_at(match.start)
+    if clause.when is None or clause.when.edge != "for" or clause.auxiliary != "present":
+        return False
+    return (clause.when.back.end - clause.when.back.start).days <= STAY_MAX_DAYS and any(
+        "<ing>" in word.tags for word in match.words
+    )
 
 
 def _is_a_visit(sentence: Sentence, match: Match, rest: list[Word]) -> bool:

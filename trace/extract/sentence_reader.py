@@ -91,8 +91,9 @@ class SentenceReader:
             last += 1
             if self._pack.order == "subject-verb":
                 break
-        if last == index and last + 1 < len(clauses) and "<link>" in self._words[clauses[last].end - 1].tags:
-            last += 1  # "I have a new boss, Imani"
+        tail, joint = self._words[clauses[index].end - 1], self._words[clauses[index].end]
+        if last == index and last + 1 < len(clauses) and ("<link>" in tail.tags or joint.key == ":"):
+            last += 1  # "I have a new boss, Imani", "I speak two languages: Hausa and French"
         words = self._words[clauses[index].start : clauses[last].end + 1]
         return self._grammar.frames_for([*words, NOW] if clauses[index].turned else words)
 

@@ -19,6 +19,7 @@ STATED_CONFIDENCE = 0.9
 
 _ONE_AT_A_TIME = frozenset({"status", "stock", "age", "due"})
 _WHEREABOUTS = frozenset({"lives_in", "located_in"})
+_PASTIMES = frozenset({"plays", "uses", "speaks"})
 _SUCCEEDED = ("works_at", "studies_at", "uses", "member_of", "owns")
 
 
@@ -215,6 +216,8 @@ class StatementWriter(Recorder):
         tried = next((place for place, word in enumerate(topic) if "<sample>" in word.tags), None)
         if tried is not None and not before.negated and not before.modal:  # "tried padel and I love it"
             topic = list(takewhile(lambda word: word.content, topic[tried + 1 :]))
+        if tried is None and before.negated and draft.relation == "dislikes":  # "can't do spicy food, hate it"
+            topic = list(takewhile(_is_topic, reversed(topic)))[::-1]
         is_short_topic = 0 < len(topic) <= 2 and all(map(_is_topic, topic))
         if at and is_short_topic and relation.opposite and (self._sentence.casual or tried is not None):
             return draft._replace(value=spell(topic))
@@ -239,10 +242,16 @@ class StatementWriter(Recorder):
                 if same_attribute and comparable and old.relation not in ("works_at", "role", "lives_in"):
                     unit = _unit(old.value) if value.kind == "number" and " " in old.value else ""
                     return draft._replace(subject=name, relation=old.relation, value=f"{value.text} {unit}".strip())
+        if measured == "weight" and not keys and self._is_a_strength(value):
+            return None
         if (not named and (measured or not keys)) or (keys and keys[-1] == "press"):
             keys = [key for key in keys if key != "press"]
             keys.append(measured or "value")
         return draft._replace(subject=name, relation="_".join(keys))
+
+    def _is_a_strength(self, value: Value) -> bool:
+        """Whether a weight is part of a name, as in "Paracetamol 500mg stock 320"."""
+        return self._sentence.words[value.end].content and "<attribute>" in self._sentence.words[value.end].tags
 
     def _known_as(self, name: str) -> str:
         """Returns the longer name that a thing had a moment ago, such as "vaccine fridge" for "fridge"."""
@@ -269,12 +278,21 @@ class StatementWriter(Recorder):
             ended = value.former or (draft.tense == "past" and clause.ceased)
             if not ended and draft.tense != "current" and (relation.opposite or draft.relation in ("age", "name")):
                 return  # "I loved it", "you'll love it" and "I was ten" are about an occasion.
+            if not ended and draft.tense == "past" and self._is_an_outing(draft, value, clause):
+                return
             if ended or (draft.tense == "past" and clause.when and clause.when.edge == "until"):
                 self._add(ending(draft, draft.span)._replace(tense="current", valid_from=draft.valid_to))
                 draft = draft._replace(tense="past")
             elif relation.opposite and draft.tense == "current" and self._may_reverse(draft, relation, clause):
                 self._add(draft._replace(relation=relation.opposite, negated=True))
             self._add(draft)
+
+    def _is_an_outing(self, draft: Statement, value: Value, clause: Clause) -> bool:
+        """Whether a past tense tells of one occasion and ends nothing, as "rode the Vespa" and "played chess" do."""
+        if clause.formerly or (clause.when and clause.when.edge != "on"):
+            return False
+        is_definite = "<indefinite>" not in self._sentence.words[value.start - 1].tags
+        return draft.relation in _PASTIMES or (draft.relation in ("owns", "has_pet") and is_definite)
 
     def _may_reverse(self, draft: Statement, relation: Relation, clause: Clause) -> bool:
         """Whether a statement ends its opposite.

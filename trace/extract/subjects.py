@@ -148,6 +148,8 @@ class Cast:
             return None
         if "<heading>" in words[0].tags and (len(words) == 1 or "<number>" in words[1].tags):
             return None  # "Step 2"
+        if len(words) == 1 and "<unit:stock>" in words[0].tags and "<thing>" not in words[0].tags:
+            return None  # "12 boxes left" doesn't say of what.
         if len(words) == 1 and "<stand_in>" in words[0].tags and (meant := self.topic()):
             return meant
         if (
@@ -163,6 +165,8 @@ class Cast:
         for index, word in enumerate(words):
             if "<code>" in word.tags and not word.key.replace(".", "").isalnum() and "<version>" not in word.tags:
                 return Subject(word.text, "thing", tuple(words[index + 1 :]), True)  # "ticket OPS-412" is "OPS-412".
+            if "<measure>" in word.tags and index and standard(words[-1]) == "stock":
+                return Subject(_spell(words[:-1]), "thing", (words[-1],), True)  # "Paracetamol 500mg stock"
             if not IDENTIFIERS.isdisjoint(word.tags) and (index or "<code>" in word.tags):
                 if any(map(_starts_a_predicate, words[index + 1 :])):
                     return None  # "cow 12 lying" is no part of cow 12.
@@ -186,6 +190,8 @@ class Cast:
             return Subject(_spell(words[:cut]), "thing", tuple(words[cut:]), True)
         if not cut and (topic := self.topic()) and not topic.name.lower().endswith(head.key):
             return topic._replace(attribute=tuple(words))
+        if not cut and "<of_the_body>" in head.tags and self.speaker:
+            return self.speaker._replace(attribute=tuple(words), concrete=True)  # "Weight 78 kg this morning"
         if cut and standard(head) == "stock":
             return Subject(_spell(words[:-1]), "thing", (head,), True)  # "Insulin stock" is the insulin's.
         # "Session timeout" belongs to nothing in sight, so it is a thing by itself.
@@ -195,7 +201,7 @@ class Cast:
 def _starts_a_predicate(word: Word) -> bool:
     if not word.tags.isdisjoint(("<number>", "<measure>")):
         return True
-    is_verb_form = not word.tags.isdisjoint(("<ing>", "<past>"))
+    is_verb_form = not word.tags.isdisjoint(("<ing>", "<past>", "<status>", "<state>")) or word.key.endswith("ing")
     return is_verb_form and word.tags.isdisjoint(("<noun>", "<attribute>"))
 
 
@@ -225,7 +231,7 @@ def _spell(words: Sequence[Word]) -> str:
 
 
 def _bare(words: Sequence[Word]) -> Sequence[Word]:
-    while len(words) > 1 and not words[0].tags.isdisjoint(("<article>", "<our>", "<praise>", "<next>")):
+    while len(words) > 1 and not words[0].tags.isdisjoint(("<article>", "<our>", "<praise>", "<next>", "all", "both")):
         words = words[1:]
     return words
 

@@ -67,3 +67,25 @@ def test_a_doubt_is_the_same_on_every_node_and_goes_with_its_note_or_a_repeat(no
     assert not a.facts(user_id="u")[0]["doubted"]
     add(b, "I still work at Larkfield.", timestamp="2026-07-01")
     assert not b.facts(user_id="u")[0]["doubted"]
+
+
+@pytest.mark.parametrize(
+    ("first", "following"),
+    [
+        ("I play rugby.", "The doctor has banned me from rugby."),
+        ("I drive a Fiesta.", "The car is a write-off."),
+        ("I live in Osaka.", "Landlord sold up so we've ended up in Portobello."),
+        ("I work at Calder.", "I left Calder last year."),
+    ],
+)
+def test_the_very_next_note_needs_less_of_a_sign(node, first, following):
+    a = node("a")
+    add(a, first, timestamp="2026-01-05")
+    note = add(a, following, timestamp="2026-02-05")
+    assert [fact["doubted_by"] for fact in a.facts(user_id="u") if not fact["negated"]] == [note]
+
+
+def test_a_slight_sign_in_a_long_note_casts_none(node):
+    a = node("a")
+    a.add(["I love pottery.", "Lunch is at noon.", "Hello! I do pottery twice a week now. Come along."], user_id="u")
+    assert [fact["doubted"] for fact in a.facts(user_id="u")] == [False]

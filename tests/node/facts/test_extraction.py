@@ -308,3 +308,19 @@ def test_mending_a_note_that_was_left_unread_draws_no_facts_from_it(node):
     sample = add(memory, "I live in Leeds. Teh end.", infer=False)
     memory.update(sample, "I live in Leeds. The end.")
     assert values(memory, "lives_in") == ["Ghent"]
+
+
+@pytest.mark.parametrize(
+    ("messages", "relation", "current"),
+    [
+        (["I own a Vespa.", "Rode the Vespa to the coast."], "owns", ["Vespa"]),
+        (["I play chess.", "I played chess with Jo."], "plays", ["chess"]),
+        (["I moved to Berlin in 2015 and left in 2019."], "lives_in", []),
+        (["I'm vegetarian.", "I'm gluten-free.", "I'm vegan now."], "diet", ["vegan", "gluten-free"]),
+    ],
+)
+def test_only_what_is_over_is_retired(node, messages, relation, current):
+    a = node("a")
+    for message in messages:
+        add(a, message)
+    assert [fact["value"] for fact in a.facts(user_id="u", relation=relation) if not fact["negated"]] == current
