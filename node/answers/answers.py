@@ -11,6 +11,8 @@ from mnemule.node.results.answers import Answer
 
 CITED_MAX_NOTES = 100
 EVIDENCE_MAX_NOTES = 3
+# A prompt is waiting for its context, so that holds no answer which takes more notes than this to work out.
+IN_PASSING_MAX_NOTES = 4000
 
 
 def answer(logbook: Logbook, now: datetime, until: date) -> Answer:
@@ -31,10 +33,12 @@ def answer(logbook: Logbook, now: datetime, until: date) -> Answer:
 
 
 def answer_from_the_log(logbook: Logbook, now: datetime) -> Answer | None:
-    """Returns the answer to the logbook's query if its entries settle it. It makes no search."""
+    """Returns the answer to the logbook's query if its entries settle it quickly. It makes no search."""
     inquiry = Inquiry(logbook, now, date.max)
-    found = None if inquiry.question.kind == "lookup" else _from_the_log(inquiry)[0]
-    return found if found and found["answer"] is not None else None
+    if inquiry.question.kind == "lookup" or len(inquiry.topic.rows(logbook)) > IN_PASSING_MAX_NOTES:
+        return None
+    found, _ = _from_the_log(inquiry)
+    return found if found["answer"] is not None else None
 
 
 def _from_the_log(inquiry: Inquiry) -> tuple[Answer, bool]:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime, time
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from mnemule.node.answers.clauses import Clause
 from mnemule.node.answers.event_rules import read_clauses
 from mnemule.node.answers.periods import Period, told_period
 from mnemule.node.answers.texts import Text, read_text
-from mnemule.node.answers.words import Word
+from mnemule.node.answers.words import Name, Word
 from mnemule.node.results import Item
 from mnemule.palace.segments.labels import VALUE_MAX_CHARS, name_words
 from mnemule.palace.text.analysis import terms
@@ -40,9 +40,15 @@ class Place(NamedTuple):
     @property
     def key(self) -> tuple[str, ...]:
         """The form in which places are compared."""
-        return tuple("".join(name_words(part or "")) for part in self)
+        return _keys(self)
 
 
+@lru_cache(maxsize=256)
+def _keys(place: Place) -> tuple[str, ...]:
+    return tuple("".join(name_words(part or "")) for part in place)
+
+
+@lru_cache(maxsize=256)
 def place_field(key: str) -> str | None:
     """Returns the field of `Place` that a metadata key fills: "machine" for "Asset ID", None for "priority"."""
     first, *rest = name_words(key) or [""]
@@ -117,9 +123,10 @@ class Entry:
         return self.item.get("actor_id") or next(labels, None)
 
     @cached_property
-    def label_texts(self) -> list[Text]:
-        """Its metadata values that may name a numbered thing."""
-        return [read_text(value) for _, value in labels_in(self.item["metadata"]) if any(map(str.isdigit, value))]
+    def label_names(self) -> list[Name]:
+        """The numbered things that its metadata names, other than as a place."""
+        values = (value for key, value in labels_in(self.item["metadata"]) if not place_field(key))
+        return [name for value in values if any(map(str.isdigit, value)) for name in read_text(value).names]
 
     @cached_property
     def place(self) -> Place:

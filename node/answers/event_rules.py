@@ -59,6 +59,16 @@ def _means_something_else(clause: Clause, place: int) -> bool:
         return not any(each.is_in_name for each in clause.words[place + 1 : place + 3]) or bool(
             after and after.is_a("article")
         )
+    if word.is_a("particle") and before is not None and before.is_past and before.is_content:  # "Drained down."
+        return True
+    if word.is_a("fault") and after is not None:
+        is_tested = after.is_a("exercise") and not word.is_past  # "Overspeed trip tested."
+        # In "hung a sign on pump 3", it is done to something else.
+        has_an_object = after.is_a("article") and not any(
+            each.is_in_name or each.is_a("machine") for each in clause.words[:place]
+        )
+        if is_tested or (has_an_object and clause.words[place + 1] is after):
+            return True
     if word.is_a("not"):  # In "stopped working" and "stopped leaking", the verb after it tells what happened.
         return after is not None and after.is_ongoing
     return False

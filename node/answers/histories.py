@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from mnemule.node.answers.clauses import Clause
+from mnemule.node.answers.entries import Entry
 from mnemule.node.answers.events import Event
 from mnemule.node.answers.examples import is_unread
 from mnemule.node.answers.matches import Match
@@ -35,6 +36,12 @@ class History:
     @property
     def open_outage(self) -> Outage | None:
         return self.outages[-1] if self.is_up is False and self.outages else None
+
+    def telling_entries(self) -> set[Entry]:
+        """Returns the entries that make this history. The others could be left out and leave it as it is."""
+        of_outages = (match for outage in self.outages for match in outage.matches)
+        matches = (*of_outages, *self.repairs, *self.lone_repairs, self.since, self.deciding, self.doubt)
+        return {match.entry for match in matches if match}
 
 
 def history_of(matches: list[Match]) -> History:
@@ -105,7 +112,7 @@ class _Follower:
     def _take_fault(self, match: Match, outcome: Event, has_failed: bool) -> None:
         outage = self.history.open_outage
         is_again = match.has("again")
-        is_fresh = outage and outcome == Event.FAULT and (is_again or self._is_after_a_repair(match, outage))
+        is_fresh = outage and outcome == Event.FAULT and (is_again or _is_after_a_repair(match, outage))
         if outage and not is_fresh:
             outage.latest = match
             outage.matches.append(match)
@@ -114,10 +121,6 @@ class _Follower:
             self.history.outages.append(Outage(start, match, [start, match]))
             self.history.is_up = None
         self._settle(match, is_up=False, since=self.history.outages[-1].start)
-
-    def _is_after_a_repair(self, match: Match, outage: Outage) -> bool:
-        """Whether a thing that failed before must have been mended since, although no entry was read to say so."""
-        return match.entry.day - outage.latest.entry.day > SAME_OUTAGE_MAX and not match.has("waiting")
 
     def _take_repair(self, match: Match, outcome: Event | None, has_failed: bool) -> None:
         history = self.history
@@ -129,7 +132,7 @@ class _Follower:
             history.is_up = False
         elif not self._follows_a_repair(match):
             history.lone_repairs.append(match)
-        if outcome != Event.WORKING and (outage or not self._follows_a_repair(match) or has_failed):
+        if outcome != Event.WORKING and (outage or match.has("mended") or not self._follows_a_repair(match)):
             history.repairs.append(match)
         self._settle(match, is_up=True)
 
@@ -142,11 +145,8 @@ class _Follower:
         if has_failed and (match.events[0] == Event.FAULT or not self._follows_a_repair(match)):
             return match
         # "Back in service" shows that it was out of service, although no entry about that has been found.
-        return (
-            match
-            if is_back and self.history.is_up and self.history.outages and not self._follows_a_repair(match)
-            else None
-        )
+        is_unexplained = self.history.is_up and self.history.outages and not self._follows_a_repair(match)
+        return match if is_back and is_unexplained else None
 
     def _follows_a_repair(self, match: Match) -> bool:
         repairs = self.history.repairs
@@ -173,6 +173,11 @@ class _Follower:
         self._suspect = None
 
 
+def _is_after_a_repair(match: Match, outage: Outage) -> bool:
+    """Whether a thing that failed before must have been mended since, although no entry was read to say so."""
+    return match.entry.day - outage.latest.entry.day > SAME_OUTAGE_MAX and not match.has("waiting")
+
+
 def _is_about_other_work(match: Match) -> bool:
     """Whether an entry says that all is well only in passing: "serviced, no issues found"."""
     return not {Event.SERVICE, Event.PART}.isdisjoint(match.events)
@@ -184,6 +189,6 @@ def _remedies(match: Match, outage: Outage) -> bool:
         return False
     if Event.PART not in match.events or match.name is None:
         return True
-    named = {word.stem for each in (outage.start, outage.latest) for clause in each.clauses for word in clause.words}
+    named = {word.stem for each in (outage.start, outage.latest) for word in each.words}
     parts = (word for clause in match.clauses if Event.PART in clause.events for word in clause.words)
     return any(word.is_content and not word.is_in_name and word.stem in named for word in parts)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from mnemule.node.answers.events import Event
 from mnemule.node.answers.examples import with_nearest_examples
+from mnemule.node.answers.histories import history_of
 from mnemule.node.answers.logbook import NO_ROWS, Logbook, intersection
 from mnemule.node.answers.matches import Match
 from mnemule.node.answers.periods import ALL_DAYS
@@ -75,8 +76,20 @@ class Inquiry:
         return [told for subject in subjects if (told := self._told(subject)).story]
 
     def _things_with_the_event(self) -> list[Subject]:
-        matter = Matter.FAILURE if self.question.asks_if_down else self.question.matter
-        return things_with(self.logbook, self.topic, _SOUGHT[matter])
+        """Returns the things that the log has for the question's event, each with only its telling entries."""
+        question = self.question
+        events = DOWN if question.asks_if_down else _SOUGHT[question.matter]
+        period = ALL_DAYS if question.matter == Matter.STATE else question.period
+        found = []
+        for subject in things_with(self.logbook, self.topic, events, period):
+            story = [match for match in subject.story if match.entry.day <= min(self._until, question.period.last)]
+            if question.matter in (Matter.SERVICE, Matter.PART):
+                story = [match for match in story if not events.isdisjoint(match.events)]
+            else:
+                telling = history_of(story).telling_entries()
+                story = [match for match in story if match.entry in telling]
+            found.append(subject._replace(matches=story, story=story))
+        return found
 
     def _named_things(self) -> list[Subject]:
         if self.topic.is_empty:
@@ -96,11 +109,10 @@ class Inquiry:
         """Returns the notes for "What happened in March?", and for "What do I weigh?"."""
         question, logbook = self.question, self.logbook
         rows = self.topic.rows(logbook)
+        is_unbounded = question.kind == "list" and question.period == ALL_DAYS and not self.topic.places
         if question.quantity and question.has("person"):
             rows = intersection([rows, rows_of_quantity(logbook, question.quantity, self.topic.vocabulary)])
-        elif question.matter != Matter.MENTION or (
-            question.period == ALL_DAYS and not self.topic.places and question.kind == "list"
-        ):
+        elif question.matter != Matter.MENTION or is_unbounded:
             return NO_ROWS
         rows = logbook.newest_first(logbook.written_around(rows, question.period))
         return rows[-READ_MAX_ENTRIES:] if question.kind == "first" else rows[:READ_MAX_ENTRIES]

@@ -1,9 +1,11 @@
 """The notes that one reader may see, found by their exact terms. Only the notes that are asked for are read."""
 
 import functools
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, tzinfo
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -26,6 +28,7 @@ from mnemule.trace.views.note_views import Views
 GLOSSARY_MAX_NOTES = 200
 OPENING_MAX_NOTES = 16
 SAMPLE_NOTES = 12
+KEPT_MAX_ENTRIES = 4096
 LATE_ENTRY_MAX_DAYS = 31
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 NO_ROWS: Rows = np.empty(0, np.intp)
@@ -44,7 +47,9 @@ class Logbook:
         self.zone = zone
         self.corpus = node.log.palace.finder(TraceSource(views), query.visibility).corpus
         self._sight = node.sight(query.scope.agent, query.today)
-        self._entries: dict[int, Entry | None] = {}
+        # A note is one entry for as long as anything holds it. A report on a large log must not hold them all.
+        self._entries: WeakValueDictionary[int, Entry] = WeakValueDictionary()
+        self._recent: deque[Entry] = deque(maxlen=KEPT_MAX_ENTRIES)
 
     def every_row(self) -> Rows:
         return np.arange(self.corpus.notes)
@@ -53,10 +58,12 @@ class Logbook:
         """Returns, for each term, the notes that have it."""
         if not terms or not self.corpus.notes:
             return [NO_ROWS] * len(terms)
-        return [np.unique(self.corpus.notes_of(matches.places)) for matches in self.corpus.find(terms)]
+        return [_distinct(self.corpus.notes_of(matches.places)) for matches in self.corpus.find(terms)]
 
     def rows_with_any(self, terms: Iterable[str]) -> Rows:
-        return union(self.rows_of_each(sorted(set(terms))))
+        wanted = sorted(set(terms))
+        found = self.corpus.find(wanted) if wanted and self.corpus.notes else []
+        return _distinct(self.corpus.notes_of(np.concatenate([NO_ROWS, *(matches.places for matches in found)])))
 
     def rows_with_all(self, terms: Sequence[str]) -> Rows:
         return intersection(self.rows_of_each(terms)) if terms else NO_ROWS
@@ -89,10 +96,11 @@ class Logbook:
         for key, order in zip(
             self.corpus.at("key", rows).tolist(), self.corpus.at("order", rows).tolist(), strict=True
         ):
-            if key not in self._entries:
-                item = self._item(key)
-                self._entries[key] = self.entry_of(item, order) if item and "replaced_by" not in item else None
-            if entry := self._entries[key]:
+            entry = self._entries.get(key)
+            if entry is None and (item := self._item(key)) and "replaced_by" not in item:
+                entry = self._entries[key] = self.entry_of(item, order)
+                self._recent.append(entry)
+            if entry:
                 yield entry
 
     def sample(self, rows: Rows) -> list[Note]:
@@ -134,7 +142,13 @@ class Logbook:
 
 
 def union(many: Iterable[Rows]) -> Rows:
-    return np.unique(np.concatenate([NO_ROWS, *many]))
+    return _distinct(np.concatenate([NO_ROWS, *many]))
+
+
+def _distinct(rows: Rows) -> Rows:
+    """Sorts rows and drops the repeats. They come in sorted runs, which makes this far quicker than `np.unique`."""
+    ordered = np.sort(rows, kind="stable")
+    return ordered[np.diff(ordered, prepend=-1) > 0]
 
 
 def intersection(many: Sequence[Rows]) -> Rows:

@@ -55,24 +55,25 @@ def look_up(inquiry: Inquiry) -> Found:
     notes = [best]
     if later := _later_word(inquiry, search, best):
         notes.insert(0, later)
-    elif best.get("superseded") and not inquiry.question.has("ask:past"):
+    elif "replaced_by" in best or (best.get("superseded") and not inquiry.question.has("ask:past")):
         return Found(None, list({note["id"]: note for note in (*evidence, best)}.values()))
     return Found(_sentence(notes[0], wanted), list({note["id"]: note for note in (*notes, *evidence)}.values()))
 
 
 def _later_word(inquiry: Inquiry, search: Search, item: Item) -> Item | None:
-    """Returns the later note that changes this one, if the question is about the present."""
+    """Returns the later note that changes this one, if that is replaced or the question is about the present."""
     logbook = inquiry.logbook
-    later = None if inquiry.question.has("ask:past") else search.changed_by(item)
+    is_replaced = "replaced_by" in item
+    later = search.changed_by(item) if is_replaced or not inquiry.question.has("ask:past") else None
     if later is None or not logbook.selection.admits(later):
         return None
     entry = logbook.entry_of(later)
-    return later if _is_eligible(inquiry, entry) and not entry.clauses[0].is_question else None
+    return later if is_replaced or (_is_eligible(inquiry, entry) and not entry.clauses[0].is_question) else None
 
 
 def _is_eligible(inquiry: Inquiry, entry: Entry) -> bool:
-    """Whether a note is about the question's things and places, still stands, and has the kind of thing asked for."""
-    if "replaced_by" in entry.item or not is_about(inquiry.logbook, inquiry.topic, entry):
+    """Whether a note is about the question's things and places, and has the kind of thing asked for."""
+    if not is_about(inquiry.logbook, inquiry.topic, entry):
         return False
     return bool(entry.statements) and has_what_is_asked(inquiry.question, entry.statements)
 

@@ -32,6 +32,8 @@ class Namesakes:
     def stands_for(self, thing: Thing, name: Name, entry: Entry) -> bool:
         if name.number != thing.number:
             return False
+        if name not in entry.text.names:  # It is in the metadata.
+            return self._is_same(thing.kind, name.kind)
         if self._are_told_apart(thing, entry.text.written_kind(name)):
             return False
         if self._is_same(thing.kind, name.kind) or _are_initials(thing, name, entry):

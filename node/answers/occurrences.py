@@ -36,7 +36,8 @@ def ever(inquiry: Inquiry, subject: Subject) -> list[Match]:
             troubled = [match for match in matches if not _TROUBLE.isdisjoint(match.events)]
             return _occasions(troubled or [match for match in matches if Event.SERVICE not in match.events])
         case Matter.REPAIR:
-            return [match for match in history_of(subject.story).repairs if match in matches]
+            fitting = {match.entry for match in matches}
+            return [match for match in history_of(subject.story).repairs if match.entry in fitting]
         case Matter.SERVICE:
             # One service is often logged by two people.
             return list({match.entry.day: match for match in matches if Event.SERVICE in match.events}.values())

@@ -77,6 +77,11 @@ def _asides(text: Text) -> Iterator[int]:
             yield place
 
 
+def _is_a_state(word: Word) -> bool:
+    """Whether a word asks if a thing does its job, so that the words after it only say what that is."""
+    return word.is_a("ask:usable") or (word.is_a("working", "function") and word.is_ongoing)
+
+
 @dataclass
 class Question:
     text: Text
@@ -120,7 +125,8 @@ class Question:
     def asks_if_down(self) -> bool:
         """Whether it asks about a fault, so that "Yes" means the opposite of what it does to "Is it working?"."""
         is_denied = self.has("not", "no_longer") and self.has("working", "function")
-        return is_denied or self.has("fault", "ask:fault", "refusal")
+        # In "Is it working down at Ridge?" and "Is it working or broken?", working is what is asked.
+        return is_denied or (self.has("fault", "ask:fault", "refusal") and not self.has("working"))
 
     @property
     def is_beyond(self) -> bool:
@@ -204,7 +210,8 @@ class Question:
             return False
         pairs = itertools.pairwise(words)
         is_up = any(word.is_a("ask:up") and not before.is_past for before, word in pairs)
-        return is_up or (words[0].is_a("ask:auxiliary") and self.has("ask:function"))
+        does_its_job = bool(self.text.names) and any(word.is_a("function") and word.is_ongoing for word in words)
+        return is_up or does_its_job or (words[0].is_a("ask:auxiliary") and self.has("ask:function"))
 
     @property
     def _order(self) -> Kind:
@@ -318,7 +325,7 @@ class Question:
         is_purpose = False  # As in "Is it fit to hold vaccines?"
         for place, word in enumerate(self.text.words):
             head = head if head and word.classes == CONTINUES else word
-            is_purpose = is_purpose or (head.is_a("ask:usable") and matter == Matter.STATE and bool(self.text.names))
+            is_purpose = is_purpose or (_is_a_state(head) and matter == Matter.STATE and bool(self.text.names))
             is_free = word.stem and place not in self.taken and not word.is_in_name
             if is_free and self._is_topical(head, matter) and (not is_purpose or self.text.is_proper(place)):
                 yield place

@@ -110,16 +110,15 @@ class _Likeness:
     def joins(self, reading: Reading) -> bool:
         if not self.may_join(reading):
             return False
-        if reading.quantities or reading.unit:
-            return not any(word.is_a("component", "side") and not self._is_known(word) for word in reading.nouns)
-        return not reading.nouns or self._is_known(reading.nouns[0])
+        return bool(reading.quantities or reading.unit) or not reading.nouns or self._is_known(reading.nouns[0])
 
     def may_join(self, reading: Reading) -> bool:
         unit = reading.quantities or reading.unit
         is_of_another = reading.quantity not in self._quantities and not (unit and reading.quantity in _LOOSE)
         if (unit and unit not in self._units) or is_of_another:
             return False
-        if any(word.stem in self._rivals and not self._is_known(word) for word in reading.nouns):
+        others = (word for word in reading.nouns if not word.is_a("instrument") and not self._is_known(word))
+        if any(word.stem in self._rivals or word.is_a("component", "side", "measured") for word in others):
             return False
         # A bare whole number is seldom a reading where the others have a unit.
         if not unit and "" not in self._units and reading.shown.isdigit():

@@ -132,11 +132,10 @@ class _Finder:
 
     def _numbered(self, entry: Entry, things: list[Thing]) -> Iterator[_Found]:
         for thing in things:
-            labels = (name for label in entry.label_texts for name in label.names)
             if names := self._names(entry, thing):
                 fit = max(self._fit_of_name(entry, name, thing) for name in names)
                 yield _Found(match_by_names(entry, names), thing.shown, [fit])
-            elif any(self._namesakes.stands_for(thing, name, entry) for name in labels):
+            elif any(self._namesakes.stands_for(thing, name, entry) for name in entry.label_names):
                 yield _Found(Match(entry, entry.clauses, None), thing.shown, [_Fit(_Grade.FULL)])
 
     def _unnumbered(self, entry: Entry) -> Iterator[_Found]:

@@ -57,6 +57,16 @@ def read_text(written: str, is_question: bool = False, shorthand: Mapping[str, f
     return Text(written, words, names, vocabulary)
 
 
+def may_have(written: str, classes: frozenset[str]) -> bool:
+    """Whether a text has a phrase of any of these classes. That is much quicker to tell than what it says."""
+    tokens = TOKEN.findall(written)
+    vocabulary = vocabulary_for(tokens)
+    keys = [each.key for token in tokens for each in vocabulary.spellings(token)]
+    if "ailment" in classes and any(key.endswith(vocabulary.ailment_endings) for key in keys):
+        return True
+    return any(not classes.isdisjoint(found) for _, _, found in vocabulary.of_entries.find(keys))
+
+
 def _classify(words: list[Word], keys: list[str], vocabulary: Vocabulary, is_question: bool) -> None:
     phrases = vocabulary.of_questions if is_question else vocabulary.of_entries
     for first, stop, classes in phrases.find(keys):

@@ -1,59 +1,58 @@
 """Finds out which things a log has, for a question that names none: "What is broken now?"."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 
 from mnemule.node.answers.clauses import Clause
 from mnemule.node.answers.entries import Entry
 from mnemule.node.answers.events import Event
-from mnemule.node.answers.logbook import Logbook, intersection, union
+from mnemule.node.answers.logbook import Logbook
+from mnemule.node.answers.periods import ALL_DAYS, Period
 from mnemule.node.answers.subjects import Subject, subjects_of
-from mnemule.node.answers.texts import read_text
+from mnemule.node.answers.texts import may_have, read_text
 from mnemule.node.answers.topics import Topic, read_topic
-from mnemule.node.answers.vocabulary import LANGUAGES, vocabulary_of
 from mnemule.node.answers.words import Name, Word
-from mnemule.palace.kernels.arrays import Rows
-from mnemule.palace.text.analysis import terms
 
 THING_MAX_WORDS = 4
 DOWN = frozenset({Event.FAULT, Event.STILL_DOWN})
 
 # An entry that tells of an event has a phrase of one of these classes. A fault may be a denial: "not working".
 _CLASSES_OF = {
-    Event.FAULT: ("fault", "ailment", "working", "function", "refusal"),
-    Event.STILL_DOWN: ("still_down",),
-    Event.MENDED: ("mended", "back"),
+    Event.FAULT: ("fault", "ailment", "not", "no_longer", "refusal"),
+    Event.STILL_DOWN: ("still_down", "still"),
+    Event.MENDED: ("mended", "back", "again"),
     Event.WORKING: ("working", "fine"),
     Event.SERVICE: ("service", "upkeep"),
     Event.PART: ("part", "new"),
 }
 
 
-def things_with(logbook: Logbook, topic: Topic, events: frozenset[Event]) -> list[Subject]:
-    """Returns the things within a topic to which any of these events has happened, each with all its entries."""
-    rows = intersection([topic.rows(logbook), _rows_with(logbook, events)])
-    seeds = (entry for entry in logbook.entries(rows) if entry.is_brief and topic.is_place_of(entry))
-    named = [(thing, entry) for entry in seeds for thing in _things_in(entry, events, topic)]
+def things_with(
+    logbook: Logbook, topic: Topic, events: frozenset[Event], period: Period = ALL_DAYS
+) -> Iterator[Subject]:
+    """Yields the things within a topic to which any of these events happened in a period, with all their entries.
+
+    It reads every note of the topic, and holds the entries of one thing at a time.
+    """
+    classes = frozenset(name for event in events for name in _CLASSES_OF[event])
+    seeds: defaultdict[str, set[str]] = defaultdict(set)
+    for entry in logbook.entries(logbook.written_around(topic.rows(logbook), period)):
+        if entry.is_brief and may_have(entry.item["memory"], classes) and topic.is_place_of(entry):
+            for thing in _things_in(entry, events, topic):
+                seeds[thing].add(entry.item["id"])
+    # The notes that have been taken for a thing, by that thing's number.
+    claimed: defaultdict[str, set[str]] = defaultdict(set)
     # A thing goes by its commonest spelling, and "bucket cylinder" takes its entries before "cylinder" can.
-    frequency = Counter(thing for thing, _ in named)
-    named.sort(key=lambda pair: (-len(pair[0].split()), -frequency[pair[0]], -len(pair[0]), pair[0]))
-    found: list[Subject] = []
-    subjects_by_entry: dict[str, dict[Entry, Subject]] = {}
-    claimed: set[tuple[Entry, str]] = set()
-    for thing, entry in named:
-        number = "".join(filter(str.isdigit, thing))
-        if (entry, number) in claimed:
-            continue
-        if thing not in subjects_by_entry:
-            subjects = _subjects(logbook, thing, topic)
-            subjects_by_entry[thing] = {match.entry: subject for subject in subjects for match in subject.story}
-        if subject := subjects_by_entry[thing].get(entry):
-            own = [
-                each for each in subject.story if (each.entry, number) not in claimed or events.isdisjoint(each.events)
-            ]
-            claimed.update((match.entry, number) for match in subject.story)
-            found.append(Subject(thing, subject.place, own, own))
-    return found
+    for thing in sorted(seeds, key=lambda thing: (-len(thing.split()), -len(seeds[thing]), -len(thing), thing)):
+        taken = claimed["".join(filter(str.isdigit, thing))]
+        unclaimed = seeds[thing] - taken
+        for subject in _subjects(logbook, thing, topic) if unclaimed else ():
+            ids = [match.entry.item["id"] for match in subject.story]
+            if not unclaimed.isdisjoint(ids):
+                pairs = zip(subject.story, ids, strict=True)
+                own = [match for match, note_id in pairs if note_id not in taken or events.isdisjoint(match.events)]
+                taken.update(ids)
+                yield Subject(thing, subject.place, own, own)
 
 
 def _subjects(logbook: Logbook, thing: str, within: Topic) -> list[Subject]:
@@ -64,28 +63,12 @@ def _subjects(logbook: Logbook, thing: str, within: Topic) -> list[Subject]:
     return subjects if text.names else [subject for subject in subjects if subject.name is None]
 
 
-def _rows_with(logbook: Logbook, events: frozenset[Event]) -> Rows:
-    """Returns the notes that may tell of any of these events."""
-    classes = {name for event in events for name in _CLASSES_OF[event]}
-    found = []
-    for vocabulary in map(vocabulary_of, LANGUAGES):
-        phrases = {phrase for name in classes for phrase in vocabulary.of_entries.with_label(name)}
-        words = {word for phrase in phrases for word in phrase}
-        found.append(logbook.rows_with_any(vocabulary.terms_of_other_spellings(words)))
-        spellings = {tuple(terms(" ".join(phrase))) for phrase in phrases}
-        found.append(logbook.rows_with_any(each[0] for each in spellings if len(each) == 1))
-        found += (logbook.rows_with_all(each) for each in spellings if len(each) > 1)
-    return union(found)
-
-
 def _things_in(entry: Entry, events: frozenset[Event], topic: Topic) -> Iterator[str]:
     """Yields the names of the things to which an entry may say that one of these events happened."""
     clauses = [clause for clause in entry.clauses if not events.isdisjoint(clause.events)]
     if not clauses or entry.is_definition:
         return
-    if names := entry.text.names or [
-        name for label in entry.label_texts for name in label.names if not entry.place.machine
-    ]:
+    if names := entry.text.names or entry.label_names:
         # "Which pumps are down?" is not about a fridge in the pump house.
         wanted = [name for name in names if _is_of_a_kind(name, topic)]
         yield from dict.fromkeys(_whole_name(name, entry) for name in wanted or names)

@@ -171,12 +171,6 @@ class Vocabulary:
         found = {each: word for word in reversed(dict.fromkeys(words)) for each in (*slips(word), *_consonants(word))}
         return {slip: word for slip, word in found.items() if slip not in real} | shorthand
 
-    def terms_of_other_spellings(self, words: set[str]) -> set[str]:
-        """Returns the index's terms for the slips and the shorthand that stand for any of these words."""
-        return {
-            term for slip, word in self.corrections.items() if word in words and slip.isalpha() for term in terms(slip)
-        }
-
     def stem_of(self, word: str) -> str:
         return self.spellings(word)[-1].stem
 

@@ -77,3 +77,65 @@ def test_about_and_enrich_say_when_there_are_more_notes(node):
     assert (a.about("winch", user_id="u")["has_more"], "has_more" in a.about("davit", user_id="u")) == (True, False)
     assert a.enrich(lambda _: [], user_id="u", limit=11)["has_more"]
     assert "has_more" not in a.enrich(lambda _: [], user_id="u", limit=11)
+
+
+def section(text, title):
+    return text.partition(f"{title}:\n")[2].partition(":\n")[0]
+
+
+def test_allergies_diets_and_pinned_notes_are_there_whatever_is_asked(node):
+    a = node("a")
+    add(a, "I'm allergic to penicillin.")
+    add(a, "No shellfish for me, I carry an EpiPen.")
+    add(a, "I'm vegetarian.")
+    add(a, "Never book me before ten.", pinned=True)
+    add(a, "Is hay fever an allergy?")
+    a.add([f"Dinner {n} went fine" for n in range(100)], user_id="u")
+    text = a.context("Plan a dinner", user_id="u", max_tokens=400)
+    always = section(text, "Never to be missed")
+    assert [word in always for word in ("penicillin", "EpiPen", "vegetarian", "before ten")] == [True] * 4
+    assert ("hay fever" in text, "Dinner" in text, count_tokens(text) <= 400) == (False, True, True)
+
+
+def test_what_is_never_missed_still_has_to_hold_and_to_be_in_sight(node):
+    a = node("a")
+    add(a, "I'm allergic to cats.", timestamp="2026-01-01")
+    add(a, "I'm no longer allergic to cats.", timestamp="2026-06-01")
+    add(a, "Door code 2", replaces=add(a, "Door code 1", pinned=True))
+    add(a, "Another's secret", user_id="v", pinned=True)
+    add(a, "For the day shift", pinned=True, metadata={"shift": "day"})
+    assert a.context("weather", user_id="u", filters={"shift": "night"}) == ""
+    assert lines(a, "weather", "- ")[0].endswith("For the day shift")
+    assert len(lines(a, "weather", "- ")) == 1
+    assert "allergic to cats" in a.context("weather", user_id="u", as_of="2026-03-01")
+
+
+def test_the_evidence_for_an_answer_comes_first_and_once(node):
+    a = node("a", site="ridge")
+    for month in range(1, 10):
+        add(a, f"Pump 3 service was due, visit {month}", timestamp=f"2026-{month:02}-01")
+    add(a, "PM done on P-3", timestamp="2026-04-18")
+    text = a.context("When was pump 3 last serviced?", user_id="u", max_tokens=200)
+    first, found = text.splitlines()[2:4]
+    assert (first[:19], first[-14:], text.count("PM done")) == ("- 2026-04-18 @ridge", "PM done on P-3", 1)
+    assert found.endswith("Found: 2026-04-18")
+
+
+def test_repeats_are_one_line_and_runs_of_readings_give_way(node):
+    a = node("a")
+    for day in range(1, 29):
+        add(a, "The build uses Ninja.", timestamp=f"2026-02-{day:02}", infer=False)
+        add(a, f"Build {day} passed", timestamp=f"2026-02-{day:02}", infer=False)
+    add(a, "The build needs 8 GB of memory to link, so close the browser.", infer=False)
+    (ninja,) = lines(a, "build", "Ninja", max_tokens=260)
+    assert (ninja[:15], ninja.endswith("(28 times since 2026-02-01)")) == ("- 2026-02-28 @a", True)
+    assert lines(a, "build", "8 GB", max_tokens=260)
+
+
+def test_a_doubted_fact_has_the_later_note_beside_it(node):
+    a = node("a")
+    add(a, "I work at Larkfield.", timestamp="2026-01-05")
+    add(a, "Well, Larkfield and I have gone our separate ways.", timestamp="2026-06-05")
+    (line,) = lines(a, "Where do I work?", "works_at")
+    assert "(doubted: on 2026-06-05" in line
+    assert line.endswith('gone our separate ways.")')
