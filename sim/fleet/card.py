@@ -141,9 +141,9 @@ class Card:
         paths = (path for path in self.folder.rglob("*") if path.name != _LMDB_LOCK and path.is_file())
         return {path: path.read_bytes() for path in paths}
 
-    def export(self) -> bytes:
+    def export(self, narrowed: Memory | None = None) -> bytes:
         path = self.volume.root / "export.jsonl"
-        self.memory.export(path)
+        (narrowed or self.memory).export(path)
         data = self.volume.file(path).data
         self.volume.remove(path)
         return data

@@ -20,20 +20,31 @@ if TYPE_CHECKING:
 @click.option("--steps", type=click.IntRange(1), default=DEFAULT_STEPS, show_default=True, help="Steps with faults.")
 @click.option("--heal-by", type=click.Choice(list(map(str, Route))), help="The route that heals. Default: by the seed.")
 @click.option("--theme", type=click.Choice(list(map(str, Theme))), help="Favour the actions of this feature.")
+@click.option("--managed", is_flag=True, help="Simulate a managed fleet, with circles, admins and thieves.")
 @click.option("--events", is_flag=True, help="Also list what happened at each step.")
 @click.option("--json", "as_json", is_flag=True, help="Print a list with each run's outcome as JSON.")
 def sim(
-    seed: int, seeds: int, nodes: int, steps: int, heal_by: str | None, theme: str | None, events: bool, as_json: bool
+    seed: int,
+    seeds: int,
+    nodes: int,
+    steps: int,
+    heal_by: str | None,
+    theme: str | None,
+    managed: bool,
+    events: bool,
+    as_json: bool,
 ) -> None:
     """Run a simulated fleet through faults, heal it, and check it. No store of yours is touched."""
     from mnemule.sim.fleet.simulation import simulate  # `mnemule --help` loads this file too.
 
+    if managed and theme:
+        raise click.UsageError("the themes are for an open fleet; leave out --theme or --managed")
     failures, records = 0, []
     route, favoured = Route(heal_by) if heal_by else None, Theme(theme) if theme else None
     with closing(output.ProgressBars()) as bars:
         for done in range(seeds):
             bars("Seeds", done, seeds)
-            outcome = simulate(Scenario(seed + done, nodes, steps, route, favoured), bars)
+            outcome = simulate(Scenario(seed + done, nodes, steps, route, favoured, managed), bars)
             failures += outcome.failure is not None
             if as_json:
                 records.append(_record(outcome, events, with_samples=seeds == 1))

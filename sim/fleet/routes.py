@@ -121,7 +121,7 @@ def _mirror(world: World, source: Volume, folder: Path, target: Volume, copy: Pa
 
 
 def call(world: World, caller: Card, answerer: Card, faulty: bool) -> None:
-    wire = _Wire(world, faulty)
+    wire = FaultyWire(world, faulty)
     try:
         report = caller.call(answerer, wire)
         world.surroundings.ops_on_links += report["received"] + report["sent"]
@@ -137,7 +137,7 @@ def call(world: World, caller: Card, answerer: Card, faulty: bool) -> None:
     answerer.observe()
 
 
-class _Wire:
+class FaultyWire:
     def __init__(self, world: World, faulty: bool) -> None:
         self._world = world
         self._odds = FAULT_CHANCE if faulty else 0

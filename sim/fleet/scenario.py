@@ -31,12 +31,16 @@ class Scenario:
     steps: int = DEFAULT_STEPS
     heal_by: Route | None = None  # None leaves it to the seed.
     theme: Theme | None = None  # It is favoured, whichever others the seed takes.
+    managed: bool = False
 
     @property
     def command(self) -> str:
         route = f" --heal-by {self.heal_by}" if self.heal_by else ""
         theme = f" --theme {self.theme}" if self.theme else ""
-        return f"mnemule sim --seed {self.seed} --nodes {self.nodes} --steps {self.steps}{route}{theme} --events"
+        managed = " --managed" if self.managed else ""
+        return (
+            f"mnemule sim{managed} --seed {self.seed} --nodes {self.nodes} --steps {self.steps}{route}{theme} --events"
+        )
 
 
 class BrokenPromiseError(Exception):

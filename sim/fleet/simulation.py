@@ -6,6 +6,8 @@ See docs/internals/simulator.md.
 from collections.abc import Callable
 from typing import NamedTuple
 
+from blake3 import blake3
+
 from mnemule.crdt.errors import MnemuleError
 from mnemule.sim.fleet import (
     checks,
@@ -21,7 +23,8 @@ from mnemule.sim.fleet import (
     writes,
 )
 from mnemule.sim.fleet.scenario import BrokenPromiseError, Route, Scenario, Theme
-from mnemule.sim.fleet.world import Sample, World
+from mnemule.sim.fleet.world import STEP_MAX_SECONDS, Sample, World
+from mnemule.sim.managed import simulation as managed
 from mnemule.transport.endpoint import Progress, no_progress
 
 Action = Callable[[World], None]
@@ -95,7 +98,6 @@ THEME_CHANCE = 0.5
 EMPHASES = (0, 1, 1, 3)
 NEVER_DELETING_CHANCE = 0.25
 BULK_CHANCE = 0.003
-STEP_MAX_SECONDS = 3600
 
 
 class Outcome(NamedTuple):
@@ -103,8 +105,8 @@ class Outcome(NamedTuple):
     route: Route
     failure: str | None
     ops: int
-    healing_rounds: int | None  # None if the run failed before the fleet fell idle.
-    fingerprint: str  # Of every byte that the nodes sent or exported.
+    healing_rounds: int | None  # None if the run failed.
+    fingerprint: str  # Of every byte that the nodes sent or exported, or of a managed fleet's events.
     samples: list[Sample]
     events: list[str]
 
@@ -122,11 +124,7 @@ def simulate(scenario: Scenario, progress: Progress = no_progress) -> Outcome:
         drawn = world.chance.choice(list(Route))
         route, failure, rounds = scenario.heal_by or drawn, None, None
         try:
-            world.populate()
-            _live(world)
-            acknowledged = set().union(*(card.held for card in world.cards))
-            rounds = healing.heal(world, route)
-            checks.after_healing(world, acknowledged)
+            rounds = managed.run(world, route) if scenario.managed else _run(world, route)
         except BrokenPromiseError as error:
             failure = str(error)
         except MnemuleError as error:
@@ -134,8 +132,20 @@ def simulate(scenario: Scenario, progress: Progress = no_progress) -> Outcome:
         except Exception as error:
             error.add_note(f"Seed {scenario.seed} failed. Replay it with: {scenario.command}")
             raise
-        ops, fingerprint = max(len(card.log) for card in world.cards), world.surroundings.transcript.hexdigest(16)
-        return Outcome(scenario, route, failure, ops, rounds, fingerprint, world.samples, world.events)
+        ops = max(len(card.stored_ids() if scenario.managed else card.log) for card in world.cards)
+        # HPKE draws its own randomness, so a managed fleet's envelopes differ in their bytes from run to run.
+        transcript = blake3("\n".join(world.events).encode()) if scenario.managed else world.surroundings.transcript
+        return Outcome(scenario, route, failure, ops, rounds, transcript.hexdigest(16), world.samples, world.events)
+
+
+def _run(world: World, route: Route) -> int:
+    """Plays an open fleet's story, heals the fleet and checks it. Returns the number of rounds that healing took."""
+    world.populate()
+    _live(world)
+    acknowledged = set().union(*(card.held for card in world.cards))
+    rounds = healing.heal(world, route)
+    checks.after_healing(world, acknowledged)
+    return rounds
 
 
 def _live(world: World) -> None:

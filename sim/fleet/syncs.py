@@ -5,7 +5,7 @@ from functools import partial
 from mnemule.sim.fleet import checks, routes, writes
 from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.interleaving import interleave
-from mnemule.sim.fleet.promises import ONE_TRIP
+from mnemule.sim.fleet.promises import ONE_CALL, ONE_TRIP
 from mnemule.sim.fleet.routes import Spool
 from mnemule.sim.fleet.world import World
 from mnemule.spool.compaction import TIER_FAN_IN
@@ -17,13 +17,13 @@ SYNC_FILE_STEPS = 30
 
 def visit_stick(world: World) -> None:
     card = world.any_card()
-    _sync(world, card, _stick_near(world, card))
+    _sync(world, card, stick_near(world, card))
 
 
 def log_readings(world: World) -> None:
     """A sync after each note, which leaves enough small files for compaction to start."""
     card = world.any_card()
-    spools = [_stick_near(world, card), _stick_near(world, card), routes.hub_share(card)]
+    spools = [stick_near(world, card), stick_near(world, card), routes.hub_share(card)]
     spools += [routes.addressed(card, peer) for peer in world.cards if peer.name != card.name][:1]
     spool = world.chance.choice(spools)
     for _ in range(world.chance.randint(4, TIER_FAN_IN)):
@@ -34,7 +34,7 @@ def log_readings(world: World) -> None:
 def carry_stick(world: World) -> None:
     sender = world.any_card()
     if receiver := world.neighbour(sender):
-        spool = _stick_near(world, sender)
+        spool = stick_near(world, sender)
         written = routes.sync(world, sender, spool)
         if world.chance.random() < 0.5:
             world.tell(f"{spool.volume.root.name} is pulled out without unmounting")
@@ -47,7 +47,7 @@ def carry_stick(world: World) -> None:
 def share_folder(world: World) -> None:
     first = world.any_card()
     if second := world.neighbour(first):
-        spool = _stick_near(world, first)
+        spool = stick_near(world, first)
         for card in (first, second):
             writes.add_notes(world, card, 1)
         world.tell(f"{first.label} and {second.label} are at {spool.volume.root.name} at once")
@@ -87,11 +87,11 @@ def call(world: World) -> None:
     if answerer := world.neighbour(caller):
         routes.call(world, caller, answerer, faulty)
         if not faulty:
-            checks.has_all_of(world, caller, answerer, "one call is enough")
-            checks.has_all_of(world, answerer, caller, "one call is enough")
+            checks.has_all_of(world, caller, answerer, ONE_CALL)
+            checks.has_all_of(world, answerer, caller, ONE_CALL)
 
 
-def _stick_near(world: World, card: Card) -> Spool:
+def stick_near(world: World, card: Card) -> Spool:
     """While there is a partition, each side has one stick."""
     return routes.on_stick(
         world.sticks[card.label in world.cut_off] if world.cut_off else world.chance.choice(world.sticks)

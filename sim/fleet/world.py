@@ -22,6 +22,7 @@ STICKS = 2
 USERS = ("ines", "tomo")
 AGENT = "scout"  # Every card keeps its notes in the sandbox.
 DAY_SECONDS = 86_400
+STEP_MAX_SECONDS = 3600
 LONE_NODE_CHANCE = 0.25
 # Every value that is written holds a tag of its own, by which it can be found in any file.
 TAG = re.compile(rb"zq\d+qz")
@@ -45,6 +46,7 @@ class World:
         self.surroundings = Surroundings(scenario.seed)
         self.model = Model()
         self.cards: list[Card] = []
+        self.stolen: list[Card] = []  # In a managed fleet. No mishap befalls them, and no healing.
         self.keys: list[str] = []  # The fleet's, oldest first.
         self.images: dict[str, Image] = {}
         self.cut_off: set[str] = set()  # The labels on the far side of a partition.
@@ -69,7 +71,7 @@ class World:
             try:
                 yield world
             finally:
-                for card in world.cards:
+                for card in (*world.cards, *world.stolen):
                     card.memory.close()
 
     def populate(self) -> None:
