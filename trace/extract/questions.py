@@ -96,7 +96,7 @@ def _subjects_and_relations(words: list[Word], pack: Pack, speaker: str) -> tupl
     for index, word in enumerate(words):
         if link := link_of(word):
             links.append(link)
-        elif cue := _cue(word.tags):
+        elif (cue := _cue(word.tags)) and not _is_an_object(word, words[index - 1]):
             (weak if _WEAK_CUE in word.tags else cues).append(cue)
         if not _FIRST_PERSON.isdisjoint(word.tags) and "<our>" not in word.tags:
             subjects.append(speaker)
@@ -117,6 +117,12 @@ def _subjects_and_relations(words: list[Word], pack: Pack, speaker: str) -> tupl
     # With a link in it, "who" asks for the link itself.
     asked = cues[:1] or ([] if links and not any("<asks:located_in>" in word.tags for word in words) else weak[-1:])
     return tuple(dict.fromkeys(subjects)), (*links, *(cue for cue in asked if cue not in links[-1:]))
+
+
+def _is_an_object(cue: Word, before: Word) -> bool:
+    """Whether a cue is only the object of another verb, as "home" is in "when do I call home"."""
+    is_another_verb = "<plain>" in before.tags and not before.role and not before.content and not _cue(before.tags)
+    return is_another_verb and ("<noun>" in cue.tags or "<verb>" not in cue.tags)
 
 
 @lru_cache(CACHE_MAX_WORDS)

@@ -38,6 +38,7 @@ def day(year: int, month: int) -> datetime:
             "where does my sister's boss live",
             Question(("sam", "sam's sister's boss"), ("has_sister", "reports_to", "lives_in")),
         ),
+        ("When do I call home?", Question(("sam",), (), "when")),
         ("Wo wohnt Lena?", Question(("Lena",), ("lives_in",))),
         ("¿Dónde trabaja Ana?", Question(("Ana",), ("works_at",))),
         ("Où est la pompe 3 ?", Question(("pompe 3",), ("located_in",))),
