@@ -13,6 +13,7 @@ from mnemule.node.core.node import Node
 from mnemule.node.notes import changes, erasure
 from mnemule.node.results.experience import Deleted, Project, Route
 from mnemule.node.search import hits
+from mnemule.node.search.bearing import Bearing
 from mnemule.palace.source import Scope
 from mnemule.palace.text.analysis import terms
 from mnemule.trace.write.writer import Writer
@@ -75,7 +76,7 @@ def route(node: Node, query: object, scope: Scope) -> list[Route]:
     found = defaultdict[str, list[float]](list)
     with hits.search(node, asked) as search:
         for item in itertools.islice(search.items(select(*scope, None)), ROUTING_MAX_HITS):
-            if project := item.get("project"):
+            if (project := item.get("project")) and not _is_only_nearest(search.bearing(item)):
                 found[project].append(item["score"] or 0.0)
         scores = {name: sum(score * HIT_DECAY**place for place, score in enumerate(found[name])) for name in found}
         views, sight = search.knowledge.views, search.knowledge.sight
@@ -85,6 +86,11 @@ def route(node: Node, query: object, scope: Scope) -> list[Route]:
     total = sum(scores.values())
     ranked = sorted(scores, key=lambda name: (-scores[name], name))
     return [Route(project=name, score=round(scores[name] / total, 4)) for name in ranked if scores[name]]
+
+
+def _is_only_nearest(bearing: Bearing) -> bool:
+    """Whether a note is a hit only because a model finds none nearer. That speaks for no project."""
+    return bearing.cosine is not None and not bearing.coverage and not bearing.is_strong
 
 
 def _is_named(project: str, words: frozenset[str]) -> bool:
