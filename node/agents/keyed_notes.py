@@ -18,7 +18,7 @@ from mnemule.node.agents.strength import strength_of
 from mnemule.node.base import arguments
 from mnemule.node.base.filters import select
 from mnemule.node.base.times import created_at
-from mnemule.node.core import lookup
+from mnemule.node.core import circles, lookup
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import screened
@@ -127,10 +127,11 @@ class KeyedNotes:
 
     def write(self, puts: list[Put]) -> None:
         """Carries out puts of different keys, all or none."""
+        node = circles.for_new_notes(self._node)  # A put must not delete the same key of another circle.
         additions = [put for put in puts if put.value is not None]
-        with self._node.store.read() as views:
+        with node.store.read() as views:
             drafts = [self._edit(views, put) for put in additions]
-        edits = screened(self._node, drafts)
+        edits = screened(node, drafts)
         # While a value is in quarantine, readers keep the one that they had.
         held = {_topic_of(put) for put, edit in zip(additions, edits, strict=True) if edit.flags}
 
@@ -138,10 +139,10 @@ class KeyedNotes:
             for topic in map(_topic_of, puts):
                 for note in [] if topic in held else self._live(writer.views, topic):
                     writer.edit(note, Kind.DELETE)
-            fleet = self._node.fleet()
+            fleet = node.fleet()
             return [writer.add(fleet, edit).id for edit in edits]
 
-        for put, edit, note_id in zip(additions, edits, self._node.write(write), strict=True):
+        for put, edit, note_id in zip(additions, edits, node.write(write), strict=True):
             if edit.flags:
                 logger.warning(
                     "The value for %s is quarantined: %s. It takes effect after `mnemule release %s`.",
