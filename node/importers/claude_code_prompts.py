@@ -49,7 +49,9 @@ def recorded_words(text: str) -> str:
     command = _RECORDED_COMMAND.search(text)
     if command and command[1] in _SETTING_COMMANDS:
         return ""
-    kept, position, unclosed = [], 0, set()
+    kept: list[str] = []
+    position = 0
+    unclosed: set[str] = set()  # So that a text full of them is not searched once for each.
     for opening in _OPENING.finditer(text):
         tag = opening["tag"]
         if opening.start() < position or tag in unclosed:

@@ -95,16 +95,10 @@ class Recall(PeriodTool):
 
     def run(self, caller: Caller) -> Answer:
         if self.count_by is not None:
-            return self._counted(caller)
-        search = partial(
-            self.memory(caller).search,
-            filters=self.filters(),
-            limit=self.offset + self.limit + 1,
-            as_of=self.as_of,
-            order=self.order,
-            **self.window(),
-        )
-        found = self.gathered(caller, lambda scope: search(self.query, **scope), self.order)
+            return self._counted(caller, self.count_by)
+        options: dict[str, Any] = {"filters": self.filters(), "as_of": self.as_of, "order": self.order, **self.window()}
+        search = partial(self.memory(caller).search, self.query, limit=self.offset + self.limit + 1, **options)
+        found = self.gathered(caller, lambda scope: search(**scope), self.order)
         settled, cited = self._asked(caller)
         if not self.order:
             hit_by_id = {note["id"]: note for note in found}
@@ -129,14 +123,15 @@ class Recall(PeriodTool):
         cited = asked["notes"][:CITED_MAX_COUNT]
         return {"answer": asked["answer"], "how": asked["how"], "cites": [note["id"] for note in cited]}, cited
 
-    def _counted(self, caller: Caller) -> Answer:
+    def _counted(self, caller: Caller, by: str) -> Answer:
         if self.as_of is not None:
             raise UsageError("count_by counts the notes as they are now; give `until` in place of `as_of`")
         query = None if self.query.strip() in ("", "*") else self.query
-        count = partial(self.memory(caller).count, query, **self.scope(caller), filters=self.filters(), **self.window())
-        if self.count_by == TOTAL:
-            return {"count": count()}
-        groups = count(by=self.count_by).items()
+        memory = self.memory(caller)
+        selecting: dict[str, Any] = {**self.scope(caller), "filters": self.filters(), **self.window()}
+        if by == TOTAL:
+            return {"count": memory.count(query, by=None, **selecting)}
+        groups = memory.count(query, by=by, **selecting).items()
         counts = [{"group": group, "count": number} for group, number in groups]
         return self.paged(counts, len(counts))
 

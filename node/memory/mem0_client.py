@@ -67,7 +67,7 @@ class MemoryClient:
         """Closes the store."""
         self.memory.close()
 
-    def add(self, messages: Any, options: object = None, **keywords: Any) -> AddResult:
+    def add(self, /, messages: Any, options: object = None, **keywords: Any) -> AddResult:
         """Stores messages as `Memory.add` does. The scope may also be given in `filters`."""
         passed_on = (*SCOPE_FIELDS, "metadata", "infer", "timestamp", "expiration_date")
         given = _given("add", options, keywords, (*passed_on, "app_id", "filters"))
@@ -78,15 +78,15 @@ class MemoryClient:
                 given["run_id"] = app_id  # A note needs a scope, and an app is none here.
         return self.memory.add(messages, **given)
 
-    def search(self, query: str, options: object = None, **keywords: Any) -> dict[str, Any]:
+    def search(self, /, query: str, options: object = None, **keywords: Any) -> dict[str, Any]:
         """Returns the best `top_k` notes for a query under `results`. `latest_only` leaves out superseded ones."""
         passed_on = ("top_k", "limit", "threshold", "show_expired", "reference_date")
         given = _given("search", options, keywords, (*_SELECTING, *passed_on, "fields", "latest_only"))
-        limits = {} if "top_k" in given or "limit" in given else {"top_k": SEARCH_TOP_K}
+        limits: Given = {} if "top_k" in given or "limit" in given else {"top_k": SEARCH_TOP_K}
         found = self.memory.search(query, filters=_filters(given), **limits, **_only(given, passed_on))["results"]
         return {"results": _shown(found, given)}
 
-    def get_all(self, options: object = None, **keywords: Any) -> dict[str, Any]:
+    def get_all(self, /, options: object = None, **keywords: Any) -> dict[str, Any]:
         """Returns the notes of a scope with their `count`: all of them, or one `page` of `page_size`."""
         paging = ("page", "page_size", "top_k", "limit")
         given = _given("get_all", options, keywords, (*_SELECTING, *paging, "show_expired", "fields", "latest_only"))
@@ -114,7 +114,7 @@ class MemoryClient:
         """Returns a note's versions, oldest first."""
         return self.memory.history(memory_id)
 
-    def update(self, memory_id: str, options: object = None, **keywords: Any) -> dict[str, Any]:
+    def update(self, /, memory_id: str, options: object = None, **keywords: Any) -> dict[str, Any]:
         """Changes a note's `text`, `metadata` or `expiration_date`, and returns the note with a `message`."""
         if isinstance(options, str):  # Mem0 1.x has the text in this place.
             options = {"text": options}
@@ -150,7 +150,7 @@ class MemoryClient:
             self.memory.delete(memory_id)
         return {"message": f"Successfully deleted {len(note_ids)} memories"}
 
-    def delete_all(self, options: object = None, **keywords: Any) -> Message:
+    def delete_all(self, /, options: object = None, **keywords: Any) -> Message:
         """Deletes the notes that `get_all` would give for the same scope and filters."""
         given = _given("delete_all", options, keywords, _SELECTING)
         if given.keys() <= set(SCOPE_FIELDS) and "*" not in given.values():
@@ -191,7 +191,7 @@ class MemoryClient:
                 self.memory.delete_all(**{f"{entity['type']}_id": entity["name"]})
         return {"message": "Client reset successful. All users and memories deleted."}
 
-    def update_project(self, options: object = None, **keywords: Any) -> Message:
+    def update_project(self, /, options: object = None, **keywords: Any) -> Message:
         """Warns that a project's settings have no effect, since they steer the service's LLM."""
         message = "A project's settings have no effect: mnemule keeps every message as it is."
         warn(message)
