@@ -82,7 +82,8 @@ def _events_at(clause: Clause, place: int) -> list[Event]:
         return [] if clause.is_denied(place) else [Event.FALSE_ALARM]
     if word.is_a("refusal"):
         after = clause.after(place)
-        is_of_work = after is not None and after.is_a(*EVENTS_OF_WORK, "mended")
+        # As in "won't be fixed today" and "they wouldn't release it".
+        is_of_work = after is not None and (after.is_a(*EVENTS_OF_WORK, "mended") or clause.words[-1].is_a("pronoun"))
         return [] if is_of_work or any(each.is_a("person") for each in clause.words[:place]) else _down(clause, place)
     if word.is_a("fault", "ailment"):
         if clause.is_denied(place):

@@ -14,6 +14,7 @@ SAME_OUTAGE_MAX = timedelta(days=14)
 # A repair is often logged twice: when it is made, and when the thing is handed back.
 SAME_REPAIR_MAX = timedelta(days=7)
 FALSE_ALARM_MAX = timedelta(days=3)
+DENIAL_REACH_WORDS = 2
 
 
 @dataclass
@@ -28,6 +29,7 @@ class History:
     outages: list[Outage] = field(default_factory=list)
     repairs: list[Match] = field(default_factory=list)
     lone_repairs: list[Match] = field(default_factory=list)  # Repairs with no fault before them.
+    unexplained: list[Match] = field(default_factory=list)  # Unread entries that sound bad, outside any outage.
     is_up: bool | None = None
     since: Match | None = None  # The entry with which the present state began.
     deciding: Match | None = None  # The last entry that gives the state.
@@ -40,7 +42,15 @@ class History:
     def telling_entries(self) -> set[Entry]:
         """Returns the entries that make this history. The others could be left out and leave it as it is."""
         of_outages = (match for outage in self.outages for match in outage.matches)
-        matches = (*of_outages, *self.repairs, *self.lone_repairs, self.since, self.deciding, self.doubt)
+        matches = (
+            *of_outages,
+            *self.repairs,
+            *self.lone_repairs,
+            *self.unexplained,
+            self.since,
+            self.deciding,
+            self.doubt,
+        )
         return {match.entry for match in matches if match}
 
 
@@ -49,7 +59,10 @@ def history_of(matches: list[Match]) -> History:
     follower = _Follower()
     for match in matches:
         follower.take(match)
-    return follower.history
+    history = follower.history
+    starts = {outage.start.entry for outage in history.outages}
+    history.unexplained = [match for match in history.unexplained if match.entry not in starts]
+    return history
 
 
 def outcome_of(match: Match) -> tuple[Event | None, bool]:
@@ -159,8 +172,11 @@ class _Follower:
             return
         if unread or (Event.DEFECT in match.events and self.history.is_up is not False):
             self._suspect = match
-        signs = ("not", "no_longer") if self.history.is_up else ("again", "now")
-        if match.entry.is_correction or (unread and match.has(*signs)):
+        is_down = self.history.is_up is False
+        sounds_bad = unread and not is_down and _is_denied_something(match)
+        if sounds_bad:
+            self.history.unexplained.append(match)
+        if match.entry.is_correction or sounds_bad or (unread and is_down and match.has("again", "now")):
             self.history.doubt = match
 
     def _settle(self, match: Match, is_up: bool, since: Match | None = None) -> None:
@@ -176,6 +192,14 @@ class _Follower:
 def _is_after_a_repair(match: Match, outage: Outage) -> bool:
     """Whether a thing that failed before must have been mended since, although no entry was read to say so."""
     return match.entry.day - outage.latest.entry.day > SAME_OUTAGE_MAX and not match.has("waiting")
+
+
+def _is_denied_something(match: Match) -> bool:
+    """Whether a denial follows the thing's name closely, as in "pump 3 is not itself"."""
+    start = match.name.stop if match.name else match.clauses[0].first + 1
+    return any(
+        word.is_a("not", "none", "no_longer") for word in match.entry.text.words[start : start + DENIAL_REACH_WORDS]
+    )
 
 
 def _is_about_other_work(match: Match) -> bool:

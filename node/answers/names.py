@@ -57,13 +57,15 @@ def _numbered(written: str, words: list[Word]) -> Iterator[Name]:
 
 
 def _masked(written: str, words: list[Word]) -> str:
-    """Returns a text without the words that can't be in a name, and with each "A/E" as one word."""
+    """Returns a text without the words that can't be in a name, and with each "A/E" as one plain word."""
     letters = list(written)
     for word in words:
         is_a_code = _GLUED_NUMBER.match(written, word.end) is not None
         is_a_verb = bool(word.stem) and word.key.isalpha() and not word.is_content and not word.is_a("generic")
         if "/" in word.text[1:-1] and not is_a_verb:
             letters[word.start : word.end] = word.text.replace("/", "x")
+        elif word.is_content and word.is_ongoing and not word.is_a("function"):
+            letters[word.end - 1] = "x"  # The shape of "crossing 7" is that of a verb and an amount.
         elif is_a_verb and not is_a_code and word.classes != CONTINUES and len(word.key) > 1:
             letters[word.start : word.end] = "~" * len(word.text)
     return "".join(letters)

@@ -137,7 +137,7 @@ class Question:
     @property
     def counts_objects(self) -> bool:
         """Whether it asks how many things, such as tyres, and not how many times."""
-        return self.kind == "count" and not self.has("ask:times", "ask:note", "ask:occurrence")
+        return self.kind == "count" and not self.has("ask:times", "ask:note", "ask:occurrence", "defect", "ailment")
 
     @property
     def may_be_a_lookup(self) -> bool:
@@ -203,9 +203,22 @@ class Question:
             else None
         )
 
+    @cached_property
+    def _asks_if_it_can_be_used(self) -> bool:
+        """Whether it asks what someone can do with a thing: "Can people draw water from pump 3?"."""
+        words, names = self.text.words, self.text.names
+        if not names or self.has("ask:request", "ask:what", "ask:when", "ask:who", "ask:count", "ask:times"):
+            return False
+        before = words[: names[0].first]
+        start = next((place for place, word in enumerate(before) if word.is_a("ask:can")), len(before))
+        # In "Can pump 3 be moved?", the thing follows at once.
+        return any(word.is_content or word.is_a("person") for word in before[start + 1 : -1])
+
     def _asks_if_it_works(self) -> bool:
         """Whether it is "Is it up?" or "Does it work?", where the same words elsewhere say something else."""
         words = self._words
+        if self._asks_if_it_can_be_used:
+            return True
         if not words or not words[0].is_a("ask:present") or self.has("person"):
             return False
         pairs = itertools.pairwise(words)
@@ -219,7 +232,7 @@ class Question:
 
     @property
     def _is_of_the_present(self) -> bool:
-        return self.has("ask:present", "ask:usable") and not self.has("ask:past", "ask:date")
+        return self.has("ask:present", "ask:usable", "ask:can") and not self.has("ask:past", "ask:date")
 
     @cached_property
     def _named_quantity(self) -> str | None:
@@ -231,7 +244,7 @@ class Question:
     def _asks_for_a_count(self) -> bool:
         if self.has("ask:times"):
             return True
-        if not self.has("ask:count") or self._named_quantity:
+        if not self.has("ask:count") or (self._named_quantity and not self.has("ask:note", "ask:occurrence")):
             return False
         if self._event or self.has("ask:note", "ask:mention", "defect", "check", "remedy", "upkeep"):
             return True
@@ -310,6 +323,8 @@ class Question:
         event = self._event
         has_a_name = bool(self.text.names)
         is_of_the_past = self.has("ask:past", "ask:perfect")
+        if self.has("ask:count"):
+            return "lookup", Matter.OWN_WORDS
         if has_a_name and event is None and not is_of_the_past and not self.has("ask:why", "ask:first"):
             is_yes_no = self.has("ask:yes_no") and not self.has("ask:what", "ask:which", "ask:request")
             return ("current", Matter.OWN_WORDS) if is_yes_no else ("current", Matter.READING)
@@ -322,7 +337,7 @@ class Question:
 
     def _places_of_topic(self, matter: Matter) -> Iterator[int]:
         head: Word | None = None
-        is_purpose = False  # As in "Is it fit to hold vaccines?"
+        is_purpose = matter == Matter.STATE and self._asks_if_it_can_be_used  # As in "Is it fit to hold vaccines?"
         for place, word in enumerate(self.text.words):
             head = head if head and word.classes == CONTINUES else word
             is_purpose = is_purpose or (_is_a_state(head) and matter == Matter.STATE and bool(self.text.names))

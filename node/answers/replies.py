@@ -7,7 +7,7 @@ from mnemule.node.answers.counts import mentions
 from mnemule.node.answers.events import Event
 from mnemule.node.answers.histories import History, history_of, outcome_of
 from mnemule.node.answers.inquiries import Inquiry, UnsureError
-from mnemule.node.answers.matches import Match
+from mnemule.node.answers.matches import Match, places_of
 from mnemule.node.answers.occurrences import ever, occurrences, outages_of, series_asked
 from mnemule.node.answers.questions import Matter
 from mnemule.node.answers.subjects import Subject
@@ -103,6 +103,8 @@ def _check_countable(inquiry: Inquiry, subject: Subject, found: list[Match]) -> 
         raise UnsureError("An entry corrects another.", corrections)
     if question.matter == Matter.FAILURE:
         history = history_of(subject.story)
+        if unread := [match for match in history.unexplained if question.period.holds(match.entry.day)]:
+            raise UnsureError("An entry may tell of a failure in words that could not be read.", unread[::-1])
         if len(history.lone_repairs) > len(history.outages):
             raise UnsureError("The log has repairs, but not the failures behind them.", history.lone_repairs[::-1])
 
@@ -131,7 +133,7 @@ def _occurrence(inquiry: Inquiry, subject: Subject) -> _Part | None:
     question = inquiry.question
     if question.kind == "current" and (part := _state_in_own_words(inquiry, subject)):
         return part
-    found = subject.matches if question.kind == "current" else occurrences(inquiry, subject)
+    found = _said_of_it(inquiry, subject) if question.kind == "current" else occurrences(inquiry, subject)
     if not found:
         earlier = ever(inquiry, subject) if question.wanted == "yes_no" and question.kind != "current" else []
         return _Part(subject, f"No, the last time was {earlier[-1].entry.when}", earlier[-1:]) if earlier else None
@@ -140,6 +142,16 @@ def _occurrence(inquiry: Inquiry, subject: Subject) -> _Part | None:
         if following.entry.is_correction:
             raise UnsureError("A later entry corrects the one that says so.", [following, match])
     return _worded(inquiry, subject, match)
+
+
+def _said_of_it(inquiry: Inquiry, subject: Subject) -> list[Match]:
+    """Returns the entries that have the question's words in the very clause that names the thing."""
+    heads = [noun.head for noun in inquiry.details()]
+    return [
+        match
+        for match in subject.matches
+        if heads and any(all(places_of(clause, head) for head in heads) for clause in match.clauses if clause.names)
+    ]
 
 
 def _worded(inquiry: Inquiry, subject: Subject, match: Match) -> _Part:
@@ -169,8 +181,8 @@ def _reading(inquiry: Inquiry, subject: Subject) -> _Part | None:
     readings = [each for each in series.readings if question.period.holds(each.match.entry.day)]
     if not readings:
         # What the question's words name may be no number: "What is the firmware of router 2?"
-        is_in_words = question.quantity is None and inquiry.details() and subject.matches and not series.readings
-        return _worded(inquiry, subject, subject.matches[-1]) if is_in_words else None
+        in_words = _said_of_it(inquiry, subject) if question.quantity is None and not series.readings else []
+        return _worded(inquiry, subject, in_words[-1]) if in_words else None
     reading = readings[0] if question.kind == "first" else readings[-1]
     if question.kind != "first" and series.doubt and question.period.holds(series.doubt.entry.day):
         raise UnsureError("A later entry may give it under another name.", [series.doubt, reading.match])

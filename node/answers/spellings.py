@@ -8,16 +8,17 @@ import numpy as np
 
 from mnemule.crdt.names import NUMBER_WORDS, is_short_for
 from mnemule.node.answers.logbook import Logbook, intersection, union
-from mnemule.node.answers.vocabulary import Vocabulary, slips
+from mnemule.node.answers.vocabulary import Vocabulary, consonants, slips
 from mnemule.node.answers.words import Word
 from mnemule.palace.kernels.arrays import Rows
 from mnemule.palace.query.spelling import near_terms
-from mnemule.palace.text.analysis import terms
+from mnemule.palace.text.analysis import is_stop_word, terms
 from mnemule.palace.text.hologram import SPEAKER_MARK
 
 # A spelling that is this much rarer than a word, and one slip from it, is taken for that word.
 SLIP_RARITY = 4
 COMPOUND_MIN_LETTERS = 4
+CONSONANTS_MIN_LETTERS = 3
 ABBREVIATION_MAX_LETTERS = 4
 
 
@@ -32,7 +33,11 @@ def spelled(logbook: Logbook, word: Word, vocabulary: Vocabulary) -> Spelled:
     """Finds a word with its synonyms, its shorthand and its typing slips."""
     own = terms(word.key)
     synonyms = [terms(" ".join(phrase)) for phrase in vocabulary.synonyms.with_label(word.stem)]
-    phrases = [own, *synonyms, *map(terms, vocabulary.shorthand_for.get(word.stem, ()))]
+    short = consonants(word.key.removesuffix("s"), CONSONANTS_MIN_LETTERS) if word.key.isalpha() else []
+    short = [
+        term for each in short if each not in vocabulary.corrections and not is_stop_word(each) for term in terms(each)
+    ]
+    phrases = [own, *synonyms, *([term] for term in short), *map(terms, vocabulary.shorthand_for.get(word.stem, ()))]
     rows = union([*map(logbook.rows_with_all, phrases), logbook.rows_with_any(SPEAKER_MARK + term for term in own)])
     if len(word.key) == 1 and not word.is_number:
         return Spelled(frozenset({word.stem}), logbook.every_row())  # The index leaves out the letter of "2B".
@@ -45,7 +50,7 @@ def spelled(logbook: Logbook, word: Word, vocabulary: Vocabulary) -> Spelled:
         limit = logbook.corpus.notes
     found = zip(slipped, logbook.rows_of_each(slipped), strict=True)
     rare = {term: holders for term, holders in found if 0 < len(holders) <= limit}
-    stems = {word.stem, *(vocabulary.synonym_stems.get(term, term) for term in rare)}
+    stems = {word.stem, *short, *(vocabulary.synonym_stems.get(term, term) for term in rare)}
     return Spelled(frozenset(stems), union([rows, *rare.values()]))
 
 

@@ -89,4 +89,5 @@ def _mark(name: Name, words: list[Word]) -> None:
         if not is_past_the_number or place >= name.kind_at:
             word.is_in_name = True
             word.classes &= NOUN_CLASSES
+            word.quantity = None
         is_past_the_number = is_past_the_number or word.is_number

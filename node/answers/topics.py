@@ -90,6 +90,9 @@ def read_topic(logbook: Logbook, text: Text, topical: list[int], taken: set[int]
     in_places = {at for place in places for at in range(place.first, place.stop)}
     in_places |= {place.stop for place in places if _is_premises(text, place.stop)}
     in_places |= {place.first - 1 for place in places if _is_premises(text, place.first - 1)}
+    # In "truck T-104", the metadata has only the code.
+    machines = (place.first - 1 for place in places if place.field == "machine" and place.first)
+    in_places |= {at for at in machines if text.words[at].is_content and not text.words[at].is_a("component")}
     names = [name for name in text.names if in_places.isdisjoint(range(name.first, name.stop))][:TOPIC_MAX_WORDS]
     wanted = [at for at in topical if at not in in_places]
     runs = list(_runs(text, sorted(wanted)[:TOPIC_MAX_WORDS], is_exact))

@@ -168,7 +168,11 @@ class Vocabulary:
         real = self.own_words | set(self._tables["not_slips"].split())
         # Where one slip fits two words, the class that stands first in the file takes it.
         words = [word for phrases in self._entry_classes().values() for each in _expanded(phrases) for word in each]
-        found = {each: word for word in reversed(dict.fromkeys(words)) for each in (*slips(word), *_consonants(word))}
+        found = {
+            each: word
+            for word in reversed(dict.fromkeys(words))
+            for each in (*slips(word), *consonants(word, SLIP_MIN_LETTERS))
+        }
         return {slip: word for slip, word in found.items() if slip not in real} | shorthand
 
     def stem_of(self, word: str) -> str:
@@ -229,10 +233,10 @@ def slips(word: str) -> set[str]:
     return found - {word}
 
 
-def _consonants(word: str) -> list[str]:
+def consonants(word: str, min_letters: int) -> list[str]:
     """Returns a word as crews shorten it, "rprd" for "repaired", if enough of it is left."""
     short = word[0] + _VOWEL.sub("", word[1:])
-    return [short] if len(short) >= SLIP_MIN_LETTERS and len(word) - len(short) > 1 else []
+    return [short] if len(short) >= min_letters and len(word) - len(short) > 1 else []
 
 
 def _labelled(classes: Mapping[str, str]) -> dict[Phrase, set[str]]:

@@ -8,20 +8,8 @@ from typing import NamedTuple
 CONTINUES = frozenset({"continues"})
 # Words of these classes may be, or be part of, what a thing is called.
 NOUN_CLASSES = frozenset(
-    {
-        "machine",
-        "component",
-        "side",
-        "reserve",
-        "function",
-        "label",
-        "target",
-        "quantity",
-        "errand",
-        "colour",
-        "plural",
-        "occasion",
-    }
+    {"machine", "component", "instrument", "measured", "quantity", "side", "reserve", "colour", "plural"}
+    | {"function", "label", "target", "errand", "occasion"}
     | {"ask:premises", "ask:numbered", "ask:coded", "ask:coloured", "ask:category", "ask:period"}
 )
 

@@ -42,7 +42,7 @@ def test_the_present_state(log):
     assert log.answer("Is pump 3 at Ridge working?") == "Yes, working since 2026-07-11"
     assert log.answer("Is pump 3 at Ridge broken?") == "No, working since 2026-07-11"
     assert log.answer("Is pump 3 down at Ridge?") == "No, working since 2026-07-11"
-    assert log.answer("Can we draw water from pump 3 at Delta?") == "No, down since 2026-09-09"
+    assert log.answer("Can villagers draw water from pump 3 at Delta?") == "No, down since 2026-09-09"
     assert log.answer("What's the status of pump 3 at Delta?") == "Down since 2026-09-09: Pump 3 tripped"
     assert log.answer("Was pump 3 at Ridge working on 9 July?") == "No, down since 2026-07-07"
     assert log.answer("Is pump 3 at Ridge working?", reference_date="2026-02-03") == "No, down since 2026-02-02"
@@ -130,6 +130,13 @@ def test_work_orders_in_capitals(log):
     assert log.answer("How many jobs were there on excavator B in July?") == "2"
     assert log.answer("How many times was a bucket tooth replaced?") == "2"
     assert log.answer("How many bucket teeth were replaced?") is None
+
+
+def test_a_machine_whose_name_is_also_a_word_of_the_vocabulary(log):
+    log.write("01-07 Press 4 will not return\n01-12 Press 4 fixed\n02-01 Comp 1 at 6.8 bar\n02-02 RPLC FRT BRK PADS")
+    assert log.answer("How many breakdowns has press 4 had?") == "1"
+    assert log.answer("What is the pressure of compressor 1?") == "6.8 bar on 2026-02-01"
+    assert log.answer("When were the front brake pads last replaced?") == "2026-02-02"
 
 
 def test_a_diary_is_asked_in_its_own_words(log):

@@ -40,6 +40,7 @@ def test_repairs_with_no_faults_give_no_count(log):
 def test_a_later_entry_that_cannot_be_read_is_a_doubt(log):
     found = log.write("01-01 Pump 3 ok\n02-01 Pump 3 is not itself").ask(STATE)
     assert (found["answer"], found["notes"][0]["memory"]) == (None, "Pump 3 is not itself")
+    assert log.write("03-01 Pump 3 ok").answer(FAILURES) is None
 
 
 def test_a_correction_is_a_doubt(log):

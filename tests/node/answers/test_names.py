@@ -17,6 +17,7 @@ from mnemule.node.answers.texts import read_text
         ("No.1 A/E on load, DG2 stopped", ["engine 1", "generator 2"]),
         ("pumps 1, 2 and 4 serviced", ["pumps 1", "pumps 2", "pumps 4"]),
         ("Excavator B and pump three are down", ["excavator b", "pump 3"]),
+        ("Crossing 7 battery 26.8 V", ["crossing 7"]),
         ("cow 213 SCC 83", ["cow 213"]),
         ("Fridge temp 4, error 41", []),
         ("GAVE THE PUMP A SERVICE", []),
