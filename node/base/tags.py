@@ -17,7 +17,7 @@ def split_tags(text: str) -> list[str]:
             pass  # It may still be a list that was typed by hand.
     if re.fullmatch(r"\[[^\[\]]*\]", text.strip()):
         text = text.strip()[1:-1]
-    tags = []
+    tags: list[str] = []
     for part in _SEPARATOR.split(text):
         is_all_marked = not _MARKED.sub("", part).strip()
         tags += _MARKED.findall(part) if is_all_marked else [part.strip().strip("'\"")]

@@ -108,7 +108,7 @@ def _narrate(report: ImportReport, is_a_dry_run: bool) -> None:
         say(f"Skipped {skip['file']}{line}: {skip['reason']}")
     if len(skipped) > SHOWN_MAX_SKIPS:
         say(f"... and {len(skipped) - SHOWN_MAX_SKIPS:,} more, which --json lists.")
-    if any("it has no text in" in skip["reason"] for skip in skipped):
+    if any(skip["line"] and "it has no text" in skip["reason"] for skip in skipped):
         say("With --template, a row's text can come from its other columns.")
     added = counted(report["added"], "note")
     say(f"{did('Added', 'add')} {added}; {report['known']:,} known already, {len(skipped):,} skipped.")

@@ -10,7 +10,7 @@ def abandoned(parents: Mapping[str, str], rivals: Collection[str], last: str | N
     Only `rivals` compete with their siblings. So a message whose parent is missing from an export is never dropped.
     """
     shown = set()
-    message = last if last in parents else next(reversed(parents), None)
+    message = last if last and last in parents else next(reversed(list(parents)), "")
     while message in parents and message not in shown:
         shown.add(message)
         message = parents[message]

@@ -3,7 +3,7 @@
 import itertools
 import re
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mnemule.node.importers.cells import count_words, is_figure, is_missing
@@ -114,6 +114,40 @@ def _is_value(cell: str) -> bool:
 def _is_sentence(cell: str) -> bool:
     """Returns whether a cell ends as a statement does. "Serial no." only ends in an abbreviation."""
     return count_words(cell) > 2 and bool(re.search(r"\w{4}[.!]$|。$", cell[-5:]))
+
+
+def could_be_a_form(header: Header, below: Sequence[Row]) -> bool:
+    """Returns whether two columns may as well be names beside their values, whose first row is then no header."""
+    has_values_all_down = any(all(_is_value(row.cells[place]) for row in below) for place in range(len(header.titles)))
+    return len(header.titles) == 2 and not header.is_recognised and not has_values_all_down
+
+
+def starts_of_further_tables(rows: Iterable[Row]) -> Iterator[int]:
+    """Yields the line of each header that stands below another table, after an empty row and perhaps a title.
+
+    It shows by having a name in a column where the table above has its dates or numbers.
+    """
+    with_values: set[int] = set()
+    last_line = 0
+    start = None  # Where the last stretch of rows began, while it has had only titles.
+    for row, below in itertools.pairwise(row for row in rows if row.width):
+        if row.line > last_line + 1:
+            start = row.line
+        last_line = row.line
+        if len(row.filled) == 1:
+            continue
+        is_named = start and any(row.cells[place].strip() and not is_missing(row.cells[place]) for place in with_values)
+        if (
+            start
+            and is_named
+            and _are_names(row)
+            and (_count_known(row) or _columns_with_values([below]) != with_values)
+        ):
+            yield start
+            with_values = set()
+        elif not with_values:
+            with_values = _columns_with_values([row])
+        start = None
 
 
 def label_rows(header: Header, below: Sequence[Row]) -> list[Row]:

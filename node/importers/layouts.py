@@ -97,7 +97,8 @@ def _with_text(layout: Layout, columns: Columns) -> Layout:
     prose = prose_columns(free, main)
     if not prose and layout.separator is None:
         prose = [name for name in free if is_prose_name(name)]  # JSON has no whole row to fall back on.
-    if any(free.get(name) for name in prose):
+    is_a_form = layout.date is None and not any(layout.titles.values())  # Its cells make sense only side by side.
+    if any(free.get(name) for name in prose) and not is_a_form:
         return replace(layout, prose=prose, takes_long_cells=layout.separator is not None)
     # Its text columns, if it has any, are empty. What the rows say is in their other cells.
     return replace(

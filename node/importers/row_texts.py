@@ -22,7 +22,8 @@ def text_of(fields: Fields, main: str | None, layout: Layout) -> tuple[str, list
     if layout.whole_row:
         names = (name for name in fields if name not in (layout.date, layout.clock))
         cells = {name: _shown(fields[name], name) for name in names if plain_name(name) not in KNOWN_NAMES - {"id"}}
-        return "; ".join(_titled(name, cell, layout) for name, cell in cells.items() if cell), []
+        untitled = [name for name in cells if not layout.titles.get(name)]
+        return "; ".join(_titled(name, cell, layout) for name, cell in cells.items() if cell), untitled
     is_a_message = "role" in fields
     main_text = _said(value_at(fields, main or layout.main_names[0]), is_a_message)
     long = [

@@ -109,8 +109,8 @@ def _sorted_out(fields: Fields, layout: Layout) -> tuple[dict[str, Any], dict[st
         del keys["time"]  # It may as well be a duration.
     has_usual_date = any(time_in_any_order(rest[keys[name]]) for name in FIELD_NAMES["created_at"] if name in keys)
     known = _chosen(fields, layout, has_usual_date)
-    if layout.date_is_given and (name := plain_name(layout.date or "")) in FIELD_NAMES["created_at"]:
-        rest.pop(keys.get(name, ""), None)  # As it would be without the option.
+    if layout.date_is_given and (given := plain_name(layout.date or "")) in FIELD_NAMES["created_at"]:
+        rest.pop(keys.get(given, ""), None)  # As it would be without the option.
     for meaning, names in FIELD_NAMES.items():
         name = next((name for name in names if name in keys), None)
         if name and meaning not in known and _fits(meaning, rest[keys[name]]):

@@ -90,7 +90,7 @@ def _is_filler(row: Row, header: Header) -> bool:
         return True
     if not header.line or width != len(header.titles):
         return False
-    is_last_alike = row.cells[width - 1].strip().lower() == next(reversed(header.titles.values())).lower()
+    is_last_alike = row.cells[width - 1].strip().lower() == header.titles[header.names[-1]].lower()
     return is_last_alike and list(titles_of(row.cells[:width])) == header.names
 
 

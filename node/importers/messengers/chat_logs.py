@@ -32,21 +32,31 @@ class Form(NamedTuple):
     start: re.Pattern[str]
     more: re.Pattern[str] | None = None  # Further lines that are the program's. One of them may have the `stamp`.
     section: re.Pattern[str] | None = None  # Starts lines of the program's that go on up to an empty one.
+    may_be_whatsapp: bool = False
+    has_day_lines: bool = False  # Whether a line with only a date is the program's, and dates the times below it.
     is_unmistakable: bool = False  # Whether no log or diary is written so.
 
 
 _FORMS = (
     # WhatsApp on an iPhone and in a browser, and signal-export.
-    Form(re.compile(rf"\[{_STAMP}\] {_SAID}")),
+    Form(re.compile(rf"\[{_STAMP}\] {_SAID}"), may_be_whatsapp=True),
     # WhatsApp on Android.
-    Form(re.compile(rf"{_STAMP} [-–] {_SAID}")),
+    Form(re.compile(rf"{_STAMP} [-–] {_SAID}"), may_be_whatsapp=True),
     # IRC.
-    Form(re.compile(rf"\[?{_STAMP}\]?\s<[ @+]?(?P<speaker>[^<>\s]{{1,40}})>\s(?P<text>.*)"), is_unmistakable=True),
+    Form(
+        re.compile(rf"\[?{_STAMP}\]?\s<[ @+]?(?P<speaker>[^<>\s]{{1,40}})>\s(?P<text>.*)"),
+        has_day_lines=True,
+        is_unmistakable=True,
+    ),
     # KakaoTalk on a phone, and on a computer.
-    Form(re.compile(rf"(?P<stamp>[^\t]{{4,40}}?:\d\d(?: ?[AP]M)?), {_NAME} : (?P<text>.*)"), is_unmistakable=True),
-    Form(re.compile(rf"\[{_NAME}\] \[{_STAMP}\] (?P<text>.*)"), is_unmistakable=True),
+    Form(
+        re.compile(rf"(?P<stamp>[^\t]{{4,40}}?:\d\d(?: ?[AP]M)?), {_NAME} : (?P<text>.*)"),
+        has_day_lines=True,
+        is_unmistakable=True,
+    ),
+    Form(re.compile(rf"\[{_NAME}\] \[{_STAMP}\] (?P<text>.*)"), has_day_lines=True, is_unmistakable=True),
     # LINE, under a line for each day.
-    Form(re.compile(r"(?P<stamp>[^\t]{4,12})\t(?P<speaker>[^\t]{0,60})\t(?P<text>[^\t]*)")),
+    Form(re.compile(r"(?P<stamp>[^\t]{4,12})\t(?P<speaker>[^\t]{0,60})\t(?P<text>[^\t]*)"), has_day_lines=True),
     # Copied from Telegram.
     Form(re.compile(rf"{_NAME}, \[{_STAMP}\]:?"), is_unmistakable=True),
     # DiscordChatExporter, and copied from Teams: the text starts on the next line.
@@ -62,6 +72,7 @@ _FORMS = (
     ),
 )
 _NAMED_A_CHAT = re.compile(r"chat|whatsapp|signal|telegram|teams|discord|kakao|\[line\]|conversa", re.IGNORECASE)
+_NAMED_WHATSAPP = re.compile(r"whatsapp|(?:^|/)_chat\.txt$", re.IGNORECASE)
 _PHONE_NUMBER = re.compile(r"\+\d[\d ()‑-]+")
 _INVISIBLE = re.compile("[\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 
@@ -95,25 +106,35 @@ def chat_log_in(head: str, file_name: str, is_markdown: bool) -> ChatLog | None:
         return None
     if not entries or not time_in_any_order(entries[0].stamp):
         return None
-    is_whatsapp = (
-        bool(re.search(r"whatsapp|(?:^|/)_chat\.txt$", file_name, re.IGNORECASE))
+    is_whatsapp = form.may_be_whatsapp and (
+        bool(_NAMED_WHATSAPP.search(file_name))
         or notices.is_about_encryption(entries[0].text)
         or any(notices.OWN_MARK in line for line in lines)
-    ) and form in _FORMS[:2]
-    speakers = [entry.speaker for entry in entries if entry.speaker and entry.text]
-    if is_whatsapp and (speakers or notices.is_about_encryption(entries[0].text)):
+    )
+    if is_whatsapp and (_speakers(entries) or notices.is_about_encryption(entries[0].text)):
         return ChatLog(form, True)
+    return ChatLog(form, False) if _is_a_talk(entries, form, is_named_a_chat) else None
+
+
+def _speakers(entries: list[_Entry]) -> list[str]:
+    """Returns the speaker of each entry that has one and says something."""
+    return [entry.speaker for entry in entries if entry.speaker and entry.text]
+
+
+def _is_a_talk(entries: list[_Entry], form: Form, is_named_a_chat: bool) -> bool:
+    speakers = _speakers(entries)
     said = [entry for entry in entries if entry.speaker or not notices.is_event(entry.text)]
-    if not speakers or len(speakers) <= SPOKEN_MIN_SHARE * len(said):
-        return None
+    if len(speakers) <= SPOKEN_MIN_SHARE * len(said):
+        return False
     if form.is_unmistakable or is_named_a_chat:
-        return ChatLog(form, False)
+        return True
     # With the text on the next line, any few words after a time would pass for a name.
-    has_its_text_below = "text" in form.start.groupindex or all(entry.text for entry in entries[:-1])
-    are_people = sum(map(_is_a_persons_name, speakers)) >= SPOKEN_MIN_SHARE * len(speakers)
+    if "text" not in form.start.groupindex and not all(entry.text for entry in entries[:-1]):
+        return False
+    if sum(map(_is_a_persons_name, speakers)) < SPOKEN_MIN_SHARE * len(speakers):
+        return False
     # Programs' logs start with the year. A phone's way to write the time is evidence enough for a single speaker.
-    is_a_talk = len(set(speakers)) > 1 or (len(speakers) == len(said) and not entries[0].stamp[:4].isdigit())
-    return ChatLog(form, False) if is_a_talk and are_people and has_its_text_below else None
+    return len(set(speakers)) > 1 or (len(speakers) == len(said) and not entries[0].stamp[:4].isdigit())
 
 
 def _is_a_persons_name(name: str) -> bool:
@@ -204,5 +225,4 @@ def _started(line: str, number: int, form: Form, day: str) -> _Entry | None:
 def _day_of(line: str, form: Form) -> str | None:
     """Returns the date of a line that only says which day the messages below it are of."""
     day = line.strip("- ")
-    has_day_lines = form in _FORMS[2:6]
-    return day if has_day_lines and not day.isdigit() and time_in_any_order(day) else None
+    return day if form.has_day_lines and not day.isdigit() and time_in_any_order(day) else None

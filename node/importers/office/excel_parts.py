@@ -104,9 +104,11 @@ def _survey(archive: zipfile.ZipFile, path: str) -> tuple[dict[int, list[tuple[i
 def _comments(archive: zipfile.ZipFile, path: str) -> dict[int, str]:
     """Returns the comments on a sheet's cells, by row."""
     by_row = defaultdict(list)
-    if get_rels_path(path) in archive.NameToInfo:
-        for relation in get_dependents(archive, get_rels_path(path)).find(COMMENTS_NS):
-            listed: Any = CommentSheet.from_tree(fromstring(archive.read(relation.target)))
+    relations = get_rels_path(path)  # type: ignore[no-untyped-call]
+    if relations in archive.NameToInfo:
+        for relation in get_dependents(archive, relations).find(COMMENTS_NS):
+            tree: Any = fromstring(archive.read(relation.target))
+            listed: Any = CommentSheet.from_tree(tree)
             for cell, comment in listed.comments:
                 by_row[range_boundaries(cell)[1] or 0].append(_THREAD_PREAMBLE.sub("", comment.text).strip())
     return {number: "\n".join(texts) for number, texts in by_row.items()}

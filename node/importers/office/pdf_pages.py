@@ -90,17 +90,22 @@ def _without_furniture(page: Page, running: set[str]) -> Iterator[Line]:
     """Yields a page's lines without its number, and without what stood in the margin of an earlier page too."""
     heights = sorted(line.baseline for line in page.lines)
     outermost = {*heights[:_MARGIN_MAX_LINES], *heights[-_MARGIN_MAX_LINES:]} if len(heights) > 1 else set()
+    # On a page with a few lines at its very top, those are its text.
+    has_a_body = page.has_a_picture or not all(_is_in_margin(line, page) for line in page.lines)
     # A table of contents only repeats the headings.
     for line in (line for line in page.lines if not _CONTENTS_ENTRY.search(line.text[-20:])):
-        is_in_margin = not MARGIN_SHARE * page.height < line.baseline < (1 - MARGIN_SHARE) * page.height
-        if not (is_in_margin and line.baseline in outermost) or starts_with_a_date(line.text):
+        if not (_is_in_margin(line, page) and line.baseline in outermost) or starts_with_a_date(line.text):
             yield line
             continue
         words = _PAGE_NUMBER.sub("", line.text).strip(" -–|·")
         mark = f"{line.baseline:.0f} {words}"
-        if words and mark not in running:
+        if words and not (has_a_body and mark in running):
             yield line
         running.add(mark)
+
+
+def _is_in_margin(line: Line, page: Page) -> bool:
+    return not MARGIN_SHARE * page.height < line.baseline < (1 - MARGIN_SHARE) * page.height
 
 
 def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:

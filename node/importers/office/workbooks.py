@@ -1,16 +1,28 @@
-"""Excel workbooks. Each sheet is a table of its own."""
+"""Excel workbooks. Each sheet holds a table, or several one below the other."""
 
 import itertools
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from mnemule.node.importers import tables
 from mnemule.node.importers.drafts import Draft, Found, Skip, UnreadableError
 from mnemule.node.importers.files import Source
-from mnemule.node.importers.headers import HEADER_MAX_ROWS, Header, Row, find_header, titles_of
+from mnemule.node.importers.headers import (
+    HEADER_MAX_ROWS,
+    Header,
+    Row,
+    could_be_a_form,
+    find_header,
+    starts_of_further_tables,
+    titles_of,
+)
 from mnemule.node.importers.job import Job
 from mnemule.node.importers.office.conversion import Parts, converted
 from mnemule.node.importers.office.kinds import EXCEL
+
+SHEET_MAX_TABLES = 24  # Each is read from the sheet's start. Any further rows count as the last one's.
 
 
 @dataclass
@@ -28,12 +40,13 @@ def read(source: Source, job: Job) -> Iterator[Found]:
         has_a_table = False
         for sheet in sheets:
             refusals += [f"sheet {sheet.name!r}: {remark}" for remark in sheet.remarks]
-            try:
-                for found in tables.read(_table(source, parts, sheet, job), job) if sheet.used else ():
-                    has_a_table = True
-                    yield _on_sheet(found, sheet.name)
-            except UnreadableError as error:
-                refusals.append(f"sheet {sheet.name!r}: {error}")
+            for table in _tables(source, parts, sheet, job) if sheet.used else ():
+                try:
+                    for found in tables.read(table, job):
+                        has_a_table = True
+                        yield _on_sheet(found, sheet.name)
+                except UnreadableError as error:
+                    refusals.append(f"sheet {sheet.name!r}: {error}")
         if refusals and not has_a_table:
             raise UnreadableError("; ".join(refusals[:3]))
         yield from map(Skip, refusals if has_a_table else ["it is empty"])
@@ -52,25 +65,34 @@ def _sheets(parts: Parts) -> list[_Sheet]:
     return sheets
 
 
-def _table(source: Source, parts: Parts, sheet: _Sheet, job: Job) -> tables.Table:
-    """Returns a sheet as a table of the columns that it uses. One with no header has columns with no names."""
+def _tables(source: Source, parts: Parts, sheet: _Sheet, job: Job) -> Iterator[tables.Table]:
+    """Yields a sheet's tables, each with the columns that the sheet uses."""
     places = sorted(sheet.used)
 
-    def rows() -> Iterator[Row]:
+    def rows(lines: range) -> Iterator[Row]:
         for _, (kind, *fields) in parts.read(sheet.start):
-            if kind == "sheet":
+            if kind == "sheet" or (kind == "row" and fields[0] >= lines.stop):
                 return
-            if kind == "row":
+            if kind == "row" and fields[0] in lines:
                 number, cells, comment = fields
                 yield Row(number, [cells[place] if place < len(cells) else "" for place in places], comment)
 
-    first = list(itertools.islice((row for row in rows() if row.width), HEADER_MAX_ROWS))
+    further = itertools.islice(starts_of_further_tables(rows(range(sys.maxsize))), SHEET_MAX_TABLES - 1)
+    for start, stop in itertools.pairwise([0, *further, sys.maxsize]):
+        own_rows = partial(rows, range(start, stop))
+        yield tables.Table(source.name, _header(own_rows(), len(places), job), own_rows, sheet=sheet.name)
+
+
+def _header(rows: Iterator[Row], width: int, job: Job) -> Header:
+    """Returns a table's header, with a name for every column. A table that has none gets columns with no titles."""
+    first = list(itertools.islice((row for row in rows if row.width), HEADER_MAX_ROWS))
     found = find_header(first, job.named_columns())
-    # A lone word above a table with no header is its title, and is read with the rest.
-    if found is None or (len(found.titles) == 1 and len(places) > 1 and not job.named_columns()):
-        return tables.Table(source.name, Header(0, titles_of([""] * len(places))), rows, sheet=sheet.name)
-    cells = next(row.cells for row in first if row.line == found.line)
-    return tables.Table(source.name, found._replace(titles=titles_of(cells)), rows, sheet=sheet.name)
+    if found is None or could_be_a_form(found, [row for row in first if row.line > found.line]):
+        return Header(0, titles_of([""] * width))
+    # A lone word above a wider table is its title, and is read with the rest.
+    if len(found.titles) == 1 and any(row.width > 1 for row in first) and not job.named_columns():
+        return Header(0, titles_of([""] * width))
+    return found._replace(titles=titles_of(next(row.cells for row in first if row.line == found.line)))
 
 
 def _on_sheet(found: Found, name: str) -> Found:

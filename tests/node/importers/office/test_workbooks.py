@@ -88,6 +88,25 @@ def test_every_sheet_is_read_or_named(node, tmp_path):
     assert counts(memory.import_from(same, "u")) == (0, 1, 0)
 
 
+def test_tables_below_each_other_and_a_form_lose_nothing(node, tmp_path):
+    log = [
+        ["Date", "Note"],
+        [date(2026, 2, 2), "No water"],
+        [],
+        [None, "Undated", "aside"],
+        [date(2026, 2, 3), "Mended"],
+    ]
+    parts = [[], ["Spare parts"], ["Part", "Qty"], ["Seal", 4]]
+    form = [["Site", "Ridge clinic"], ["Gate code", "on the green board"], ["Beds", 12]]
+    workbook(Log=log + parts, About=form).save(tmp_path / "book.xlsx")
+    memory = node("a")
+    assert memory.import_from(tmp_path / "book.xlsx", "u")["skipped"] == []
+    assert said(memory) == [
+        *("No water", "Undated", "Mended", "Part: Seal; Qty: 4"),
+        *("Site; Ridge clinic", "Gate code; on the green board", "Beds; 12"),
+    ]
+
+
 def with_rows(rows):
     return lambda path: rewritten(path, SHEET, lambda xml: xml.replace(b"</sheetData>", rows + b"</sheetData>"))
 
