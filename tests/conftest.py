@@ -6,10 +6,13 @@ from hypothesis import HealthCheck, settings
 from mnemule import Memory
 from mnemule.node.core import default_model
 from mnemule.node.core.index_settings import HUB_ANSWER_SECONDS, NEW_STORES_VARIABLE
+from mnemule.palace.vectors import patience
 from mnemule.palace.vectors.space import HOLOGRAM, EncoderError
 
 # A store has no model unless its test asks for one, in this process and in those that it starts.
 os.environ[NEW_STORES_VARIABLE] = HOLOGRAM
+# On a busy machine a search would go on without the vectors that its test counts on.
+patience.SEARCH_WAIT_SECONDS = 30.0
 
 # A slow or busy machine is no failure, and the same code meets the same examples.
 settings.register_profile(

@@ -21,7 +21,7 @@ from mnemule.palace.source import Scope
 
 # Lower than the bars for a guess, since whoever wrote the new note decides.
 SUGGESTION_BAR = 0.4
-SUGGESTION_BAR_OF_A_CHANGE = 0.22  # For a note that has a word of change.
+SUGGESTION_BAR_OF_A_CHANGE = 0.18  # For a note that has a word of change.
 
 
 def may_replace(node: Node, note_id: str, limit: int = 3) -> list[Item]:

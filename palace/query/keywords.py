@@ -20,7 +20,7 @@ RESPELT_WEIGHT = 0.5
 ASIDE_WEIGHT = 0.1
 PADDED_MAX_DIGITS = 3
 
-_WORD = re.compile(r"[^\W\d_]+(?:['’]s\b)?")
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 class Keyword(NamedTuple):
@@ -67,21 +67,6 @@ def find(asked: Sequence[str], corpus: Corpus) -> list[Matches]:
     """Returns the matches of each term. A small number also matches with more or fewer zeros in front."""
     found = zip(asked, corpus.find(asked), strict=True)
     return [_as_one(_paddings(term), corpus) if _is_small_number(term) else matches for term, matches in found]
-
-
-def without_speakers(wording: Wording, corpus: Corpus) -> str:
-    """Returns a query's text less the names of speakers, unless they are all that it has.
-
-    A speaker's turns say "I". To a model, a query with her name is nearest to the turns that greet her.
-    """
-    if not corpus.has_terms_starting(hologram.SPEAKER_MARK):
-        return wording.text
-    asked = wording.terms[:QUERY_MAX_TERMS]
-    found = corpus.find([hologram.SPEAKER_MARK + term for term in asked])
-    names = {term for term, matches in zip(asked, found, strict=True) if len(matches.places)}
-    if not 0 < len(names) < len(asked):
-        return wording.text
-    return " ".join(_WORD.sub(lambda word: word[0] if names.isdisjoint(terms(word[0])) else "", wording.text).split())
 
 
 def _is_small_number(term: str) -> bool:

@@ -25,19 +25,19 @@ def names_in(text: str) -> list[list[str]]:
     ]
 
 
-def named_places(corpus: Corpus, inquiry: Inquiry) -> list[Rows]:
-    """Returns for each value or node that a query names the notes that carry it or that mention it."""
+def named_places(corpus: Corpus, inquiry: Inquiry) -> dict[str, Rows]:
+    """Returns, by the name of each value or node that a query names, the notes that carry it or mention it."""
     marked: dict[str, list[str]] = {}
     if corpus.has_terms_starting(labels.VALUE_MARK):
         marked = {" ".join(words): [labels.value_term(words)] for words in names_in(inquiry.wording.text)}
     for name, node in inquiry.nodes:
         marked.setdefault(name, []).append(labels.node_term(node))
     found = iter(corpus.find([term for marks in marked.values() for term in marks]) if marked else ())
-    places = []
+    places = {}
     for name, marks in marked.items():
         passages = [next(found).places for _ in marks]
         if any(map(len, passages)):
-            places.append(np.unique(corpus.notes_of(np.concatenate([*passages, _mentions(corpus, name)]))))
+            places[name] = np.unique(corpus.notes_of(np.concatenate([*passages, _mentions(corpus, name)])))
     return places
 
 

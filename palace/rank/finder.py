@@ -8,6 +8,7 @@ import numpy as np
 
 from mnemule.palace.kernels.arrays import Floats, Rows
 from mnemule.palace.query import keywords, places
+from mnemule.palace.query.gist import gist
 from mnemule.palace.query.inquiry import Inquiry
 from mnemule.palace.query.view import View
 from mnemule.palace.rank import bm25, meaning, relatives
@@ -100,7 +101,7 @@ class Finder:
         return relatives.with_vectors(self.corpus, overlaps, side, self._vectors, piece, query)
 
     def _places_of(self, note: Indexed, inquiry: Inquiry | None) -> list[Rows]:
-        named = places.named_places(self.corpus, inquiry) if inquiry else []
+        named = places.named_places(self.corpus, inquiry).values() if inquiry else []
         own = [members for members in named if note.key in self.corpus.at("key", members)]
         return own + places.carrying(self.corpus, note.site)
 
@@ -136,7 +137,7 @@ class Finder:
             return None
         text = inquiry.wording.text
         if text not in self._gists:
-            self._gists[text] = keywords.without_speakers(inquiry.wording, self.corpus)
+            self._gists[text] = gist(inquiry, self.corpus)
         try:
             return self._vectors.space.query_vector(self._gists[text])
         except (EncoderError, TimeoutError) as error:

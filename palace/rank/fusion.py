@@ -75,7 +75,7 @@ def rank(corpus: Corpus, inquiry: Inquiry, meaning: Likeness | None) -> Iterator
     weights = _weights(signals)
     prior = priors(corpus, notes, wording.wanted_traits, about_assistant)
     if places := named_places(corpus, inquiry):
-        prior *= by_place(notes, places)
+        prior *= by_place(notes, list(places.values()))
     lowest = 1.0
     for hit in _hits(corpus, notes, signals, weights, prior):
         lowest = hit.score

@@ -7,7 +7,14 @@ from helpers import hits
 from palace_support import sentence
 
 from mnemule.palace.vectors import backlog, patience, rush
-from mnemule.palace.vectors.patience import RESERVE_SECONDS, SEARCH_WAIT_SECONDS, Patience
+from mnemule.palace.vectors.patience import RESERVE_SECONDS, Patience
+
+SEARCH_WAIT_SECONDS = 1.0
+
+
+@pytest.fixture(autouse=True)
+def usual_wait(monkeypatch):
+    monkeypatch.setattr(patience, "SEARCH_WAIT_SECONDS", SEARCH_WAIT_SECONDS)
 
 
 @pytest.fixture

@@ -44,7 +44,6 @@ class Watched:
 @pytest.fixture(autouse=True)
 def prompt_encoder(monkeypatch):
     monkeypatch.setattr(backlog, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(patience, "SEARCH_WAIT_SECONDS", 30)
 
 
 def index(memory):
