@@ -184,8 +184,8 @@ def test_a_full_or_read_only_stick_is_still_read(node, small_disk):
 
 def test_a_newer_format_is_refused(node, tmp_path):
     node("a").close()
-    (tmp_path / "a" / "format").write_text("mnemule store 2\n")
-    with pytest.raises(StorageError, match=r"format 2.*upgrade"):
+    (tmp_path / "a" / "format").write_text("mnemule store 3\n")
+    with pytest.raises(StorageError, match=r"format 3.*upgrade"):
         node("a")
 
 
