@@ -99,8 +99,10 @@ def _in_order(said: list[Hashable], stored: list[Hashable]) -> dict[int, int]:
         index = min(bisect.bisect_right(alike, last_at), len(alike) - 1)
         if not alike or alike[index] < start:
             continue
+        # After a gap, or for the last message, which is most likely new, only the very next note will do.
         # Erasing leaves no note in the gap. If there is one, the conversation has taken another course.
-        if matches and place > last_place + 1 and alike[index] != last_at + 1:
+        is_doubtful = place > last_place + 1 or place == len(said) - 1
+        if matches and is_doubtful and alike[index] != last_at + 1:
             break
         last_place, last_at = place, alike.pop(index)
         matches[last_place] = last_at

@@ -50,6 +50,13 @@ def test_two_chats_and_other_notes_may_come_between(memory, send, clock):
     assert len(texts(memory)) == len(set(texts(memory))) == 21
 
 
+def test_a_new_turn_is_not_taken_for_another_chats(send):
+    bees = turns("I keep bees.", "Do they swarm?", "Yes.")
+    send(bees[:2])
+    send(turns("I drive a van.", "Is it blue?", "Yes.", "Nice."))
+    assert send(bees) == "NNA"
+
+
 def test_a_resend_gives_the_same_ids_writes_nothing_and_revives_no_fact(memory, send):
     history = turns("I live in Ghent.", "Noted.", "I keep bees.", "Nice.")
     first = memory.add(history, user_id="u")["results"]
