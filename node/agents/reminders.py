@@ -18,6 +18,7 @@ from mnemule.node.search.changes import successors
 from mnemule.palace.text.analysis import terms
 
 SHOWN_MAX_COUNT = 5
+SKIMMED_MAX_COUNT = 100
 CANDIDATES_MAX_COUNT = 20
 LINE_MAX_CHARS = 600
 QUERY_MAX_CHARS = 600
@@ -49,6 +50,10 @@ class Prompt(NamedTuple):
     session_id: str | None
     transcript: Path | None
 
+    def has_turn(self, note: Item) -> bool:
+        """Whether a note is a turn of this prompt's own session."""
+        return is_turn(note) and note.get("run_id") == self.session_id
+
 
 class _Match(NamedTuple):
     note: Item
@@ -58,18 +63,18 @@ class _Match(NamedTuple):
 def reminders(spaces: list[Memory], user_id: str, prompt: Prompt) -> list[str]:
     """Returns the lines for the notes that bear on a prompt, with what holds now first."""
     searches = queries(prompt.words)
-    found = [match for query in searches for space in spaces for match in _matches(space, user_id, query)]
+    found = [match for query in searches for space in spaces for match in _matches(space, user_id, query, prompt)]
     if not found:
         return []
     in_context = _transcript_tail(prompt.transcript)
 
     def is_new_to_session(note: Item) -> bool:
-        is_own_turn = is_turn(note) and note.get("run_id") == prompt.session_id
-        return not is_own_turn and mark_of(note).encode() not in in_context
+        return not prompt.has_turn(note) and mark_of(note).encode() not in in_context
 
     found.sort(key=lambda match: (is_turn(match.note), -(match.note["score"] or 0)))
-    outdated = {match.note["id"]: match.note for match in found if match.successor}
-    holding = {note["id"]: note for match in found if (note := match.successor or match.note)["id"] not in outdated}
+    outdated_ids = {note["id"] for note, successor in found if successor}
+    latest = (successor or note for note, successor in found)
+    holding = {note["id"]: note for note in latest if note["id"] not in outdated_ids}
     current = list(filter(is_new_to_session, holding.values()))[:SHOWN_MAX_COUNT]
     shown_ids = {note["id"] for note in current}
     changed = {note["id"]: note for note, successor in found if successor and successor["id"] in shown_ids}
@@ -90,11 +95,13 @@ def queries(words: str) -> list[str]:
     return list(dict.fromkeys(telling[:EDGE_MAX_SENTENCES] + telling[-EDGE_MAX_SENTENCES:]))
 
 
-def _matches(space: Memory, user_id: str, query: str) -> list[_Match]:
+def _matches(space: Memory, user_id: str, query: str, prompt: Prompt) -> list[_Match]:
+    """Returns the notes that bear on one of a prompt's sentences."""
     selection = select(user_id, None, None, None)
     with hits.search(space._node, hits.query_of(space._node, query, selection.scope)) as search:
-        candidates = itertools.islice(search.items(selection), CANDIDATES_MAX_COUNT)
-        measured = ((note, search.bearing(note)) for note in candidates if _may_tell(note, search.terms))
+        skimmed = itertools.islice(search.items(selection), SKIMMED_MAX_COUNT)
+        telling = (note for note in skimmed if not prompt.has_turn(note) and _may_tell(note, search.terms))
+        measured = ((note, search.bearing(note)) for note in itertools.islice(telling, CANDIDATES_MAX_COUNT))
         strong = [(note, strength_of(bearing)) for note, bearing in measured if _is_enough(bearing, search.terms)]
         least = BEST_MIN_SHARE * max((strength for _, strength in strong), default=0)
         best = [note for note, strength in strong if strength >= least][: 2 * SHOWN_MAX_COUNT]

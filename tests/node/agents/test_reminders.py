@@ -63,7 +63,7 @@ def test_other_peoples_and_other_projects_notes_stay_out(memory, submit):
 
 def test_nothing_is_shown_that_the_session_has_or_that_only_asks_the_same(memory, submit, tmp_path):
     add(memory, "To restore the staging database, stop the workers first.", source="claude-code", run_id="now")
-    add(memory, "Restore the staging database.", source="claude-code", run_id="before")
+    memory.add(["Restore the staging database."] * 30, user_id="u", source="claude-code", run_id="before")
     add(memory, "Could the intern restore the staging database tomorrow?", source="claude-code", run_id="before")
     add(memory, "Ok, now fix the script that restores the staging database", source="claude-code", run_id="before")
     transcript = tmp_path / "now.jsonl"
