@@ -95,6 +95,7 @@ class Roster:
     def __init__(self, root: bytes, entries: Iterable[Entry]) -> None:
         self.root = root
         self.main_fleet: bytes | None = None  # The fleet id of new ops in `main`.
+        self.open_keys: tuple[bytes, ...] = ()
         self.members: dict[bytes, Member] = {}  # By key.
         self.permits: dict[bytes, Permit] = {}
         self.circles: dict[bytes, str] = {MAIN: MAIN_NAME}
@@ -167,8 +168,8 @@ class Roster:
     def _read_decrees(self, decrees: list[said.Decree]) -> None:
         for signed in decrees:
             match said.decreed(self.root, signed):
-                case said.Found(fleet, heads):
-                    self.main_fleet = fleet
+                case said.Found(fleet, heads, open_keys):
+                    self.main_fleet, self.open_keys = fleet, open_keys
                     self._cut_off(heads)
                 case said.Appoint(card):
                     member = self._member(card)

@@ -45,6 +45,7 @@ class Found(NamedTuple):
 
     fleet: bytes
     heads: Heads
+    open_keys: tuple[bytes, ...]  # Public keys that come from its fleet keys, by which any admin knows their holders.
 
 
 class Appoint(NamedTuple):
@@ -177,13 +178,17 @@ def read_heads(value: Any) -> Heads:
     return tuple(map(_head, shaped([value], list)[0]))
 
 
+def _keys(value: Any) -> tuple[bytes, ...]:
+    return tuple(map(_key, shaped([value], list)[0]))
+
+
 def _ids(value: Any) -> tuple[bytes, ...]:
     return tuple(map(_id, shaped([value], list)[0]))
 
 
 # By its number on the wire, each statement's type and the checks of its fields.
 _FORMS: dict[int, tuple[Callable[..., Statement], tuple[Callable[[Any], Any], ...]]] = {
-    1: (Found, (_fleet, read_heads)),
+    1: (Found, (_fleet, read_heads, _keys)),
     2: (Appoint, (read_card,)),
     3: (Depose, (_key, read_heads)),
     4: (Decree, (_bytes, _signature)),

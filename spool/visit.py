@@ -21,6 +21,7 @@ from mnemule.spool.stock import Stock
 from mnemule.transport.circle_envelope import NotAddressedError, tag_of
 from mnemule.transport.endpoint import Trouble
 from mnemule.transport.member_endpoint import CircleEndpoint, MemberEndpoint
+from mnemule.transport.parcels import Manifest
 
 MAY_BE_REVOKED = "the fleet's newest roster there is not addressed to this device: it may have been revoked"
 NOT_RESEALED = "its files were sealed before this device was admitted; the next member to sync there reseals them"
@@ -36,6 +37,7 @@ class Visit:
         self._inbox = inbox
         self._outbox = outbox
         self._peer_name = peer
+        self._is_private = inbox != outbox  # Then no other device can clear this one's files away.
         self._surveyed: dict[bytes, tuple[CircleEndpoint, Layout]] = {}
         self._open_days: OpenDays | None = None
 
@@ -65,11 +67,15 @@ class Visit:
 
     def deliver(self) -> None:
         """Writes what the spool lacks. A circle that finds no room doesn't keep the others from being purged."""
+        self._holdings.refresh()
         if self._member.member_seal.device.public not in self._holdings.roster().members:
             raise DamagedError("this device has lost the roster; sync it with a stick or a member that has it")
         peer = self._peer
         if self._peer_name and peer is None:
-            raise UsageError(f"no member of this fleet is called {self._peer_name!r}, so nothing was written for it")
+            raise UsageError(
+                f"no member of this fleet is called {self._peer_name!r}, so nothing was written for it. "
+                "If it is one, this device's roster is behind: have an admin admit a new request from this device"
+            )
         failures = []
         for step in self._steps():
             try:
@@ -116,9 +122,9 @@ class Visit:
         for circle, ops in unsent.items():
             if peer is None or peer.is_in(circle):
                 yield partial(self._unless_read_only, partial(self._hand_over, circle, ops))
-        if peer:
-            shared = [circle for circle in (*held, *unsent) if peer.is_in(circle)]
-            yield partial(self._unless_read_only, partial(self._withdraw_all_but, shared))
+        if peer or self._is_private:
+            in_use = [circle for circle in (*held, *unsent) if peer is None or peer.is_in(circle)]
+            yield partial(self._unless_read_only, partial(self._withdraw_all_but, in_use))
 
     def _deliver(self, circle: bytes) -> None:
         endpoint, layout = self._surveyed[circle]
@@ -135,9 +141,13 @@ class Visit:
         outbox.inspect(complaints=set())
         outbox.fill()
         outbox.collect()
+        for item in folder.items() if self._is_private else ():
+            is_handover = isinstance(item.label, Manifest) and stock.holding(item, item.label).known
+            if item.own and not is_handover:
+                folder.remove(item)
 
     def _withdraw_all_but(self, circles: list[bytes]) -> None:
-        """Removes from a peer's outbox this device's files of the circles that one of the two is no longer in."""
+        """Removes from its own outbox this device's files of the circles that it, or the peer, is no longer in."""
         tags = self._spool.tags(self._outbox)
         for circle in {ROSTER, *self._holdings.roster().circles}.difference(circles):
             if self._tag(circle) in tags:

@@ -29,7 +29,7 @@ from mnemule.trace.log.identity import (
     renew_identity,
 )
 from mnemule.trace.log.membership import MEMBERSHIP, SEATING, Membership, Seating, read_membership
-from mnemule.trace.log.op_log import BARE, WANTED, Log
+from mnemule.trace.log.op_log import BARE, OWED, WANTED, Log
 from mnemule.trace.repair.findings import Findings, outline_problem, refile
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.views.runs import signed_runs
@@ -230,6 +230,10 @@ class Store:
     def wanted(self) -> OpSet:
         with self.read() as views:
             return views.log.marked(WANTED)
+
+    def owed(self) -> OpSet:
+        with self.read() as views:
+            return views.log.marked(OWED)
 
     def lost(self) -> OpSet:
         """Returns the wanted ops that have been declared lost, and that no node may have."""

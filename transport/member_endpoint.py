@@ -25,6 +25,9 @@ from mnemule.transport.retirement import Notice
 class Holdings(Protocol):
     """What replication needs from a managed store."""
 
+    def refresh(self) -> None:
+        """Reads the roster again if the log has changed. Taking in ops does that too."""
+
     def roster(self) -> Roster: ...
 
     def is_roster_whole(self) -> bool: ...
@@ -135,6 +138,7 @@ class CircleEndpoint(Endpoint):
 
     def seal(self, manifest: bytes, payload: bytes = b"", like: Opener | None = None) -> bytes:
         """Seals for the members as they are at this moment, since another process may have just revoked one."""
+        self._holdings.refresh()
         self._roster = roster = self._holdings.roster()
         if payload and self.circle != ROSTER and not self._holdings.is_roster_whole():
             raise DamagedError("this device's copy of the roster is damaged; run `mnemule verify --repair`")

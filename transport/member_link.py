@@ -19,7 +19,7 @@ from mnemule.transport.parcels import into_parcels
 from mnemule.transport.session import LIVE_PARCEL_BYTES, Session
 
 NOT_A_MEMBER = "the other device is not a member of this fleet, or has been revoked"
-STRANGERS = "neither device knows the other as a member; sync one of them with a stick or with an admin first"
+STRANGERS = "neither device knows the other as a member; have an admin admit a new request from one of them"
 REFUSED = "the other device doesn't take this one for a member: it may have been revoked"
 
 Letter = tuple[CircleHeader, bytes]

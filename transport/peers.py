@@ -75,8 +75,8 @@ class Peers:
 
     def acknowledged(self, name: str, chains: Chains) -> OpSet:
         """Returns the ops that every card of that name has."""
-        own_node = self._replica.identity().node
-        held = [heard.receipt.standing.holds(chains, own_node) for heard in self.heard(name)]
+        own_node, owed = self._replica.identity().node, self._replica.owed()
+        held = [heard.receipt.standing.holds(chains, own_node, owed) for heard in self.heard(name)]
         common = held[0] if held else OpSet()
         for ops in held[1:]:
             common &= ops

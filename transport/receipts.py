@@ -41,14 +41,14 @@ class Standing(NamedTuple):
     complaints: tuple[str, ...] = ()  # Files that arrived at full length and damaged.
     lacking: bytes = b""  # Tokens of a peer's receipts that are out of step. Only a change in it has a meaning.
 
-    def holds(self, chains: Chains, own_node: bytes) -> OpSet:
-        """Returns which of our ops its writer needs no copy of."""
+    def holds(self, chains: Chains, own_node: bytes, owed: OpSet | None = None) -> OpSet:
+        """Returns which of our ops its writer needs no copy of. Our copies of the `owed` ones would mend nothing."""
         wanted = OpSet(
             Stretch(branch.number, want.first, want.last)
             for want in self.wants
             for branch in chains.of(Chain(want.node, want.stream))
         )
-        return chains.held_by(self.heads, own_node) - wanted
+        return chains.held_by(self.heads, own_node) - (wanted - owed if owed else wanted)
 
 
 class Receipt(NamedTuple):

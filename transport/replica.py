@@ -32,7 +32,10 @@ class Replica(Protocol):
         """Returns the ops whose bodies are erased."""
 
     def wanted(self) -> OpSet:
-        """Returns the ops that are damaged here."""
+        """Returns the ops that are damaged here, or owed."""
+
+    def owed(self) -> OpSet:
+        """Returns the wanted ops that are here without their bodies, because of a pill that is not in force."""
 
     def lost(self) -> OpSet:
         """Returns the wanted ops that have been declared lost. No node owes them to another."""

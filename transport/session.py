@@ -62,7 +62,8 @@ class Session:
         chains = endpoint.durable_chains()
         standing = endpoint.standing(chains)
         if theirs:
-            lacking = chains.everything() - theirs.standing.holds(chains, standing.node) - self._offered
+            held = theirs.standing.holds(chains, standing.node, endpoint.replica.owed())
+            lacking = chains.everything() - held - self._offered
             self._offered |= lacking
             for parcel in into_parcels(endpoint.runs(chains, lacking), LIVE_PARCEL_BYTES):
                 self._ops_this_turn = True

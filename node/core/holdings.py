@@ -30,18 +30,18 @@ class _Named(NamedTuple):
 
 
 class Holdings:
-    """Lives for one exchange. It reads the roster and the chains again only when the log has changed."""
+    """Lives for one exchange. It keeps the roster until `refresh`, and the chains until the log changes."""
 
     def __init__(self, store: Store) -> None:
         self.store = store.in_circle(None)
-        self._snapshot: _Snapshot | None = None
         self._chains: dict[bytes | None, Chains] | None = None
+        self._snapshot = self._read(None)
 
     def roster(self) -> Roster:
-        return self._current().roster
+        return self._snapshot.roster
 
     def is_roster_whole(self) -> bool:
-        return self._current().is_whole
+        return self._snapshot.is_whole
 
     def circles(self) -> list[bytes]:
         with self.store.read() as views:
@@ -56,18 +56,21 @@ class Holdings:
             return to_hand_over(views, roster)
 
     def chains(self, circle: bytes) -> Chains:
-        self._current()
+        self.refresh()
         if self._chains is None:
             self._chains = self.store.chains_by_circle()
         return self._chains.get(circle) or Chains((), lambda *_: None, self.store.dropped())
 
-    def _current(self) -> _Snapshot:
+    def refresh(self) -> None:
+        self._snapshot = self._read(self._snapshot)
+
+    def _read(self, known: _Snapshot | None) -> _Snapshot:
         with self.store.read() as views:
             version = views.log.end, views.count_removals(), list(views.log.marked(WANTED))
-            if self._snapshot is None or self._snapshot.version != version:
-                self._snapshot = _Snapshot(version, *roster_in(views))
-                self._chains = None
-        return self._snapshot
+            if known and known.version == version:
+                return known
+            self._chains = None
+            return _Snapshot(version, *roster_in(views))
 
 
 class CircleReplica:
@@ -106,11 +109,15 @@ class CircleReplica:
             wanted = views.log.marked(WANTED) | views.log.marked(OWED)
         return self._here(wanted)
 
+    def owed(self) -> OpSet:
+        return self._here(self._store.owed())
+
     def lost(self) -> OpSet:
         return self._here(self._store.lost())
 
     def accept(self, runs: list[Run]) -> int:
         received = self._store.accept(runs)
+        self._holdings.refresh()
         self._identity = self._read_identity()  # It is new if they showed that this card was restored or cloned.
         return received
 

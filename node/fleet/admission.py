@@ -1,6 +1,5 @@
 """Making an open fleet a managed one, and bringing devices into it."""
 
-import hmac
 from collections.abc import Mapping
 
 from mnemule.crdt import statements
@@ -10,6 +9,7 @@ from mnemule.crdt.force import lies_in
 from mnemule.crdt.ops import ID_BYTES
 from mnemule.crdt.roster import Entry, Member, Roster
 from mnemule.crdt.runs import SEED_BYTES
+from mnemule.crdt.signatures import SigningKey, is_signed
 from mnemule.node.core import circles, enrolment
 from mnemule.node.core.node import Node
 from mnemule.node.core.open_log import BRANCH
@@ -25,6 +25,7 @@ from mnemule.transport.member_keys import DeviceKey, RootKey, fingerprint_of, ha
 
 # Each envelope of the roster has 72 bytes for every member.
 MEMBERS_MAX = 1000
+_PROOF_PREFIX = b"mnemule had the key"
 
 
 def manage(node: Node, root_key: object = None) -> str:
@@ -34,11 +35,13 @@ def manage(node: Node, root_key: object = None) -> str:
     with node.home.lock("sync"), node.home.lock("keys"):
         if known := node.store.membership():
             raise UsageError(f"this fleet is managed already; its fingerprint is {fingerprint_of(known.root)}")
-        secret, fleet = node.home.device_secret(), node.home.keyring().current.fleet
+        secret, keyring = node.home.device_secret(), node.home.keyring()
+        open_keys = tuple(_open_days_key(key).public for key in keyring.keys)
 
         def found(writer: Writer) -> None:
             card = DeviceKey(secret).card(writer.views.local.identity().name)
-            writer.state(statements.decree(root, statements.Found(fleet, tuple(writer.views.log.chains.heads()))))
+            heads = tuple(writer.views.log.chains.heads())
+            writer.state(statements.decree(root, statements.Found(keyring.current.fleet, heads, open_keys)))
             writer.state(statements.decree(root, statements.Appoint(card)))
 
         enrolment.enrol(node.store, node.home, Membership(root.public, secret), [], found)
@@ -58,15 +61,16 @@ def request_to_join(node: Node) -> str:
     with node.store.read() as views:
         name, former = views.local.identity().name, _former_nodes(views, key)
         heads = _heads_of(views, {each.node for each in former})
-    proof = _key_proof(node.home.keyring().current, key.public)
+    proofs = tuple(_open_days_key(each).sign(_PROOF_PREFIX + key.public) for each in node.home.fleet_keys())
     nonce = node.device.host.random(ID_BYTES)
-    request = Request(key.card(name), nonce, membership.root if membership else b"", proof, former, heads)
+    request = Request(
+        key.card(name), nonce, membership.root if membership else b"", proofs[: papers.PROOFS_MAX], former, heads
+    )
     return papers.write_request(request, key)
 
 
 def admit(node: Node, text: object, wanted: object) -> str:
     """Admits the device, and returns its welcome. A member's fresh request gets a new one, in case it was lost."""
-    keyring = node.home.keyring()
 
     def write(writer: Writer, roster: Roster) -> tuple[bytes, statements.Card]:
         request = papers.read_request(text)
@@ -74,8 +78,7 @@ def admit(node: Node, text: object, wanted: object) -> str:
         known = _checked_applicant(roster, request)
         card = known.card if known else request.card
         # Only a node of the open fleet had the right to write in `main` before it was admitted.
-        proofs = (_key_proof(key, card.key) for key in keyring.keys if key.fleet == roster.main_fleet)
-        was_in_fleet = known is None and any(hmac.compare_digest(proof, request.key_proof) for proof in proofs)
+        was_in_fleet = known is None and _had_fleet_key(request, roster)
         nodes = tuple(each.node for each in request.former_nodes) if known is None else ()
         writer.state(statements.Admit(card, request.id, request.heads if was_in_fleet else (), nodes))
         for circle, role in roles.items():
@@ -131,8 +134,14 @@ def _refuse_branches(node: Node) -> None:
         raise UsageError(f"merge or drop this store's scratch branches first: {', '.join(names)}")
 
 
-def _key_proof(fleet_key: FleetKey, device: bytes) -> bytes:
-    return fleet_key.derive(b"request to join", ID_BYTES, device)
+def _open_days_key(fleet_key: FleetKey) -> SigningKey:
+    return SigningKey(fleet_key.derive(b"open days", SEED_BYTES))
+
+
+def _had_fleet_key(request: Request, roster: Roster) -> bool:
+    """Whether the device had any of the open fleet's keys. It, or the founder, may have missed a rotation."""
+    message = _PROOF_PREFIX + request.card.key
+    return any(is_signed(key, message, proof) for key in roster.open_keys for proof in request.key_proofs)
 
 
 def _former_nodes(views: Views, key: DeviceKey) -> tuple[FormerNode, ...]:

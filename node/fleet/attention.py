@@ -25,7 +25,7 @@ def warnings(node: Node) -> list[str]:
         lines.append(f"{len(requests):,} erasure requests await an admin's answer")
     if held:
         lines.append(f"{held:,} changes are held until an admin accepts them, since their devices had lost the right")
-    if owed:
+    if owed and requests:
         lines.append(
             f"{owed:,} changes lost their text to an erasure that is not in force; a sync brings back any copy"
         )

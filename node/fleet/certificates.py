@@ -47,7 +47,9 @@ def issue(node: Node, given_id: object) -> Certificate:
         root=roster.root.hex(),
         id=id_text(erasure_id),
         issued_at=iso(now_ms),
-        circles=[ErasedCircle(name=roster.circles[each], id=each.hex(), pills=digests[each].hex()) for each in digests],
+        circles=[
+            ErasedCircle(name=roster.circles[each], id=each.hex(), digest=digests[each].hex()) for each in digests
+        ],
         confirmed=confirmed,
         outstanding=outstanding,
         former=former,
@@ -92,7 +94,7 @@ def _problem(certificate: Certificate, fingerprint: object) -> str | None:
     if not is_signed(appointment.card.key, _signed_message(certificate), bytes.fromhex(certificate["signature"])):
         return "the certificate has been changed: its issuer's signature doesn't match it"
     erasure_id = bytes.fromhex(certificate["id"].replace("-", ""))
-    digests = {circle["id"]: bytes.fromhex(circle["pills"]) for circle in certificate["circles"]}
+    digests = {circle["id"]: bytes.fromhex(circle["digest"]) for circle in certificate["circles"]}
     for entry in certificate["confirmations"]:
         signature = bytes.fromhex(entry["signature"])
         confirmation = Confirmation(erasure_id, bytes.fromhex(entry["circle"]), digests[entry["circle"]], signature)

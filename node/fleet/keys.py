@@ -25,8 +25,8 @@ class LeavingFleetError(UsageError):
 
 
 def require_open(node: Node, instead: str) -> None:
-    """Raises RefusedError in a managed fleet, which has no fleet key."""
-    if node.store.membership():
+    """Raises RefusedError in a managed fleet, which has no fleet key. It works on a damaged store too."""
+    if node.home.membership():
         raise RefusedError(f"this fleet is managed, and has no fleet key; {instead}")
 
 

@@ -23,6 +23,7 @@ from mnemule.transport.member_keys import DeviceKey
 
 PAPER_MAX_CHARACTERS = 16 * 1024 * 1024
 FORMER_NODES_MAX = 64
+PROOFS_MAX = 16
 REQUEST, WELCOME = "request", "welcome"
 _FORMAT = 1
 _CHECK_BYTES = 4
@@ -52,7 +53,7 @@ class Request(NamedTuple):
     card: Card
     nonce: bytes
     root: bytes  # The public root key of the managed fleet that the device is in already, or empty.
-    key_proof: bytes  # It shows that the device has the fleet key of the open days.
+    key_proofs: tuple[bytes, ...]  # Signatures that show which fleet keys of the open days it has.
     former_nodes: tuple[FormerNode, ...]
     heads: Heads  # Of those nodes' chains.
 
@@ -106,11 +107,12 @@ def read_welcome(text: object, key: DeviceKey) -> Welcome:
 
 
 def _request_from(fields: Any) -> Request:
-    card, nonce, root, key_proof, former, heads = shaped(fields, list, bytes, bytes, bytes, list, list)
-    if len(former) > FORMER_NODES_MAX:
-        raise PeerError(f"over the limit of {FORMER_NODES_MAX} former node ids")
+    card, nonce, root, proofs, former, heads = shaped(fields, list, bytes, bytes, list, list, list)
+    if len(former) > FORMER_NODES_MAX or len(proofs) > PROOFS_MAX:
+        raise PeerError(f"over the limit of {FORMER_NODES_MAX} former node ids or {PROOFS_MAX} fleet keys")
+    key_proofs = tuple(shaped(proofs, *[bytes] * len(proofs)))
     nodes = tuple(FormerNode(*shaped(node, bytes, str, bytes)) for node in former)
-    return Request(statements.read_card(card), nonce, root, key_proof, nodes, statements.read_heads(heads))
+    return Request(statements.read_card(card), nonce, root, key_proofs, nodes, statements.read_heads(heads))
 
 
 def _has_become(node: FormerNode, device: bytes) -> bool:

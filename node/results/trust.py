@@ -39,7 +39,7 @@ class ConfirmationEntry(TypedDict):
 class ErasedCircle(TypedDict):
     name: str
     id: str
-    pills: str  # A hash of the ids of the erasure's ops there.
+    digest: str  # A hash of the ids of the erasure's changes there.
 
 
 class Issuer(TypedDict):

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from unittest.mock import ANY
 
 import pytest
 from core_support import damage
@@ -158,7 +159,7 @@ def test_without_room_to_rewrite_erased_text_is_hidden_at_once_and_removed_later
         secret = add(a, "Quillfeather")
         add(a, secrets.token_hex(400_000))
         (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 200_000))
-        assert a.erase(secret) == {"erased": 1, "rewrite_pending": True}
+        assert a.erase(secret) == {"erased": 1, "rewrite_pending": True, "state": "erased", "id": ANY}
         assert (a.get(secret), hits(a, "Quillfeather"), a.status()["rewrite_pending"]) == (None, [], True)
         with pytest.raises(DiskFullError):
             add(a, secrets.token_hex(400_000))

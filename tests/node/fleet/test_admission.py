@@ -92,11 +92,11 @@ def test_an_open_fleet_keeps_every_note_on_its_way(open_fleet, stick, tmp_path):
     request = ridge.request_to_join()
     add(ridge, "After the request")
     ridge.accept_welcome(hq.admit(request, {"main": "writer"}), hq.fingerprint())
-    open_fleet.admit(kiosk, north="reader")
+    open_fleet.admit(kiosk, open_fleet.deputy(tmp_path / "other stick"), north="reader")  # It never had the key.
     assert texts(kiosk) == []
     assert not holds(tmp_path / "kiosk", "Quillfeather")
     assert not holds(tmp_path / "kiosk", key)
-    settle(stick, hq, kiosk, ridge)
+    settle(stick, kiosk, hq, ridge)
     expected = ["After the request", "Marrowby, not sent yet", "Quillfeather, at headquarters"]
     assert texts(hq) == texts(ridge) == expected
     assert not holds(tmp_path / "kiosk", "Marrowby")

@@ -75,6 +75,23 @@ def test_a_live_link_tells_a_node_of_the_open_days_and_refuses_a_stranger(open_f
     assert texts(old) == texts(stranger) == []
 
 
+def test_a_body_that_a_deposed_admin_took_from_everyone_is_not_sent_back_and_forth(fleet, stick, tmp_path):
+    ridge, deputy = fleet.member("ridge", north="writer"), fleet.deputy(stick)
+    note = add(ridge, "Gone for good")
+    carry(stick, ridge, fleet.hq, deputy)
+    late = fleet.clone("deputy", "unaware")
+    late.reset()
+    late.revoke("hq", root_key=fleet.root_key)
+    fleet.hq.erase(note)
+    carry(stick, fleet.hq, ridge, late, ridge, late)
+    assert all(device._node.store.owed() for device in (ridge, late))
+    assert [ridge.sync(late)["sent"] for _ in range(2)][-1] == 0
+    for _ in range(3):
+        ridge.sync(inbox=tmp_path / "down", outbox=tmp_path / "up", peer="deputy")
+        late.sync(inbox=tmp_path / "up", outbox=tmp_path / "down", peer="ridge")
+    assert readable_by(late, tmp_path / "up") == b""
+
+
 def test_daemons_keep_two_members_in_step(fleet, tmp_path):
     hq, ridge = fleet.hq, fleet.member("ridge", north="writer")
     add(hq.in_circle("south"), "So that their states never match")
@@ -123,8 +140,8 @@ def test_a_hub_stores_a_note_once_and_reseals_for_a_newcomer(fleet, tmp_path):
     hub = tmp_path / "hub"
     devices = {"hq": fleet.hq, "ridge": fleet.member("ridge", north="writer")}
 
-    def rounds():
-        for _ in range(3):
+    def rounds(count=3):
+        for _ in range(count):
             before = names_in(hub)
             for name, device in devices.items():
                 assert not device.sync(inbox=hub, outbox=hub / name)["skipped"]
@@ -136,6 +153,11 @@ def test_a_hub_stores_a_note_once_and_reseals_for_a_newcomer(fleet, tmp_path):
     rounds()
     assert texts(devices["late"]) == ["Patient Quillfeather"]
     assert readable_by(fleet.hq, hub).count(b"Quillfeather") == 1
+    add(devices["ridge"], "Written unawares")
+    fleet.hq.grant("ridge", "north", None)
+    rounds(5)
+    assert not list((hub / "ridge").glob(f"*{fleet.hq.in_circle('north')._node.store.circle[:4].hex()}-*"))
+    assert [change["memory"] for change in fleet.hq.held_changes()] == ["Written unawares"]
     fleet.hq.revoke("late")
     late = devices.pop("late")
     rounds()
