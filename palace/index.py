@@ -173,11 +173,6 @@ class Palace(ForkAware):
             "problem": lacking.problem if lacking else failure,
         }
 
-    def lacks_encoder(self) -> bool:
-        """Whether the store has chosen an encoder that is not on this machine, or that can't be loaded."""
-        backlog = self._vectors.backlog()
-        return self._settings().lacking is not None or bool(backlog and isinstance(backlog.failure, EncoderError))
-
     def close(self) -> None:
         """Lets go of memory and files, and stops the encoder. A search that is under way keeps what it needs."""
         self._let_go()

@@ -1,7 +1,5 @@
 """The commands that bring the model for search by meaning to a node."""
 
-from pathlib import Path
-
 import click
 
 from mnemule.node.base.home import Home, Host, as_path
@@ -30,7 +28,7 @@ def fetch() -> None:
 @click.argument("folder")
 def export(folder: str) -> None:
     """Put the model in a spool. A node that lacks it takes it at its next sync."""
-    spool: Path = as_path(folder, "the spool")
+    spool = as_path(folder, "the spool")
     model_delivery.export(Home(store_path(), Host()), spool)
     say(f"The model is in {spool / default_model.FOLDER_NAME}.")
 

@@ -32,6 +32,11 @@ def is_present(store: Path) -> bool:
     return any(all((folder / name).is_file() for name in SHA256_OF_FILES) for folder in _places(store))
 
 
+def is_sound(store: Path) -> bool:
+    """Whether this store can find a copy that matches the hashes."""
+    return any(not unsound_files(LocalFiles(), folder) for folder in _places(store))
+
+
 def sound_folder(store: Path) -> Path:
     """Returns a folder whose files match their hashes, or raises EncoderError."""
     for folder in _places(store):

@@ -46,10 +46,11 @@ def export(home: Home, spool: Path) -> None:
 
 
 def take_from_spool(node: Node, endpoint: Endpoint, files: Files, inbox: Path) -> None:
-    """Takes the model if this store waits for it and the spool has it. A failure is reported, and stops no sync."""
-    if not node.log.palace.lacks_encoder() or index_settings.encoder_name(node.home) != default_model.NAME:
+    """Takes the model if this store has no sound copy and the spool has one. A failure is reported, and stops no sync."""
+    offers = _offers(files, inbox) if index_settings.encoder_name(node.home) == default_model.NAME else []
+    if not offers or default_model.is_sound(node.home.folder):
         return
-    for offer in _offers(files, inbox):
+    for offer in offers:
         try:
             _install(node.home, node.device.host.files, files, offer)
         except (EncoderError, StorageError) as error:

@@ -61,5 +61,6 @@ def successors(node: Node, user_id: str, note_ids: Iterable[str]) -> dict[str, I
 
 
 def _finder(knowledge: Knowledge, scope: Scope) -> Finder:
-    visibility = query_of(knowledge.node, "any note", scope).visibility
+    """Returns a finder of the notes that a search in this scope would see, whatever its text."""
+    visibility = query_of(knowledge.node, "anything", scope).visibility
     return knowledge.node.log.palace.finder(TraceSource(knowledge.views), visibility)

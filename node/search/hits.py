@@ -200,12 +200,12 @@ class Search:
         wording = self._inquiry.wording
         asked = dict.fromkeys(terms(things.with_bare_numbers(wording.text)))
         needed = [term for term in asked if term not in wording.request_terms]
-        complete = self._finder.keys_with_all(needed)
-        chosen = _complete_or_close(hits, complete)
+        chosen = _complete_or_close(hits, self._finder.keys_with_all(needed))
         keys = self._finder.in_order_of_time(chosen)
         for hit, note in self._read(map(chosen.__getitem__, reversed(keys) if order == "newest" else keys)):
             is_about_them = not self._things or things.fit(self._things, searched_text(note)) >= things.ABBREVIATED
-            if is_about_them and (hit.key in complete or not self._bearings.is_faint(hit.key, note)):
+            is_named = self._inquiry.asks_only_when or hit.signals.get("keywords", 0) > 0
+            if is_about_them and (is_named or not self._bearings.is_faint(hit.key, note)):
                 yield _Found(hit, note)
 
     def _item(self, note: Note, score: float) -> Item:

@@ -95,7 +95,7 @@ def test_a_question_that_only_says_when_finds_that_day(node, question):
     a = node("a")
     add(a, "Greased the winch.", timestamp="2026-04-18")
     add(a, "Painted the shed.", timestamp="2026-04-25")
-    assert hits(a, question) == ["Greased the winch."]
+    assert hits(a, question) == hits(a, question, order="oldest") == ["Greased the winch."]
     assert hits(a, "zebra on 18.04.2026") == []
 
 
