@@ -200,7 +200,7 @@ def audit(prefix: str, agent_id: str | None, as_json: bool) -> None:
         {
             "fact": fact and f"{sentence(fact)} ({fact['state']}, confidence {fact['confidence']:.2f})",
             "rule": fact and fact.get("rule"),
-            "words": "\n".join(excerpt(each["quote"]) for each in trail["premises"]) or excerpt(trail["quote"]),
+            "words": "\n".join(excerpt(each["quote"]) or "" for each in trail["premises"] or [trail]),
             "note": trail["note"]["id"] + (" (deleted)" if trail["deleted"] else ""),
             "written": f"{op['at']} on {op['node']}, as its change {op['seq']}",
             "change hash": op["hash"],

@@ -1,5 +1,7 @@
 """Listing conflicts, and settling one between facts."""
 
+from collections.abc import Callable
+
 from blake3 import blake3
 
 from mnemule.crdt import hlc
@@ -93,27 +95,30 @@ def settle(node: Node, conflict_id: object, value: object, if_version: object) -
     with node.store.read() as views:
         knowledge = Knowledge(node, views)
         rivals = _rivals(knowledge, conflict_id, if_version)
-        seen = _version(rivals)
         kept = next((belief for belief in rivals if fold(_wording(belief)) == fold(str(value))), None)
-        now_ms = knowledge.now_ms
-        repetition = kept and denials.repetition(node, views, Known.stated(kept), _keeping(kept, now_ms), None)
+        repetition = None
+        if kept:
+            repetition = denials.repetition(node, views, Known.stated(kept), _keeping(kept, knowledge.now_ms), None)
 
     def require_the_same_conflict(writer: Writer) -> None:
-        _rivals(Knowledge(node, writer.views), conflict_id, seen)
+        _rivals(Knowledge(node, writer.views), conflict_id, _version(rivals))
 
     if repetition is None:
-        winner = rivals[0]
-        fact = assertions.given(node, winner.says.subject, winner.says.relation, value, Source.ASSERTED, single=True)
-        origin = winner.versions[0].origin
-        in_its_circle = circles.for_note(node, id_text(winner.versions[0].note))
-        at_its_site = in_its_circle.with_policy(site=winner.site)
-        return assertions.write(at_its_site, denials.scope_of(origin), fact, check=require_the_same_conflict)
+        return _assert_another(node, rivals[0], value, require_the_same_conflict)
 
     def write(writer: Writer) -> bytes:
         require_the_same_conflict(writer)
         return fact_id(repetition.write(writer).id, 0)
 
     return node.write(write)
+
+
+def _assert_another(node: Node, winner: Belief, value: object, check: Callable[[Writer], None]) -> bytes:
+    """States a value that is no side of a conflict, for the conflict's own owner, site and circle."""
+    first = winner.versions[0]
+    fact = assertions.given(node, first.says.subject, first.says.relation, value, Source.ASSERTED)
+    at_its_site = circles.for_note(node, id_text(first.note)).with_policy(site=winner.site)
+    return assertions.write(at_its_site, denials.scope_of(first.origin), fact, check)
 
 
 def _rivals(knowledge: Knowledge, conflict_id: object, if_version: object) -> list[Belief]:

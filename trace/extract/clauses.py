@@ -18,6 +18,7 @@ _CHECKED = frozenset({"<thing>", "<number>", "<code>", "<letter>", "<copula>"})
 FIELD_NOTE_MAX_WORDS = 16
 _ASIDE_MAX_TAIL = 4
 _AMPERSAND = Word("&", "&", frozenset({"<name_joint>"}))
+_SPECIAL = frozenset({"<tag>", "<adverb>", "<make_believe>"})
 _ADVERBS = ("filler", "not", "formerly")
 
 
@@ -61,6 +62,7 @@ class Sentence:
     clauses: list[Clause]
     casual: bool  # Starts in lower case, so names may lack their capitals.
     pretends: bool = False  # Opens a story or a game, which the rest of the message belongs to.
+    names_a_setting: bool = False  # Has a word such as "play" or "dream".
     is_real: bool = False  # Says "in real life", which ends a story.
     takes_back: bool = False  # Is only an "I wish" or an "as if", which is aimed at the sentence before.
 
@@ -96,9 +98,7 @@ class _Splitter:
         for index, word in enumerate(self.source):
             if times and index in times:
                 self._date(times[index])
-            elif ("<tag>" in word.tags and self._is_a_tag(index)) or (
-                "<adverb>" in word.tags and self._is_an_adverb(index)
-            ):
+            elif not _SPECIAL.isdisjoint(word.tags) and self._is_dropped(index, word):
                 self.clause.hedged = True
             elif not word.role or word.role == "time":
                 kept.append(word)
@@ -113,6 +113,13 @@ class _Splitter:
             self.sentence.clauses.append(self.clause)
             kept.append(BREAK)
         return self.sentence
+
+    def _is_dropped(self, index: int, word: Word) -> bool:
+        """Whether a word of one of the special classes is only a filler here. It notes a setting such as "play"."""
+        self.sentence.names_a_setting |= "<make_believe>" in word.tags
+        return ("<tag>" in word.tags and self._is_a_tag(index)) or (
+            "<adverb>" in word.tags and self._is_an_adverb(index)
+        )
 
     def _is_a_tag(self, index: int) -> bool:
         """Whether a word only closes a line of chat, as "right" does in "so im a teacher right"."""

@@ -9,8 +9,6 @@ SETTING_MAX_WORDS = 5
 
 def doubt_make_believe(sentence: Sentence) -> None:
     """Marks the clauses that are set in a story or a game. A setting that opens the sentence reaches to a "but"."""
-    if all("<make_believe>" not in word.tags for word in sentence.words):
-        return
     is_within = False
     for clause in sentence.clauses:
         if clause.start and "<contrast>" in sentence.words[clause.start - 1].tags:

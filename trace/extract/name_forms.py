@@ -9,6 +9,8 @@ KIND_MAX_WORDS = 4
 # A longer number is a serial number or a code, as in "seal no. 55082".
 NUMBER_MAX_DIGITS = 3
 
+MAY_HAVE_A_SIGN = re.compile(r"#\d|[Nn](?:[OoRr]|umber|UMBER)\.? ?\d")  # Quick to look for, and few sentences have it.
+
 _SIGNS = ("no", "nr", "number")
 _SIGNED = re.compile(r"(?:no\.?|nr\.?|#)(\d+[a-z]?)")
 _NUMBER = frozenset({"<number>"})
@@ -17,8 +19,6 @@ _NAMEABLE = frozenset({"<thing>", "<place>", "<belonging>"})
 
 def with_plain_numbers(words: list[Word], origins: list[int]) -> tuple[list[Word], list[int]]:
     """Returns the words with each thing's number straight after its noun, and without a sign."""
-    if not any(word.key.startswith(("no", "nr", "nu", "#")) for word in words):
-        return words, origins
     plain: list[Word] = []
     plain_origins: list[int] = []
     position = 0

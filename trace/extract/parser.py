@@ -13,10 +13,10 @@ from mnemule.trace.extract.clauses import Sentence
 from mnemule.trace.extract.language import Language, Languages
 from mnemule.trace.extract.lexicon import TOKEN
 from mnemule.trace.extract.make_believe import doubt_make_believe
-from mnemule.trace.extract.name_forms import with_plain_numbers
+from mnemule.trace.extract.name_forms import MAY_HAVE_A_SIGN, with_plain_numbers
 from mnemule.trace.extract.prefilter import FOREIGN, is_casual
 from mnemule.trace.extract.sentences import sentences
-from mnemule.trace.extract.shorthand import without_asides
+from mnemule.trace.extract.shorthand import MAY_HAVE_AN_ASIDE, without_asides
 from mnemule.trace.extract.statements import Setting
 
 BLOCK_MAX_CHARS = 32_768
@@ -72,10 +72,14 @@ def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[Pars
     tokens = [TOKEN.findall(heard.written) for heard, _ in promising]
     read = [heard.language.lexicon.read(own) for (heard, _), own in zip(promising, tokens, strict=True)]
     for (heard, said_at), (words, origins) in zip(promising, read, strict=True):
-        words, origins = with_plain_numbers(*without_asides(words, origins))
+        if MAY_HAVE_AN_ASIDE.search(heard.written):
+            words, origins = without_asides(words, origins)
+        if MAY_HAVE_A_SIGN.search(heard.written):
+            words, origins = with_plain_numbers(words, origins)
         sentence = clauses.split(words, origins, heard.language.pack, said_at, is_casual(heard.written))
         heard.parsed = sentence
-        doubt_make_believe(sentence)
+        if sentence.names_a_setting:
+            doubt_make_believe(sentence)
         # In chat, "im allergic to kiwi??" is astonishment.
         astonished = sentence.casual and heard.written.endswith("??") and sentence.words[0].role == "speaker"
         _doubt_questions(sentence, "?" in heard.written[-3:] and not astonished)

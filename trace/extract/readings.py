@@ -22,10 +22,10 @@ def loose_reading(sentence: Sentence, index: int, pack: Pack, discourse: Discour
     The thing must name what is measured, and only a word such as "climbing" or "steady" may come before the figure.
     """
     clause, words = sentence.clauses[index], sentence.words
-    if clause.negated or clause.future or clause.formerly or clause.habitual or not sentence.is_field_note:
+    if clause.negated or clause.future or clause.formerly or clause.habitual:
         return None
     end = _end_of_attribute(words, clause)
-    thing = discourse.thing(words[clause.start : end], pack) if end else None
+    thing = discourse.thing(words[clause.start : end], pack) if end and sentence.is_field_note else None
     if not thing or not thing.attribute or not discourse.speaker or thing.name.lower() == words[end - 1].key:
         return None
     start = end

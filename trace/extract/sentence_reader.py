@@ -107,13 +107,14 @@ class SentenceReader:
                     return end
         if self._last and not clause.has_verb and not clause.negated and self._contrast(index, self._last):
             return clause.end
-        reading = loose_reading(self._sentence, index, self._pack, self._discourse)
+        is_short = len(self._words) <= FIELD_NOTE_MAX_WORDS
+        reading = loose_reading(self._sentence, index, self._pack, self._discourse) if is_short else None
         if reading and self._writer.state(reading.subject, reading, clause, Timing()):
             return reading.end
         if self._last and self._is_a_leaving(clause):
             self._writer.end_last(clause)
             return clause.end
-        if len(self._words) <= FIELD_NOTE_MAX_WORDS:
+        if is_short:
             self._note_heading(clause)
         if self._discourse.setting.earlier:
             self._writer.end_named(clause)

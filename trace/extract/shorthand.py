@@ -4,6 +4,8 @@ import re
 
 from mnemule.trace.extract.words import WHOLE_MEASURES, Word
 
+MAY_HAVE_AN_ASIDE = re.compile(r"\(\d|[/~-][A-Z]")
+
 _SIGNATURE = re.compile(r"[/~-][A-Z][A-Za-z]*")
 _STATES = frozenset({"<status>", "<state>"})
 QUANTITIES = WHOLE_MEASURES | {"<number>", "<unit>", "<code>"}

@@ -66,6 +66,8 @@ class Values(Measures):
             tags = head.tags | (self._words[start].tags & OWNER_TAGS)
             if "<workplace>" in tags:
                 tags -= {"<place>"}  # "Marlowe Labs"
+            if "<capital>" in tags and value.end > value.start + 1:
+                tags -= {"<home>"}  # "Cebu City"
             if not slot.barred.isdisjoint(tags) or "<number>" in tags:
                 return None
         return value

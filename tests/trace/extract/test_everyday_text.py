@@ -34,6 +34,7 @@ def held(*messages, role="user"):
         ("I have a severe peanut allergy.", ["sam allergic_to peanut"]),
         ("I like Ursula K. Le Guin.", ["sam likes Ursula K. Le Guin"]),
         ("I love J. R. R. Tolkien.", ["sam likes J. R. R. Tolkien"]),
+        ("I live in Cebu City.", ["sam lives_in Cebu City"]),
         ("I work at Hollis & Webb.", ["sam works_at Hollis & Webb"]),
         ("I don't like anchovies or olives.", ["sam dislikes anchovies", "sam dislikes olives"]),
         ("I'm vegetarian and gluten-free.", ["sam diet vegetarian", "sam diet gluten-free"]),
