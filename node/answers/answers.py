@@ -2,11 +2,12 @@
 
 from datetime import date, datetime
 
-from mnemule.node.answers.explanations import LOOKUP, how_it_was_read
-from mnemule.node.answers.inquiries import Inquiry, UnsureError
-from mnemule.node.answers.logbook import Logbook
-from mnemule.node.answers.lookups import look_up
-from mnemule.node.answers.replies import items_of, reply_to
+from mnemule.node.answers.inquiry.explanations import LOOKUP, how_it_was_read
+from mnemule.node.answers.inquiry.inquiries import Inquiry, UnsureError
+from mnemule.node.answers.inquiry.lookups import look_up
+from mnemule.node.answers.inquiry.parts import items_of
+from mnemule.node.answers.inquiry.replies import reply_to
+from mnemule.node.answers.log.logbook import Logbook
 from mnemule.node.results.answers import Answer
 
 CITED_MAX_NOTES = 100
@@ -27,9 +28,8 @@ def answer(logbook: Logbook, now: datetime, until: date) -> Answer:
     looked_up = _looked_up(inquiry)
     if looked_up["answer"] is not None and question.may_be_a_lookup:
         return looked_up
-    return Answer(
-        answer=None, kind=question.kind, notes=from_the_log["notes"] or looked_up["notes"], how=from_the_log["how"]
-    )
+    evidence = from_the_log["notes"] or looked_up["notes"]
+    return Answer(answer=None, kind=question.kind, notes=evidence, how=from_the_log["how"])
 
 
 def answer_from_the_log(logbook: Logbook, now: datetime) -> Answer | None:
@@ -47,13 +47,13 @@ def _from_the_log(inquiry: Inquiry) -> tuple[Answer, bool]:
     try:
         text, notes = reply_to(inquiry)
     except UnsureError as unsure:
-        related = [match for subject in inquiry.subjects for match in subject.matches or subject.story]
+        subjects = [] if question.is_beyond and inquiry.is_open else inquiry.subjects
+        related = [match for subject in subjects for match in subject.matches or subject.story]
         related.sort(key=lambda match: match.entry.place_in_time, reverse=True)
         notes = items_of([*unsure.evidence, *related[:EVIDENCE_MAX_NOTES]])[:CITED_MAX_NOTES]
         is_final = bool(unsure.evidence) or (bool(notes) and not question.may_be_a_lookup)
-        return Answer(
-            answer=None, kind=question.kind, notes=notes, how=f"{how_it_was_read(inquiry)} {unsure}"
-        ), is_final
+        how = f"{how_it_was_read(inquiry)} {unsure}"
+        return Answer(answer=None, kind=question.kind, notes=notes, how=how), is_final
     return Answer(answer=text, kind=question.kind, notes=notes[:CITED_MAX_NOTES], how=how_it_was_read(inquiry)), True
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from mnemule.node.answers.answers import answer_from_the_log
 from mnemule.node.answers.essentials import ALLERGY_WORDS, essentials
 from mnemule.node.answers.lines import Lines, opening_of
-from mnemule.node.answers.logbook import Logbook
+from mnemule.node.answers.log.logbook import Logbook
 from mnemule.node.answers.repeats import SKIMMED_MAX_NOTES, Repeated, folded
 from mnemule.node.base.filters import Selection
 from mnemule.node.base.times import from_ms

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 
 from mnemule.crdt.errors import UsageError
-from mnemule.node.answers.logbook import NO_ROWS, Logbook
-from mnemule.node.answers.subjects import subjects_of
-from mnemule.node.answers.texts import read_text
-from mnemule.node.answers.topics import Topic, read_topic
+from mnemule.node.answers.language.texts import read_text
+from mnemule.node.answers.log.logbook import NO_ROWS, Logbook
+from mnemule.node.answers.log.mentions import mentions
+from mnemule.node.answers.log.topics import read_topic
 from mnemule.node.answers.zones import local_time, month_of
 from mnemule.node.results import Item
 from mnemule.palace.text.analysis import terms
@@ -29,18 +29,6 @@ def counted_items(logbook: Logbook, query: str | None) -> Iterator[Item]:
     if not topical and not text.names:
         return logbook.items(logbook.rows_with_all(terms(query)) if terms(query) else NO_ROWS)
     return mentions(logbook, read_topic(logbook, text, topical, taken=set(), is_exact=True))
-
-
-def mentions(logbook: Logbook, topic: Topic) -> Iterator[Item]:
-    """Yields the notes that name a topic, the newest first."""
-    rows = logbook.newest_first(topic.rows(logbook))
-    if not topic.things:
-        # The index knows the words of a note to its end, where an entry is read only so far.
-        items = logbook.items(rows)
-        return (item for item in items if not topic.places or topic.is_place_of(logbook.entry_of(item)))
-    subjects = subjects_of(logbook, topic, rows, in_passing=True)
-    entries = {match.entry for subject in subjects for match in subject.matches}
-    return (entry.item for entry in sorted(entries, key=lambda entry: entry.place_in_time, reverse=True))
 
 
 def by_group(items: Iterable[Item], by: str, zone: tzinfo | None) -> dict[str, int]:

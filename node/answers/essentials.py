@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from mnemule.crdt.assertions import Tense, fold
-from mnemule.node.answers.entries import ENTRY_MAX_CHARS
-from mnemule.node.answers.logbook import Logbook
+from mnemule.node.answers.log.entries import ENTRY_MAX_CHARS
+from mnemule.node.answers.log.logbook import Logbook
 from mnemule.node.base.filters import select
 from mnemule.node.core import lookup
 from mnemule.node.core.node import Node

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from mnemule.crdt.hlc import to_ms
-from mnemule.node.answers.histories import history_of
-from mnemule.node.answers.logbook import Logbook
-from mnemule.node.answers.things import DOWN, things_with
-from mnemule.node.answers.topics import ANYTHING
+from mnemule.node.answers.log.histories import history_of
+from mnemule.node.answers.log.logbook import Logbook
+from mnemule.node.answers.log.things import DOWN, things_with
+from mnemule.node.answers.log.topics import ANYTHING
 from mnemule.node.answers.zones import month_of
 from mnemule.node.base.windows import Window
 from mnemule.node.results.answers import FaultReport, MonthsFailures, OpenFault

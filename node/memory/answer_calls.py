@@ -57,7 +57,7 @@ class AnswerCalls:
         '2026-04-18'
         """
         from mnemule.node.answers.answers import answer
-        from mnemule.node.answers.logbook import Logbook
+        from mnemule.node.answers.log.logbook import Logbook
 
         node = self._node
         selection = select(user_id, agent_id, run_id, filters)
@@ -162,7 +162,7 @@ class AnswerCalls:
         (1, {'ridge': 1})
         """
         from mnemule.node.answers import counts
-        from mnemule.node.answers.logbook import Logbook
+        from mnemule.node.answers.log.logbook import Logbook
 
         node = self._node
         selection = select(user_id, agent_id, run_id, filters)
@@ -199,7 +199,7 @@ class AnswerCalls:
         [{'site': 'ridge', 'month': '2026-02', 'failures': 1}]
         """
         from mnemule.node.answers import faults
-        from mnemule.node.answers.logbook import Logbook
+        from mnemule.node.answers.log.logbook import Logbook
 
         node = self._node
         selection = select(user_id, agent_id, run_id, filters)

@@ -1,6 +1,10 @@
 """Each kind of question, through `Memory.ask`."""
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from mnemule.node.answers.language.vocabulary import vocabulary_of
 
 PUMPS = """
     01-10 @ridge Pump 3 serviced, seals greased
@@ -95,6 +99,9 @@ def test_lists(log):
         "Which pump failed most often?",
         "When was pump 3 at Ridge not serviced?",
         "When is pump 3 at Delta next due for service?",
+        "How many notes mention a filter or a cable?",
+        "How many notes mention it?",
+        "When was pump 3 at Ridge last serviced" + " ," * 600 + " before May?",
         "?",
     ],
 )
@@ -195,3 +202,23 @@ def test_days_are_those_of_the_time_zone(log):
     log.write("06-30T22:30:00Z Pump 3 serviced\n03-01 Pump 4 serviced")
     assert log.answer("When was pump 3 serviced?", time_zone="Africa/Nairobi") == "2026-07-01"
     assert log.answer("When was pump 4 serviced?", time_zone="America/Lima") == "2026-03-01"
+
+
+WORDS = st.sampled_from(
+    [
+        *sorted(vocabulary_of("en").own_words)[::3],
+        *["pump 3", "P-3", "No. 2", "#4", "Ridge", "M/E", "3", "4.2C", "1,2,3", "138/88", "2026", "9999", "0001-01-01"],
+        *["Q4", "29 February", "last year", "since", "between", "and", "May", "'s", "İ", "泵", *",.?:()-/=\n"],
+        *["how many times", "when was", "is", "what is", "last", "broken", "serviced", "replaced", "temp"] * 20,
+    ]
+)
+PHRASES = st.lists(WORDS, min_size=1, max_size=9).map(" ".join).filter(str.strip)
+
+
+@settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@given(PHRASES, PHRASES, st.sampled_from(["0001-01-01", "2026-06-01T10:00:00+14:00", "9999-12-31"]))
+def test_any_entry_and_question_give_an_answer_that_cites_notes_or_none(log, entry, question, time):
+    log.memory.add(f"pump 3 {entry}", user_id="u", timestamp=time, infer=False)
+    for asked in (question, f"{question} pump 3"):
+        found = log.ask(asked, reference_date=time)
+        assert found["answer"] in (None, "0", "Nothing") or found["notes"]
