@@ -2,9 +2,12 @@
 
 import re
 import signal
+import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import uvicorn
 from fastapi.testclient import TestClient
 from helpers import MNEMULE
 
@@ -35,6 +38,19 @@ def serving(store, *options, before=()):
                 server.kill()
     assert server.returncode == 0
     assert "Traceback" not in log.read_text(), log.read_text()
+
+
+@contextmanager
+def serving_in_thread(memory, store):
+    """Gives the address of the same application on loopback, without the cost of starting a process."""
+    server = uvicorn.Server(uvicorn.Config(create_app(memory, KeyFile(store), Settings()), log_config=None, ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
+        running = thread.submit(server.run, [listener])
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+        running.result()
 
 
 class Site:

@@ -7,7 +7,7 @@ import pytest
 from console_support import downloaded, follow, press
 from helpers import add, holds, texts
 from playwright.sync_api import expect
-from server_support import serving
+from server_support import serving_in_thread
 
 from mnemule import Memory, verify_certificate
 
@@ -15,8 +15,7 @@ from mnemule import Memory, verify_certificate
 @pytest.fixture(scope="module")
 def server(browser, tmp_path_factory):
     store = tmp_path_factory.mktemp("members") / "hq"
-    Memory(store, name="hq").close()
-    with serving(store) as address:
+    with Memory(store, name="hq") as memory, serving_in_thread(memory, store) as address:
         yield store, address
 
 
@@ -42,8 +41,8 @@ def sync(folder, *nodes):
 
 
 def test_a_device_joins_and_is_admitted_with_no_terminal(visit, hq, server, tmp_path):
-    Memory(store := tmp_path / "north", name="<b>north").close()
-    with serving(store) as address:
+    store = tmp_path / "north"
+    with Memory(store, name="<b>north") as newcomer, serving_in_thread(newcomer, store) as address:
         page = visit("members", server=(store, address))
         press(page, "Join a managed fleet…")
         fingerprint = page.locator("dialog code").inner_text()
