@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Literal, TypedDict
+from uuid import uuid4
 
+from mnemule.crdt.errors import NotFoundError
 from mnemule.transport.endpoint import SyncReport
 
 LinkKind = Literal["stick", "folder", "peer"]
@@ -24,6 +26,7 @@ class Step(TypedDict):
 
 
 class LinkStatus(TypedDict):
+    id: str  # A stick gets a new one each time that it is plugged in.
     kind: LinkKind
     name: str
     phase: Phase
@@ -45,7 +48,9 @@ class Entry:
     """One link's place on the board. Each change replaces the whole status, so a reader never sees half of one."""
 
     def __init__(self, kind: LinkKind, name: str) -> None:
+        self.is_wanted = False  # An admin has asked to make this foreign stick one of the fleet's.
         self.status = LinkStatus(
+            id=uuid4().hex,
             kind=kind,
             name=_as_text(name),
             phase="waiting",
@@ -105,6 +110,16 @@ class Board:
                 if entry.status["is_present"] and entry.status["phase"] in ("synced", "failed"):
                     entry.enter("waiting")
             self.requests += 1
+
+    def request_adoption(self, link_id: str) -> None:
+        """Has a foreign stick made one of the fleet's. Raises NotFoundError unless it is still plugged in."""
+        with self._lock:
+            foreign = (each for each in self._entries if each.status["phase"] == "foreign")
+            entry = next((each for each in foreign if each.status["id"] == link_id), None)
+        if entry is None:
+            raise NotFoundError("no stick with that id is plugged in and waiting to be prepared")
+        entry.is_wanted = True
+        self.request_sync()
 
     def add(self, entry: Entry) -> None:
         """Shows the entry. A stick that is plugged in again takes the place of its last visit."""

@@ -34,17 +34,19 @@ class Finder:
         self._files = files
         # Whether each top holds envelopes. A stranger's stick is listed once, and not at every look.
         self._tops: dict[tuple[Path, int, int], bool] = {}
-        self.blank_sticks: set[Path] = set()  # Mounted where a pattern looks, but with no spool, as last seen.
+        # For each stick that was last seen mounted with no spool, the folder in which its spool would be.
+        self.missing_spools: set[Path] = set()
 
     def matches(self) -> set[Path]:
         before, self._tops = self._tops, {}
-        for top in (top for pattern in self.patterns for top in _tops_without_match(pattern)):
+        missing = [folder for pattern in self.patterns for folder in _missing_matches(pattern)]
+        for top in (folder.parent for folder in missing):
             with suppress(OSError):
                 status = top.stat()
                 state = top, status.st_dev, status.st_mtime_ns
                 self._tops[state] = before[state] if state in before else holds_envelopes(self._files, top)
         found = {top for (top, _, _), is_spool in self._tops.items() if is_spool}
-        self.blank_sticks = {top for top, _, _ in self._tops if top not in found and os.path.ismount(top)}
+        self.missing_spools = {each for each in missing if each.parent not in found and os.path.ismount(each.parent)}
         return found.union(*map(_folders, self.patterns))
 
 
@@ -55,11 +57,12 @@ def closed_folders(pattern: str) -> set[Path]:
     return {folder for folder in folders if folder.name != "lost+found" and not os.access(folder, os.R_OK | os.X_OK)}
 
 
-def _tops_without_match(pattern: str) -> list[Path]:
+def _missing_matches(pattern: str) -> list[Path]:
+    """Returns the folders that would match, on the sticks that lack them."""
     above, name = os.path.split(pattern)
     if is_pattern(name) or not is_pattern(above):
         return []
-    return [top for top in _folders(above) if not os.path.lexists(top / name)]
+    return [top / name for top in _folders(above) if not os.path.lexists(top / name)]
 
 
 def _folders(pattern: str) -> set[Path]:

@@ -11,6 +11,7 @@ import anyio
 from mnemule.crdt.errors import StorageError
 from mnemule.node.core.node import Node
 from mnemule.node.daemon import log, patterns
+from mnemule.node.daemon.blank_sticks import BlankSticks
 from mnemule.node.daemon.board import Board, Entry
 from mnemule.node.daemon.intervals import LOOK_EVERY_S, REFRESH_EVERY_S
 from mnemule.node.daemon.pulse import Pulse
@@ -25,7 +26,7 @@ ON_SAFE_TIMEOUT_S = 60.0
 
 
 class StickLink(SpoolLink):
-    """One stick, for as long as it is plugged in. It is left alone unless it holds a file of this fleet.
+    """One stick, for as long as it is plugged in. It is left alone unless it is the fleet's or was adopted.
 
     If the fleet's files are one folder down instead, that folder is handed to `on_spool`.
     """
@@ -54,7 +55,7 @@ class StickLink(SpoolLink):
             for spool in spools:
                 self._on_spool(spool)
             if not spools:
-                self._leave_alone()
+                await in_thread(self._leave_alone)
             self._synced = sight
             return
         self._used = True
@@ -63,25 +64,33 @@ class StickLink(SpoolLink):
         if self._on_safe and not self._is_read_only():
             await self._run_on_safe()
 
+    def adopt(self) -> None:
+        """Lets this visit write to the stick although it holds no file of this fleet yet."""
+        self._entry.is_wanted = True
+
     def say_gone(self) -> None:
         """Says that the stick is out, and whether that cut a sync short."""
         if not self._used:
             self._board.remove(self._entry)
             return
         log.say(f"{self._folder} is gone.")
-        if self._entry.status["cause"] == "unreadable":
+        if self._entry.status["phase"] == "waiting" or self._entry.status["cause"] == "unreadable":
             self._entry.enter("failed", "pulled")
         self._board.mark_gone(self._entry)
 
     def _leave_alone(self) -> None:
         self._progress.say(f"Leaving {self._folder} alone: it holds no file of this fleet.")
-        self._entry.enter("foreign")
+        if self._used:
+            # A stick that was pulled looks empty until the system unmounts it, so how its last sync ended still stands.
+            if self._entry.status["phase"] == "waiting":
+                self._entry.enter("failed", "unreadable")
         # A pattern may also match a bare mount point, which is no stick.
-        if os.path.ismount(self._folder) or os.path.ismount(self._folder.parent):
+        elif os.path.ismount(self._folder) or os.path.ismount(self._folder.parent):
+            self._entry.enter("foreign")
             self._board.add(self._entry)
 
     def _show_failure(self, error: Exception) -> None:
-        if places(self._route) != self._visiting:
+        if places(self._route) != self._visiting or not self._is_ours():
             self._entry.enter("failed", "pulled")
         else:
             super()._show_failure(error)
@@ -105,6 +114,8 @@ class StickLink(SpoolLink):
         return REFRESH_EVERY_S
 
     def _is_ours(self) -> bool:
+        if self._entry.is_wanted:
+            return places(self._route) == self._visiting
         return holds_fleet_files(self._node.device.host.files, self._folder, self._node.home.keyring())
 
     def _check_ground(self) -> None:
@@ -140,7 +151,7 @@ class Sticks:
         self._node = node
         self._pulse = pulse
         self._board = board
-        self._blank: dict[Path, Entry] = {}
+        self._blank = BlankSticks(board)
         self._settings = settings
         self._finder = patterns.Finder(node.device.host.files, settings.sticks)
         self._present: set[Path] = set()
@@ -152,10 +163,10 @@ class Sticks:
             while True:
                 found = await in_thread(self._matches) | self._below_matches
                 self._below_matches.clear()
-                self._show_blank_sticks()
-                for folder in found - self._present:
+                adopted = await in_thread(lambda: self._blank.follow(self._finder.missing_spools))
+                for folder in (found | adopted) - self._present:
                     self._present.add(folder)
-                    tasks.start_soon(self._visit, folder)
+                    tasks.start_soon(self._visit, folder, folder in adopted)
                 await anyio.sleep(LOOK_EVERY_S)
 
     def _matches(self) -> set[Path]:
@@ -164,18 +175,10 @@ class Sticks:
                 self._trouble.say(f"Can't look for sticks in {folder}: this user may not read it.")
         return self._finder.matches()
 
-    def _show_blank_sticks(self) -> None:
-        """Shows the sticks that have no spool, or people would wait for a sync that never starts."""
-        blank = self._finder.blank_sticks
-        for top in self._blank.keys() - blank:
-            self._board.remove(self._blank.pop(top))
-        for top in blank - self._blank.keys():
-            entry = self._blank[top] = Entry("stick", top.name)
-            entry.enter("foreign")
-            self._board.add(entry)
-
-    async def _visit(self, folder: Path) -> None:
+    async def _visit(self, folder: Path, is_adopted: bool) -> None:
         stick = StickLink(self._node, self._pulse, self._board, folder, self._settings, self._below_matches.add)
+        if is_adopted:
+            stick.adopt()
         if present(folders := await stick.places()):
             await stick.visit(folders)
         stick.say_gone()

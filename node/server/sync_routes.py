@@ -8,7 +8,7 @@ from mnemule import UsageError
 from mnemule.node.daemon.board import Board, LinkStatus
 from mnemule.node.daemon.pulse import state_of
 from mnemule.node.results import Message
-from mnemule.node.server.requests import ERRORS, Reader, Writer, gives
+from mnemule.node.server.requests import ERRORS, Reader, StoreAdmin, Writer, gives
 
 router = APIRouter(tags=["Sync"], responses=ERRORS)
 
@@ -33,8 +33,19 @@ def sync_status(caller: Reader, request: Request) -> SyncStatus:
 @router.post("/sync", **gives(Message))
 def sync_now(_: Writer, request: Request) -> Message:
     """Starts a sync on every link, and returns at once. `GET /sync` follows it."""
+    _board(request).request_sync()
+    return {"message": "Sync started"}
+
+
+@router.post("/sync/{link_id}/adopt", **gives(Message))
+def adopt(_: StoreAdmin, link_id: str, request: Request) -> Message:
+    """Makes a stick that `GET /sync` shows as foreign one of the fleet's. Its other files are left as they are."""
+    _board(request).request_adoption(link_id)
+    return {"message": "Sync started"}
+
+
+def _board(request: Request) -> Board:
     board: Board | None = request.app.state.board
     if board is None:
         raise UsageError("this server has nothing to sync with; see `serve --stick`")
-    board.request_sync()
-    return {"message": "Sync started"}
+    return board

@@ -2,6 +2,7 @@
 
 import { action } from "./actions.js";
 import { get, send, session } from "./api.js";
+import { ask } from "./dialogs.js";
 import { empty, h, heading, update, warning } from "./dom.js";
 import { nextStop } from "./fleet.js";
 import { counted, moment } from "./format.js";
@@ -69,9 +70,21 @@ function linkCard(link) {
       h("h2", {}, title),
       link.phase === "syncing" && progress(link.step),
       advice && h("p", {}, advice),
+      link.phase === "foreign" && session.may("admin") && !session.me.user_id &&
+        h("p", {}, h("button", { id: `adopt-${link.id}`, onclick: () => adopt(link) }, "Use it for this fleet…")),
       ["synced", "failed"].includes(link.phase) && h("p.hint", {}, tally(link)),
     ),
   );
+}
+
+function adopt({ id, name }) {
+  ask({
+    title: `Use ${name} for this fleet?`,
+    content: h("p", {}, "The notes are copied to it, encrypted, and every node will sync with it. Its own files stay."),
+    verb: "Use it",
+    submit: () => send("POST", `sync/${id}/adopt`),
+    then: takePulse,
+  });
 }
 
 function progress(step) {

@@ -38,6 +38,7 @@ ROUTES = {
     "POST /memories/{memory_id}/restore": ("write", False),
     "POST /export": ("admin", False),
     "GET /sync": ("read", False),
+    "POST /sync/{link_id}/adopt": ("admin", True),
     "POST /sync": ("write", False),
     "GET /status": ("read", True),
     "GET /metrics": ("read", True),
@@ -131,7 +132,8 @@ def attempts(route, site):
         return [(method, f"/entities/{kind}", {}) for kind in ("user/bob", "agent/bot", "run/r1")]
     if "{" in pattern:
         paths = (
-            pattern.format(memory_id=name, item_id=name, fact_id=name, erasure_id=name) for name in site.others_ids
+            pattern.format(memory_id=name, item_id=name, fact_id=name, erasure_id=name, link_id=name)
+            for name in site.others_ids
         )
         return [(method, path, {"json": common}) for path in paths]
     variants = [*BOBS_SCOPES, *({"memory_id": name} for name in site.others_ids), *site.memory.conflicts()]
@@ -170,7 +172,9 @@ def test_another_users_id_looks_unknown(site, route):
 
     def answer(name):
         reply = alice.request(
-            method, pattern.format(memory_id=name, item_id=name, fact_id=name, erasure_id=name), json={"text": "x"}
+            method,
+            pattern.format(memory_id=name, item_id=name, fact_id=name, erasure_id=name, link_id=name),
+            json={"text": "x"},
         )
         return reply.status_code, reply.text.replace(name, "ID")
 
@@ -195,7 +199,7 @@ def test_each_route_takes_its_role_and_no_lower_one(node, tmp_path):
     for route, (least, _) in ROUTES.items():
         method, pattern = route.split()
         path = pattern.format(
-            memory_id="0", item_id="0", fact_id="0", erasure_id="0", entity_type="user", entity_id="u"
+            memory_id="0", item_id="0", fact_id="0", erasure_id="0", link_id="0", entity_type="user", entity_id="u"
         )
         for rank, (role, client) in enumerate(clients.items()):
             status = client.request(method, path, params={"user_id": "u"}, json={}).status_code

@@ -1,6 +1,7 @@
 """Sticks on real mounted file systems, and where the stick goes next."""
 
 import re
+import shutil
 import subprocess
 from contextlib import ExitStack
 
@@ -91,6 +92,21 @@ def test_a_strangers_stick_is_shown_and_left_alone(visit, store):
         expect(card(page, "PHOTOS")).to_contain_text("Not one of this fleet's sticks")
         assert list(disk.iterdir()) == []
     expect(card(page, "PHOTOS")).to_have_count(0)
+
+
+@pytest.mark.parametrize("folder", ["photos", "mnemule"])
+def test_an_admin_makes_a_new_stick_one_of_the_fleets(visit, memory, ridge, medium, plugged_in, folder):
+    add(memory, "For the new stick.", folder)
+    shutil.rmtree(medium / "mnemule")
+    (medium / folder).mkdir()
+    (medium / folder / "cat.jpg").write_text("A cat.")
+    page = visit("sync")
+    with plugged_in("NEW") as disk:
+        press(card(page, "NEW").filter(has_text="Not one of"), "Use it for this fleet…")
+        press(page, "Use it")
+        expect(card(page, "NEW").filter(has_text="Safe to pull")).to_be_visible()
+        ridge.sync(disk / "mnemule")
+        assert (texts(ridge, folder), (disk / folder / "cat.jpg").read_text()) == (["For the new stick."], "A cat.")
 
 
 def test_progress_is_drawn_and_nothing_is_called_safe_while_the_node_is_out_of_reach(visit):
