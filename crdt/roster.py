@@ -19,6 +19,7 @@ from mnemule.crdt.ops import FLEET_BYTES, PILL_STREAM, Op, id_of
 from mnemule.crdt.runs import Author
 
 ADDRESS_BYTES = 8
+ROSTER_DAMAGED = "this device's copy of the roster is damaged; run `mnemule verify --repair`"
 _SUFFIX_BYTES = 2
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from mnemule.crdt.circles import MAIN, ROSTER
 from mnemule.crdt.errors import DamagedError, DiskFullError, PeerError, UsageError
 from mnemule.crdt.opset import OpSet
-from mnemule.crdt.roster import Member
+from mnemule.crdt.roster import ROSTER_DAMAGED, Member
 from mnemule.spool import names
 from mnemule.spool.circle_files import UNTAGGED, SortedSpool, TaggedFiles
 from mnemule.spool.exchange import READ_ONLY_REASON, Delivery, plain_errors, prepare
@@ -88,7 +88,7 @@ class Visit:
         if peer and not peer.is_active:
             raise PeerError(f"{peer.name!r} is no longer a member of this fleet, so its outbox was emptied")
         if not self._holdings.is_roster_whole():
-            raise DamagedError("this device's copy of the roster is damaged; run `mnemule verify --repair`")
+            raise DamagedError(ROSTER_DAMAGED)
         if self._open_days and not self._member.is_troubled_by(READ_ONLY_REASON):
             with plain_errors(self._outbox):
                 self._unless_read_only(self._open_days.clear)

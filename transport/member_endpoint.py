@@ -11,7 +11,7 @@ from mnemule.crdt.circles import MAIN, ROSTER
 from mnemule.crdt.errors import DamagedError, PeerError
 from mnemule.crdt.force import lies_in
 from mnemule.crdt.opset import OpSet
-from mnemule.crdt.roster import Member, Roster
+from mnemule.crdt.roster import ROSTER_DAMAGED, Member, Roster
 from mnemule.crdt.runs import Run
 from mnemule.transport.circle_envelope import CircleHeader, NotAddressedError, Seal
 from mnemule.transport.endpoint import Endpoint, Label, Progress, open_envelope, read_label
@@ -141,7 +141,7 @@ class CircleEndpoint(Endpoint):
         self._holdings.refresh()
         self._roster = roster = self._holdings.roster()
         if payload and self.circle != ROSTER and not self._holdings.is_roster_whole():
-            raise DamagedError("this device's copy of the roster is damaged; run `mnemule verify --repair`")
+            raise DamagedError(ROSTER_DAMAGED)
         recipients = self._audience(roster)
         if isinstance(like, CircleHeader):  # It takes the place of a file that others may be waiting for.
             former = {*like.postmark.slots, like.postmark.sender, *(member.address for member in recipients)}

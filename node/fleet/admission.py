@@ -198,7 +198,7 @@ def _leave_other_fleet(node: Node, roster: Roster) -> None:
         notes, ops = views.count_notes(), views.log.end
     if notes:
         raise RefusedError(
-            f"this store has {notes:,} notes of another fleet. Export them, join with a new store, "
+            f"this store has {notes:,} notes of another fleet; export them, join with a new store, "
             "and import them into one of its circles"
         )
     if ops:

@@ -1,10 +1,10 @@
 """What in a managed fleet needs a person. `status` shows these lines."""
 
+from mnemule.crdt.roster import ROSTER_DAMAGED
 from mnemule.node.core.node import Node
 from mnemule.node.fleet import erasure_requests, held_changes
 from mnemule.trace.log.op_log import OWED
 from mnemule.trace.views.ruling import roster_in
-from mnemule.trace.write.arrivals import ROSTER_DAMAGED
 from mnemule.trace.write.departures import to_hand_over
 
 

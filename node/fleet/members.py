@@ -6,7 +6,7 @@ from typing import TypeVar
 from mnemule.crdt import statements
 from mnemule.crdt.circles import MAIN, Role, new_circle_id
 from mnemule.crdt.errors import DamagedError, NotFoundError, RefusedError, UsageError, quoted
-from mnemule.crdt.roster import Member, Permit, Roster
+from mnemule.crdt.roster import ROSTER_DAMAGED, Member, Permit, Roster
 from mnemule.crdt.runs import NAME_MAX_BYTES
 from mnemule.node.core import circles
 from mnemule.node.core.node import Node
@@ -14,7 +14,6 @@ from mnemule.node.core.open_log import BRANCH
 from mnemule.node.results.trust import Circle, MemberEntry
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.views.ruling import roster_in
-from mnemule.trace.write.arrivals import ROSTER_DAMAGED
 from mnemule.trace.write.writer import Writer
 from mnemule.transport.member_keys import DeviceKey, RootKey, fingerprint_of
 

@@ -58,7 +58,8 @@ class FleetCalls:
             dry_run: Only reports.
             trust_clock: Acts although a long silence or a peer's clock casts doubt on this node's.
         Returns: What went, and how much is left.
-        Raises: UsageError without a bound, or within a project; RefusedError if the clock is in doubt.
+        Raises: UsageError without a bound, or within a project; RefusedError if the clock is in doubt, or in a managed
+            fleet unless this device is an admin.
 
         >>> memory.retain(max_count=0, include_notes=True, dry_run=True)["notes"] == [note_id]
         True
@@ -69,7 +70,7 @@ class FleetCalls:
     def reset(self) -> None:
         """Empties this node alone. It stays in its fleet, and its next sync fills it again.
 
-        Raises: UsageError within a project.
+        Raises: UsageError within a project or a circle.
 
         >>> memory.reset()
         >>> memory.users()
@@ -110,7 +111,7 @@ class FleetCalls:
     def fleet_key(self) -> str:
         """Returns the fleet key, as one line. Whoever has it can read and write the fleet's memory.
 
-        Raises: RefusedError in a managed fleet, which has none. So do the next three calls.
+        Raises: RefusedError in a managed fleet, which has none.
 
         >>> Memory("delta", key=memory.fleet_key()).close()
         """
@@ -122,7 +123,7 @@ class FleetCalls:
 
         Args:
             path: A new file, or one that holds a key of this fleet.
-        Raises: RefusedError for any other file, in a sync folder or on a sync stick.
+        Raises: RefusedError for any other file, in a sync folder, on a sync stick or in a managed fleet.
 
         >>> memory.export_key("fleet.key")
         >>> Path("fleet.key").read_text().strip() == memory.fleet_key()
@@ -137,7 +138,7 @@ class FleetCalls:
         Args:
             key: The fleet key.
             leave_fleet: Confirms the move of a node that has peers, which hands their notes to the other fleet too.
-        Raises: UsageError if the key is malformed or retired, or the move is not confirmed.
+        Raises: UsageError if the key is malformed or retired, the move is not confirmed, or the fleet is managed.
 
         >>> with Memory("delta") as delta:
         ...     delta.join(memory.fleet_key())
@@ -149,7 +150,7 @@ class FleetCalls:
     def rotate_key(self) -> str:
         """Retires the fleet key and returns a new one, which you carry to the other nodes for them to `join`.
 
-        Raises: StorageError if the store can't be used.
+        Raises: RefusedError in a managed fleet, where `revoke` shuts a device out.
 
         >>> memory.fleet_key() != memory.rotate_key()
         True
@@ -168,7 +169,7 @@ class FleetCalls:
             return views.digest()
 
     def backup(self, path: PathLike) -> None:
-        """Copies the store, with its fleet keys, while it is in use. Open the copy to restore it.
+        """Copies the store, with its keys, while it is in use. Open the copy to restore it.
 
         Args:
             path: A new or empty folder outside the store.

@@ -244,43 +244,43 @@ class TrustCalls:
         """
         return erasure_requests.listing(self._node)
 
-    def approve_erasure(self, request_id: str) -> None:
+    def approve_erasure(self, id: str) -> None:
         """Carries out a requested erasure, for good. It wins over another admin's declining at the same time.
 
         Args:
-            request_id: From `erasure_requests`.
+            id: From `erasure_requests`.
         Raises: RefusedError unless this device is an admin; NotFoundError if no such request awaits an answer.
 
         >>> _ = memory.manage()
         >>> for request in memory.erasure_requests():
         ...     memory.approve_erasure(request["id"])
         """
-        erasure_requests.answer(self._node, request_id, Kind.APPROVE)
+        erasure_requests.answer(self._node, id, Kind.APPROVE)
 
-    def decline_erasure(self, request_id: str) -> None:
+    def decline_erasure(self, id: str) -> None:
         """Refuses a requested erasure, which brings its notes back on every device.
 
         Args:
-            request_id: From `erasure_requests`.
+            id: From `erasure_requests`.
         Raises: RefusedError unless this device is an admin; NotFoundError if no such request awaits an answer.
 
         >>> _ = memory.manage()
         >>> for request in memory.erasure_requests():
         ...     memory.decline_erasure(request["id"])
         """
-        erasure_requests.answer(self._node, request_id, Kind.DECLINE)
+        erasure_requests.answer(self._node, id, Kind.DECLINE)
 
-    def erasure_certificate(self, erasure_id: str) -> Certificate:
+    def erasure_certificate(self, id: str) -> Certificate:
         """Returns a signed list of the devices that have `confirmed` an erasure, and of those still `outstanding`.
 
         It holds no erased text, and `mnemule.verify_certificate` checks it. It proves what devices said.
 
         Args:
-            erasure_id: The `id` from `erase`, or that of an approved request.
+            id: The `id` from `erase`, or that of an approved request.
         Raises: RefusedError unless this device is an admin; NotFoundError for an unknown id.
 
         >>> _ = memory.manage()
         >>> memory.erasure_certificate(memory.erase(note_id)["id"])["confirmed"]
         ['ridge']
         """
-        return certificates.issue(self._node, erasure_id)
+        return certificates.issue(self._node, id)

@@ -8,6 +8,7 @@ from mnemule.crdt.circles import MAIN, ROSTER, Role
 from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.force import lies_in
 from mnemule.crdt.ops import PILL_STREAM, Kind, Op
+from mnemule.crdt.roster import ROSTER_DAMAGED
 from mnemule.crdt.runs import Run
 from mnemule.trace.log.identity import Random
 from mnemule.trace.views.note_views import Views
@@ -17,8 +18,6 @@ from mnemule.trace.write.crossings import Crossings, may_be_missed
 from mnemule.trace.write.enforcement import enforce
 from mnemule.trace.write.intake import Intake
 from mnemule.trace.write.writer import Writer
-
-ROSTER_DAMAGED = "this device's copy of the roster is damaged; run `mnemule verify --repair`"
 
 
 class Arrival:

@@ -51,7 +51,7 @@ def test_a_bad_welcome_is_refused_by_name_and_changes_nothing(fleet, tmp_path):
         (ridge, welcome, hq.device_fingerprint(), "not from the fleet"),
         (ridge, welcome, None, "not from the fleet"),
         (other, welcome, fingerprint, "another device"),
-        (other, hq.admit(other.request_to_join()), fingerprint, "Export them"),
+        (other, hq.admit(other.request_to_join()), fingerprint, "export them"),
     ):
         with pytest.raises(UsageError, match=problem):
             device.accept_welcome(paper, given)
