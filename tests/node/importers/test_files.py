@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import threading
 import zipfile
 
 import pytest
@@ -105,6 +106,22 @@ def test_an_import_that_is_interrupted_goes_on_where_it_stopped(node, tmp_path, 
     with pytest.raises(KeyboardInterrupt):
         node("a", progress=interrupt).import_from(tmp_path / "in", "u")
     assert counts(node("a").import_from(tmp_path / "in", "u")) == (5, 4, 0)
+
+
+def test_the_encoder_starts_when_the_import_has_ended(node, tmp_path, monkeypatch):
+    def encoders():
+        return {thread for thread in threading.enumerate() if thread.name == "mnemule-encoder"}
+
+    def encode(texts):
+        return [[float(place == sum(text.encode()) % 64) for place in range(64)] for text in texts]
+
+    monkeypatch.setattr(importer, "BATCH_MAX_RECORDS", 1)
+    started = []
+    before = encoders()
+    memory = node("a", encoder=encode, progress=lambda task, done, total: started.extend(encoders() - before))
+    memory.import_from(saved(tmp_path / "a.txt", "One.\nTwo.\n"), "u")
+    assert started == []
+    assert encoders()
 
 
 def test_the_command(tmp_path):
