@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from mnemule.crdt.assertions import Source, Tense, fold
+from mnemule.crdt.assertions import Assertion, Source, Tense, fold
 from mnemule.crdt.registers import Belief, Register, SeenBy, Version, ends, resolve
 
 
@@ -14,13 +14,12 @@ class Replacement(NamedTuple):
     said_ms: int
 
 
-def is_settlement(version: Version) -> bool:
-    """Whether a version keeps one side of a conflict.
+def is_settlement(fact: Assertion) -> bool:
+    """Whether a fact keeps one side of a conflict.
 
     It has that side's start and yet is undated, so it comes after all that it saw and ends that from this start.
     """
-    says = version.says
-    return says.source == Source.ASSERTED and says.from_ms is not None and not says.dated
+    return fact.source == Source.ASSERTED and fact.from_ms is not None and not fact.dated
 
 
 def resolved(versions: list[Version], replacements: Mapping[bytes, Replacement], seen_by: SeenBy) -> Register:
@@ -28,7 +27,7 @@ def resolved(versions: list[Version], replacements: Mapping[bytes, Replacement],
     corrected = _corrected(versions, replacements) if replacements else []
     register = resolve((version for version in versions if version not in corrected), seen_by)
     for version, belief in list(register.by_id.values()):
-        if is_settlement(version) and belief.versions[0] is version:
+        if is_settlement(version.says) and belief.versions[0] is version:
             _rejoin(register, belief)
     if replacements:
         _end_replaced(register, replacements)
