@@ -46,22 +46,23 @@ def body_field(op: Op, key: str) -> Any:
     return fields.get(key) if type(fields) is dict else None
 
 
-def pack_runs(runs: Iterable[Run]) -> bytes:
-    packed: bytes = msgpack.packb([_columns(run) for run in runs])
+def pack_runs(runs: Iterable[Run], sender: bytes = b"") -> bytes:
+    """`sender` is a public key that the reader knows already. It is left out of that author's runs."""
+    packed: bytes = msgpack.packb([_columns(run, sender) for run in runs])
     return packed
 
 
-def unpack_runs(data: bytes) -> list[Run]:
+def unpack_runs(data: bytes, sender: bytes = b"") -> list[Run]:
     """Raises PeerError unless every run is well formed and signed by its author."""
     (runs,) = shaped([unpack(data)], list)
-    return [_run(columns) for columns in runs]
+    return [_run(columns, sender) for columns in runs]
 
 
-def _columns(run: Run) -> list[object]:
+def _columns(run: Run, sender: bytes) -> list[object]:
     # Salts don't compress, so they are kept apart from the text.
     first, author = run.ops[0], run.author
     return [
-        author.public_key,
+        b"" if author.public_key == sender else author.public_key,
         author.name,
         first.chain.stream,
         first.seq,
@@ -74,10 +75,11 @@ def _columns(run: Run) -> list[object]:
     ]
 
 
-def _run(columns: Any) -> Run:
+def _run(columns: Any, sender: bytes) -> Run:
     key, name, stream, first, previous, signature, claims, salts, rests = shaped(
         columns, bytes, str, int, int, bytes, bytes, list, list, list
     )
+    key = key or sender
     if not (
         len(key) == PUBLIC_KEY_BYTES
         and len(name.encode()) <= NAME_MAX_BYTES

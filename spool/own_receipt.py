@@ -4,7 +4,14 @@ from mnemule.crdt.chains import Chains
 from mnemule.spool.folder import Folder
 from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.peers import SILENCE_MAX_RECEIPTS
-from mnemule.transport.receipts import COMPLAINTS_MAX_FILES, TOKEN_BYTES, Receipt, Standing, tokens_in
+from mnemule.transport.receipts import (
+    COMPLAINTS_MAX_FILES,
+    DIFFERENCE_MIN_HEADS,
+    TOKEN_BYTES,
+    Receipt,
+    Standing,
+    tokens_in,
+)
 
 # On a thin link, differences build on one another, so that each stays small. Elsewhere, fewer files matter more.
 THIN_LINK_MAX_DIFFERENCES = 12
@@ -48,7 +55,10 @@ def leave_receipt(endpoint: Endpoint, folder: Folder, standing: Standing, thin_l
     standing = _keeping_answers(standing, lineage[-1].standing) if lineage else standing
     if not lineage or lineage[-1].standing != standing:
         issued = endpoint.issue(standing, beside=[receipt for _, receipt in namesakes])
-        shortened = _shortened(issued, lineage, THIN_LINK_MAX_DIFFERENCES if thin_link else 1)
+        if thin_link:
+            shortened = _shortened(issued, lineage, THIN_LINK_MAX_DIFFERENCES, endpoint.difference_min_heads)
+        else:
+            shortened = _shortened(issued, lineage, 1, DIFFERENCE_MIN_HEADS)
         written = folder.write(endpoint.seal_receipt(shortened))
         lineage = folder.lineages()[written]
     counter = max(counter, lineage[-1].counter)
@@ -75,10 +85,10 @@ def _keeping_answers(new: Standing, old: Standing) -> Standing:
     return new._replace(lacking=(unanswered + old.lacking)[: ANSWERED_MAX_TOKENS * TOKEN_BYTES])
 
 
-def _shortened(receipt: Receipt, lineage: list[Receipt], differences_max: int) -> Receipt:
+def _shortened(receipt: Receipt, lineage: list[Receipt], differences_max: int, min_heads: int) -> Receipt:
     """Returns the receipt as a difference from the oldest base that makes it small, or else from the newest."""
     if not lineage:
         return receipt
-    choices = [receipt.as_difference_from(base) or receipt for base in lineage[:differences_max]]
+    choices = [receipt.as_difference_from(base, min_heads) or receipt for base in lineage[:differences_max]]
     small = (choice for choice in choices if len(choice.standing.heads) <= SMALL_DIFFERENCE_HEADS)
     return next(small, choices[-1 if len(lineage) <= differences_max else 0])

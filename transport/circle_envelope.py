@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from mnemule.crdt.circles import GREETING
 from mnemule.crdt.errors import PeerError
-from mnemule.crdt.ops import CIRCLE_MARK, HASH_BYTES
+from mnemule.crdt.ops import CIRCLE_MARK
 from mnemule.crdt.roster import ADDRESS_BYTES, Member, address_of
 from mnemule.crdt.runs import SIGNATURE_BYTES
 from mnemule.crdt.signatures import is_signed
@@ -25,6 +25,7 @@ from mnemule.transport.envelope import HEADER_BYTES, MANAGED_VERSION, Fields, Fo
 from mnemule.transport.member_keys import FLEET_TAG_BYTES, WRAPPING_BYTES, DeviceKey, fleet_tag
 
 _FILE_KEY_BYTES = 16
+_PAYLOAD_HASH_BYTES = 16  # Only a second payload for a given hash would do harm, so half a hash is enough.
 _SLOT_BYTES = ADDRESS_BYTES + _FILE_KEY_BYTES + WRAPPING_BYTES
 _SENDER = struct.Struct(f">{ADDRESS_BYTES}sIH")
 _SIGNED_PREFIX = b"mnemule envelope"
@@ -82,7 +83,7 @@ class Seal:
         cipher = _cipher(file_key, salt)
         front = header + postmark + cipher.encrypt(envelope.MANIFEST_NONCE, manifest, header)
         sealed = cipher.encrypt(envelope.PAYLOAD_NONCE, compressed, header) if payload else b""
-        front += blake3(sealed).digest() if payload else b""
+        front += blake3(sealed).digest(_PAYLOAD_HASH_BYTES) if payload else b""
         return front + self.device.sign(_signed_message(self.root, front)) + sealed
 
     def read_header(self, start: bytes) -> "CircleHeader":
@@ -150,7 +151,7 @@ class CircleHeader:
         envelope.check_size(self, len(data))
         payload = memoryview(data)[self.manifest_end :]
         expected = self._front[-self._trailer_bytes : -SIGNATURE_BYTES]
-        if not data.startswith(self._front) or (payload and blake3(payload).digest() != expected):
+        if not data.startswith(self._front) or (payload and blake3(payload).digest(_PAYLOAD_HASH_BYTES) != expected):
             raise PeerError("damaged: its signature doesn't match its bytes")
 
     def unseal(self, data: bytes) -> tuple[bytes, bytes]:
@@ -172,7 +173,7 @@ class CircleHeader:
 
 def _trailer_bytes(payload_size: int) -> int:
     """Returns the size of what follows the manifest: the payload's hash if there is one, and the signature."""
-    return SIGNATURE_BYTES + (HASH_BYTES if payload_size else 0)
+    return SIGNATURE_BYTES + (_PAYLOAD_HASH_BYTES if payload_size else 0)
 
 
 def _cipher(file_key: bytes, salt: bytes) -> ChaCha20Poly1305:

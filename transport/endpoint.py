@@ -17,6 +17,7 @@ from mnemule.transport.keys import Keyring
 from mnemule.transport.parcels import Manifest
 from mnemule.transport.peers import Peers
 from mnemule.transport.receipts import (
+    DIFFERENCE_MIN_HEADS,
     TOKEN_BYTES,
     TRAIL_MAX_TOKENS,
     WANTS_MAX_STRETCHES,
@@ -69,12 +70,12 @@ def read_label(manifest: bytes) -> Label:
     return Manifest.from_fields(fields) if kind == _PARCEL else Receipt.from_fields(fields)
 
 
-def open_envelope(header: Opener, data: bytes) -> list[Run] | Receipt | Notice:
+def open_envelope(header: Opener, data: bytes, sender: bytes = b"") -> list[Run] | Receipt | Notice:
     manifest, payload = envelope.unseal(header, data)
     label = read_label(manifest)
     if not isinstance(label, Manifest):
         return label
-    runs = unpack_runs(payload)
+    runs = unpack_runs(payload, sender)
     if Manifest.of(runs).ranges != label.ranges:
         raise PeerError("malformed: its manifest doesn't match its changes")
     return runs
@@ -85,6 +86,10 @@ class Endpoint:
 
     # Whether ops are taken from an envelope that is not current. Whoever stole a retired key could seal one.
     takes_outdated = False
+    # A public key that every reader of its envelopes knows for the sender's, so that runs need not repeat it.
+    known_key = b""
+    # With fewer heads than this, a whole receipt is small enough for a thin link.
+    difference_min_heads = DIFFERENCE_MIN_HEADS
 
     def __init__(
         self,
@@ -167,7 +172,7 @@ class Endpoint:
         return envelope.seal(key, self.random, manifest, payload)
 
     def seal_parcel(self, runs: list[Run], like: Opener | None = None) -> bytes:
-        return self.seal(msgpack.packb([_PARCEL, Manifest.of(runs)]), pack_runs(runs), like)
+        return self.seal(msgpack.packb([_PARCEL, Manifest.of(runs)]), pack_runs(runs, self.known_key), like)
 
     def seal_receipt(self, receipt: Receipt) -> bytes:
         return self.seal(msgpack.packb([_RECEIPT, receipt]))

@@ -73,6 +73,7 @@ class MemberEndpoint(Endpoint):
 
 class CircleEndpoint(Endpoint):
     takes_outdated = True  # Who wrote an op decides its force, and not who carried it.
+    difference_min_heads = 2  # A slot and a signature leave less room for heads.
 
     def __init__(self, member: MemberEndpoint, circle: bytes, peer: Member | None) -> None:
         self._seal = member.member_seal
@@ -81,6 +82,7 @@ class CircleEndpoint(Endpoint):
         super().__init__(member.holdings.replica(circle), marking, member.random, member.progress)
         self.report_to(member)
         self.circle = circle
+        self.known_key = b"" if circle == ROSTER else self._seal.device.public
         self._holdings = member.holdings
         self._peer = peer and peer.card.key
         self._roster = member.holdings.roster()
@@ -113,7 +115,9 @@ class CircleEndpoint(Endpoint):
 
     def open(self, header: Opener, data: bytes) -> list[Run] | Receipt | Notice:
         label = self.read_label(header, data)
-        content = open_envelope(header, data)
+        assert isinstance(header, CircleHeader)
+        sender = self._roster.by_address.get(header.postmark.sender)
+        content = open_envelope(header, data, sender.card.key if sender else b"")
         return label if isinstance(label, Receipt) else content
 
     def is_current(self, header: Opener, label: Label | None) -> bool:
@@ -147,6 +151,10 @@ class CircleEndpoint(Endpoint):
             former = {*like.postmark.slots, like.postmark.sender, *(member.address for member in recipients)}
             recipients = [member for member in roster.audience(self.circle) if member.address in former]
         return self._seal.seal(self.circle, recipients, roster.removals, self.random, manifest, payload)
+
+    def seal_receipt(self, receipt: Receipt) -> bytes:
+        """Leaves out the name, which the reader takes from the roster."""
+        return super().seal_receipt(receipt._replace(standing=receipt.standing._replace(name="")))
 
     def take(self, runs: list[Run]) -> None:
         fitting = [run for run in runs if lies_in(run, self.circle)]

@@ -84,12 +84,12 @@ class Receipt(NamedTuple):
     def earlier_tokens(self) -> list[bytes]:
         return tokens_in(self.trail)
 
-    def as_difference_from(self, base: "Receipt") -> "Receipt | None":
+    def as_difference_from(self, base: "Receipt", min_heads: int = DIFFERENCE_MIN_HEADS) -> "Receipt | None":
         """Returns this receipt with only the heads that changed since `base`, or None if that would save little."""
         heads, before = self.standing.heads, base.standing.heads
         changed = {head.chain for head in set(heads) ^ set(before)}
         differing = tuple(head for head in heads if head.chain in changed)
-        if len(heads) < DIFFERENCE_MIN_HEADS or 2 * len(differing) > len(heads) or changed - {h.chain for h in heads}:
+        if len(heads) < min_heads or 2 * len(differing) > len(heads) or changed - {h.chain for h in heads}:
             return None
         return self._replace(standing=self.standing._replace(heads=differing), base=base.token)
 

@@ -132,10 +132,10 @@ def test_the_golden_envelopes_are_as_the_format_page_says():
         assert data[55:63] == blake3(b"mnemule address" + own_key).digest(8)
         file_key = suite.decrypt(data[63:127], opening_key, b"mnemule file key" + root + tag + salt)
         cipher = ChaCha20Poly1305(HKDF(SHA256(), 32, salt, b"mnemule envelope 2").derive(file_key))
-        kind, _ = msgpack.unpackb(cipher.decrypt(bytes(12), front[127 : -96 if sealed else -64], data[:41]))
+        kind, _ = msgpack.unpackb(cipher.decrypt(bytes(12), front[127 : -80 if sealed else -64], data[:41]))
         assert kind == (1 if sealed else 2)
         if sealed:
-            assert front[-96:-64] == blake3(sealed).digest()
+            assert front[-80:-64] == blake3(sealed).digest(16)
             payloads += zstd.decompress(cipher.decrypt(bytes(11) + b"\1", sealed, data[:41]))
     assert b"Kept." in payloads
     assert b"Erased." not in payloads
