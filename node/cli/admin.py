@@ -58,10 +58,11 @@ def _peer_row(peer: PeerStatus) -> dict[str, object]:
 
 
 def _last_heard(peer: PeerStatus) -> str:
-    if peer["last_heard"] is None:
+    when = short_time(peer["last_heard"])
+    if when is None:
         return "unknown"
     age = f" ({counted(peer['silent_days'], 'day')} ago)" if peer["silent_days"] else ""
-    return short_time(peer["last_heard"]) + age
+    return when + age
 
 
 @click.command()

@@ -51,15 +51,13 @@ class Marked(Held):
 
 
 @router.get("/quarantine", **gives(list[Marked]))
-def list_quarantined(caller: Admin, asked: Annotated[QuarantineQuery, Query()], response: Response) -> list[Marked]:
+def list_quarantined(caller: Admin, asked: Annotated[QuarantineQuery, Query()], response: Response) -> list[Held]:
     """The quarantined notes with their text, newest first. Keep them from models."""
     user_id = caller.scope(asked.user_id)["user_id"]
     notes = paged(response, caller.in_project(asked.project).quarantined(user_id=user_id, limit=asked.limit))
-    return [_marked(note) if asked.highlight else Marked(**note) for note in notes]
-
-
-def _marked(note: Held) -> Marked:
-    return Marked(**note, offending=offending_words(note["memory"]))
+    if asked.highlight:
+        return [Marked(**note, offending=offending_words(note["memory"])) for note in notes]
+    return notes
 
 
 @router.post("/quarantine/{memory_id}", **gives(Message))

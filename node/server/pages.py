@@ -1,6 +1,6 @@
 """A page of listed or found notes, with the marks that a page for people needs."""
 
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, cast
 
 from mnemule.node.access.rights import Caller
 from mnemule.node.base.times import from_ms
@@ -21,7 +21,7 @@ class Found(TypedDict):
 def page_of(caller: Caller, items: Items, offset: int, highlighted: str | None = None) -> Found:
     """Returns the items from `offset` on. With a query as `highlighted`, each says where it has that query's words."""
     today = from_ms(caller.memory._node.store.now_ms()).date().isoformat()
-    notes = [FoundNote(**item) for item in items["results"][offset:]]
+    notes = cast(list[FoundNote], items["results"][offset:])
     for note in notes:
         if note.get("expiration_date", today) < today:
             note["expired"] = True
