@@ -46,7 +46,7 @@ def export(home: Home, spool: Path) -> None:
 
 
 def take_from_spool(node: Node, endpoint: Endpoint, files: Files, inbox: Path) -> None:
-    """Takes the model if this store has no sound copy and the spool has one. A failure is reported, and stops no sync."""
+    """Takes the model from a spool, if this store has no sound copy. A failure is reported, and stops no sync."""
     offers = _offers(files, inbox) if index_settings.encoder_name(node.home) == default_model.NAME else []
     if not offers or default_model.is_sound(node.home.folder):
         return

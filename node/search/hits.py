@@ -1,5 +1,6 @@
 """Search: the palace ranks, facts add their say, and each hit is read from the log and checked against its hash."""
 
+import functools
 import heapq
 import itertools
 from collections.abc import Iterable, Iterator
@@ -96,7 +97,7 @@ class Search:
         self._finder = node.log.palace.finder(TraceSource(views), query.visibility)
         self.corpus = self._finder.corpus
         self._bearings = Bearings(self._finder, parsed.inquiry)
-        self._is_wanted = _Wanted(self.knowledge, query)
+        self._is_wanted = functools.partial(_is_wanted, self.knowledge, query)
         self._succession = Succession(self.knowledge, self._finder, self._is_wanted)
         self._in_place_of: dict[bytes, Note] = {}
         self._hits = self._finder.hits(parsed.inquiry)
@@ -221,17 +222,11 @@ class Search:
         return lookup.in_reach(self._views, item["id"], self.knowledge.sight)
 
 
-class _Wanted(NamedTuple):
-    """Tells whether the log shows a note as live and in scope. The index is only a view, and may be behind."""
-
-    knowledge: Knowledge
-    query: Query
-
-    def __call__(self, note: Note) -> bool:
-        query = self.query
-        if query.window != ALL_TIME and not query.window.holds(note.said_ms):
-            return False
-        return self.knowledge.sight.admits(note) and scope_holds(query.scope, note.origin[:3])
+def _is_wanted(knowledge: Knowledge, query: Query, note: Note) -> bool:
+    """Whether the log shows a note as live and in scope. The index is only a view, and may be behind."""
+    if query.window != ALL_TIME and not query.window.holds(note.said_ms):
+        return False
+    return knowledge.sight.admits(note) and scope_holds(query.scope, note.origin[:3])
 
 
 def _complete_or_close(hits: Iterable[Hit], complete: set[int]) -> dict[int, Hit]:

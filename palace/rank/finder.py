@@ -139,8 +139,9 @@ class Finder:
         if text not in self._gists:
             self._gists[text] = gist(inquiry, self.corpus)
         try:
-            return self._vectors.space.query_vector(self._gists[text])
+            vector: Floats = self._vectors.space.query_vector(self._gists[text])
         except (EncoderError, TimeoutError) as error:
             self._report(error)
             self._vectors = None
             return None
+        return vector

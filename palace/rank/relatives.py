@@ -29,7 +29,9 @@ class Side(NamedTuple):
     def has(self, corpus: Corpus, notes: Rows) -> Mask:
         times, orders = corpus.at("time_ms", notes), corpus.at("order", notes)
         beyond = np.greater if self.later else np.less
-        found = np.where(times == self.time_ms, beyond(orders, np.uint64(self.order)), beyond(times, self.time_ms))
+        found: Mask = np.where(
+            times == self.time_ms, beyond(orders, np.uint64(self.order)), beyond(times, self.time_ms)
+        )
         for members in self.places:
             found &= np.isin(notes, members)
         return found
@@ -99,8 +101,10 @@ def _best(corpus: Corpus, notes: Rows, scores: Floats) -> Rows:
         return notes
     leading = scores >= np.partition(scores, -RELATIVES_MAX_NOTES)[-RELATIVES_MAX_NOTES]
     notes, scores = notes[leading], scores[leading]
-    return notes[np.lexsort([corpus.at("order", notes), corpus.at("time_ms", notes), scores])[-RELATIVES_MAX_NOTES:]]
+    rising: Rows = notes[np.lexsort([corpus.at("order", notes), corpus.at("time_ms", notes), scores])]
+    return rising[-RELATIVES_MAX_NOTES:]
 
 
 def _in_order(corpus: Corpus, notes: Rows) -> Rows:
-    return notes[np.lexsort([corpus.at("order", notes), corpus.at("time_ms", notes)])]
+    in_order: Rows = notes[np.lexsort([corpus.at("order", notes), corpus.at("time_ms", notes)])]
+    return in_order

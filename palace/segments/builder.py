@@ -159,7 +159,8 @@ class _Draft:
 
 def _pairs(sizes: list[int], members: list[int]) -> Rows:
     """Returns one integer for each (row, term), so that one sort counts repeats and orders the postings by row."""
-    return np.repeat(np.arange(len(sizes)), sizes) << 32 | np.array(members, np.intp)
+    pairs: Rows = np.repeat(np.arange(len(sizes)), sizes) << 32 | np.array(members, np.intp)
+    return pairs
 
 
 def _with_labels(pairs: Rows, counts: Rows, labels: Rows) -> tuple[Rows, Rows]:

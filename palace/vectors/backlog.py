@@ -56,7 +56,7 @@ class Backlog:
 
     def wait_a_little(self) -> None:
         """Waits for the backlog for as long as the patience allows. Loading the model doesn't count."""
-        if not self._loaded():
+        if time.monotonic() < self._retry_at or not self._loaded():
             return
         self.hurry()
         work, allowed = self._work, self.patience.allowance()

@@ -154,7 +154,9 @@ def test_a_damaged_copy_is_not_run_and_the_next_sync_mends_it(minilm, empty_cach
     a = node("a")
     add(a, CAR)
     assert (hits(a, "car"), hits(a, "vehicle"), lacks_the_model(a)) == ([CAR], [], True)
-    node("a").sync(stick)  # As another process would, which has not tried to load the model.
+    a.close()
+    a = node("a")  # Like a one-shot command, it has not tried to load the model.
+    a.sync(stick)
     assert (hits(a, "vehicle"), lacks_the_model(a)) == ([CAR], False)
 
 
