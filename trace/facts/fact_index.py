@@ -23,9 +23,11 @@ from mnemule.trace.views.note_views import Views
 # A member is the hash of a subject or value, the hash of a relation, the start of the author's id, and a position.
 REGISTER_BYTES = ENTITY_BYTES + RELATION_BYTES
 GROUP_BYTES = REGISTER_BYTES + WRITER_BYTES
+# A thing has about five keys, with its short forms, and each takes some 1.4 KB.
+SPELLINGS_MAX_KEYS = 2048
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=SPELLINGS_MAX_KEYS)
 def spelling_hashes(key: str) -> tuple[bytes, ...]:
     """Returns the hashes of the usual spellings of a name."""
     return tuple(map(entity_hash, spellings(key)))
