@@ -17,6 +17,7 @@ from mnemule.node.core.node import Node
 from mnemule.node.fleet import exchanges
 from mnemule.node.results import Retained
 from mnemule.trace.views.note_views import Views
+from mnemule.trace.views.ruling import require_whole_roster
 from mnemule.trace.write.misdated import TRANSIT_MAX_MS, doubted_months
 from mnemule.trace.write.writer import Writer
 from mnemule.transport.peers import Peers
@@ -81,6 +82,7 @@ def retain(node: Node, given: Bounds, include_notes: bool, dry_run: bool, trust_
         return going, _report(pieces, going, dry_run)
 
     def write(writer: Writer) -> Retained:
+        require_whole_roster(writer.views)
         going, report = plan(writer.views)
         _remove(writer, going)
         return report

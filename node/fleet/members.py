@@ -5,15 +5,15 @@ from typing import TypeVar
 
 from mnemule.crdt import statements
 from mnemule.crdt.circles import MAIN, Role, new_circle_id
-from mnemule.crdt.errors import DamagedError, NotFoundError, RefusedError, UsageError, quoted
-from mnemule.crdt.roster import ROSTER_DAMAGED, Member, Permit, Roster
+from mnemule.crdt.errors import NotFoundError, RefusedError, UsageError, quoted
+from mnemule.crdt.roster import Member, Permit, Roster
 from mnemule.crdt.runs import NAME_MAX_BYTES
 from mnemule.node.core import circles
 from mnemule.node.core.node import Node
 from mnemule.node.core.open_log import BRANCH
 from mnemule.node.results.trust import Circle, MemberEntry
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.views.ruling import require_whole_roster, roster_in
 from mnemule.trace.write.writer import Writer
 from mnemule.transport.member_keys import DeviceKey, RootKey, fingerprint_of
 
@@ -55,11 +55,10 @@ def change_roster(node: Node, deed: str | None, work: Callable[[Writer, Roster],
     """Runs `work` in one transaction that sees every circle. With a `deed`, this device has to be an admin."""
 
     def write(writer: Writer) -> T:
-        roster, is_whole = roster_in(writer.views)
+        roster, _ = roster_in(writer.views)
         if writer.views.local.value(BRANCH):
             raise UsageError("a scratch branch can't change who is in the fleet, nor answer for it")
-        if not is_whole:
-            raise DamagedError(ROSTER_DAMAGED)
+        require_whole_roster(writer.views)
         if deed:
             circles.require_admin(writer.views.log.seating, deed)
         return work(writer, roster)

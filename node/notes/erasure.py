@@ -11,6 +11,7 @@ from mnemule.node.results import Erased
 from mnemule.trace.facts.registers import Owner
 from mnemule.trace.views.erasures import id_of_erasure
 from mnemule.trace.views.note_views import Views
+from mnemule.trace.views.ruling import require_whole_roster
 from mnemule.trace.write.writer import Writer
 
 
@@ -59,6 +60,7 @@ def _write_erasure(node: Node, write_pills: Callable[[Writer], None], dry_run: b
 
     def write(writer: Writer) -> Erased:
         views = writer.views
+        require_whole_roster(views)
         before = views.count_notes()
         write_pills(writer)
         writer.finish()

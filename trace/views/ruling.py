@@ -8,11 +8,11 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from mnemule.crdt.circles import ADMIN_KINDS, ROSTER, Role, circle_of
-from mnemule.crdt.errors import UsageError
+from mnemule.crdt.errors import DamagedError, UsageError
 from mnemule.crdt.force import Authority, authority_of, whole
 from mnemule.crdt.ops import PILL_STREAM, Kind, Op
 from mnemule.crdt.opset import OpSet, Stretch
-from mnemule.crdt.roster import Entry, Roster
+from mnemule.crdt.roster import ROSTER_DAMAGED, Entry, Roster
 from mnemule.trace.log.membership import NOT_MANAGED, read_membership
 from mnemule.trace.log.op_log import WANTED
 from mnemule.trace.views.note_views import Views
@@ -42,6 +42,12 @@ def roster_in(views: Views) -> tuple[Roster, bool]:
         with _rosters_lock:
             _rosters[key] = roster
     return roster, is_whole
+
+
+def require_whole_roster(views: Views) -> None:
+    """Raises DamagedError in a managed store whose roster is not whole. No pill would come into force there."""
+    if views.log.seating and not roster_in(views)[1]:
+        raise DamagedError(ROSTER_DAMAGED)
 
 
 def _wants_roster_ops(views: Views) -> bool:

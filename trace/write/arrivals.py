@@ -5,14 +5,12 @@ from collections.abc import Callable
 from mnemule.crdt import hlc, months
 from mnemule.crdt.chains import Head
 from mnemule.crdt.circles import MAIN, ROSTER, Role
-from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.force import lies_in
 from mnemule.crdt.ops import PILL_STREAM, Kind, Op
-from mnemule.crdt.roster import ROSTER_DAMAGED
 from mnemule.crdt.runs import Run
 from mnemule.trace.log.identity import Random
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.views.ruling import require_whole_roster, roster_in
 from mnemule.trace.write import misdated
 from mnemule.trace.write.crossings import Crossings, may_be_missed
 from mnemule.trace.write.enforcement import enforce
@@ -64,8 +62,8 @@ class Arrival:
     def _admissible(self, runs: list[Run]) -> list[Run]:
         if self._log.seating is None:
             return [run for run in runs if run.author.badge is None]
-        if any(run.author.circle != ROSTER for run in runs) and not roster_in(self._views)[1]:
-            raise DamagedError(ROSTER_DAMAGED)
+        if any(run.author.circle != ROSTER for run in runs):
+            require_whole_roster(self._views)
         return [run for run in runs if lies_in(run, run.author.circle)]
 
     def _drops_among(self, runs: list[Run]) -> list[Op]:

@@ -246,8 +246,9 @@ def test_a_damaged_roster_seals_no_note_until_it_is_mended(fleet, stick, tmp_pat
     ridge = fleet.open("ridge")
     blank.mkdir()
     assert not ridge.verify(repair=True, source=blank)["ok"]
-    with pytest.raises(DamagedError, match="roster"):
-        ridge.sync(blank)
+    for call in (lambda: ridge.sync(blank), lambda: ridge.erase(user_id="u")):
+        with pytest.raises(DamagedError, match="roster"):
+            call()
     assert b"For members" not in readable_by(fleet.hq, blank)
     carry(stick, ridge, fleet.hq)
     assert ridge.verify()["ok"]
