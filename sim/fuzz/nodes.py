@@ -77,6 +77,7 @@ def _live_a_little(memory: Memory) -> None:
     for _ in range(2):
         moved = add("I moved to Ghent.")
     memory.delete(moved)
+    add("The gate opens at nine.", replaces=add("The gate opens at eight."))
     memory.retract_fact(memory.assert_fact("bay 7", "located_in", "hall 1", user_id="u", valid_from="2020-01-01")["id"])
     memory.add_rule("near(X, Y) :- located_in(X, Z), located_in(Y, Z).")
     add("Tam, tea.")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from mnemule.sim.fuzz import envelopes, guards, ops, parsers
+from mnemule.sim.fuzz import envelopes, guards, managed, ops, parsers
 
 
 class Target(NamedTuple):
@@ -43,4 +43,9 @@ TARGETS = {
     "rule": Target(parsers.rule, _texts(*parsers.RULES)),
     "importer": Target(parsers.importer, parsers.importer_seeds),
     "guards": Target(guards.guards, _texts(*guards.NOTES)),
+    "circle-envelope": Target(managed.circle_envelope, managed.envelope_seeds),
+    "roster": Target(managed.roster, _noise),
+    "answers": Target(managed.answers, _noise),
+    "paper": Target(managed.paper, managed.paper_seeds),
+    "certificate": Target(managed.certificate, managed.certificate_seeds),
 }

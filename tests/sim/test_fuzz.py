@@ -3,10 +3,10 @@
 import pytest
 
 from mnemule.crdt.ops import Kind
-from mnemule.sim.fuzz import nodes
+from mnemule.sim.fuzz import managed, nodes
 from mnemule.sim.fuzz.targets import TARGETS
 
-COUNTS = {"fleet": 5, "labels": 8, "op": 60, "importer": 80}
+COUNTS = {"fleet": 5, "labels": 8, "op": 60, "importer": 80, "roster": 5, "answers": 5}
 
 
 @pytest.mark.parametrize("name", TARGETS)
@@ -20,4 +20,5 @@ def test_a_target(name):
 
 
 def test_the_buggy_peer_has_every_kind_of_op_to_copy():
-    assert {op.claims.kind for run in nodes.history().runs for op in run.ops} == set(Kind)
+    of_open_fleets = {op.claims.kind for run in nodes.history().runs for op in run.ops}
+    assert of_open_fleets | {Kind.ROSTER, *managed.ANSWER_KINDS} == set(Kind)
