@@ -1,6 +1,7 @@
 """The commands of the manual's walk-throughs run as their pages give them."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -13,20 +14,46 @@ from mnemule import Memory
 MEM0 = ROOT / "tests/data/stores" / "mem0-qdrant"
 
 
+class FieldStage(Stage):
+    """The guide shows made-up ids. Each stands for what its pattern first finds in a command's output."""
+
+    PATTERNS = (
+        ("k3vq-7mzd-p2xa-w6rt-h4ne-c5yb", r"is managed, and its fingerprint is ([\w-]+)"),
+        ("3f2a9c1e", r"declines the request (\w{8})"),
+        ("77b01d42", r"(?m)^(\w{8}) .*Spare impellers"),
+    )
+
+    def __init__(self, folder, **variables):
+        super().__init__(folder, **variables)
+        self._real = {}
+
+    def _take(self, step):
+        command = step.command
+        for shown, real in self._real.items():
+            command = command.replace(shown, real)
+        output = super()._take(step._replace(command=command))
+        for shown, pattern in self.PATTERNS:
+            if found := re.search(pattern, output):
+                self._real.setdefault(shown, found[1])
+        for shown, real in self._real.items():
+            output = output.replace(real, shown)
+        return output
+
+
 def test_three_sites_and_a_stick(tmp_path):
-    media = {name: tmp_path / name.lower() for name in ("STICK", "KEYS", "DISK")}
+    media = {name: tmp_path / name.lower() for name in ("STICK", "SAFE", "DISK")}
     for folder in media.values():
         folder.mkdir()
-    with Stage(tmp_path, MNEMULE_HOME="~/memory", **media) as stage:
+    with FieldStage(tmp_path, MNEMULE_HOME="~/memory", **media) as stage:
         stage.play("guide-field.md")
-    digests = set()
-    for site in ("ridge", "delta", "clinic"):
+    for site in ("hq", "ridge", "delta", "clinic"):
         assert not holds(tmp_path / site, "penicillin")
-        with Memory(tmp_path / site / "memory") as memory:
-            assert len(texts(memory, "default")) == 4
-            digests.add(memory.digest())
-    assert len(digests) == 1
-    assert not holds(media["DISK"], "penicillin")
+        assert holds(tmp_path / site, "Zephyrine") == (site != "ridge")
+    with Memory(tmp_path / "hq" / "memory") as hq, Memory(tmp_path / "delta" / "memory") as delta:
+        assert len(texts(delta, "default")) == 5
+        delta.sync(hq)
+        assert texts(delta, "default") == texts(hq.in_circle("works"), "default")
+        assert texts(hq.in_circle("main"), "default") == ["Spare impellers are in the blue crate."]
     assert not holds(media["STICK"], "impellers")
 
 
