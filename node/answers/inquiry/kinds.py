@@ -82,6 +82,8 @@ def _asks_for_a_list(cues: Cues) -> bool:
         return False
     if cues.has_a_name:
         return cues.has("ask:list") or (cues.event == Matter.PART and cues.has("ask:parts"))
+    if cues.event == Matter.PART and not cues.has("part"):  # "What are the new shoes for?"
+        return False
     if cues.event in (Matter.FAILURE, *WORK):
         is_of_things = cues.has("ask:which", "ask:what") and not cues.has("person")
         return is_of_things or cues.has("ask:list", "ask:open")

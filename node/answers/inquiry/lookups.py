@@ -5,8 +5,10 @@ import re
 from typing import NamedTuple
 
 from mnemule.node.answers.inquiry.inquiries import Inquiry
+from mnemule.node.answers.inquiry.questions import Question
 from mnemule.node.answers.inquiry.values import has_what_is_asked
 from mnemule.node.answers.inquiry.wanted import Wanted, has_a_rival, lacking, wanted_words
+from mnemule.node.answers.language.words import Word
 from mnemule.node.answers.log.entries import Entry
 from mnemule.node.answers.log.subjects import is_about
 from mnemule.node.base.wording import excerpt
@@ -19,6 +21,7 @@ CONSIDERED_MAX_NOTES = 12
 EVIDENCE_MAX_NOTES = 3
 SENTENCE_MAX_CHARS = 400
 COMPARED_MAX_WORDS = 40
+PASSAGE_MIN_WORDS = 2
 
 # The share of the question's words, by their weight, that a note needs.
 COVERAGE_BAR = 0.68
@@ -47,9 +50,7 @@ def look_up(inquiry: Inquiry) -> Found:
     evidence = list(filter(search.bears_on, hits[:EVIDENCE_MAX_NOTES]))
     wanted = wanted_words(inquiry)
     entries = (entry for entry in map(logbook.entry_of, hits) if _is_eligible(inquiry, entry))
-    rated = [(entry.item, _rating(inquiry, search, entry, wanted)) for entry in entries]
-    bar = max(1, max((rating for _, rating in rated), default=0) - CLOSE_RATING)
-    best = next((item for item, rating in rated if rating >= bar), None)
+    best = _best([(entry, _rating(inquiry, search, entry, wanted)) for entry in entries], wanted)
     if best is None:
         return Found(None, evidence)
     notes = [best]
@@ -58,6 +59,31 @@ def look_up(inquiry: Inquiry) -> Found:
     elif "replaced_by" in best or (best.get("superseded") and not inquiry.question.has("ask:past")):
         return Found(None, list({note["id"]: note for note in (*evidence, best)}.values()))
     return Found(_sentence(notes[0], wanted), list({note["id"]: note for note in (*notes, *evidence)}.values()))
+
+
+def _best(rated: list[tuple[Entry, float]], wanted: list[Wanted]) -> Item | None:
+    """Returns the note that answers, among some in the search's order."""
+    passing = [(entry, rating) for entry, rating in rated if rating >= 1]
+    if not passing:
+        return None
+    bar = max(rating for _, rating in passing) - CLOSE_RATING
+    best = next(entry for entry, rating in passing if rating >= bar)
+    if best.is_brief and not best.is_conversation:
+        return best.item
+    # A chat or a document comes back to its topics, so a passage that has the words may well not have the answer.
+    whole = [entry for entry, _ in passing if any(not lacking(wanted, entry, each) for each in _sentences(entry))]
+    is_specific = sum(not each.is_needed for each in wanted) >= PASSAGE_MIN_WORDS
+    return whole[0].item if is_specific and len(whole) == 1 else None
+
+
+def _sentences(entry: Entry) -> list[list[Word]]:
+    """Returns the words of each of a note's sentences that is no question."""
+    sentences: list[list[Word]] = []
+    for clause in entry.clauses:
+        if clause.starts_sentence:
+            sentences.append([])
+        sentences[-1] = [] if clause.is_question else [*sentences[-1], *clause.words]
+    return sentences
 
 
 def _later_word(inquiry: Inquiry, search: Search, item: Item) -> Item | None:
@@ -75,12 +101,25 @@ def _is_eligible(inquiry: Inquiry, entry: Entry) -> bool:
     """Whether a note is about the question's things and places, and has the kind of thing asked for."""
     if not is_about(inquiry.logbook, inquiry.topic, entry):
         return False
-    return bool(entry.statements) and has_what_is_asked(inquiry.question, entry.statements)
+    return (
+        bool(entry.statements)
+        and _is_of_the_period(inquiry.question, entry)
+        and has_what_is_asked(inquiry.question, entry.statements)
+    )
+
+
+def _is_of_the_period(question: Question, entry: Entry) -> bool:
+    """Whether a note was written in the period that a question names, tells of it, or names it in the same words."""
+    period = question.period
+    if period.holds(entry.written_at.date()) or period.holds(entry.day) or not question.has("ask:past"):
+        return True
+    dates = {word.stem for place, word in enumerate(question.text.words) if place in question.taken and word.stem}
+    return dates <= {word.stem for word in entry.statements}
 
 
 def _rating(inquiry: Inquiry, search: Search, entry: Entry, wanted: list[Wanted]) -> float:
     """Returns how well a note holds what is asked. It takes 1 to answer."""
-    missing = lacking(wanted, entry, _stems_of_relations(entry.item))
+    missing = lacking(wanted, entry, entry.statements)
     if any(each.is_needed for each in missing) or not (wanted or inquiry.topic.things):
         return 0
     cosine = search.bearing(entry.item).cosine
@@ -93,11 +132,6 @@ def _rating(inquiry: Inquiry, search: Search, entry: Entry, wanted: list[Wanted]
     if cosine is None:
         return coverage / COVERAGE_BAR
     return max((coverage + cosine) / MEANING_BAR, coverage / SURE_COVERAGE)
-
-
-def _stems_of_relations(item: Item) -> set[str]:
-    """Returns the words of its facts' relations, so that "I moved to Ghent" answers "Where do I live?"."""
-    return {term for fact in item.get("facts", ()) for term in terms(fact["relation"].replace("_", " "))}
 
 
 def _without_synonyms(inquiry: Inquiry, entry: Entry, missing: list[Wanted]) -> list[Wanted]:

@@ -60,6 +60,8 @@ def _occurrence(inquiry: Inquiry, subject: Subject) -> Part | None:
     for following in [each for each in subject.story if each.entry.place_in_time > match.entry.place_in_time][:1]:
         if following.entry.is_correction:
             raise UnsureError("A later entry corrects the one that says so.", [following, match])
+    if question.matter == Matter.OWN_WORDS and len(found) > 1 and match.entry.is_conversation:
+        raise UnsureError("The notes are a chat, which may speak of an old occasion again.", found[::-1])
     if question.matter == Matter.FAILURE and outcome_of(match) == (Event.MENDED, False):
         raise UnsureError("The log has the repair, but not the failure before it.", [match])
     return _worded(inquiry, subject, match)

@@ -11,6 +11,8 @@ from mnemule.node.answers.language.words import Word
 from mnemule.node.answers.log.entries import Entry
 from mnemule.node.answers.log.spellings import spelled
 from mnemule.node.answers.log.topics import Stems
+from mnemule.node.results import Item
+from mnemule.palace.text.analysis import terms
 
 WANTED_MAX_WORDS = 32
 # A note often words the verb of a question differently, or leaves it out.
@@ -49,10 +51,9 @@ def wanted_words(inquiry: Inquiry) -> list[Wanted]:
     return list(wanted.values())
 
 
-def lacking(wanted: list[Wanted], entry: Entry, implied: set[str]) -> list[Wanted]:
-    """Returns the wanted words that a note has neither among its statements, in its metadata, nor `implied`."""
-    words = entry.statements
-    held = {word.stem for word in words} | entry.label_stems | implied
+def lacking(wanted: list[Wanted], entry: Entry, words: list[Word]) -> list[Wanted]:
+    """Returns the wanted words that a note has neither among these of its words, in its metadata, nor in its facts."""
+    held = {word.stem for word in words} | entry.label_stems | _stems_of_relations(entry.item)
     keys = [word.key for word in words]
     units = [entry.text.vocabulary.units.at(keys, place + 1)[1] for place, word in enumerate(words) if word.is_number]
     absent = (each for each in wanted if each.stems.isdisjoint(held) and not _has_its_root(each.word.stem, held))
@@ -81,6 +82,11 @@ def has_a_rival(missing: Wanted, question: Text, entry: Entry) -> bool:
         if is_linked_alike or has_its_head:
             return True
     return False
+
+
+def _stems_of_relations(item: Item) -> set[str]:
+    """Returns the words of its facts' relations, so that "I moved to Ghent" answers "Where do I live?"."""
+    return {term for fact in item.get("facts", ()) for term in terms(fact["relation"].replace("_", " "))}
 
 
 def _are_alike(some: list[Word], others: list[Word]) -> bool:

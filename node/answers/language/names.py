@@ -119,7 +119,7 @@ def _lettered(written: str, words: list[Word]) -> Iterator[Name]:
 
 def _is_a_designation(letter: Word, after: Word | None, written: str) -> bool:
     if (
-        not letter.key.isalpha()
+        not (letter.key.isascii() and letter.key.isalpha())
         or letter.key in ("i", "x")
         or (after and after.is_number and after.start <= letter.end + 1 and written[letter.end] != " ")
     ):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
+from datetime import MINYEAR, date, datetime, timedelta
 from typing import NamedTuple
 
 from mnemule.node.answers.language.texts import Text
@@ -70,7 +70,7 @@ def asked_period(text: Text, now: datetime, extractor: Extractor) -> tuple[Perio
         closes_range = place > 0 and "to" in phrase.edges
         bounds = _bounds(phrase, opens_range, closes_range)
         if closes_range and period.first > bounds.last and not phrases[place - 1].has_year:
-            period = _in_year(period, period.first.year - 1)  # "From November to February."
+            period = _in_year(period, max(period.first.year - 1, MINYEAR))  # "From November to February."
         period = Period(max(period.first, bounds.first), min(period.last, bounds.last))
     return period, {place for phrase in phrases for place in range(phrase.first, phrase.stop)}
 
@@ -106,7 +106,8 @@ def _phrases(text: Text, now: datetime, extractor: Extractor) -> list[_Phrase]:
             edges = frozenset()
         elif source and source.when.edge == "on" and "rolling" in edges:
             # "The past year" runs up to today, where "last year" is the calendar's.
-            days = Period(now.date() - (days.last - days.first) - _DAY, now.date())
+            length = days.last - days.first + _DAY
+            days = Period(date.fromordinal(max(now.toordinal() - length.days, 1)), now.date())
         follows_a_phrase = any(other.stop >= first for other in found)
         if edges or follows_a_phrase or not (source and source.is_bare):
             found.append(_Phrase(first, stop, days, edges, has_year))
@@ -118,7 +119,7 @@ def _stretches(text: Text, marks: list[_Mark], now: datetime, extractor: Extract
     for first, stop, labels in marks:
         for label in (label for label in labels if label.startswith("months_")):
             opening, closing = map(int, label.split("_")[1:])
-            days = _months(now.year - (opening > now.month), opening, closing)
+            days = _months(max(now.year - (opening > now.month), MINYEAR), opening, closing)
             yield _Stretch(text.words[first].start, text.words[stop - 1].end, days, has_year=False)
     for match in _YEAR_AND_MONTH.finditer(text.written):
         yield _Stretch(*match.span(), _months(int(match[1]), int(match[2]), int(match[2])), has_year=True)
@@ -169,9 +170,9 @@ def _bounds(phrase: _Phrase, opens_range: bool, closes_range: bool) -> Period:
     first, last = phrase.days
     edges = phrase.edges
     if "after" in edges or ("since" in edges and "end" in edges):
-        return Period(first=first if "start" in edges else last + _DAY)
+        return Period(first=first if "start" in edges else min(last, date.max - _DAY) + _DAY)
     if "before" in edges:
-        return Period(last=last if "end" in edges else first - _DAY)
+        return Period(last=last if "end" in edges else max(first, date.min + _DAY) - _DAY)
     if "until" in edges or closes_range:
         return Period(last=first if "start" in edges else last)
     return Period(first=first) if "since" in edges or opens_range else phrase.days

@@ -246,7 +246,7 @@ def slips(word: str) -> set[str]:
 
 def consonants(word: str, min_letters: int) -> list[str]:
     """Returns a word as crews shorten it, "rprd" for "repaired", if enough of it is left."""
-    short = word[0] + _VOWEL.sub("", word[1:])
+    short = word[:1] + _VOWEL.sub("", word[1:])
     return [short] if len(short) >= min_letters and len(word) - len(short) > 1 else []
 
 

@@ -13,7 +13,7 @@ NOUN_CLASSES = frozenset(
     | {"ask:premises", "ask:numbered", "ask:coded", "ask:coloured", "ask:category", "ask:period"}
 )
 
-_NUMBER = re.compile(r"[-+−]?\d")
+_NUMBER = re.compile(r"[-+−]?[0-9]+(?:[.,:][0-9]+)*")
 
 
 @dataclass(slots=True)
@@ -29,7 +29,7 @@ class Word:
 
     @property
     def is_number(self) -> bool:
-        return bool(_NUMBER.match(self.key))
+        return bool(_NUMBER.fullmatch(self.key))
 
     @property
     def is_amount(self) -> bool:

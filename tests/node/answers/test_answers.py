@@ -208,7 +208,7 @@ WORDS = st.sampled_from(
     [
         *sorted(vocabulary_of("en").own_words)[::3],
         *["pump 3", "P-3", "No. 2", "#4", "Ridge", "M/E", "3", "4.2C", "1,2,3", "138/88", "2026", "9999", "0001-01-01"],
-        *["Q4", "29 February", "last year", "since", "between", "and", "May", "'s", "İ", "泵", *",.?:()-/=\n"],
+        *["Q4", "29 February", "last year", "since", "between", "and", "May", "'s", "İ", "泵", "½", *",.?:()-/=\n"],
         *["how many times", "when was", "is", "what is", "last", "broken", "serviced", "replaced", "temp"] * 20,
     ]
 )

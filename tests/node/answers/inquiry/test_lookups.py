@@ -43,6 +43,21 @@ def test_a_note_answers_only_what_it_holds(request, store):
     assert {question: log.answer(question) for question in UNANSWERED} == dict.fromkeys(UNANSWERED)
 
 
+def test_a_chat_answers_only_where_one_sentence_alone_has_it(log):
+    turns = ["I painted a lake sunrise.", "I painted a horse too.", "My pottery class is on Fridays. See you!"]
+    log.memory.add([{"role": "user", "name": "Mel", "content": turn} for turn in turns], user_id="u", run_id="r")
+    questions = ["What has Mel painted?", "When is Mel's pottery class?"]
+    assert [log.memory.ask(each, user_id="u")["answer"] for each in questions] == [None, turns[2]]
+
+
+def test_a_note_of_another_time_does_not_answer(log):
+    log.write("03-05 Paid the plumber 80")
+    assert [bool(log.answer(f"How much did I pay the plumber in {month}?")) for month in ("March", "June")] == [
+        True,
+        False,
+    ]
+
+
 def test_a_script_without_spaces(log):
     log.write("01-01 备用钥匙在办公室\n01-02 今天下雨")
     assert (log.answer("备用钥匙"), log.answer("护照号码")) == ("备用钥匙在办公室", None)
