@@ -48,6 +48,7 @@ class Lines:
         projects = {item.get("project") for item in items} | {ground.versions[0].origin.project for ground in planned}
         # Side by side, two projects' values for one thing would look like a contradiction.
         self._names_projects = len(projects) > 1
+        self._names_circles = len(self._knowledge.views.circles()) > 1
 
     def of_facts(self, items: list[Item]) -> Iterator[str]:
         """Yields the facts that answer the query, and then those of these notes that still hold."""
@@ -71,7 +72,7 @@ class Lines:
         dispute = self._disputes.of_fact(known.grounds[0]) if known.rule is None else ""
         if known.rule and any(map(self._disputes.winner_over, known.grounds)):
             dispute = " (rests on a disputed fact)"
-        where = self._project(fact.get("project")) + (f"@{fact['site']} " if fact["site"] else "")
+        where = self._home(fact) + (f"@{fact['site']} " if fact["site"] else "")
         return f"{where}{_triple(fact)} ({window}) [{fact['note_id'][:8]}]{dispute}{self._doubt(fact)}"
 
     def _doubt(self, fact: Fact) -> str:
@@ -96,7 +97,7 @@ class Lines:
             # Escaped now, so that the excerpt counts the tokens that this adds.
             return _excerpt(without_tags(text), about or self._query, tokens)
 
-        marks = self._project(item.get("project"))
+        marks = self._home(item)
         if self._disputes.is_disputed(note):
             marks += "(disputed) "
         elif item.get("superseded") or "replaced_by" in item:
@@ -106,8 +107,11 @@ class Lines:
         text = shortened(item["memory"]) + self._disputes.of_text(note, shortened)
         return f"{opening_of(item)} {marks}{text}"
 
-    def _project(self, project: str | None) -> str:
-        return f"(in {project}) " if project is not None and self._names_projects else ""
+    def _home(self, shown: Fact | Item) -> str:
+        """Returns the circle and the project of a fact or a note, where the reader has several."""
+        circle = shown.get("circle") if self._names_circles else None
+        project = shown.get("project") if self._names_projects else None
+        return f"(in {', '.join(filter(None, (circle, project)))}) " if circle or project else ""
 
     def _note(self, note_id: str) -> Note | None:
         return lookup.find(self._knowledge.views, note_id, self._knowledge.sight)

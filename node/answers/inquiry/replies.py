@@ -38,11 +38,14 @@ def reply_to(inquiry: Inquiry) -> Reply:
 def _one_for_each(inquiry: Inquiry) -> list[Part]:
     """Returns a part for each thing, or for each site if the question names no thing and asks for an event."""
     question = inquiry.question
-    is_of_a_state = question.kind == "current" and question.matter == Matter.STATE
-    reply = state_of if is_of_a_state else _reading if question.matter == Matter.READING else _occurrence
-    parts = [part for subject in inquiry.subjects if (part := reply(inquiry, subject))]
-    if inquiry.topic.things or reply is not _occurrence:
+    if question.kind == "current" and question.matter == Matter.STATE:
+        return [part for subject in inquiry.subjects if (part := state_of(inquiry, subject))]
+    if question.matter == Matter.READING:
+        return [part for subject in inquiry.subjects if (part := _reading(inquiry, subject))]
+    parts = [part for subject in inquiry.subjects if (part := _occurrence(inquiry, subject))]
+    if inquiry.topic.things:
         return parts
+    # Each site keeps the part that comes last here.
     ordered = newest_first(parts) if question.kind == "first" else newest_first(parts)[::-1]
     by_site = {part.subject.place.key[0]: part for part in ordered}
     return [part._replace(subject=part.subject._replace(name=None)) for part in by_site.values()]
@@ -57,9 +60,9 @@ def _occurrence(inquiry: Inquiry, subject: Subject) -> Part | None:
         earlier = ever(inquiry, subject) if question.wanted == "yes_no" and question.kind != "current" else []
         return Part(subject, f"No, the last time was {earlier[-1].entry.when}", earlier[-1:]) if earlier else None
     match = found[0] if question.kind == "first" else found[-1]
-    for following in [each for each in subject.story if each.entry.place_in_time > match.entry.place_in_time][:1]:
-        if following.entry.is_correction:
-            raise UnsureError("A later entry corrects the one that says so.", [following, match])
+    following = next((each for each in subject.story if each.entry.place_in_time > match.entry.place_in_time), None)
+    if following and following.entry.is_correction:
+        raise UnsureError("A later entry corrects the one that says so.", [following, match])
     if question.matter == Matter.OWN_WORDS and len(found) > 1 and match.entry.is_conversation:
         raise UnsureError("The notes are a chat, which may speak of an old occasion again.", found[::-1])
     if question.matter == Matter.FAILURE and outcome_of(match) == (Event.MENDED, False):

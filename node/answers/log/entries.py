@@ -33,6 +33,7 @@ class Place(NamedTuple):
     site: str | None = None
     machine: str | None = None
     project: str | None = None
+    circle: str | None = None
 
     def __str__(self) -> str:
         return " ".join(filter(None, self)) or "no site"
@@ -132,7 +133,7 @@ class Entry:
     def place(self) -> Place:
         labels = sorted(labels_in(self.item["metadata"]), key=lambda label: label[0] == "site")
         fields = {field: value for key, value in labels if (field := place_field(key))}
-        return Place(**fields, project=self.item.get("project"))
+        return Place(**fields, project=self.item.get("project"), circle=self.item.get("circle"))
 
     @cached_property
     def label_stems(self) -> frozenset[str]:

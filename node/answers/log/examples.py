@@ -34,11 +34,12 @@ def with_nearest_examples(node: Node, matches: list[Match]) -> list[Match]:
     """Returns the matches, with an event in each unread one that is clearly nearest to an example of it."""
     unread = [place for place, match in enumerate(matches) if match.entry.is_brief and is_unread(match)]
     unread = unread[-SORTED_MAX_ENTRIES:]
-    if not unread:
+    by_kind = matches[unread[-1]].entry.text.vocabulary.examples if unread else {}
+    examples = [(kind, text) for kind, texts in by_kind.items() for text in texts]
+    if not examples:
         return matches
-    examples = [(kind, text) for kind, texts in matches[0].entry.text.vocabulary.examples.items() for text in texts]
     table = cosines(node, [_with_pronoun(matches[place]) for place in unread], [text for _, text in examples])
-    if table is None or not examples:
+    if table is None:
         return matches
     sorted_matches = matches.copy()
     for place, row in zip(unread, table.tolist(), strict=True):

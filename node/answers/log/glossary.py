@@ -14,21 +14,8 @@ from mnemule.node.answers.language.texts import Text, read_text
 from mnemule.node.answers.language.words import Word
 from mnemule.node.answers.log.entries import ENTRY_MAX_CHARS
 
-# The index's terms for the words by which a note may define something. Only notes with one of them are looked at.
-DEFINING_TERMS = (
-    "mean",
-    "aka",
-    "stand",
-    "short",
-    "call",
-    "known",
-    "know",
-    "mix",
-    "differ",
-    "distinct",
-    "separ",
-    "confus",
-)
+# A note that defines something has one of these words.
+DEFINING_WORDS = "means aka stands short called known mixed different distinct separate confused"
 ALIAS_MAX_WORDS = 4
 
 _MAY_DEFINE = re.compile(

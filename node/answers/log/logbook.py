@@ -12,7 +12,7 @@ import numpy as np
 from mnemule.crdt.notes import Note
 from mnemule.node.answers.language.periods import ALL_DAYS, Period
 from mnemule.node.answers.log.entries import Entry
-from mnemule.node.answers.log.glossary import DEFINING_TERMS, Glossary, read_glossary
+from mnemule.node.answers.log.glossary import DEFINING_WORDS, Glossary, read_glossary
 from mnemule.node.answers.zones import local_time
 from mnemule.node.base.filters import Selection
 from mnemule.node.core import items
@@ -23,6 +23,7 @@ from mnemule.node.results import Item
 from mnemule.node.search.query import Query
 from mnemule.palace.kernels.arrays import Rows
 from mnemule.palace.source import DAY_MS
+from mnemule.palace.text import analysis
 from mnemule.trace.views.note_views import Views
 
 GLOSSARY_MAX_NOTES = 200
@@ -123,7 +124,7 @@ class Logbook:
     @cached_property
     def glossary(self) -> Glossary:
         """What the log says of its own names and shorthand. That holds whatever the filters leave out."""
-        rows = self.newest_first(self.rows_with_any(DEFINING_TERMS))
+        rows = self.newest_first(self.rows_with_any(analysis.terms(DEFINING_WORDS)))
         # Names are mostly explained at the start of a log, where "=" may be all that shows it.
         first_notes = np.arange(min(self.corpus.notes, OPENING_MAX_NOTES))
         rows = union([first_notes, rows[: GLOSSARY_MAX_NOTES // 2], rows[-GLOSSARY_MAX_NOTES // 2 :]])
