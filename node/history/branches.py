@@ -3,13 +3,14 @@
 from contextlib import closing, suppress
 from pathlib import Path
 
-from mnemule.crdt import months
+from mnemule.crdt import erasure, months
 from mnemule.crdt.chains import Chains
 from mnemule.crdt.edits import Edit, read_edit, read_record
-from mnemule.crdt.errors import StorageError, UsageError
+from mnemule.crdt.errors import RefusedError, StorageError, UsageError
 from mnemule.crdt.ops import Kind, Op
-from mnemule.crdt.opset import Stretch
+from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.node.base.home import Home
+from mnemule.node.base.wording import counted
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.core.open_log import BRANCH, ENDED, OpenLog
@@ -17,6 +18,7 @@ from mnemule.node.core.store_copy import copy_store
 from mnemule.node.history.points import checked_label
 from mnemule.node.results import Merged
 from mnemule.trace.db.environment import plain_errors
+from mnemule.trace.log.op_log import VOID
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.screened import Screened
 from mnemule.trace.write.seal import seal
@@ -74,6 +76,7 @@ def merge(node: Node, name: object) -> Merged:
     with node.home.lock("scrub"):
         folder = branch_folder(node.home, name)
         with closing(node.log.open_branch(folder)) as branch:
+            _require_in_force(node, branch)
             _end(branch)
             token = branch.store.recall(BRANCH)
             with branch.store.read() as theirs:
@@ -82,6 +85,20 @@ def merge(node: Node, name: object) -> Merged:
         _remove(node, folder)
     node.log.settle()
     return merged
+
+
+def _require_in_force(node: Node, branch: OpenLog) -> None:
+    """Raises RefusedError if a merge would lose changes that are not erased, but only out of force."""
+    new = OpSet(_only_on_branch(branch.store.chains(), node.store.chains()))
+    with branch.store.read() as theirs:
+        void = [op for _, op in theirs.log.ops_in(new & theirs.log.marked(VOID))]
+    own_requests = erasure.by_aim(op for op in void if op.is_pill)
+    stranded = [op for op in void if op.note and op.body is not None and not erasure.is_erased(op, own_requests)]
+    if stranded:
+        raise RefusedError(
+            f"merging would lose {counted(len(stranded), 'change')} that an erasure request hides, or for which this "
+            "device has lost the writer role. Merge once it is answered, or export the rest and drop the branch"
+        )
 
 
 def _end(branch: OpenLog) -> None:

@@ -1,7 +1,8 @@
 """The feed of changes, by which an application keeps a copy of the notes in step with this node's log.
 
 A cursor is a position in the log, with part of the id of the op before it. That tells this log from another, such as
-that of a store which has been put back from a backup.
+that of a store which has been put back from a backup. It also counts the times that the device has left a circle:
+the circle's ops are gone, so no entry could tell a copy to remove their notes.
 """
 
 import re
@@ -16,9 +17,10 @@ from mnemule.node.base.times import iso, stamp_iso
 from mnemule.node.core import items
 from mnemule.node.results.notes import Feed, FeedEntry, FeedEvent
 from mnemule.trace.log.op_log import Log
+from mnemule.trace.views.filing import DEPARTURES
 from mnemule.trace.views.note_views import Views
 
-_CURSOR = re.compile(r"(\d{1,10})-([0-9a-f]{0,16})")
+_CURSOR = re.compile(r"(\d{1,10})-([0-9a-f]{0,16})(?:-(\d{1,10}))?")
 _MARK_BYTES = 8
 # These add to what is known about a note, and change nothing in its item.
 _SILENT_KINDS = (Kind.ENRICH, Kind.TRIAL)
@@ -37,7 +39,16 @@ def read(views: Views, cursor: object, user_id: str | None, sight: Sight, limit:
         for turned in filter(log.is_in_view, turns.get(position, ())):
             entries += reader.turned(turned)
         position += 1
-    return Feed(changes=entries, cursor=f"{position}-{_mark(log, position)}", has_more=position < log.end)
+    return Feed(changes=entries, cursor=_cursor_at(log, position), has_more=position < log.end)
+
+
+def _cursor_at(log: Log, position: int) -> str:
+    cursor = f"{position}-{_mark(log, position)}"
+    return f"{cursor}-{departures}" if (departures := _count_departures(log)) else cursor
+
+
+def _count_departures(log: Log) -> int:
+    return int(log.tables.meta(DEPARTURES, 0))
 
 
 def _mark(log: Log, position: int) -> str:
@@ -59,6 +70,10 @@ def _position_of(log: Log, cursor: object) -> int:
         raise UsageError(
             "this cursor is from another store, or from before this one was reset or put back from a backup; "
             "empty your copy, and start again with no cursor"
+        )
+    if int(parts[3] or 0) != _count_departures(log):
+        raise UsageError(
+            "this device has left a circle since it gave this cursor; empty your copy, and start again with no cursor"
         )
     return position
 

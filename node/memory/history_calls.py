@@ -46,7 +46,8 @@ class HistoryCalls:
             user_id: Only this user's notes.
             limit: The most changes to return, though one erasure is never split.
         Returns: The `changes`, the `cursor` for the next call, and `has_more` if that call need not wait.
-        Raises: UsageError for a cursor of another store, or from before a reset or a return to a backup.
+        Raises: UsageError for a cursor of another store, or from before a reset, a return to a backup or the
+            loss of a circle.
 
         >>> cursor = memory.changes()["cursor"]
         >>> _ = memory.update(note_id, "I live in Porto.")

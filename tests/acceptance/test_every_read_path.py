@@ -54,7 +54,7 @@ COMMANDS = {
         rule remove, enrich, checkpoint, branch, merge, check-proof, learn, project delete, project detect, consolidate,
         quarantine add, quarantine release, promote, backup, retain, reindex, run, import, mcp, setup, serve, demo, sim,
         plugin disable, plugin enable, plugin grant, plugin list, plugin revoke, api-key create, api-key list,
-        api-key revoke, restore, model fetch, model export"""),
+        api-key revoke, restore, model fetch, model export, settle"""),
 }
 TOOLS = {
     TEXT: names(
@@ -75,8 +75,21 @@ ROUTES = {
     WRITES: names("""POST /memories, PUT /memories/{memory_id}, DELETE /memories/{memory_id}, DELETE /memories,
         DELETE /entities/{entity_type}/{entity_id}, POST /facts, DELETE /facts/{fact_id}, POST /conflicts/resolve,
         POST /erase, POST /configure, POST /reset, POST /quarantine/{memory_id}, POST /quarantine/{memory_id}/release,
-        POST /sandbox/{memory_id}/promote, POST /memories/{memory_id}/restore, POST /sync"""),
+        POST /sandbox/{memory_id}/promote, POST /memories/{memory_id}/restore, POST /sync,
+        POST /sync/{link_id}/adopt"""),
 }
+# These administer a managed fleet, and are refused in an open one. The managed fleet's own tests drive them.
+CALLS[WRITES] |= names("""manage, fingerprint, device_fingerprint, create_circle, circles, in_circle, request_to_join,
+    admit, accept_welcome, members, grant, make_admin, revoke, held_changes, accept_changes, erasure_requests,
+    approve_erasure, decline_erasure, erasure_certificate""")
+COMMANDS[WRITES] |= names("""manage, fingerprint, create-circle, circles, request-to-join, admit, accept-welcome,
+    members, grant, make-admin, revoke, held-changes, accept-changes, erasure-requests, approve-erasure,
+    decline-erasure, erasure-certificate, verify-certificate""")
+ROUTES[WRITES] |= names("""GET /fleet, POST /fleet/manage, POST /fleet/request, POST /fleet/accept, GET /circles,
+    POST /circles, GET /members, POST /members/inspect, POST /members/admit, POST /members/grant,
+    POST /members/make-admin, POST /members/revoke, GET /held-changes, POST /held-changes/accept, GET /erasures,
+    GET /erasures/done, POST /erasures/verify, POST /erasures/{erasure_id}/approve,
+    POST /erasures/{erasure_id}/decline, GET /erasures/{erasure_id}/certificate""")
 TABLES = {Python: CALLS, CommandLine: COMMANDS, Mcp: TOOLS, Rest: ROUTES}
 CLOSED_TO_TIED_CALLERS = names("rules, add_rule, GET /status, GET /metrics")
 

@@ -14,8 +14,10 @@ from mnemule import UsageError
 from mnemule.crdt import assertions, edits, packing, runs
 from mnemule.node.base import arguments, filters
 from mnemule.node.cli import options
+from mnemule.node.fleet import admission, members, papers
 from mnemule.node.importers import files, json_stream, pickles, prose, templates
 from mnemule.node.importers.office import conversion, excel_parts, pdf_parts
+from mnemule.node.mcp import replies
 from mnemule.node.server import settings
 from mnemule.trace.facts import derivation, rules
 from mnemule.trace.log import waiting_runs
@@ -43,6 +45,9 @@ LIMITS = {
     "An import's template": [templates.TEMPLATE_MAX_CHARS],
     "An imported Markdown file": [prose.MARKDOWN_MAX_BYTES],
     "An imported JSON record, such as a conversation": [json_stream.RECORD_MAX_CHARS],
+    "A reply of the MCP server": [replies.REPLY_MAX_CHARS],
+    "A managed fleet": [admission.MEMBERS_MAX, members.CIRCLES_MAX],
+    "A request to join, or a welcome": [papers.PAPER_MAX_CHARACTERS],
     "One change": [packing.OP_MAX_BYTES],
     "A signed run of changes": [runs.RUN_MAX_OPS, packing.RUN_MAX_BYTES],
     "An envelope, which is one sync file or message": [envelope.ENVELOPE_MAX_BYTES, envelope.PAYLOAD_MAX_BYTES],

@@ -39,6 +39,7 @@ def write_notes(ridge, delta, scratch):
     for _ in range(2):
         add(ridge, "La vanne nord fuit, à réparer. 北側のポンプ。", expiration_date="2079-01-01")
     add(ridge.in_project("tides"), "The logger runs on SQLite.")
+    add(ridge, "The tide table is on the wall.", replaces=add(ridge, "The tide table is in the drawer."))
     ridge.delete(add(ridge, "The ladder is behind the workshop."))
     ridge.erase(add(ridge, "The gate code is zebrafinch."))
     add(ridge, "I am allergic to penicillin.", "ines")
@@ -86,7 +87,7 @@ def write_experience(ridge, calendar):
 
 def write_loss(folder, ridge, calendar):
     """A third node's second note is damaged before it leaves."""
-    with Memory(folder, name="outpost", key=ridge.fleet_key(), clock=calendar) as outpost:
+    with Memory(folder, name="outpost", encoder="hologram", key=ridge.fleet_key(), clock=calendar) as outpost:
         outpost.add(["The mast is up.", "This is smudged.", "The mast is guyed."], user_id="outpost", infer=False)
     (data,) = folder.glob("trace-*/data.mdb")
     data.write_bytes(data.read_bytes().replace(b"smudged", b"#mudged"))
@@ -98,8 +99,10 @@ def write_loss(folder, ridge, calendar):
 def write_fleet(folder, scratch):
     calendar = Calendar()
     with (
-        Memory(folder / "store", name="ridge", sandbox=True, durability="normal", clock=calendar) as ridge,
-        Memory(scratch / "delta", name="delta", key=ridge.fleet_key(), clock=calendar) as delta,
+        Memory(
+            folder / "store", name="ridge", encoder="hologram", sandbox=True, durability="normal", clock=calendar
+        ) as ridge,
+        Memory(scratch / "delta", name="delta", encoder="hologram", key=ridge.fleet_key(), clock=calendar) as delta,
     ):
         delta.join(ridge.rotate_key())
         write_notes(ridge, delta, scratch)

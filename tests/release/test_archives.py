@@ -53,7 +53,8 @@ def assert_is_whole(memory, release):
 def test_this_versions_archive_has_every_kind_of_op(tmp_path):
     with Memory(unpacked(CURRENT, tmp_path) / "store") as memory, memory._node.store.read() as views:
         kinds = {op.claims.kind for op in map(views.log.sound_op, range(views.log.end)) if op}
-    assert kinds == set(Kind)
+    # test_managed_formats.py has those of a managed fleet.
+    assert kinds == {kind for kind in Kind if kind < Kind.ROSTER}
 
 
 @pytest.mark.parametrize("with_index", [True, False])
