@@ -18,12 +18,14 @@ from mnemule.node.results import Status, WaitingOps
 from mnemule.trace.log.op_log import BARE, WANTED
 from mnemule.trace.log.waiting_runs import Gap
 from mnemule.trace.views.note_views import Views
+from mnemule.transport.member_keys import fingerprint_of
 from mnemule.transport.retirement import RetiredKeyError, notice_about
 
 
 def status(node: Node) -> Status:
     store, key = node.store, node.home.keyring().current
     identity = store.identity()
+    membership = store.membership()
     peers = peer_statuses(node)
     index_bytes = _bytes_in(node.home.index)
     rewrite_pending = store.scrub_due()
@@ -35,8 +37,8 @@ def status(node: Node) -> Status:
         report = Status(
             name=identity.name,
             node_id=identity.node.hex(),
-            fleet=key.fleet.hex(),
-            key_id=key.id.hex(),
+            fleet=fingerprint_of(membership.root) if membership else key.fleet.hex(),
+            key_id=None if membership else key.id.hex(),
             path=str(node.home.folder),
             digest=views.digest(),
             notes=views.count_notes() - deleted,

@@ -19,6 +19,7 @@ def status(as_json: bool) -> None:
     """Show what is here, who has it, who is behind and what is wrong."""
     with opened() as memory:
         report = memory.status()
+        circles = [] if report["key_id"] else memory.circles()
     if as_json:
         return output.show_json(report)
     sizes = f"{report['store_bytes'] / 1e6:.1f} MB and {report['index_bytes'] / 1e6:.1f} MB of index"
@@ -26,7 +27,8 @@ def status(as_json: bool) -> None:
     output.show_fields(
         {
             "node": f"{report['name']} ({report['node_id']})",
-            "fleet": f"{report['fleet']}, key {report['key_id']}",
+            "fleet": f"{report['fleet']}, key {report['key_id']}" if report["key_id"] else report["fleet"],
+            "circles": ", ".join(f"{circle['name']} ({circle['role']})" for circle in circles) or None,
             "store": f"{report['path']}, {sizes}",
             "notes": f"{report['notes']:,} live, {report['deleted']:,} deleted, {conflicts}",
             "held": f"{report['quarantined']:,} quarantined, {report['sandboxed']:,} in a sandbox"

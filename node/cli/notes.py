@@ -114,6 +114,8 @@ def _show_items(result: Items, as_json: bool) -> None:
     has_sites = any(map(_site_of, result["results"]))
     for item in result["results"]:
         row = {"id": short_id(item["id"]), "date": short_time(item["created_at"]), "node": item["provenance"]["node"]}
+        if "circle" in item:
+            row["circle"] = item["circle"]
         if has_users:
             row["user"] = item.get("user_id")
         if has_sites:
@@ -152,6 +154,7 @@ def show(prefix: str, agent_id: str | None, as_json: bool) -> None:
             "agent": item.get("agent_id"),
             "run": item.get("run_id"),
             "project": item.get("project"),
+            "circle": item.get("circle"),
             "said by": item.get("actor_id", item["role"]),
             "created": item["created_at"],
             "updated": item["updated_at"] if item["updated_at"] != item["created_at"] else None,

@@ -45,7 +45,9 @@ class Upkeep:
 
     def _round(self) -> None:
         """Consolidates and then retains, so that no episode is dropped before its lesson is drawn."""
-        if self._settings.consolidate:
+        seating = self._node.store.seating()
+        may_write = seating is None or bool(seating.writable())
+        if self._settings.consolidate and may_write:
             done = consolidate(self._node, None, self._settings.fold)
             distilled = done["added"] + done["updated"] + done["retired"]
             if distilled or done["folded"]:

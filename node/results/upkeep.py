@@ -53,8 +53,8 @@ class WaitingOps(TypedDict):
 class Status(TypedDict):
     name: str
     node_id: str
-    fleet: str
-    key_id: str
+    fleet: str  # An open fleet's id, or a managed one's fingerprint.
+    key_id: str | None  # None in a managed fleet, which shares no key.
     path: str
     digest: str
     notes: int
