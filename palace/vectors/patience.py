@@ -3,7 +3,7 @@
 import time
 
 SEARCH_WAIT_SECONDS = 1.0  # For one search.
-RESERVE_SECONDS = 10.0  # For all searches in a row. It sees a store through a burst of writes.
+RESERVE_SECONDS = 30.0  # For all searches in a row. It sees a store through a burst of writes.
 REGAINED_SHARE = 0.02  # Of the time that passes.
 SHORT_BACKLOG_MAX_ENTRIES = 4096  # A longer one outlasts the reserve.
 
