@@ -46,6 +46,7 @@ def _rows(listed: list[Fact]) -> list[dict[str, object]]:
     """Returns the facts as rows. The site, the project and a remark get a column only if any fact has one."""
     rows = list(map(_row, listed))
     for column, cells in (
+        ("circle", [fact.get("circle") for fact in listed]),
         ("site", [fact["site"] for fact in listed]),
         ("project", [fact.get("project") for fact in listed]),
         ("remark", list(map(_remark, listed))),
