@@ -23,7 +23,7 @@ def backup(node: Node, path: object) -> None:
         raise UsageError(f"can't back up to {copy.folder}: give a new or empty folder outside the store")
     if carried := exposure.sync_folder_holding(node, copy.folder):
         raise RefusedError(
-            f"can't back up to {copy.folder}: {carried} is used for syncing, and a backup has the fleet key and "
+            f"can't back up to {copy.folder}: {carried} is used for syncing, and a backup has this node's keys and "
             "every note in plain text. Give a folder on another disk"
         )
     is_new = not copy.folder.exists()

@@ -1,9 +1,12 @@
 """Erasing notes and users for good."""
 
+import logging
+from collections import Counter
 from collections.abc import Callable
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.base import arguments
+from mnemule.node.base.wording import counted
 from mnemule.node.core import lookup
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
@@ -13,6 +16,8 @@ from mnemule.trace.views.erasures import id_of_erasure
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.views.ruling import require_whole_roster
 from mnemule.trace.write.writer import Writer
+
+logger = logging.getLogger("mnemule")
 
 
 class _DryRunError(Exception):
@@ -39,7 +44,22 @@ def erase(node: Node, memory_ids: object, user_id: object, dry_run: bool) -> Era
         for note_id in sorted(note_ids):
             writer.erase_note(note_id)
 
-    return _write_erasure(node, write_pills, dry_run)
+    result = write_erasure(node, write_pills, dry_run)
+    if user is not None and not dry_run:
+        _warn_of_notes_only_read(node, user)
+    return result
+
+
+def _warn_of_notes_only_read(node: Node, user: str) -> None:
+    with node.store.read() as views:
+        seating = views.log.seating
+        only_read = seating.seats.keys() - seating.writable() if seating else set()
+        if not seating or not only_read:
+            return
+        left = Counter(note.circle for note in views.newest_notes(user, None, None))
+    for circle in sorted(only_read & left.keys()):
+        notes, name = counted(left[circle], "note"), seating.name_of(circle)
+        logger.warning("%r also has %s in %r, which this device only reads; ask an admin to erase", user, notes, name)
 
 
 def fleets_to_erase_in(node: Node, views: Views) -> list[bytes]:
@@ -52,11 +72,11 @@ def fleets_to_erase_in(node: Node, views: Views) -> list[bytes]:
 
 def carry_out(node: Node, write_pills: Callable[[Writer], None], dry_run: bool) -> int:
     """Writes pills, removes what they erase from the files, and returns how many notes that was."""
-    return _write_erasure(node, write_pills, dry_run)["erased"]
+    return write_erasure(node, write_pills, dry_run)["erased"]
 
 
-def _write_erasure(node: Node, write_pills: Callable[[Writer], None], dry_run: bool) -> Erased:
-    """A dry run writes the same pills and takes them back, so its count is exact."""
+def write_erasure(node: Node, write_pills: Callable[[Writer], None], dry_run: bool) -> Erased:
+    """Writes pills, and removes what they erase from the files. A dry run takes them back, so its count is exact."""
 
     def write(writer: Writer) -> Erased:
         views = writer.views

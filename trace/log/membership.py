@@ -92,8 +92,10 @@ def require_role(seating: Seating, circle: bytes, needed: Role, deed: str) -> No
         instead = "is no longer a member of its fleet"
     elif seat:
         instead = f"is a {Role(role).word} of {seat.name!r}"
+    elif circle == ROSTER:
+        instead = "is not an admin"
     else:
-        instead = "is not an admin" if circle == ROSTER else "is not in that circle" if seating.seats else "is in none"
+        instead = "is not in that circle" if seating.seats else "is in no circle"
     raise RefusedError(f"{deed} takes the {needed.word} role{where}, and this device {instead}")
 
 

@@ -113,3 +113,12 @@ def test_a_device_confirms_only_once_its_rewrite_is_done(fleet, stick, monkeypat
     assert hq.erasure_certificate(erasure)["outstanding"] == ["ridge"]
     carry(stick, ridge, hq)
     assert hq.erasure_certificate(erasure)["outstanding"] == []
+
+
+def test_a_request_for_a_user_warns_of_the_notes_that_it_cannot_reach(fleet, stick, caplog):
+    ridge = fleet.member("ridge", north="writer", south="reader")
+    add(ridge, "One of ours")
+    add(fleet.hq.in_circle("south"), "One of theirs")
+    carry(stick, fleet.hq, ridge)
+    assert ridge.erase(user_id="u")["erased"] == 1
+    assert "'u' also has 1 note in 'south', which this device only reads" in caplog.text

@@ -12,6 +12,7 @@ from managed_support import carry, names_in, readable_by, settle
 
 from mnemule import DamagedError, PeerError, UsageError, verify_proof
 from mnemule.node.fleet import links
+from mnemule.transport.member_endpoint import CircleEndpoint
 
 
 def over_tcp(caller, listener):
@@ -264,3 +265,19 @@ def test_retention_in_one_circle_spares_the_same_month_of_another(fleet, stick, 
     assert fleet.hq.in_circle("north").retain(max_count=0, trust_clock=True)["episodes"] == 1
     carry(stick, fleet.hq, ridge)
     assert (texts(fleet.hq), texts(ridge)) == (["An episode in the south"], [])
+
+
+def test_a_sync_survives_a_revocation_by_another_process(fleet, stick, monkeypatch):
+    fleet.member("ridge", north="writer")
+    add(fleet.hq.in_circle("north"), "For ridge")
+    other, issue = fleet.open("hq"), CircleEndpoint.issue
+
+    def revoking_first(*arguments, **options):
+        monkeypatch.setattr(CircleEndpoint, "issue", issue)
+        other.revoke("ridge")
+        return issue(*arguments, **options)
+
+    monkeypatch.setattr(CircleEndpoint, "issue", revoking_first)
+    fleet.hq.sync(stick)
+    assert CircleEndpoint.issue is issue
+    settle(stick, fleet.hq)

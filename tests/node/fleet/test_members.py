@@ -181,7 +181,7 @@ def test_a_new_grant_doesnt_revive_what_was_written_under_an_ended_one(fleet, st
     hq.revoke("ridge")
     assert texts(hq) == ["A writer again", "In time"]
     assert [(change["device"], change["memory"]) for change in hq.held_changes()] == [("ridge", "Too late")]
-    assert any("1 changes are held" in line for line in hq.status()["warnings"])
+    assert any("held until an admin accepts: 1 change " in line for line in hq.status()["warnings"])
     feed = hq.changes(cursor)
     assert [entry["note"]["memory"] for entry in feed["changes"] if entry["event"] == "ADD"] == ["A writer again"]
     with pytest.raises(UsageError, match="1 changes"):
@@ -301,3 +301,15 @@ def test_names_and_limits(fleet, monkeypatch):
         hq.revoke("hq", root_key=fleet.root_key)
     with pytest.raises(UsageError, match="renamed"):
         fleet.open("hq", "other")
+
+
+def test_status_names_a_branch_that_keeps_notes_of_a_circle_that_was_left(fleet, stick, tmp_path):
+    ridge = fleet.member("ridge", north="writer", south="writer")
+    with ridge.branch("trial") as branch:
+        add(branch.in_circle("north"), "I live in Quillfeather.")
+    fleet.hq.grant("ridge", "north", None)
+    settle(stick, fleet.hq, ridge)
+    assert any("'north'" in line and "'trial'" in line for line in ridge.status()["warnings"])
+    ridge.drop_branch("trial")
+    assert not any("'north'" in line for line in ridge.status()["warnings"])
+    assert not holds(tmp_path / "ridge", "Quillfeather")
