@@ -235,7 +235,12 @@ def delete(name: str, user_id: str, erase: bool, yes: bool, as_json: bool) -> No
             question = f"{verb} {notes} of {user_id} in the project {name}{reach}?"
             click.confirm(harmless(question), abort=True, err=True)
         gone = memory.delete_project(name, user_id=user_id, erase=erase)
-    output.report(gone, as_json, f"{verb}d {counted(gone['deleted'], 'note')}.")
+    notes, erasure_id = counted(gone["deleted"], "note"), gone.get("id")
+    if gone.get("state") == "requested":
+        outcome = f"Hid {notes} here. An admin approves or declines the request {erasure_id}."
+    else:
+        outcome = f"{verb}d {notes}." + (f" Its certificate goes by the id {erasure_id}." if erasure_id else "")
+    output.report(gone, as_json, outcome)
 
 
 @click.command()

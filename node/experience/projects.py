@@ -53,7 +53,10 @@ def delete(node: Node, name: object, scope: Scope, erase: bool) -> Deleted:
             writer.finish()
         _erase_one_by_one(writer, scope, project)
 
-    return Deleted(deleted=erasure.carry_out(node, write_pills, dry_run=False))
+    done = erasure.write_erasure(node, write_pills, dry_run=False)
+    if node.store.membership() is None:
+        return Deleted(deleted=done["erased"])
+    return Deleted(deleted=done["erased"], state=done["state"], id=done["id"])
 
 
 def _erase_one_by_one(writer: Writer, scope: Scope, project: str) -> None:

@@ -70,11 +70,6 @@ def fleets_to_erase_in(node: Node, views: Views) -> list[bytes]:
     return [seating.seats[circle].fleet for circle in sorted(seating.writable_within(views.log.circle, "erasing"))]
 
 
-def carry_out(node: Node, write_pills: Callable[[Writer], None], dry_run: bool) -> int:
-    """Writes pills, removes what they erase from the files, and returns how many notes that was."""
-    return write_erasure(node, write_pills, dry_run)["erased"]
-
-
 def write_erasure(node: Node, write_pills: Callable[[Writer], None], dry_run: bool) -> Erased:
     """Writes pills, and removes what they erase from the files. A dry run takes them back, so its count is exact."""
 

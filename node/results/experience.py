@@ -74,6 +74,8 @@ class Route(TypedDict):
 
 class Deleted(TypedDict):
     deleted: int
+    state: NotRequired[Literal["erased", "requested"]]  # This and the id are an erasure's, in a managed fleet.
+    id: NotRequired[str | None]
 
 
 class Change(TypedDict):

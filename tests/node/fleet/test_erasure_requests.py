@@ -122,3 +122,13 @@ def test_a_request_for_a_user_warns_of_the_notes_that_it_cannot_reach(fleet, sti
     carry(stick, fleet.hq, ridge)
     assert ridge.erase(user_id="u")["erased"] == 1
     assert "'u' also has 1 note in 'south', which this device only reads" in caplog.text
+
+
+def test_a_writer_is_told_that_erasing_a_project_is_a_request(fleet, stick):
+    ridge = fleet.member("ridge", north="writer")
+    add(ridge.in_project("winch"), "The brake slips.")
+    gone = ridge.delete_project("winch", user_id="u", erase=True)
+    assert (gone["deleted"], gone["state"]) == (1, "requested")
+    carry(stick, ridge, fleet.hq)
+    fleet.hq.approve_erasure(gone["id"])
+    assert not fleet.hq.erasure_requests()
