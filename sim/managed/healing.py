@@ -157,8 +157,13 @@ def _knows(fleet: Fleet, card: Card, other: Card) -> bool:
 
 
 def _acquaint(fleet: Fleet, *cards: Card) -> None:
-    """Does what the error advises if two members can't address each other: it gives each a new welcome."""
+    """Does what the error advises if two members can't address each other: it gives each a new welcome.
+
+    The admin may take one of them for revoked, on the word of another admin whose deposal only that device knows.
+    """
     admin = members(fleet)[0]
+    for device in sorted(fleet.truth().roster.deposed & fleet.view(admin).roster.admins):
+        administration.revoke_on(fleet, admin, device)
     for card in cards:
         if fleet.is_admin(admin) and card.name not in (admin.name, *fleet.view(admin).roster.revoked):
             administration.admit_on(fleet, admin, card, {})

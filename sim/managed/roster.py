@@ -106,7 +106,8 @@ class Roster:
             return True
         is_brought = any(act.mark in admission.brought for admission in self._about(act.author, Admission))
         if is_brought:
-            return True if isinstance(act, Write) else None
+            # A head that a device names is no admin's word, so it counts only once it is here.
+            return True if isinstance(act, Write) and not self._awaits_cutoff(act.author) else None
         return False
 
     def _ends(self, right: Right) -> list[DeviceAct]:

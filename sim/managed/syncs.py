@@ -138,16 +138,12 @@ def _try_sync(fleet: Fleet, card: Card, spool: Spool) -> bool:
             raise
         fleet.tell(f"{card.label} finds {where} full")
         return False
-    except PeerError:
-        if probes.is_managed(card) and card not in fleet.stolen:
-            raise
-        fleet.tell(f"{card.label} is turned away at {where}")
-        return False
-    except UsageError:
+    except (PeerError, UsageError):
         fleet.look(card)
-        if spool.peer is None or spool.peer in fleet.view(card).roster.members:
+        is_member = probes.is_managed(card) and card not in fleet.stolen
+        if is_member and (spool.peer is None or spool.peer in fleet.view(card).roster.members):
             raise
-        fleet.tell(f"{card.label} knows no member {spool.peer}")
+        fleet.tell(f"{card.label} is refused at {where}")
         return False
     counts = f"received {report['received']}, sent {report['sent']}, skipped {len(report['skipped'])}"
     fleet.tell(f"{card.label} syncs with {where}: {counts}")
