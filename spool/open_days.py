@@ -1,5 +1,6 @@
 """The files that a managed fleet left in a spool while it was open. A holder of `main` clears them away."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from mnemule.crdt.circles import MAIN
@@ -12,6 +13,7 @@ from mnemule.spool.inbox import take_parcels
 from mnemule.spool.layout import survey
 from mnemule.spool.purges import may_hold_erased_text
 from mnemule.spool.stock import Stock
+from mnemule.transport.aliases import aliases
 from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.envelope import ForeignError, Opener
 from mnemule.transport.member_endpoint import MemberEndpoint
@@ -39,6 +41,18 @@ class _OldKeyEndpoint(Endpoint):
 
     def writer_marks(self) -> set[tuple[bytes, str]]:
         return {(key.naming_key, self.replica.identity().name) for key in self.keyring.keys}
+
+
+def withdraw_open_days(member: MemberEndpoint, files: Files, outbox: Path) -> None:
+    """Removes the files that a device wrote under a key that it has since dropped. Hand over their ops first."""
+    marks = {(alias.naming_key, alias.name) for alias in aliases(member.replica)}
+    own = [name for name in sorted(files.list(outbox).files) if any(names.is_written_by(name, *each) for each in marks)]
+    going = [name for name in own if names.is_surely_envelope(name) and not names.is_notice(name)]
+    for name in going:
+        with suppress(FileNotFoundError):
+            files.remove(outbox / name)
+    if going:
+        files.sync_folder(outbox)
 
 
 class OpenDays:

@@ -15,7 +15,7 @@ from mnemule.spool.files import READ_ONLY, Files
 from mnemule.spool.folder import Folder
 from mnemule.spool.inbox import take_in
 from mnemule.spool.layout import Layout, survey
-from mnemule.spool.open_days import OpenDays
+from mnemule.spool.open_days import OpenDays, withdraw_open_days
 from mnemule.spool.outbox import Outbox
 from mnemule.spool.stock import Stock
 from mnemule.transport.circle_envelope import NotAddressedError, tag_of
@@ -89,9 +89,15 @@ class Visit:
             raise PeerError(f"{peer.name!r} is no longer a member of this fleet, so its outbox was emptied")
         if not self._holdings.is_roster_whole():
             raise DamagedError(ROSTER_DAMAGED)
-        if self._open_days and not self._member.is_troubled_by(READ_ONLY_REASON):
+        if not self._member.is_troubled_by(READ_ONLY_REASON):
             with plain_errors(self._outbox):
-                self._unless_read_only(self._open_days.clear)
+                self._unless_read_only(self._clear_open_days)
+
+    def _clear_open_days(self) -> None:
+        if self._open_days:
+            self._open_days.clear()
+        elif MAIN not in self._surveyed and (self._peer_name or self._is_private):
+            withdraw_open_days(self._member, self._spool.tagged(UNTAGGED), self._outbox)
 
     def _take_in_roster(self) -> None:
         """Reads the roster until it brings nothing new. Only then can its files be judged by whom they are for."""

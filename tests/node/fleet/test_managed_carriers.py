@@ -281,3 +281,20 @@ def test_a_sync_survives_a_revocation_by_another_process(fleet, stick, monkeypat
     fleet.hq.sync(stick)
     assert CircleEndpoint.issue is issue
     settle(stick, fleet.hq)
+
+
+def test_a_device_outside_main_clears_its_open_days_from_its_share_of_a_hub(open_fleet, tmp_path):
+    hq, ridge, hub = open_fleet.hq, open_fleet.open("ridge", key=open_fleet.hq.fleet_key()), tmp_path / "hub"
+    hub.mkdir()
+    add(ridge, "From the open days")
+    ridge.sync(inbox=hub, outbox=hub / "ridge")
+    old = set((hub / "ridge").glob("*.mne"))
+    other = open_fleet.open("other", "ridge")
+    add(other, "Of another fleet")
+    other.sync(inbox=hub, outbox=hub / "ridge")
+    foreign = set((hub / "ridge").glob("*.mne")) - old
+    open_fleet.manage().admit(ridge, north="writer")
+    ridge.sync(inbox=hub, outbox=hub / "ridge")
+    assert {path for path in old | foreign if path.exists()} == foreign != set()
+    hq.sync(inbox=hub, outbox=hub / "hq")
+    assert texts(hq) == ["From the open days"]
