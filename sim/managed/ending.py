@@ -1,5 +1,7 @@
 """Checks of the whole fleet, once it has healed. Each raises BrokenPromiseError."""
 
+from collections.abc import Sequence
+
 from mnemule.node.fleet.certificates import verify_certificate
 from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.scenario import BrokenPromiseError
@@ -23,11 +25,8 @@ def check(fleet: Fleet, acknowledged: dict[str, set[bytes]]) -> None:
     for card in members:
         if missing := acknowledged.get(card.label, set()) - fleet.held(admin):
             raise BrokenPromiseError(promises.NOTHING_LOST, f"{admin.label} lacks {len(missing)} of {card.label}'s")
-    for card in (*fleet.cards, *fleet.stolen):
-        if card in members:
-            checks.audit(fleet, card)
-        else:
-            checks.files_are_clean(fleet, card)
+        checks.audit(fleet, card)
+    check_files(fleet, but=members)
     states = {circle: _state(fleet, admin, circle) for circle in fleet.roles(admin)}
     for card in others:
         if card.memory.members() != admin.memory.members():
@@ -41,6 +40,13 @@ def check(fleet: Fleet, acknowledged: dict[str, set[bytes]]) -> None:
         if not (verdict := card.memory.verify())["ok"]:
             raise BrokenPromiseError("every store verifies", f"{card.label}: {'; '.join(verdict['problems'])}")
     _check_certificates(fleet, admin, members)
+
+
+def check_files(fleet: Fleet, but: Sequence[Card] = ()) -> None:
+    """Checks the stores of revoked and stolen devices too, for text that was never theirs."""
+    for card in (*fleet.cards, *fleet.stolen):
+        if card not in but:
+            checks.files_are_clean(fleet, card)
 
 
 def _state(fleet: Fleet, card: Card, circle: str) -> dict[str, object]:

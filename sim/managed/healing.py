@@ -19,7 +19,7 @@ Party = tuple[Card, ...]  # One card at a stick or a hub, or the two at the ends
 class Activity(NamedTuple):
     file_changes: int
     ops_on_links: int
-    holdings: list[tuple[str, Holding]]  # With each card's name.
+    holdings: set[tuple[str, Holding]]  # With each card's name.
 
 
 class NoHeirError(Exception):
@@ -54,9 +54,8 @@ def heal(fleet: Fleet, route: Route) -> int:
 def members(fleet: Fleet) -> list[Card]:
     """Returns the honest cards of the devices that are members, going by all that honest cards know. Admins lead."""
     roster = fleet.truth().roster
-    return sorted(
-        (card for card in fleet.cards if card.name in roster.members), key=lambda card: card.name not in roster.admins
-    )
+    cards = [card for card in fleet.cards if card.name in roster.members]
+    return sorted(cards, key=lambda card: card.name not in roster.admins)
 
 
 def clear_desk(fleet: Fleet) -> bool:
@@ -93,7 +92,7 @@ def _activity(fleet: Fleet) -> Activity:
     surroundings = fleet.world.surroundings
     # A file that a carrier keeps bringing back is removed each time, but it must cause no writing.
     changes = surroundings.file_changes if fleet.world.carriers_delete else surroundings.file_writes
-    holdings = [(card.name, fleet.last_seen[card.label]) for card in fleet.cards]
+    holdings = {(card.name, fleet.last_seen[card.label]) for card in fleet.cards}
     return Activity(changes, surroundings.ops_on_links, holdings)
 
 
@@ -114,9 +113,11 @@ def _meet(fleet: Fleet, route: Route, party: Party, idle: set[Party]) -> None:
     if after == before:
         idle.add(party)
         return
-    names = {name for (name, now), (_, then) in zip(after.holdings, before.holdings, strict=True) if now != then}
-    names |= {card.name for card in party}
-    idle -= {other for other in idle if len(other) == 1 or any(card.name in names for card in other)}
+    changed = {name for name, _ in after.holdings - before.holdings} | {card.name for card in party}
+    for other in list(idle):
+        shares_a_folder = len(other) == 1
+        if shares_a_folder or any(card.name in changed for card in other):
+            idle.remove(other)
 
 
 def _links(fleet: Fleet) -> list[Party]:

@@ -123,9 +123,8 @@ class Roster:
         """Whether some cutoff names ops of the device that are not here. Until they are, a fork can't be told."""
         for act in self._valid:
             named = act.saw | act.brought if isinstance(act, Admission) else act.saw
-            concerns_it = isinstance(act, Founding | Acceptance) or (
-                isinstance(act, DeviceAct) and act.device == device
-            )
+            is_about_it = isinstance(act, DeviceAct) and act.device == device
+            concerns_it = is_about_it or isinstance(act, Founding | Acceptance)
             if concerns_it and any(self._authors.get(mark) == device for mark in named - self._held):
                 return True
         return False

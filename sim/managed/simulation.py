@@ -103,6 +103,15 @@ def run(world: World, route: Route) -> int:
         world.carriers_delete = False
     weights = {action: weight * world.chance.choice(EMPHASES) for action, weight in WEIGHTS.items()}
     _live(fleet, STAPLES | weights, world.scenario.steps)
+    try:
+        return _end(fleet, route)
+    except healing.NoHeirError:
+        world.tell("every honest device has been deposed, so there is no fleet left to heal")
+        ending.check_files(fleet)
+        return 0
+
+
+def _end(fleet: Fleet, route: Route) -> int:
     acknowledged = ending.own_writes(fleet)
     rounds = healing.heal(fleet, route)
     ending.check(fleet, acknowledged)
