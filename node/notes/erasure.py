@@ -12,6 +12,7 @@ from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.results import Erased
 from mnemule.trace.facts.registers import Owner
+from mnemule.trace.log.op_log import VOID
 from mnemule.trace.views.erasures import id_of_erasure
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.views.ruling import require_whole_roster
@@ -76,12 +77,13 @@ def write_erasure(node: Node, write_pills: Callable[[Writer], None], dry_run: bo
     def write(writer: Writer) -> Erased:
         views = writer.views
         require_whole_roster(views)
-        before = views.count_notes()
+        is_request = views.log.seating is not None and not views.log.seating.is_admin
+        count = Views.count_notes if is_request else _count_with_hidden
+        before = count(views)
         write_pills(writer)
         writer.finish()
-        is_request = views.log.seating is not None and not views.log.seating.is_admin
         result = Erased(
-            erased=before - views.count_notes(),
+            erased=before - count(views),
             rewrite_pending=False,
             state="requested" if is_request else "erased",
             id=id_text(id_of_erasure(views.log, writer.pills[0])) if writer.pills and not dry_run else None,
@@ -98,6 +100,13 @@ def write_erasure(node: Node, write_pills: Callable[[Writer], None], dry_run: bo
         node.log.settle()
     result["rewrite_pending"] = node.store.scrub_due()
     return result
+
+
+def _count_with_hidden(views: Views) -> int:
+    """Counts also the notes that are held, or that a request hides. An admin's erasure takes their text too."""
+    void = (op for _, op in views.log.ops_in(views.log.marked(VOID))) if views.log.seating else ()
+    hidden = {op.note for op in void if op.creates and op.note and op.body is not None}
+    return views.count_notes() + sum(1 for note_id in hidden if views.sound_note(note_id) is None)
 
 
 def _to_erase(node: Node, views: Views, memory_id: object) -> list[bytes]:

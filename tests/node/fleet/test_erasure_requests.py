@@ -132,3 +132,14 @@ def test_a_writer_is_told_that_erasing_a_project_is_a_request(fleet, stick):
     carry(stick, ridge, fleet.hq)
     fleet.hq.approve_erasure(gone["id"])
     assert not fleet.hq.erasure_requests()
+
+
+def test_an_admin_is_told_of_the_hidden_notes_that_an_erasure_takes(fleet, stick):
+    ridge = fleet.member("ridge", north="writer")
+    ridge.erase(add(ridge, "Hidden by a request"))
+    carry(stick, ridge, fleet.hq)
+    add(ridge, "Held")
+    fleet.hq.revoke("ridge")
+    carry(stick, ridge, fleet.hq)
+    add(fleet.hq, "In force")
+    assert [fleet.hq.erase(user_id="u", dry_run=each)["erased"] for each in (True, False, False)] == [3, 3, 0]
