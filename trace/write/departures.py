@@ -21,9 +21,12 @@ from mnemule.trace.write.effects import REINDEX_DUE, SCRUB_DUE
 from mnemule.trace.write.enforcement import DEPARTURE_DUE
 from mnemule.trace.write.writer import Writer
 
+# An admin that was restored from a backup has lost its latest ops, and can take in none that follow those.
+OVERLAP_OPS = 200
+
 
 def to_hand_over(views: Views, roster: Roster) -> dict[bytes, OpSet]:
-    """Returns, by circle that this device has left, the ops there that no admin is known to have."""
+    """Returns, by circle that this device has left, the ops that no admin is known to have, and some before."""
     log = views.log
     own_nodes = views.local.own_names()
     with_admins = defaultdict[Chain, list[Head]](list)
@@ -36,7 +39,8 @@ def to_hand_over(views: Views, roster: Roster) -> dict[bytes, OpSet]:
         # A member answers for its own chains, but a node of the open days may never join. A reader wrote no notes.
         if author and (author.badge is None or (is_own and author.badge.role != Role.READER)):
             safe = log.chains.held_by(with_admins[branch.chain], branch.chain.node if is_own else b"")
-            found[circle] |= OpSet([whole(branch)]) - safe
+            held = OpSet([whole(branch)])
+            found[circle] |= held & OpSet(each._replace(first=max(1, each.first - OVERLAP_OPS)) for each in held - safe)
     return {circle: ops for circle, ops in found.items() if ops}
 
 
