@@ -113,6 +113,7 @@ def converse(fleet: Fleet, caller: Card, answerer: Card, faulty: bool) -> bool:
     except PeerError as error:
         failure = error
         fleet.tell(f"{caller.label} calls {answerer.label}, and the call breaks off")
+    _look_after_exchange(fleet, answerer)  # The caller may have removed what it handed over in this very call.
     for card, before in zip(cards, holdings, strict=True):
         _check_after(fleet, card, before)
         rosters = [fleet.view_of(before.ops).roster, fleet.view(card).roster]
@@ -162,12 +163,16 @@ def _sync_unreliably(fleet: Fleet, card: Card, spool: Spool) -> None:
     envelopes.check_written(fleet, card, spool.volume)
 
 
-def _check_after(fleet: Fleet, card: Card, before: Holding, is_settled: bool = True) -> None:
+def _look_after_exchange(fleet: Fleet, card: Card) -> None:
     fleet.look(card)
-    if is_settled:
-        fleet.unsettled.discard(card.label)
     if fleet.is_admin(card):
         fleet.reached_an_admin |= fleet.held(card)
+
+
+def _check_after(fleet: Fleet, card: Card, before: Holding, is_settled: bool = True) -> None:
+    _look_after_exchange(fleet, card)
+    if is_settled:
+        fleet.unsettled.discard(card.label)
     if card not in fleet.stolen and probes.is_managed(card):
         checks.lost_nothing(fleet, card, before)
 
