@@ -36,6 +36,15 @@ def reads_like_a_date_name(text: str) -> bool:
     return not (_DAY | _CLOCK | {"when"}).isdisjoint(words_of_name(text))
 
 
+def tells_of_another_time(text: str) -> bool:
+    """Returns whether a name or a heading has a word, such as "due", by which its date is not that of writing."""
+    return not _UNRELATED.isdisjoint(words_of_name(text))
+
+
+def tells_of_a_later_time(text: str) -> bool:
+    return not _LATER.isdisjoint(words_of_name(text))
+
+
 def holds_dates(name: str, values: Sequence[object]) -> bool:
     values = values[:_CHECKED_MAX_VALUES]
     is_hinted = not _HINTS.isdisjoint(words_of_name(name))
@@ -56,9 +65,7 @@ def _is_date(value: object, name: str, is_hinted: bool) -> bool:
 
 def dating_column(columns: Columns) -> str | None:
     """Returns the column that most likely says when its row was written. Among equals, the first of the fullest."""
-    related = [
-        name for name in columns if _UNRELATED.isdisjoint(words_of_name(name)) and holds_dates(name, columns[name])
-    ]
+    related = [name for name in columns if not tells_of_another_time(name) and holds_dates(name, columns[name])]
     dates = {
         name: sum(bool(time_in_any_order(value)) for value in columns[name][:_CHECKED_MAX_VALUES]) for name in related
     }

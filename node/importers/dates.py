@@ -31,7 +31,11 @@ _CLOCK = (
     r"(?(sign)(?: \([^()]*\)|\[[\w/]+\])?)"  # JavaScript and Java name the zone after its offset.
 )
 _CLOCK_ALONE = re.compile(_CLOCK)
-_WEEKDAY = rf"(?:(?:{_any_of('calendar.weekdays')})\.?,? )?"
+_WHOLE_DATE_AHEAD = r"(?=\d\d?\.? [^\W\d]{2}|\d+[-/.] ?\w+[-/.])"
+_WEEKDAY = (
+    rf"(?:(?:{_any_of('calendar.weekdays')})\.?,? (?:the |den |le )?"
+    rf"|(?:{_any_of('calendar.short_weekdays')})\.?,? {_WHOLE_DATE_AHEAD})?"
+)
 _DAY_AND_CLOCK = re.compile(
     rf"{_WEEKDAY}(?P<day>.+?)(?:(?:t|[,،] ?|,? (?:(?:{_any_of('calendar.joiners')}) )?){_CLOCK})?"
 )
@@ -53,11 +57,16 @@ _NAMED = [
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]")
 _DATE_MAX_CHARS = 96
+# MongoDB and Firestore write a time as an object, with its value under one of these keys.
+_WRAPPER_KEYS = ("$date", "$numberLong", "_seconds", "seconds")
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 # These ranges are far apart, so a number's size tells its unit: days from 1954 to 2119, or Unix time from 1973 on.
 _SPREADSHEET_DAYS = (20_000, 80_000)
 _UNIX_SECONDS = (1e8, 1e11)
+# Computers in Thailand count the years of the Buddhist era.
+_BUDDHIST_YEARS = range(2443, 2643)
+_BUDDHIST_LEAD_YEARS = 543
 _FIRST_TWO_DIGIT_YEAR = 69  # As in POSIX.
 
 
@@ -113,6 +122,8 @@ def is_ambiguous(value: object) -> bool:
 
 
 def _plain(value: object) -> str:
+    while isinstance(value, dict) and (keys := [key for key in _WRAPPER_KEYS if key in value]):
+        value = value[keys[0]]
     text = "?" if isinstance(value, list | dict) else str(value)
     if len(text) > _DATE_MAX_CHARS and len(text := text.strip()) > _DATE_MAX_CHARS:
         return "?"
@@ -196,6 +207,8 @@ def _month(start: str) -> int | None:
 
 def _year(digits: str) -> int:
     year = int(digits)
+    if year in _BUDDHIST_YEARS:
+        return year - _BUDDHIST_LEAD_YEARS
     return year if len(digits) > 2 else year + (1900 if year >= _FIRST_TWO_DIGIT_YEAR else 2000)
 
 

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 from mnemule.node.importers.cells import count_words, is_figure, is_missing
 from mnemule.node.importers.date_columns import is_date_name, reads_like_a_date_name
-from mnemule.node.importers.dates import is_clock, time_in_any_order
+from mnemule.node.importers.dates import has_clock, is_clock, time_in_any_order
 from mnemule.node.importers.shapes import KNOWN_NAMES
 from mnemule.node.importers.text import tidy
 from mnemule.node.importers.text_columns import MAIN_NAMES, is_prose_name
 from mnemule.node.importers.vocabulary import plain_name, words_of_name
+from mnemule.node.importers.written_dates import lone_date
 
 HEADER_MAX_ROWS = 30
 LABELS_MAX_ROWS = 3
+_DAYS_MIN_COLUMNS = 3
 _NAME_MAX_CHARS = 300  # A survey's header holds whole questions.
 # What programs put under a header: HXL hashtags, Qualtrics' ids, SurveyMonkey's kinds of answer, units and rules.
 _MACHINE_LABEL = re.compile(
@@ -41,6 +43,7 @@ class Header(NamedTuple):
     line: int  # 0 for a table that has none.
     titles: Mapping[str, str]  # For each column's plain name, the name as it is written.
     is_recognised: bool = False  # Whether it has a name that is known, or that the caller gave.
+    rows_above: int = 0  # How many of the rows right above `line` are part of it.
 
     @classmethod
     def of(cls, row: Row, is_recognised: bool = False) -> "Header":
@@ -99,12 +102,18 @@ def _count_known(row: Row) -> int:
 
 
 def _are_names(row: Row) -> bool:
-    """Returns whether a row could be a header: it has no sentence, and few values. Columns may be named for years."""
+    """Returns whether a row could be a header: it has no sentence, and few values. Years or days may name columns."""
     filled = row.filled
     values = [cell for cell in filled if _is_value(cell)]
     has_a_sentence = any(len(cell) > _NAME_MAX_CHARS or _is_sentence(cell) for cell in filled)
     are_years = len(values) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in values)
-    return not has_a_sentence and (not values or are_years)
+    return not has_a_sentence and (not values or are_years or _end_in_days(filled, values))
+
+
+def _end_in_days(filled: list[str], values: list[str]) -> bool:
+    """Returns whether names are followed by several different dates and nothing else, as in a rota or a checklist."""
+    are_last = _DAYS_MIN_COLUMNS <= len(set(values)) == len(values) < len(filled) and values == filled[-len(values) :]
+    return are_last and all(lone_date(cell) and not has_clock(cell) for cell in values)
 
 
 def _is_value(cell: str) -> bool:
@@ -148,6 +157,16 @@ def starts_of_further_tables(rows: Iterable[Row]) -> Iterator[int]:
         elif not with_values:
             with_values = _columns_with_values([row])
         start = None
+
+
+def joined_header(upper: Row, lower: Row) -> list[str]:
+    """Returns the titles of a header in two rows, where a title above spans the columns up to the next one."""
+    titles = []
+    group = ""
+    for above, below in zip(map(str.strip, upper.cells), map(str.strip, lower.cells), strict=True):
+        group = above or (group if below else "")
+        titles.append(group if below in ("", group) else f"{group} {below}".strip())
+    return titles
 
 
 def label_rows(header: Header, below: Sequence[Row]) -> list[Row]:

@@ -30,6 +30,7 @@ class Layout:
     prose: Sequence[str] = ()  # These join the main text, or stand in for it where that is the whole text.
     takes_long_cells: bool = False  # Whether a cell that is too long for search to find as metadata joins the text.
     whole_row: bool = False  # No column is prose, so the text lists every cell.
+    prose_is_optional: bool = False  # Whether a row with no prose lists its cells, as a reading with no remark does.
     template: str | None = None
     date: str | None = None
     date_is_given: bool = False
@@ -99,7 +100,9 @@ def _with_text(layout: Layout, columns: Columns) -> Layout:
         prose = [name for name in free if is_prose_name(name)]  # JSON has no whole row to fall back on.
     is_a_form = layout.date is None and not any(layout.titles.values())  # Its cells make sense only side by side.
     if any(free.get(name) for name in prose) and not is_a_form:
-        return replace(layout, prose=prose, takes_long_cells=layout.separator is not None)
+        is_a_table = layout.separator is not None
+        is_optional = is_a_table and main not in WHOLE_TEXT_NAMES
+        return replace(layout, prose=prose, takes_long_cells=is_a_table, prose_is_optional=is_optional)
     # Its text columns, if it has any, are empty. What the rows say is in their other cells.
     return replace(
         layout, prose=prose, whole_row=has_words(free) and bool(layout.separator) and main not in WHOLE_TEXT_NAMES

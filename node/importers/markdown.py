@@ -9,9 +9,10 @@ from markdown_it.token import Token
 
 from mnemule.node.importers.html_text import text_of_html
 from mnemule.node.importers.packed_data import description, is_packed_block
-from mnemule.node.importers.passages import Outline, Passage, dated_place, lone_date
+from mnemule.node.importers.passages import Outline, Passage, dated_place
 from mnemule.node.importers.shapes import filled
 from mnemule.node.importers.text import tidy
+from mnemule.node.importers.written_dates import lone_date
 
 OUTLINE_MAX_DEPTH = 6
 BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+")

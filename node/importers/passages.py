@@ -7,6 +7,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -18,17 +19,9 @@ from mnemule.node.importers.files import Source
 from mnemule.node.importers.headers import Row, find_header
 from mnemule.node.importers.job import Job
 from mnemule.node.importers.shapes import filled, key_for
+from mnemule.node.importers.written_dates import date_in_title, leading_date, lone_date
 from mnemule.node.notes.records import Record, derived_id
 
-_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d{4}|\d\d?\.\d\d?\.\d{4}"
-# "1/2/24" may be a fraction or a part's number, so a short year needs its zeros or a sign that it is a date.
-_SHORT_DAY = r"\d\d[/.]\d\d[/.]\d\d(?![/.]?\d)|\d\d?/\d\d?/\d\d(?=,? \d\d?:\d\d|:| [-–]|\]|$)"
-_NAMED_DAY = r"\d\d?(?:st|nd|rd|th|\.)?[ -][^\W\d]{3,10}\.?,?[ -]\d{4}|[^\W\d]{3,10}\.? \d\d?(?:st|nd|rd|th)?,? \d{4}"
-_TIME = r"(?:T|,? )\d\d?:\d\d(?::\d\d)?(?:Z|[+-]\d\d:\d\d|\s?[AaPp][Mm]\b)?"
-_LEADING_DATE = re.compile(
-    rf"[\[*_(]{{0,4}}(?:Date: |(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{{0,6}},? )?"
-    rf"((?:{_DAY}|{_SHORT_DAY}|{_NAMED_DAY})(?:{_TIME})?)(?!\d)"
-)
 _DATE_IN_PATH = re.compile(
     r"(?<!\d)((?:19|20)\d\d)(?:[-_./](\d\d)[-_./](\d\d)(?!\d)|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?![\da-f]))"
 )
@@ -50,6 +43,7 @@ class Outline:
         self._headings: dict[int, str] = {}
         self._bare: Passage | None = None
         self._day: str | None = None
+        self._day_depth = -1  # Of the section in which the day stands. It dates that section's subsections too.
         self._unused_day: Passage | None = None  # A lone date that heads nothing yet, and may be a fact of its own.
         self._is_announced = False  # Whether the last text ended in a colon.
 
@@ -58,6 +52,8 @@ class Outline:
         is_said = name and not time_in_any_order(name)
         self._bare = Passage(line, name, self._names(), metadata=metadata) if is_said else None
         self._headings[depth] = name
+        if any(map(time_in_any_order, _dates_in_heading(name))):
+            self._day = None
 
     def close(self, depth: int = 0) -> Iterator[Passage]:
         """Ends the sections of this depth and below."""
@@ -66,7 +62,8 @@ class Outline:
             yield self._bare
             self._bare = None
         self._headings = {level: name for level, name in self._headings.items() if level < depth}
-        self._day = None
+        if depth <= self._day_depth:
+            self._day = None
         self._is_announced = False
 
     def text(self, line: int | None, text: str, day: str | None = None, **metadata: Any) -> Iterator[Passage]:
@@ -74,6 +71,7 @@ class Outline:
         if alone:
             yield from self._day_as_passage()
             self._day = alone
+            self._day_depth = max(self._headings, default=-1)
             self._unused_day = Passage(line, text, self._names(), metadata=metadata)
         elif says_something(text):
             self._bare = self._unused_day = None
@@ -87,6 +85,9 @@ class Outline:
 
     def table(self, line: int | None, rows: Sequence[Sequence[str]]) -> Iterator[Passage]:
         """Yields a passage for each row, with its cells under their columns' titles if the first row has such."""
+        if len(rows) > 2 and len(rows[0]) > 1 and not any(rows[0][1:]) and all(rows[1]):
+            yield from self.text(line, rows[0][0])  # A title across the table.
+            line, rows = line and line + 1, rows[1:]
         header = find_header([Row(place, list(cells)) for place, cells in enumerate(rows[:2], 1)], ())
         # Two columns are as often a form, with each name beside its value.
         has_titles = header and header.line == 1 and len(rows) > 1 and (header.is_recognised or len(rows[0]) > 2)
@@ -114,17 +115,6 @@ def says_something(text: str) -> bool:
     return bool(text.strip("-=_*#~`+.>| \n"))
 
 
-def lone_date(text: str) -> str | None:
-    """Returns the date if that is all that the text says."""
-    leading = _LEADING_DATE.match(text)
-    is_alone = leading and not text[leading.end() :].strip(":]*_) ") and time_in_any_order(leading[1])
-    return leading[1] if leading and is_alone else None
-
-
-def starts_with_a_date(text: str) -> bool:
-    return bool((leading := _LEADING_DATE.match(text)) and time_in_any_order(leading[1]))
-
-
 def notes_of(
     source: Source, passages: Callable[[], Iterable[Passage]], job: Job, properties: Mapping[str, Any] | None = None
 ) -> Iterator[Draft]:
@@ -133,7 +123,7 @@ def notes_of(
     named = properties.pop("user_id", None)
     owner = named if isinstance(named, str) else job.owner()
     written = _written_date(properties)
-    dates = ((passage.line or 1, date) for passage in passages() for date in _dates_of(passage))
+    dates = ((passage.line or 1, date) for passage in passages() for date in _dates_to_settle(passage))
     order = job.date_order or settle_order(itertools.chain([(1, written)], dates))
     file_date = time_if_any(written, order) or _date_in_name(source.name, order)
     if written and not time_if_any(written, order):
@@ -149,7 +139,16 @@ def notes_of(
         key = ("passage", text, at and at.timestamp())
         record = Record(NO_ID, text, owner, created_at=at or source.modified, metadata=metadata)
         record = record._replace(changed_at=None if at else source.modified)
-        yield Draft(record, (*key, job.passages.before(derived_id(*key))), passage.line, known_by="page")
+        repeats = job.passages.before(derived_id(*key))
+        draft = Draft(record, (*key, repeats), passage.line, known_by="page")
+        # A store may hold it from when its date went unnoticed. Only a date in its text shows that it is the same.
+        if at and title and time_if_any(date_in_title(title), order) == at:
+            draft = draft._replace(former_key=partial(_undated_key, text, repeats))
+        yield draft
+
+
+def _undated_key(text: str, repeats: int) -> tuple[Any, ...]:
+    return "passage", text, None, repeats
 
 
 def _written_date(properties: dict[str, Any]) -> Any:
@@ -166,8 +165,7 @@ def _date_in_name(name: str, order: str | None) -> datetime | None:
     for found in _DATE_IN_PATH.finditer(name):
         if found.end() > len(name) - len(path.name) and (at := time_if_any("-".join(filter(None, found.groups())))):
             return at
-    leading = _LEADING_DATE.match(path.stem)
-    return time_if_any(leading[1], order) if leading else None
+    return time_if_any(leading_date(path.stem) or date_in_title(path.stem), order)
 
 
 def is_entry(text: str, heading: object) -> bool:
@@ -180,15 +178,22 @@ def is_entry(text: str, heading: object) -> bool:
 
 def _dates_of(passage: Passage) -> Iterator[str]:
     """Yields the texts that may date a passage, the nearest first."""
-    if leading := _LEADING_DATE.match(passage.text):
-        yield leading[1]
+    if leading := leading_date(passage.text):
+        yield leading
     if passage.day:
         yield passage.day
     for heading in reversed(passage.headings):
-        if leading := _LEADING_DATE.match(heading):
-            yield leading[1]
-        elif not heading.isdigit():
-            yield heading
+        yield from _dates_in_heading(heading)
+
+
+def _dates_in_heading(heading: str) -> list[str]:
+    return [] if heading.isdigit() else [leading_date(heading) or date_in_title(heading) or heading]
+
+
+def _dates_to_settle(passage: Passage) -> Iterator[str]:
+    """Yields the dates that must show an order. One amid a heading's words is no reason to refuse a page."""
+    in_passing = {date_in_title(heading) for heading in passage.headings if not leading_date(heading)}
+    return (date for date in _dates_of(passage) if not (date in in_passing and is_ambiguous(date)))
 
 
 def _is_date(text: str, order: str | None) -> bool:

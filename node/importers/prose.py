@@ -10,8 +10,9 @@ from mnemule.node.importers.front_matter import split_page
 from mnemule.node.importers.job import Job
 from mnemule.node.importers.markdown import BULLET, blocks, linked_files, without_bullet
 from mnemule.node.importers.packed_data import is_packed_block, without_packed_data
-from mnemule.node.importers.passages import Passage, lone_date, notes_of, says_something, starts_with_a_date
+from mnemule.node.importers.passages import Passage, notes_of, says_something
 from mnemule.node.importers.text import Document, tidy
+from mnemule.node.importers.written_dates import lone_date, starts_with_a_date
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 TEXT_SUFFIXES = (".txt", ".text")

@@ -13,6 +13,8 @@ from mnemule.node.importers.vocabulary import plain_name
 # such as a kind of fault, and stays in the metadata too.
 LABEL_MAX_CHARS = 100
 _PROSE_MIN_WORDS = 8
+_NOT_SHOWN = KNOWN_NAMES - {"id", "role"}  # Beside no message, a role is a job.
+_STATEMENT_MIN_CELLS = 2  # A thing, and something about it.
 
 
 def text_of(fields: Fields, main: str | None, layout: Layout) -> tuple[str, list[str]]:
@@ -20,10 +22,7 @@ def text_of(fields: Fields, main: str | None, layout: Layout) -> tuple[str, list
     if layout.template:
         return tidy(filled_in(layout.template, lambda name: _shown(value_at(fields, name), name))), []
     if layout.whole_row:
-        names = (name for name in fields if name not in (layout.date, layout.clock))
-        cells = {name: _shown(fields[name], name) for name in names if plain_name(name) not in KNOWN_NAMES - {"id"}}
-        untitled = [name for name in cells if not layout.titles.get(name)]
-        return "; ".join(_titled(name, cell, layout) for name, cell in cells.items() if cell), untitled
+        return _whole_row(fields, layout)
     is_a_message = "role" in fields
     main_text = _said(value_at(fields, main or layout.main_names[0]), is_a_message)
     long = [
@@ -34,10 +33,28 @@ def text_of(fields: Fields, main: str | None, layout: Layout) -> tuple[str, list
     taken = {main, *layout.prose, *long}
     texts = {name: _said(value, is_a_message) for name, value in fields.items() if name in taken}
     texts = {name: text for name, text in texts.items() if text}
+    # A mark such as "NA" is an answer that there is nothing to tell, while a blank only means that there is no remark.
+    is_blank = layout.prose_is_optional and not any(fields.get(name) for name in layout.prose)
+    if is_blank and not texts and _count_stated(fields, layout) >= _STATEMENT_MIN_CELLS:
+        return _whole_row(fields, layout)
     spent = [name for name, text in texts.items() if len(text) > LABEL_MAX_CHARS or list(layout.prose) == [name]]
     if len(texts) == 1:
         return "".join(texts.values()), spent
     return "\n".join(_titled(name, text, layout) for name, text in texts.items()), spent
+
+
+def _whole_row(fields: Fields, layout: Layout) -> tuple[str, list[str]]:
+    names = (name for name in fields if name not in (layout.date, layout.clock))
+    cells = {name: _shown(fields[name], name) for name in names if plain_name(name) not in _NOT_SHOWN}
+    untitled = [name for name in cells if not layout.titles.get(name)]
+    return "; ".join(_titled(name, cell, layout) for name, cell in cells.items() if cell), untitled
+
+
+def _count_stated(fields: Fields, layout: Layout) -> int:
+    """Returns how many of a row's cells say something besides when it was written, by whom and under which id."""
+    names = set(fields) - {*layout.date_columns, *layout.prose, layout.clock, *KNOWN_NAMES}
+    # The unused rows of a sheet have formulas that give 0.
+    return sum(not is_missing(fields[name], name) and fields[name] != "0" for name in names)
 
 
 def _is_long_prose(value: object) -> bool:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.base.export_formats import CSV_COLUMNS, unguarded
-from mnemule.node.importers import memories, rows
-from mnemule.node.importers.drafts import Found, Skip, UnreadableError, guarded
+from mnemule.node.importers import captions, memories, rows, vocabulary
+from mnemule.node.importers.drafts import Draft, Found, Skip, UnreadableError, guarded
 from mnemule.node.importers.headers import Header, Row, label_rows, titles_of, with_labels
 from mnemule.node.importers.job import Job
 from mnemule.node.importers.layouts import SURVEY_MAX_ROWS, Layout, layout_of, reading_of
@@ -18,7 +18,7 @@ from mnemule.node.importers.text import tidy
 
 SURVEY_MAX_CHARS = 2 * 1024 * 1024
 _COMMENT_COLUMN = "cell_comment"
-_TOTAL = re.compile(r"(grand |sub-? ?)?totals?:?|sum(me)?:?|gesamt:?|итого:?|合计|合計", re.IGNORECASE)
+_TOTAL = re.compile(rf"(?:{'|'.join(vocabulary.phrases('cells.totals'))}|sub-? ?totals?\b.*) ?:?", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].{0,12}[)\]]|-")
 
 
@@ -39,6 +39,10 @@ def read(table: Table, job: Job) -> Iterator[Found]:
     if not sample:
         yield from (row for row in _body(table) if isinstance(row, Skip))
         return
+    above = captions.lines_above(table.header, table.rows())
+    days = None if job.date_column else captions.days_of(table.header, above, sample, _body(table), job.date_order)
+    if days:
+        sample = [row for row in sample if not captions.day_of(row)]
     labels = [] if table.is_export or not table.header.line else label_rows(table.header, sample)
     first_line = labels[-1].line + 1 if labels else 0
 
@@ -57,13 +61,21 @@ def read(table: Table, job: Job) -> Iterator[Found]:
             f"It has: {', '.join(filter(None, layout.titles.values())):.200}"
         )
     job.tables.append(reading_of(layout, table.file, table.sheet, table.header.line or None))
+    yield from captions.long_title(above)
+    day = days.first if days else None
     for row in _body(table):
         if isinstance(row, Skip):
             yield row
+        elif days and (new_day := captions.day_of(row)):
+            day = new_day
         elif row.line < first_line:
             yield Skip("it is a row of labels or units, not a note", row.line)
         else:
-            yield from guarded(_record(table, row, layout, job), row.line)
+            for found in guarded(_record(table, row, layout, job), row.line):
+                if isinstance(found, Draft):
+                    yield captions.with_title(days.dated(found, row, day) if days else found, above)
+                else:
+                    yield found
 
 
 def _sample(table: Table) -> list[Row]:
@@ -102,6 +114,9 @@ def _cells(header: Header, row: Row) -> dict[str, str]:
 def _record(table: Table, row: Row, layout: Layout, job: Job) -> Iterator[Found]:
     header = table.header
     columns = len(header.titles)
+    if remark := captions.remark_in(row, header, layout):
+        yield remark
+        return
     if row.width > columns or len(row.cells) < columns:
         raise UsageError(f"the header has {columns} cells, and this row {max(row.width, min(len(row.cells), columns))}")
     if table.is_export:

@@ -57,6 +57,11 @@ _FORMS = (
     Form(re.compile(rf"\[{_NAME}\] \[{_STAMP}\] (?P<text>.*)"), has_day_lines=True, is_unmistakable=True),
     # LINE, under a line for each day.
     Form(re.compile(r"(?P<stamp>[^\t]{4,12})\t(?P<speaker>[^\t]{0,60})\t(?P<text>[^\t]*)"), has_day_lines=True),
+    # Zoom.
+    Form(
+        re.compile(rf"{_STAMP}\s+From\s+{_NAME}\s+[Tt]o\s+[^:]{{1,80}}:\s*(?P<text>.*)"),
+        is_unmistakable=True,
+    ),
     # Copied from Telegram.
     Form(re.compile(rf"{_NAME}, \[{_STAMP}\]:?"), is_unmistakable=True),
     # DiscordChatExporter, and copied from Teams: the text starts on the next line.

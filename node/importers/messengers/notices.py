@@ -15,6 +15,7 @@ _ENCRYPTION = re.compile("|".join(_TABLES["encryption"]), re.IGNORECASE)
 _EVENT = re.compile("|".join(_TABLES["events"]), re.IGNORECASE)
 _PREAMBLE = re.compile("|".join(_TABLES["preamble"]), re.IGNORECASE)
 NOT_SPEAKERS = frozenset(_TABLES["not_speakers"].split())
+_EDITED = "|".join(_TABLES["edited"])
 _FILE_NAME = r"[^<>\n\u200e]{1,150}\.[A-Za-z][A-Za-z0-9]{1,4}"
 # What stands for a file that was sent, or marks an edit. The shapes are the same in every language.
 _INSERT = re.compile(
@@ -22,7 +23,8 @@ _INSERT = re.compile(
     rf"|^\u200e?(?P<android>(?:IMG|VID|AUD|PTT|STK|DOC)-\d{{8}}-WA\d+\.\w*) \([^()\n]{{1,30}}\)$"
     rf"|^\u200e?(?P<named>{_FILE_NAME}) \((?:file attached|Datei angehängt|fichier joint|ar[cq]\w+ a\w+)\)$"
     rf"|!?\[(?P<signal>{_FILE_NAME})\]\(\./media/[^()\n]{{1,300}}\)"
-    r"|\u200e<[^<>\n]{1,60}>$|<This message was edited>$|\u200e\w+(?: \w+)? omitted$"
+    rf"|<(?:\w+ ){{1,4}}(?:{_EDITED})(?: \w+){{0,2}}\.?>$"
+    r"|\u200e<[^<>\n]{1,60}>$|\u200e\w+(?: \w+)? omitted$"
     r"|^\(- [^\n]{1,200} -\)$",  # Reactions, as signal-export lists them.
     re.MULTILINE,
 )

@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from mnemule.node.importers.passages import Outline, Passage, starts_with_a_date
+from mnemule.node.importers.passages import Outline, Passage
 from mnemule.node.importers.text import tidy
+from mnemule.node.importers.written_dates import starts_with_a_date
 
 HEADING_MIN_RATIO = 1.15  # Of its letters' size to that of the body.
 HEADING_MAX_CHARS = 120

@@ -15,6 +15,8 @@ from mnemule.node.importers.headers import (
     Row,
     could_be_a_form,
     find_header,
+    joined_header,
+    label_rows,
     starts_of_further_tables,
     titles_of,
 )
@@ -23,6 +25,7 @@ from mnemule.node.importers.office.conversion import Parts, converted
 from mnemule.node.importers.office.kinds import EXCEL
 
 SHEET_MAX_TABLES = 24  # Each is read from the sheet's start. Any further rows count as the last one's.
+TITLES_MAX_ROWS = 5
 
 
 @dataclass
@@ -78,9 +81,23 @@ def _tables(source: Source, parts: Parts, sheet: _Sheet, job: Job) -> Iterator[t
                 yield Row(number, [cells[place] if place < len(cells) else "" for place in places], comment)
 
     further = itertools.islice(starts_of_further_tables(rows(range(sys.maxsize))), SHEET_MAX_TABLES - 1)
-    for start, stop in itertools.pairwise([0, *further, sys.maxsize]):
-        own_rows = partial(rows, range(start, stop))
-        yield tables.Table(source.name, _header(own_rows(), len(places), job), own_rows, sheet=sheet.name)
+    starts = [0, *further]
+    if len(starts) > 1 and _are_titles(rows(range(starts[1]))):
+        del starts[0]
+    for start, stop in itertools.pairwise([*starts, sys.maxsize]):
+        header = _header(rows(range(start, stop)), len(places), job)
+        # The titles belong to the first table, though its header is not looked for among them.
+        own_rows = partial(rows, range(0 if start == starts[0] else start, stop))
+        yield tables.Table(source.name, header, own_rows, sheet=sheet.name)
+
+
+def _are_titles(rows: Iterator[Row]) -> bool:
+    return all(count < TITLES_MAX_ROWS and _is_a_title(row) for count, row in enumerate(rows))
+
+
+def _is_a_title(row: Row) -> bool:
+    """Returns whether a row only introduces the table below it, as "Daily report" and "Date: ..." do."""
+    return len(row.filled) <= 1 or (len(row.filled) == 2 and row.filled[0].endswith(":"))
 
 
 def _header(rows: Iterator[Row], width: int, job: Job) -> Header:
@@ -92,7 +109,24 @@ def _header(rows: Iterator[Row], width: int, job: Job) -> Header:
     # A lone word above a wider table is its title, and is read with the rest.
     if len(found.titles) == 1 and any(row.width > 1 for row in first) and not job.named_columns():
         return Header(0, titles_of([""] * width))
-    return found._replace(titles=titles_of(next(row.cells for row in first if row.line == found.line)))
+    return _with_both_rows(found, first)
+
+
+def _with_both_rows(header: Header, first: list[Row]) -> Header:
+    """Returns a header joined with the row below or above it, if that fills its gaps or tells its twins apart."""
+    by_line = {row.line: row for row in first}
+    own, above, below = by_line[header.line], by_line.get(header.line - 1), by_line.get(header.line + 1)
+    header = header._replace(titles=titles_of(own.cells))
+    if below and _fills_a_gap(below, own) and label_rows(header, first[first.index(below) :]):
+        return header._replace(line=below.line, titles=titles_of(joined_header(own, below)), rows_above=1)
+    has_twins = len(set(own.filled)) < len(own.filled)
+    if above and not _is_a_title(above) and (has_twins or _fills_a_gap(above, own)):
+        return header._replace(titles=titles_of(joined_header(above, own)), rows_above=1)
+    return header
+
+
+def _fills_a_gap(row: Row, other: Row) -> bool:
+    return any(cell and not gap for cell, gap in zip(row.cells, other.cells, strict=True))
 
 
 def _on_sheet(found: Found, name: str) -> Found:

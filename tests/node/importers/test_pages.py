@@ -7,6 +7,8 @@ import tarfile
 import pytest
 from importing_support import chatgpt_conversation, counts, json_lines, notes, said, saved
 
+from mnemule.node.importers.passages import Outline
+
 PACKED = base64.b64encode(random.Random(1).randbytes(900)).decode()
 HEX = "0123456789abcdef" * 2
 PAGES = {
@@ -220,3 +222,9 @@ def test_a_prompt_that_was_taken_back_is_left_behind(node, tmp_path):
     memory = node("a")
     memory.import_from(saved(tmp_path / "s.jsonl", json_lines(*records)), "u")
     assert said(memory) == ["Where?", "Bruges."]
+
+
+def test_a_title_across_a_table_does_not_hide_its_header():
+    rows = [["Readings", "", ""], ["Date", "Site", "Remark"], ["2024-03-01", "North", "Cloudy"]]
+    texts = [passage.text for passage in Outline().table(None, rows)]
+    assert texts == ["Readings", "Date: 2024-03-01; Site: North; Remark: Cloudy"]

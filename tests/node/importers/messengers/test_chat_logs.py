@@ -108,3 +108,22 @@ def test_a_log_or_a_page_that_quotes_a_chat_keeps_every_word(node, tmp_path, lin
     memory = node("a")
     memory.import_from(saved(tmp_path / "log.txt", "\n".join(lines)), "u")
     assert said(memory) == lines
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "2024-03-15 10:01:02 From Ana Lima to Everyone:\n\tPumpe kaputt\n",
+        "15.03.24, 10:01 - Ana Lima: Pumpe kaputt <Diese Nachricht wurde bearbeitet.>\n",
+    ],
+    ids=["zoom", "edited"],
+)
+def test_the_programs_own_words_around_a_message_stay_out(node, tmp_path, log):
+    memory = node("a")
+    memory.import_from(saved(tmp_path / "chat.txt", log), "u")
+    (note,) = notes(memory)
+    assert (note["memory"], note["actor_id"], note["created_at"][:16]) == (
+        "Pumpe kaputt",
+        "Ana Lima",
+        "2024-03-15T10:01",
+    )

@@ -53,6 +53,7 @@ def test_cells_mean_what_they_show(node, tmp_path):
     first, second = notes(memory)
     assert (first["memory"], first["created_at"][:16]) == ("No water", "2026-02-02T09:30")
     assert first["metadata"] == {
+        "table_title": "Ridge clinic",
         "sheet": "Log",
         "asset": "007",
         "code": "007",
@@ -132,3 +133,21 @@ def test_a_bad_workbook_is_refused_by_name_and_whole(node, tmp_path, harm):
     with pytest.raises(UsageError, match=f"log.xlsx: .*{message}"):
         memory.import_from(tmp_path / "log.xlsx", "u")
     assert said(memory) == []
+
+
+def test_headers_in_two_rows_of_days_and_under_a_dated_title(node, tmp_path):
+    days = [date(2024, 3, day) for day in (1, 2, 3)]
+    workbook(
+        Below=[["Site", "Chlorine", None], [None, "Free", "Total"], ["North", 0.2, 0.5], ["South", 0.3, 0.6]],
+        Above=[[None, "Day", None, "Night"], ["Fridge", "Min", "Max", "Min", "Max"], ["A", 2, 5, 3, 6]],
+        Days=[["Task", *days], ["Oil", "ok", "ok", "low"]],
+        Titled=[["Daily report"], ["Date:", days[0]], [], ["Time", "Remarks"], [time(8, 30), "Engine started"]],
+    ).save(tmp_path / "a.xlsx")
+    memory = node("a")
+    assert counts(memory.import_from(tmp_path / "a.xlsx", "u")) == (5, 0, 0)
+    found = {note["metadata"]["sheet"]: note for note in notes(memory)}
+    assert "Site: North; Chlorine Free: 0.2; Chlorine Total: 0.5" in said(memory)
+    assert found["Above"]["memory"] == "Fridge: A; Day Min: 2; Day Max: 5; Night Min: 3; Night Max: 6"
+    assert found["Days"]["memory"] == "Task: Oil; 2024-03-01: ok; 2024-03-02: ok; 2024-03-03: low"
+    assert found["Titled"]["created_at"][:16] == "2024-03-01T08:30"
+    assert [sheet for sheet, note in found.items() if "table_title" in note["metadata"]] == ["Titled"]
