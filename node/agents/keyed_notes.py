@@ -129,6 +129,7 @@ class KeyedNotes:
         """Carries out puts of different keys, all or none."""
         node = circles.for_new_notes(self._node)  # A put must not delete the same key of another circle.
         additions = [put for put in puts if put.value is not None]
+        self._check_deletes([put for put in puts if put.value is None], node.store.circle)
         with node.store.read() as views:
             drafts = [self._edit(views, put) for put in additions]
         edits = screened(node, drafts)
@@ -150,6 +151,19 @@ class KeyedNotes:
                     next(iter(edit.flags.values())),
                     id_text(note_id),
                 )
+
+    def _check_deletes(self, deletes: list[Put], circle: bytes | None) -> None:
+        """Raises UsageError if a key would still be read after its delete, since another circle has it too."""
+        if circle == self._node.store.circle:
+            return
+        with self._node.store.read() as views:
+            for put in deletes:
+                notes = filter(self._is_shown, views.newest_in_topic(self._user_id, _topic_of(put)))
+                if any(note.circle != circle for note in notes):
+                    raise UsageError(
+                        f"{quoted((*put.namespace, put.key))} is in another circle than the one that this store "
+                        "writes; delete it with a store on `memory.in_circle(NAME)`"
+                    )
 
     def note_ids(self, prefix: Namespace, key: str | None) -> list[str]:
         """Returns the ids of every note that ever held a value for a key, or for any key in or below a namespace."""

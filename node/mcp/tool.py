@@ -20,7 +20,7 @@ from mnemule.node.results import Fact, Item
 # A note may be megabytes, and all that a tool returns lands in the model's context.
 NOTE_SHOWN_MAX_CHARS = 4000
 _FACT_FIELDS = ("id", "subject", "relation", "value", "negated", "state", "valid_from", "valid_to")
-_FACT_SOURCES = ("note_id", "rule", "project")
+_FACT_SOURCES = ("note_id", "rule", "project", "circle")
 
 Answer = str | Mapping[str, Any]
 
@@ -156,6 +156,7 @@ def brief_note(note: Item) -> dict[str, Any]:
         said_by=note.get("actor_id", note["role"]),
         node=note["provenance"]["node"],
         project=note.get("project"),
+        circle=note.get("circle"),
         sandboxed=note.get("sandboxed"),
         metadata=note["metadata"],
         score=score and round(score, 3),
