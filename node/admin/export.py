@@ -1,6 +1,7 @@
 """Files that leave a store: its export, and its key."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,11 @@ from mnemule.node.core.node import Node
 from mnemule.node.fleet import exposure
 from mnemule.spool.files import NO_ROOM, publish
 from mnemule.spool.glances import holds_envelopes
+from mnemule.trace.facts.overrulings import is_settlement
 from mnemule.trace.log.op_log import Log
 from mnemule.trace.views.note_views import Views
 from mnemule.transport.keys import KEY_TEXT_BYTES, FleetKey
+from mnemule.transport.member_keys import ROOT_PREFIX, ROOT_TEXT_BYTES
 
 
 def export_lines(node: Node, choice: Choice, written: Tally) -> Iterator[bytes]:
@@ -63,7 +66,9 @@ def _facts(note: Note) -> Iterator[dict[str, Any]]:
     for write in note.stating:
         lenders = list(map(items.id_text, note.lenders_of(write)))
         for fact in write.edit.facts:
-            yield items.assertion(fact) | ({"borrowed_from": lenders} if lenders else {})
+            # With its start, an import would place a settlement before the value that it set aside.
+            exported = fact._replace(from_ms=None) if is_settlement(fact) else fact
+            yield items.assertion(exported) | ({"borrowed_from": lenders} if lenders else {})
 
 
 def _erasure(log: Log, pill: Op) -> dict[str, Any]:
@@ -83,7 +88,10 @@ def _erasure(log: Log, pill: Op) -> dict[str, Any]:
 
 def export(node: Node, path: object, format: str | None, choice: Choice = EVERYTHING) -> int:
     """Writes the chosen notes to a file, and returns how many they are."""
-    forms = {"md": readable_export.markdown_lines, "csv": readable_export.csv_lines}
+    forms: dict[str, Callable[[Iterable[dict[str, Any]]], Iterator[bytes]]] = {
+        "md": readable_export.markdown_lines,
+        "csv": partial(readable_export.csv_lines, has_circles=node.store.seating() is not None),
+    }
     if format not in (None, "jsonl", "markdown", *forms):
         raise UsageError(f"the format can be jsonl, md or csv, not {quoted(format)}")
     form = (format or as_path(path, "the file to write").suffix.lower()[1:]).replace("markdown", "md")
@@ -94,6 +102,8 @@ def export(node: Node, path: object, format: str | None, choice: Choice = EVERYT
         raise RefusedError(f"can't write {target}: {spool} is a sync folder, and an export is not encrypted")
     if _key_in(target):
         raise RefusedError(f"can't write {target}: it holds a fleet key. Give another name")
+    if _has_root_key(target):
+        raise RefusedError(f"can't write {target}: it holds a fleet's root key. Give another name")
     damage = []
     written = Tally()
 
@@ -133,6 +143,11 @@ def _key_in(path: Path) -> FleetKey | None:
         return FleetKey.parse(path.read_text("ascii", errors="replace"))
     except UsageError:
         return None
+
+
+def _has_root_key(path: Path) -> bool:
+    is_small = path.is_file() and path.stat().st_size <= ROOT_TEXT_BYTES + len("\r\n")
+    return is_small and path.read_text("ascii", errors="replace").startswith(ROOT_PREFIX)
 
 
 def _write_private(node: Node, target: Path, lines: Iterable[bytes]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from mnemule.crdt.notes import Note
 from mnemule.node.admin.export_choice import Choice, Tally
-from mnemule.node.base.export_formats import CSV_COLUMNS, CSV_NODE_COLUMN, MARKDOWN_MARK, guarded
+from mnemule.node.base.export_formats import CSV_CIRCLE_COLUMN, CSV_COLUMNS, CSV_NODE_COLUMN, MARKDOWN_MARK, guarded
 from mnemule.node.core import items
 from mnemule.node.core.node import Node
 
@@ -37,8 +37,10 @@ def json_line(value: object, compact: bool = False) -> str:
     return text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
 
 
-def csv_lines(notes: Iterable[dict[str, Any]]) -> Iterator[bytes]:
-    columns = (*CSV_COLUMNS, CSV_NODE_COLUMN)
+def csv_lines(notes: Iterable[dict[str, Any]], has_circles: bool) -> Iterator[bytes]:
+    columns = [*CSV_COLUMNS, CSV_NODE_COLUMN]
+    if has_circles:
+        columns.append(CSV_CIRCLE_COLUMN)
     # Without the mark, Excel reads UTF-8 as the local code page.
     yield codecs.BOM_UTF8 + ",".join(columns).encode() + b"\r\n"
     for item in notes:
@@ -64,7 +66,7 @@ def markdown_lines(notes: Iterable[dict[str, Any]]) -> Iterator[bytes]:
 
 
 def _markdown_note(item: dict[str, Any]) -> str:
-    labels = ("id", "agent_id", "run_id", "role", "actor_id", "expiration_date", "project")
+    labels = ("id", "agent_id", "run_id", "role", "actor_id", "expiration_date", "project", "circle")
     about = [f"{label.removesuffix('_id')} {_code(item[label])}" for label in labels if item.get(label)]
     if item["metadata"]:
         about.append(f"metadata {_code(json_line(item['metadata']))}")

@@ -19,6 +19,7 @@ CSV_COLUMNS = (
 )
 # The node that wrote the text. It follows the columns by which an export is recognised, and is not imported.
 CSV_NODE_COLUMN = "node"
+CSV_CIRCLE_COLUMN = "circle"  # The last, in a managed fleet only.
 # A spreadsheet that is set to another separator ignores our quotes, and starts a cell after any of these.
 _CELL_START = r"(?:\A|(?<=[;\t\r\n]))"
 _NEEDS_GUARD = re.compile(rf"""\A(?=[\t\r\n])|{_CELL_START}(?='|(?:[^\S\t\r\n]|["\0])*[-=+@－＝＋＠])""")

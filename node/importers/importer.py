@@ -68,7 +68,9 @@ def import_from(
     )
     if not isinstance(dry_run, bool):
         raise UsageError(f"dry_run can be True or False, not {quoted(dry_run)}")
+    is_circle_named = node.store.circle is not None
     node = circles.for_new_notes(node)
+    job.default_circle = None if is_circle_named else circles.name_of(node)
     root = as_path(path, "what to import")
     try:
         root.stat()

@@ -30,6 +30,7 @@ class Job:
     user_column: str | None = None
     agent_id: str | None = None  # For records that name no agent. Ids don't depend on it.
     collection: str | None = None  # The only one to take from a Chroma database, which may hold several.
+    default_circle: str | None = None  # Where the notes go in a managed fleet, if the caller named no circle.
     importers: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # The plugins', by name.
     sources: Mapping[str, Source] = field(default_factory=dict)
     passages: Repeats = field(default_factory=Repeats)  # Across files: a passage's id leaves out its file's name.

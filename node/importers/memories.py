@@ -74,6 +74,7 @@ def _marked(record: Record, fields: Fields) -> Record:
         raise UsageError("`trials` is not a count of successes and one of failures")
     return record._replace(
         project=text_at(fields, "project"),
+        circle=text_at(fields, "circle"),
         topics=list_at(fields, "topics"),
         quarantined=(reason if isinstance(reason, str) else "its source had quarantined it") if reason else None,
         sandboxed=bool(fields.get("sandboxed")),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from mnemule.crdt.edits import SourceMark
-from mnemule.crdt.errors import UsageError
+from mnemule.crdt.errors import UsageError, quoted
 from mnemule.crdt.ops import Kind
 from mnemule.node.core.node import Node
 from mnemule.node.detect import privacy
@@ -26,6 +26,7 @@ class RecordMaker:
     def record(self, draft: Draft, source: Source, repeats: Repeats) -> Record:
         """Returns a draft as the record to store. Raises UsageError if it can't be stored."""
         job = self._job
+        _check_circle(draft.record, job.default_circle)
         record = self._identified(draft, repeats)
         record = record._replace(agent_id=record.agent_id or job.agent_id)
         if self._node.store.circle:
@@ -73,6 +74,15 @@ class RecordMaker:
                 note_id = former_id if sourced.is_known(views, former_id) else note_id
         # The notes that it borrowed from or was replaced by get new ids as well, so its ties to them can't hold.
         return record._replace(id=note_id, user_id=user_id, loan=None, replaced_by=None)
+
+
+def _check_circle(record: Record, default_circle: str | None) -> None:
+    """Raises UsageError for an exported note that would go to another circle's members without anyone saying so."""
+    if default_circle and record.circle not in (None, default_circle):
+        raise UsageError(
+            f"it is from the circle {quoted(record.circle)}, and would go to {default_circle!r}; "
+            "name the circle to import into, with `in_circle` or --circle"
+        )
 
 
 def _rewritten(record: Record, rewrite: Callable[[str], str]) -> Record:

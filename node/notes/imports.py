@@ -33,6 +33,7 @@ from mnemule.node.facts.loans import Loan, write_loan
 from mnemule.node.notes import oversize, sourced
 from mnemule.node.notes.corrections import Correction, correction, write_correction
 from mnemule.node.notes.records import GivenFact, GivenLoan, Record, derived_id
+from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.screened import Screened, wordless
 from mnemule.trace.write.writer import Writer
 
@@ -66,15 +67,22 @@ def for_this_project(node: Node, record: Record) -> Record:
 def for_this_circle(node: Node, record: Record) -> Record:
     """Returns the record under an id of the node's circle's own, so that erasing a note elsewhere spares its copy.
 
-    It keeps its id where the circle knows that already, and in `main`, where the open days' imports are.
+    Its ties follow: they name the copies of the note that replaces it, and of those that it borrowed from.
     """
-    circle = node.store.circle or MAIN
     with node.store.read() as views:
-        is_known_here = bool(views.creations(record.id))
-        is_known_elsewhere = bool(views.in_circle(None).creations(record.id))
-    if is_known_here or (circle == MAIN and not is_known_elsewhere):
-        return record
-    return record._replace(id=derived_id(record.id.hex(), circle.hex()), loan=None, replaced_by=None)
+        loan = record.loan
+        if loan:
+            loan = loan._replace(lenders=tuple(_id_in_circle(views, lender) for lender in loan.lenders))
+        replaced_by = record.replaced_by and _id_in_circle(views, record.replaced_by)
+        return record._replace(id=_id_in_circle(views, record.id), loan=loan, replaced_by=replaced_by)
+
+
+def _id_in_circle(views: Views, note_id: bytes) -> bytes:
+    """Returns a copy's id. It stays where the circle knows it, and in `main`, where the open days' imports are."""
+    circle = views.log.circle or MAIN
+    if views.creations(note_id) or (circle == MAIN and not views.in_circle(None).creations(note_id)):
+        return note_id
+    return derived_id(note_id.hex(), circle.hex())
 
 
 def import_records(node: Node, records: Sequence[Record], dry_run: bool = False) -> list[Outcome]:

@@ -45,6 +45,7 @@ class Record(NamedTuple):
     infer: bool = True  # Whether to extract facts from the text.
     facts: Sequence[GivenFact] = ()
     project: str | None = None
+    circle: str | None = None  # The one that it was exported from.
     topics: Sequence[str] = ()
     quarantined: str | None = None  # The reason, if the source had quarantined it.
     sandboxed: bool = False

@@ -121,3 +121,12 @@ def test_a_replacement_holds_though_it_is_dated_before_what_it_replaces(node):
     old = add(a, "I live in Ghent.", timestamp="2026-01-01")
     add(a, "I have lived in Porto since 2021.", timestamp="2026-03-01", replaces=old)
     assert [fact["value"] for fact in a.facts(user_id="u")] == ["Porto"]
+
+
+def test_a_settlement_holds_after_an_export_and_an_import(apart, node, tmp_path):
+    a, _ = apart
+    a.settle_fact(a.conflicts()[0]["id"], "yard 2")
+    a.export(tmp_path / "notes.jsonl")
+    other = node("other")
+    other.import_from(tmp_path / "notes.jsonl")
+    assert [fact["value"] for fact in other.facts(user_id="u")] == ["yard 2"]
