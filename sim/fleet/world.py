@@ -46,7 +46,7 @@ class World:
         self.surroundings = Surroundings(scenario.seed)
         self.model = Model()
         self.cards: list[Card] = []
-        self.stolen: list[Card] = []  # In a managed fleet. No mishap befalls them, and no healing.
+        self.stolen: list[Card] = []  # In a managed fleet, the cards that no mishap befalls and no healing reaches.
         self.keys: list[str] = []  # The fleet's, oldest first.
         self.images: dict[str, Image] = {}
         self.cut_off: set[str] = set()  # The labels on the far side of a partition.

@@ -34,12 +34,11 @@ def heal(fleet: Fleet, route: Route) -> int:
         stick.capacity_bytes = None
     idle: set[Party] = set()  # Those that moved nothing when they last met, and have had no news since.
     for rounds in range(1, ROUNDS_MAX + 1):
+        if rounds > 1:  # A revoked device's honest user may not know, and so takes part in the first round.
+            _retire_outsiders(fleet)
         if _staff(fleet):
             idle.clear()
-        # A revoked device's honest user may not know, but has its changes taken in only once.
-        cards = list(filter(probes.is_managed, fleet.cards)) if rounds == 1 else members(fleet)
-        if rounds > 1:
-            _retire_shares(fleet, cards)
+        cards = list(filter(probes.is_managed, fleet.cards))
         parties = [(card,) for card in cards] if route in (Route.STICK, Route.HUB) else _links(fleet)
         if idle.issuperset(parties):
             return rounds - 1
@@ -96,11 +95,15 @@ def _activity(fleet: Fleet) -> Activity:
     return Activity(changes, surroundings.ops_on_links, holdings)
 
 
-def _retire_shares(fleet: Fleet, cards: list[Card]) -> None:
-    """Only its owner writes to a share of the hub, so an operator has to empty those of the devices that are gone."""
+def _retire_outsiders(fleet: Fleet) -> None:
+    """Puts away the cards that are no members, with what only they know, and empties their shares of the hub."""
+    while outsiders := [card for card in filter(probes.is_managed, fleet.cards) if card not in members(fleet)]:
+        fleet.tell(f"{outsiders[0].label} is put away")
+        fleet.cards.remove(outsiders[0])
+        fleet.stolen.append(outsiders[0])
     hub = fleet.world.hub
     for share in hub.subfolders(hub.root):
-        if fleet.world.carriers_delete and all(share.name != card.label for card in cards):
+        if fleet.world.carriers_delete and all(share.name != card.label for card in fleet.cards):
             hub.directory(share).files.clear()
 
 
