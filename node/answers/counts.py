@@ -1,9 +1,11 @@
 """Counts notes: all of them, or those that have a query's words, in all or by group."""
 
+import functools
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
+from typing import Any
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.answers.language.texts import read_text
@@ -12,6 +14,7 @@ from mnemule.node.answers.log.mentions import mentions
 from mnemule.node.answers.log.topics import read_topic
 from mnemule.node.answers.zones import local_time, month_of
 from mnemule.node.results import Item
+from mnemule.palace.segments.labels import name_words
 from mnemule.palace.text.analysis import terms
 
 QUERY_MAX_CHARS = 1000
@@ -42,6 +45,18 @@ def _groups(item: Item, by: str, zone: tzinfo | None) -> set[str]:
         return {month_of(local_time(datetime.fromisoformat(item["created_at"]), zone))}
     if by == "node":
         return {item["provenance"]["node"]}
-    value = item.get("user_id") if by == "user" else (item["metadata"] or {}).get(by)
+    value = item.get("user_id") if by == "user" else _value_under(item["metadata"] or {}, by)
     values = [each for each in (value if isinstance(value, list) else [value]) if each is not None]
     return {each if isinstance(each, str) else json.dumps(each, sort_keys=True) for each in values} or {NO_VALUE}
+
+
+def _value_under(metadata: dict[str, Any], key: str) -> Any:
+    """Returns a key's value. An import files the column "Asset ID" under `asset_id`, and either name finds it."""
+    if key in metadata:
+        return metadata[key]
+    return next((value for name, value in metadata.items() if _letters(name) == _letters(key) != ""), None)
+
+
+@functools.lru_cache(maxsize=256)
+def _letters(key: str) -> str:
+    return "".join(name_words(key))

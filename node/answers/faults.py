@@ -17,11 +17,15 @@ def report(logbook: Logbook, window: Window) -> FaultReport:
     faults = []
     failures: Counter[tuple[str | None, str]] = Counter()
     sites: dict[str, str | None] = {}  # "Ridge" and "ridge" are one site.
+    has_several_circles = len(logbook.views.circles()) > 1
     for subject in things_with(logbook, ANYTHING, DOWN):
         history = history_of(subject.story)
-        site = sites.setdefault(subject.place.key[0], subject.place.site)
+        place = subject.place
+        if place.site is None and has_several_circles:
+            place = place._replace(site=place.circle)
+        site = sites.setdefault(place.key[0], place.site)
         if outage := history.open_outage:
-            thing = " ".join(filter(None, (subject.place.machine, subject.name)))
+            thing = " ".join(filter(None, (place.machine, subject.name)))
             since = str(outage.start.entry.day)
             faults.append(OpenFault(site=site, thing=thing, since=since, note=outage.latest.entry.item))
         starts = (outage.start.entry for outage in history.outages)

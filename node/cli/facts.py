@@ -197,11 +197,12 @@ def audit(prefix: str, agent_id: str | None, as_json: bool) -> None:
         return output.show_json(trail)
     fact, op = trail["fact"], trail["op"]
     edges = (f"{short_id(edge['source'])} {edge['kind']} {short_id(edge['target'])}" for edge in trail["edges"])
+    quotes = [premise["quote"] for premise in trail["premises"]] or [trail["quote"]]
     return output.show_fields(
         {
             "fact": fact and f"{sentence(fact)} ({fact['state']}, confidence {fact['confidence']:.2f})",
             "rule": fact and fact.get("rule"),
-            "words": "\n".join(excerpt(each["quote"]) or "" for each in trail["premises"] or [trail]),
+            "words": "\n".join(excerpt(quote) or "" for quote in quotes),
             "note": trail["note"]["id"] + (" (deleted)" if trail["deleted"] else ""),
             "written": f"{op['at']} on {op['node']}, as its change {op['seq']}",
             "change hash": op["hash"],

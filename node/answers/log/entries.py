@@ -22,6 +22,7 @@ DEFINITION_MAX_WORDS = 7
 
 # A metadata key with one of these words says where a note's things are, or which machine they are part of.
 _SITE_WORDS = frozenset({"site", "location", "ship", "vessel", "farm", "clinic", "plant", "facility", "depot"})
+_SITE_WORDS |= {"standort", "schiff", "sitio", "ubicacion", "planta", "buque", "lieu", "navire"}
 _MACHINE_WORDS = frozenset({"asset", "machine", "equipment", "unit", "aircraft", "tail", "vehicle", "host", "rig"})
 _AUTHOR_KEYS = frozenset({"author", "by", "technician", "tech", "engineer", "mechanic", "operator", "who"})
 _KEY_ENDINGS = frozenset({"id", "no", "number", "name", "tag", "code"})

@@ -1,4 +1,4 @@
-"""The sites, machines and nodes that a question names."""
+"""The sites, machines, nodes and circles that a question names."""
 
 import itertools
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mnemule.crdt.circles import MAIN
 from mnemule.node.answers.language.texts import Text
 from mnemule.node.answers.log.entries import READ_MAX_CHARS, Entry, labels_in, place_field
 from mnemule.node.answers.log.logbook import Logbook, union
@@ -34,6 +35,8 @@ class NamedPlace(NamedTuple):
         own = getattr(entry.place, self.field)
         if self.is_own_place_of(entry):
             return True
+        if self.field == "circle":
+            return False
         if own is None and entry.item["provenance"]["node_id"] in self.nodes:
             return True
         # A note from elsewhere is about the place only if it says "at Delta", and not "borrowed from Delta".
@@ -86,7 +89,16 @@ def _place_at(logbook: Logbook, text: Text, first: int, stop: int, nodes: list[t
             return NamedPlace(
                 field, _without_possessive(written), key, first, stop, rows, frozenset(node.hex() for node in node_ids)
             )
+    if _key(written) in _circle_keys(logbook) and _reads_as_a_place(text, first):
+        circle = _without_possessive(written)
+        return NamedPlace("circle", circle, _key(written), first, stop, logbook.every_row(), frozenset())
     return None
+
+
+def _circle_keys(logbook: Logbook) -> set[str]:
+    """Returns the names of the reader's circles. The first circle's would turn up in "the main engine"."""
+    seating = logbook.views.log.seating
+    return {_key(seating.name_of(circle)) for circle in logbook.views.circles() if circle != MAIN} if seating else set()
 
 
 def _holds_names(text: Text, first: int, stop: int) -> bool:

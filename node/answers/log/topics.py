@@ -54,8 +54,8 @@ class Topic(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        """Whether it names nothing but, perhaps, a site."""
-        return not self.things and not self.nouns and all(place.field == "site" for place in self.places)
+        """Whether it names nothing but, perhaps, a site or a circle."""
+        return not self.things and not self.nouns and all(place.field != "machine" for place in self.places)
 
     @property
     def kinds_of_things(self) -> list[list[Thing]]:
