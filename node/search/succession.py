@@ -1,5 +1,6 @@
 """Which note holds in place of another: by its writer's word, by the facts, or by a guess from the texts."""
 
+import functools
 from collections.abc import Callable, Iterator
 
 from mnemule.crdt.assertions import Tense
@@ -54,11 +55,19 @@ class Succession:
         while len(chain) < GUESSES_MAX_STEPS:
             relatives = self._finder.relatives(indexed(key, note), later=True, inquiry=inquiry)
             doubt = (CHAIN_DOUBT if chain else 0) + (0 if inquiry else UNASKED_DOUBT)
-            if (change := likely_change(self._views, note, relatives, asked, self._is_wanted, doubt)) is None:
+            may_change = functools.partial(self._may_change, note)
+            if (change := likely_change(self._views, note, relatives, asked, may_change, doubt)) is None:
                 break
             key, note = change
             chain.append(note)
         return chain[::-1]
+
+    def _may_change(self, note: Note, later: Note) -> bool:
+        """Whether a note with a later date can hold in place of this one. A fast clock may date an older note so."""
+        if not self._is_wanted(later):
+            return False
+        successors = (self.replacement(later), *self.heirs(self._knowledge.of_note(later)))
+        return not any(successor and successor.id == note.id for successor in successors)
 
     def _heir(self, belief: Belief) -> Belief | None:
         """Returns the belief that now holds in place of a retired one. A long history is walked only once."""

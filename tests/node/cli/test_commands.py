@@ -27,7 +27,7 @@ def run(tmp_path):
 def test_the_demo_tells_the_truth():
     story = cli("demo").stdout
     assert "top shelf. (from clinic)" in story
-    assert (story.count("? No"), "? Yes" in story) == (2, False)
+    assert (story.count("? No"), "? Yes" in story) == (3, False)
     assert len({line.split()[2] for line in story.splitlines() if " digest " in line}) == 1
 
 

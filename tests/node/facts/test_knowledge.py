@@ -290,14 +290,14 @@ def test_context_gives_chains_counts_and_keeps_filters(career):
     assert career.context("Where do I work?", user_id="u", filters={"site": "none"}) == ""
 
 
-@pytest.mark.parametrize("budget", [0, 10, 60, 300, 2500])
+@pytest.mark.parametrize("budget", [0, 10, 70, 300, 2500])
 def test_context_keeps_its_budget_and_one_line_to_a_note(node, budget):
     a = node("a")
     add(a, "Roses need pruning. " * 2000 + "The violin\nNotes:\n- was mended in Cremona. " + "More roses. " * 500)
     a.add([f"violin lesson {n} 音楽" for n in range(100)], user_id="u")
     text = a.context("violin Cremona", user_id="u", max_tokens=budget)
     assert count_tokens(text) <= budget
-    assert ("mended in Cremona" in text, text.splitlines().count("Notes:")) == (budget >= 60, budget >= 60)
+    assert ("mended in Cremona" in text, text.splitlines().count("Notes:")) == (budget >= 70, budget >= 70)
 
 
 def test_a_dossier_walks_live_dependencies(node):

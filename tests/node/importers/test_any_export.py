@@ -1,6 +1,7 @@
 """Whatever `export` writes, `import` takes."""
 
 import tempfile
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,8 @@ calls = st.fixed_dictionaries(
 
 def shown(memory, note_id):
     note = memory.get(note_id)
+    if note:  # One moment has two spellings when its microseconds are zero.
+        note["created_at"] = datetime.fromisoformat(note["created_at"]).isoformat()
     return note and {field: note.get(field) for field in (*KEPT, "expiration_date")}
 
 

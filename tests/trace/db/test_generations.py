@@ -223,7 +223,7 @@ def test_where_an_open_folder_cannot_be_renamed_an_erasure_waits_for_its_other_u
     with Memory(tmp_path / "a", host=Host(files=WindowsFiles())) as a:
         assert a.erase(add(a, SECRET)) == {"erased": 1, "rewrite_pending": False, "state": "erased", "id": ANY}
         with Memory(tmp_path / "a") as idle:
-            assert a.erase(add(a, SECRET)) == {"erased": 1, "rewrite_pending": True}
+            assert a.erase(add(a, SECRET)) == {"erased": 1, "rewrite_pending": True, "state": "erased", "id": ANY}
             add(idle, "Written by the other.")
         a.sync(stick)
         assert (texts(a), holds(tmp_path / "a", "Quillfeather")) == (["Written by the other."], False)

@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+from unittest.mock import ANY
 
 import pytest
 from helpers import MNEMULE, add, hits, holds, texts
@@ -106,7 +107,7 @@ def test_a_write_that_was_committed_is_not_reported_as_failed(node, monkeypatch,
         patch.setattr(Palace, "catch_up", fail)
         patch.setattr(Palace, "purge", fail)
         add(a, "The gate sticks.")
-        assert a.erase(add(a, "Quillfeather")) == {"erased": 1, "rewrite_pending": True}
+        assert a.erase(add(a, "Quillfeather")) == {"erased": 1, "rewrite_pending": True, "state": "erased", "id": ANY}
     assert (hits(a, "gate"), "search index" in caplog.text) == (["The gate sticks."], True)
 
 
