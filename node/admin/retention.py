@@ -17,7 +17,7 @@ from mnemule.node.core.node import Node
 from mnemule.node.fleet import exchanges
 from mnemule.node.results import Retained
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import require_whole_roster
+from mnemule.trace.views.op_force import require_whole_roster
 from mnemule.trace.write.misdated import TRANSIT_MAX_MS, doubted_months
 from mnemule.trace.write.writer import Writer
 from mnemule.transport.peers import Peers

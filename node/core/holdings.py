@@ -9,7 +9,7 @@ from mnemule.crdt.roster import Member, Roster
 from mnemule.crdt.runs import Run
 from mnemule.trace.log.op_log import OWED, WANTED
 from mnemule.trace.store import Store
-from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.views.op_force import roster_in
 from mnemule.trace.write.departures import to_hand_over
 
 

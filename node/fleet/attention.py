@@ -9,7 +9,7 @@ from mnemule.node.base.wording import counted
 from mnemule.node.core.node import Node
 from mnemule.node.fleet import erasure_requests, held_changes
 from mnemule.trace.log.op_log import OWED
-from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.views.op_force import roster_in
 from mnemule.trace.write.departures import to_hand_over
 
 

@@ -20,7 +20,7 @@ from mnemule.node.fleet import erasure_requests
 from mnemule.node.results.trust import Certificate, ConfirmationEntry, ErasedCircle, Issuer
 from mnemule.trace.views import erasures
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.views.op_force import roster_in
 from mnemule.transport.member_keys import fingerprint_of, has_fingerprint
 
 CERTIFICATE_FORMAT = 1

@@ -5,7 +5,7 @@ from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.fleet import erasure_requests
 from mnemule.trace.views import erasures
-from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.views.op_force import roster_in
 
 
 def complete_erasure_id(node: Node, prefix: str) -> str:

@@ -13,7 +13,7 @@ from mnemule.node.results.trust import ErasureRequest
 from mnemule.trace.views import erasures
 from mnemule.trace.views.erasures import Part
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import Ruling, roster_in
+from mnemule.trace.views.op_force import Ruling, roster_in
 from mnemule.trace.write.writer import Writer
 
 _DEEDS = {Kind.APPROVE: "approving an erasure", Kind.DECLINE: "declining an erasure"}

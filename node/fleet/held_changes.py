@@ -15,7 +15,7 @@ from mnemule.node.core.node import Node
 from mnemule.node.fleet import members
 from mnemule.node.results.trust import HeldChange
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import Ruling, roster_in
+from mnemule.trace.views.op_force import Ruling, roster_in
 from mnemule.trace.write.enforcement import hidden_by_requests
 from mnemule.trace.write.writer import Writer
 

@@ -13,7 +13,7 @@ from mnemule.node.core.node import Node
 from mnemule.node.core.open_log import BRANCH
 from mnemule.node.results.trust import Circle, MemberEntry
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import require_whole_roster, roster_in
+from mnemule.trace.views.op_force import require_whole_roster, roster_in
 from mnemule.trace.write.writer import Writer
 from mnemule.transport.member_keys import DeviceKey, RootKey, fingerprint_of
 

@@ -9,7 +9,7 @@ from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.fleet.held_changes import DeviceNames
 from mnemule.trace.views import erasures
-from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.views.op_force import roster_in
 
 
 class PastErasure(TypedDict):

@@ -17,8 +17,8 @@ from mnemule.node.base.times import iso, stamp_iso
 from mnemule.node.core import items
 from mnemule.node.results.notes import Feed, FeedEntry, FeedEvent
 from mnemule.trace.log.op_log import Log
-from mnemule.trace.views.filing import DEPARTURES
 from mnemule.trace.views.note_views import Views
+from mnemule.trace.views.op_index import DEPARTURES
 
 _CURSOR = re.compile(r"(\d{1,10})-([0-9a-f]{0,16})(?:-(\d{1,10}))?")
 _MARK_BYTES = 8

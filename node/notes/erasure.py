@@ -15,7 +15,7 @@ from mnemule.trace.facts.registers import Owner
 from mnemule.trace.log.op_log import VOID
 from mnemule.trace.views.erasures import id_of_erasure
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import require_whole_roster
+from mnemule.trace.views.op_force import require_whole_roster
 from mnemule.trace.write.writer import Writer
 
 logger = logging.getLogger("mnemule")

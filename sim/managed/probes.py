@@ -7,7 +7,7 @@ from mnemule.crdt.ops import Kind
 from mnemule.sim.fleet.card import Card
 from mnemule.sim.managed.acts import MAIN, Marks
 from mnemule.trace.log.op_log import BARE
-from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.views.op_force import roster_in
 from mnemule.transport.circle_envelope import Seal
 from mnemule.transport.member_keys import DeviceKey
 

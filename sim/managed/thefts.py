@@ -15,7 +15,7 @@ from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.world import USERS
 from mnemule.sim.managed import administration, probes, syncs, writes
 from mnemule.sim.managed.fleet import Fleet
-from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.views.op_force import roster_in
 from mnemule.trace.write.pen import Pens
 from mnemule.trace.write.writer import Writer
 

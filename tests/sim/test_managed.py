@@ -15,7 +15,7 @@ from mnemule.sim.fleet.promises import IDLE_IS_STILL
 from mnemule.sim.fleet.scenario import Scenario
 from mnemule.sim.fleet.simulation import simulate
 from mnemule.sim.managed import model, promises
-from mnemule.trace.views import ruling
+from mnemule.trace.views import op_force
 from mnemule.trace.write import departures
 from mnemule.transport.member_endpoint import CircleEndpoint
 
@@ -65,8 +65,8 @@ def a_revoked_device_stays_a_recipient(monkeypatch):
 
 
 def changing_authority(monkeypatch, **emptied):
-    authority_of = ruling.authority_of
-    monkeypatch.setattr(ruling, "authority_of", lambda *given: authority_of(*given)._replace(**emptied))
+    authority_of = op_force.authority_of
+    monkeypatch.setattr(op_force, "authority_of", lambda *given: authority_of(*given)._replace(**emptied))
 
 
 def only_the_client_checks_its_role(monkeypatch):

@@ -23,7 +23,7 @@ from mnemule.trace.views.entries import (
     text_prefix,
     topic_key,
 )
-from mnemule.trace.views.filing import Filing
+from mnemule.trace.views.op_index import Filing
 
 
 class Views(Filing):

@@ -10,7 +10,7 @@ from mnemule.crdt.ops import PILL_STREAM, Kind, Op
 from mnemule.crdt.runs import Run
 from mnemule.trace.log.identity import Random
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import require_whole_roster, roster_in
+from mnemule.trace.views.op_force import require_whole_roster, roster_in
 from mnemule.trace.write import misdated
 from mnemule.trace.write.crossings import Crossings, may_be_missed
 from mnemule.trace.write.enforcement import enforce

@@ -14,9 +14,9 @@ from mnemule.crdt.opset import OpSet
 from mnemule.crdt.roster import Roster
 from mnemule.trace.log.op_log import Log
 from mnemule.trace.views.entries import header_entries
-from mnemule.trace.views.filing import DEPARTURES
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.views.op_force import roster_in
+from mnemule.trace.views.op_index import DEPARTURES
 from mnemule.trace.write.effects import REINDEX_DUE, SCRUB_DUE
 from mnemule.trace.write.enforcement import DEPARTURE_DUE
 from mnemule.trace.write.writer import Writer

@@ -8,7 +8,7 @@ from mnemule.trace.log.membership import read_membership
 from mnemule.trace.views import erasures
 from mnemule.trace.views.entries import UNCONFIRMED
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import roster_in
+from mnemule.trace.views.op_force import roster_in
 from mnemule.trace.write.effects import SCRUB_DUE
 from mnemule.trace.write.writer import Writer
 

@@ -20,7 +20,7 @@ from mnemule.trace.log.membership import MEMBERSHIP, Membership, Seat, Seating, 
 from mnemule.trace.log.op_log import NUMBER, OWED, VOID, Log
 from mnemule.trace.views.entries import UNCONFIRMED, header_entries
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.ruling import Ruling, roster_in
+from mnemule.trace.views.op_force import Ruling, roster_in
 from mnemule.trace.write.effects import HIDDEN, carry_out
 
 # Set while the store may hold ops of a circle that this device is not in.
