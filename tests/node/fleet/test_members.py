@@ -104,7 +104,9 @@ def test_one_file_imported_into_two_circles_gives_two_notes(fleet, tmp_path):
     assert [each.import_from(tmp_path / "log.txt", user_id="u")["added"] for each in (north, south, north)] == [1, 1, 0]
     north.export(tmp_path / "north.jsonl")
     assert north.import_from(tmp_path / "north.jsonl")["added"] == 0
-    assert fleet.hq.import_from(tmp_path / "north.jsonl")["added"] == 1
+    # A circle's notes go to another circle only if that one is named.
+    assert fleet.hq.import_from(tmp_path / "north.jsonl")["added"] == 0
+    assert fleet.hq.in_circle("main").import_from(tmp_path / "north.jsonl")["added"] == 1
     fleet.hq.erase([note["id"] for note in north.get_all(user_id="u")["results"]])
     assert sorted(note["circle"] for note in fleet.hq.get_all(user_id="u")["results"]) == ["main", "south"]
 
