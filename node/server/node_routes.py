@@ -6,10 +6,11 @@ from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
-from mnemule.node.access.confinement import is_confined
+from mnemule.node.access.confinement import changeable, editor, is_confined
 from mnemule.node.access.overview import Overview, overview
 from mnemule.node.access.rights import Role
 from mnemule.node.fleet.past_erasures import PastErasure, past_erasures
+from mnemule.node.notes import disputes
 from mnemule.node.results import Conflict, Erased, Message, ScopeCount, Status
 from mnemule.node.server.requests import (
     ERRORS,
@@ -31,6 +32,14 @@ class Settlement(OpenBody):
     id: str
     field: str
     value: Any = Field(description="The winner, one of the losers, or a new value.")
+    if_version: IfVersion = None
+
+
+class Dispute(OpenBody):
+    id: str
+    field: str
+    winner: Any = Field(description="The value to have in use.")
+    losers: list[Any] = Field(description="Its rivals. The note must have had each of the values.")
     if_version: IfVersion = None
 
 
@@ -71,6 +80,16 @@ def resolve_conflict(caller: Writer, asked: Settlement) -> Settled:
     if note_id := caller.settle(asked.id, asked.field, asked.value, asked.if_version):
         settled["note_id"] = note_id
     return settled
+
+
+@router.post("/conflicts/reopen", **gives(Message))
+def reopen_conflict(caller: Writer, asked: Dispute) -> Message:
+    """Brings back a settled conflict between edits of a note, on every node. Send it as it was listed."""
+    if is_confined(caller):
+        caller.require("admin")
+    note_id = changeable(caller, asked.id, agent_id=None)
+    disputes.reopen(editor(caller)._node, note_id, asked.field, [asked.winner, *asked.losers], asked.if_version)
+    return {"message": "Conflict reopened"}
 
 
 @router.post("/erase", **gives(Erased))

@@ -30,10 +30,7 @@ function factMatter(conflict) {
     },
     async settle(value) {
       const { note_id: choice } = await resolve(conflict, value);
-      return async () => {
-        await send("DELETE", notePath({ id: choice, agent_id }));
-        return "Undone. The conflict is open again.";
-      };
+      return () => send("DELETE", notePath({ id: choice, agent_id }));
     },
   };
 }
@@ -44,17 +41,11 @@ async function noteMatter(conflict) {
   const first = cut(events[0]?.new_memory ?? "", TITLE_MAX_CHARS);
   const key = field.replace(/^metadata\./, "");
   const valueIn = (present) => (field === key ? present?.[field] : present?.metadata?.[key]);
-  let version = null; // The note's, once this card has changed it.
+  let { version } = conflict;
   const followWrite = async (value) => {
     const present = await get(`memories/${id}`);
     // If someone has written since, the old version stays, and the next change from this card is refused.
-    const isOurs = plain(valueIn(present) ?? null) === plain(value);
-    version = isOurs && present ? present.version : conflict.version;
-  };
-  const write = async (value) => {
-    const change = field === key ? { [field === "memory" ? "text" : field]: value } : { metadata: { [key]: value } };
-    await send("PUT", `memories/${id}`, { ...change, if_version: version });
-    await followWrite(value);
+    if (present && plain(valueIn(present) ?? null) === plain(value)) version = present.version;
   };
   return {
     title: field === "memory" ? `the text of “${first}”` : `the ${words(key)} of “${first}”`,
@@ -65,11 +56,11 @@ async function noteMatter(conflict) {
     },
     presentValue: async () => valueIn(await get(`memories/${id}`)),
     async settle(value) {
-      if (version) await write(value);
-      else await resolve(conflict, value).then(() => followWrite(value));
+      await resolve({ ...conflict, version }, value);
+      await followWrite(value);
       return async () => {
-        await write(conflict.winner);
-        return "Undone. The value that was in use is back, and stays unless you pick another now.";
+        await send("POST", "conflicts/reopen", { ...conflict, if_version: version });
+        await followWrite(conflict.winner);
       };
     },
   };

@@ -46,10 +46,10 @@ async function fillCard(card, conflict, notice = null) {
     refreshCounts();
   };
   const reopen = async (undo) => {
-    const message = await undo();
+    await undo();
     showKept(null);
     enableButtons(true);
-    fill(outcome, h("p", {}, message)).focus();
+    fill(outcome, h("p", {}, "Undone. The conflict is open again.")).focus();
     refreshCounts();
   };
   const enableButtons = (isEnabled) => {

@@ -48,6 +48,7 @@ ROUTES = {
     "POST /facts": ("write", False),
     "DELETE /facts/{fact_id}": ("write", False),
     "POST /conflicts/resolve": ("write", False),
+    "POST /conflicts/reopen": ("write", False),
     "DELETE /memories": ("admin", False),
     "DELETE /entities/{entity_type}/{entity_id}": ("admin", False),
     "POST /erase": ("admin", False),

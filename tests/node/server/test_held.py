@@ -72,9 +72,10 @@ def test_a_write_key_has_no_way_out_of_the_sandbox(site, node, stick):
         agent.delete(f"/memories/{note}?agent_id=scout"),
         agent.delete(f"/facts/{fact['id']}"),
         agent.post("/conflicts/resolve", json={"id": note, "field": "memory", "value": "Pump 3 is in bay 9."}),
+        agent.post("/conflicts/reopen", json={"id": note, "field": "memory", "winner": "a", "losers": ["b"]}),
         agent.post(f"/sandbox/{own}/promote"),
     ]
-    assert [reply.status_code for reply in refused] == [403] * 7
+    assert [reply.status_code for reply in refused] == [403] * 8
     ok(agent.delete(f"/facts/{fact['id']}?agent_id=scout"))
     for blank in ("", " "):
         assert agent.post("/memories", json={"messages": "Out.", "user_id": "u", "agent_id": blank}).is_client_error

@@ -161,3 +161,29 @@ def test_a_circle_narrows_a_call_and_a_server_that_is_kept_to_one_stays_in_it(si
     erased = ok(admin.post("/erase", json={"user_id": "u", "circle": "north"}))
     assert texts(site.memory) == ["In main."]
     assert [(each["id"], each["circles"]) for each in ok(admin.get("/erasures/done"))] == [(erased["id"], ["north"])]
+
+
+@pytest.mark.parametrize("field", ["memory", "metadata.bay", "expiration_date"])
+def test_a_settled_conflict_between_edits_opens_again_on_every_node(site, node, stick, field):
+    writer, memory, other = site.client("write"), site.memory, node("b")
+    note = add(memory, "Pump 3 is in bay 1.")
+    converge(stick, memory, other)
+    for side, bay in ((memory, 2), (other, 3)):
+        side.update(note, f"Pump 3 is in bay {bay}.", {"bay": bay}, f"209{bay}-01-01")
+    converge(stick, memory, other)
+
+    def disputed(side):
+        conflicts = [(each["field"], each["winner"], each["losers"]) for each in side.conflicts()]
+        return conflicts, [fact["value"] for fact in side.facts(user_id="u")]
+
+    before = disputed(memory)
+    [conflict] = (each for each in memory.conflicts() if each["field"] == field)
+    ok(writer.post("/conflicts/resolve", json={**conflict, "value": conflict["losers"][0]}))
+    settled = memory.digest()
+    refused = [{"if_version": conflict["version"]}, {"losers": ["never"]}, {"losers": []}, {"field": "colour"}]
+    replies = [writer.post("/conflicts/reopen", json={**conflict, **change}) for change in refused]
+    replies.append(site.client("write", "stranger").post("/conflicts/reopen", json=conflict))
+    assert ([reply.status_code for reply in replies], memory.digest()) == ([409, 400, 400, 400, 404], settled)
+    ok(writer.post("/conflicts/reopen", json={**conflict, "if_version": memory.get(note)["version"]}))
+    converge(stick, memory, other)
+    assert disputed(memory) == disputed(other) == before

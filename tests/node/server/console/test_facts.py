@@ -98,6 +98,10 @@ def test_the_choice_between_two_edits_can_be_undone(visit, memory, dispute):
     press(page, "Undo")
     expect(page.get_by_text("Undone")).to_be_visible()
     assert texts(memory, "oiler") == before
+    assert note in [conflict["id"] for conflict in memory.conflicts()]
+    page.get_by_role("button", name="Keep").last.click()
+    expect(page.get_by_text("Settled")).to_be_visible()
+    assert note not in [conflict["id"] for conflict in memory.conflicts()]
 
 
 def test_the_timeline_draws_each_value_after_the_last(visit):
