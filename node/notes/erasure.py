@@ -10,6 +10,7 @@ from mnemule.node.base.wording import counted
 from mnemule.node.core import lookup
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
+from mnemule.node.core.versions import require_version
 from mnemule.node.results import Erased
 from mnemule.trace.facts.registers import Owner
 from mnemule.trace.log.op_log import VOID
@@ -28,19 +29,23 @@ class _DryRunError(Exception):
         self.result = result
 
 
-def erase(node: Node, memory_ids: object, user_id: object, dry_run: bool) -> Erased:
+def erase(node: Node, memory_ids: object, user_id: object, dry_run: bool, if_version: object = None) -> Erased:
     user = arguments.scope_id(user_id, "user_id")
     if (memory_ids is None) == (user is None):
         raise UsageError("erase takes either memory ids or a user_id")
     if user is not None and node.policy.project is not None:
         raise UsageError("erasing a user reaches all their projects: do it outside any, or delete this project")
     listed = list(memory_ids) if isinstance(memory_ids, list | tuple | set | frozenset) else [memory_ids]
+    if if_version is not None and (user is not None or len(listed) != 1):
+        raise UsageError("if_version goes with the id of one note")
 
     def write_pills(writer: Writer) -> None:
         if user is not None:
             for fleet in fleets_to_erase_in(node, writer.views):
                 writer.erase_user(fleet, user)
             return
+        if if_version is not None:
+            require_version(lookup.in_reach(writer.views, listed[0], node.sight()), if_version)
         note_ids = {each for memory_id in listed for each in _to_erase(node, writer.views, memory_id)}
         for note_id in sorted(note_ids):
             writer.erase_note(note_id)
