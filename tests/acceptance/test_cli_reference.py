@@ -1,7 +1,7 @@
 import re
 
 import click
-from cli_reference import PAGE, contexts, reference
+from cli_reference import PAGE, contexts, reference, shared_options
 
 
 def test_the_reference_is_current():
@@ -13,7 +13,9 @@ def test_every_command_says_what_it_does():
 
 
 def test_every_flag_stands_with_its_command():
+    sets, _ = shared_options()
     for context, entry in zip(contexts(), reference().split("**`"), strict=True):
         options = [option for option in context.command.params if isinstance(option, click.Option)]
         flags = {option.opts[-1] for option in options if not option.hidden}
-        assert flags <= set(re.findall(r"--[\w-]+", entry)), context.command_path
+        in_sets = [option.flags for name, members in sets.items() if f"[{name}]" in entry for option in members]
+        assert flags <= set(re.findall(r"--[\w-]+", " ".join([entry, *in_sets]))), context.command_path

@@ -36,7 +36,7 @@ def test_ci_runs_the_readmes_test_command():
     assert command in (ROOT / ".ci" / "run").read_text().splitlines()
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/facts.md", "docs/guards.md"])
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/search.md", "docs/facts.md", "docs/guards.md"])
 def test_the_python_examples_run(node, tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     examples = blocks(page, "python")

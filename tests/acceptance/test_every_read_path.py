@@ -76,7 +76,7 @@ ROUTES = {
         DELETE /entities/{entity_type}/{entity_id}, POST /facts, DELETE /facts/{fact_id}, POST /conflicts/resolve,
         POST /erase, POST /configure, POST /reset, POST /quarantine/{memory_id}, POST /quarantine/{memory_id}/release,
         POST /sandbox/{memory_id}/promote, POST /memories/{memory_id}/restore, POST /sync,
-        POST /sync/{link_id}/adopt"""),
+        POST /sync/{link_id}/adopt, POST /conflicts/reopen"""),
 }
 # These administer a managed fleet, and are refused in an open one. The managed fleet's own tests drive them.
 CALLS[WRITES] |= names("""manage, fingerprint, device_fingerprint, create_circle, circles, in_circle, request_to_join,

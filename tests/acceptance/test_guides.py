@@ -45,7 +45,7 @@ def test_three_sites_and_a_stick(tmp_path):
     for folder in media.values():
         folder.mkdir()
     with FieldStage(tmp_path, MNEMULE_HOME="~/memory", **media) as stage:
-        stage.play("guide-field.md")
+        stage.play("circles.md")
     for site in ("hq", "ridge", "delta", "clinic"):
         assert not holds(tmp_path / site, "penicillin")
         assert holds(tmp_path / site, "Zephyrine") == (site != "ridge")

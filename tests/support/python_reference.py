@@ -16,9 +16,33 @@ HEADER = """\
 
 # Python reference
 
-`help(Memory.add)` shows the same text with an example."""
-# `Memory`'s own docstring says this of every call, so the page doesn't repeat it.
-GENERAL_ERROR = "StorageError if the store can't be used."
+`help(Memory.add)` shows a call in full, with an example."""
+# What many docstrings say in the same words, the page says once. Each key is a pattern for those words.
+COMMON_ARGUMENTS = {
+    r"[\w, ]+_id: The scope\.( Give at least one\.)?": (
+        "`user_id`, `agent_id`, `run_id`: The scope, for which the signature has `SCOPE`. Without one, a call raises "
+        "ValidationError. The calls of experience need the `user_id`."
+    ),
+    r"user_id: Only this user's( notes)?\.( Default: everyone's\.)?": (
+        "`user_id` as the only one of those: Only this user's. Default: everyone's."
+    ),
+    r"(memory_id, )?agent_id: As for `get`\.": "`agent_id` beside an id: As for `get`.",
+    r"memory_id: The note's id\.|fact_id: The fact's id\.|id: (Its id|The id of a fact or a note)\.": (
+        "`memory_id`, `fact_id`, `id`: The id of a note, of a fact, or of either. An unknown one raises NotFoundError."
+    ),
+    r"if_version: As for `update`\.": "`if_version`: As for `update`.",
+    r"limit: The most to return\.": "`limit`: The most to return.",
+    r"name: (Its name|The branch)\.": "`name`: The checkpoint or the branch. An unknown one raises UsageError.",
+    r"[\w, ]+: As for `(search|ask)`\.": "Any other: As for `search` or `ask`.",
+}
+# The list above or `Memory`'s own docstring tells of these.
+COMMON_ERRORS = re.compile(
+    r"StorageError if the store can't be used|ValidationError without a (scope|`user_id`)"
+    r"|NotFoundError for an unknown id"
+    r"|UsageError (for a negative limit|for a blank \w+|if (the name|`what`) is blank|if the id is not text"
+    r"|if there is no such (branch|checkpoint))"
+)
+SCOPE = "user_id=None, agent_id=None, run_id=None"
 INTERNAL = "Internal:"
 
 
@@ -34,7 +58,8 @@ class Docstring(NamedTuple):
         prose, prompt, example = (inspect.getdoc(function) or "").partition(">>> ")
         summary, *labelled = re.split(r"^(Args|Returns|Raises):", prose, flags=re.MULTILINE)
         sections = dict(zip(labelled[::2], labelled[1::2], strict=True))
-        arguments = dict(re.findall(r"^    ([\w, ]+): (.+)", sections.get("Args", ""), flags=re.MULTILINE))
+        unwrapped = re.sub(r"\n {5,}", " ", sections.get("Args", ""))
+        arguments = dict(re.findall(r"^    ([\w, ]+): (.+)", unwrapped, flags=re.MULTILINE))
         returns, raises = (" ".join(sections.get(label, "").split()) for label in ("Returns", "Raises"))
         return cls(summary.strip(), arguments, returns, raises, prompt + example)
 
@@ -71,7 +96,20 @@ def signature(name, function):
             shown.append(f"{each.name}={each.default!r}" if is_plain else f"{each.name}=...")
     result = inspect.formatannotation(inspect.signature(function).return_annotation).strip("'")
     arrow = "" if result == "None" else " -> " + re.sub(r"(\w+\.)+", "", result)
-    return f"{name}({', '.join(shown)}){arrow}"
+    return f"{name}({', '.join(shown)}){arrow}".replace(SCOPE, "SCOPE")
+
+
+def is_common(names, text):
+    return any(re.fullmatch(pattern, f"{names}: {text}") for pattern in COMMON_ARGUMENTS)
+
+
+def outcomes(doc):
+    """Yields what a call returns and raises, unless its signature or the top of the page says so."""
+    if doc.returns not in ("", "A message."):
+        yield f"Returns: {doc.returns}"
+    causes = doc.raises.removesuffix(".").split("; ")
+    if special := [cause for cause in causes if cause and not COMMON_ERRORS.fullmatch(cause)]:
+        yield f"Raises {'; '.join(special)}."
 
 
 def entry(name, function):
@@ -79,12 +117,9 @@ def entry(name, function):
     arguments = [
         f"- `{names.replace(', ', '`, `')}`: {text}"
         for names, text in doc.arguments.items()
-        if not text.startswith(INTERNAL)
+        if not text.startswith(INTERNAL) and not is_common(names, text)
     ]
-    outcomes = [f"Returns: {doc.returns}"] if doc.returns else []
-    if doc.raises not in ("", GENERAL_ERROR):
-        outcomes.append(f"Raises {doc.raises}")
-    parts = [f"### {name}", f"`{signature(name, function)}`", doc.summary, "\n".join(arguments), " ".join(outcomes)]
+    parts = [f"**`{signature(name, function)}`**\n{doc.summary}", "\n".join(arguments), " ".join(outcomes(doc))]
     return "\n\n".join(filter(None, parts))
 
 
@@ -102,12 +137,18 @@ def result_types():
     return dict(sorted(found.items()))
 
 
+def keys_of(shape):
+    return [key + "?" * (key in shape.__optional_keys__) for key in shape.__annotations__]
+
+
 def result_keys():
     yield "## Results"
     yield "`mnemule.node.results` has their types. A key with `?` is there only when it applies."
     lines = []
     for name, shape in result_types().items():
-        keys = (key + "?" * (key in shape.__optional_keys__) for key in shape.__annotations__)
+        keys = keys_of(shape)
+        if shape is not results.Item and set(keys) >= set(keys_of(results.Item)):
+            keys = ["all of `Item`", *(key for key in keys if key not in keys_of(results.Item))]
         lines.append(f"- `{name}`: {', '.join(keys)}")
     yield "\n".join(lines)
 
@@ -125,11 +166,12 @@ def errors():
 def sections():
     yield HEADER
     yield inspect.getdoc(Memory).partition("\n\nIn the examples")[0]
+    yield "## Common arguments\n\nThese hold wherever a call says nothing else of the argument."
+    yield "\n".join(f"- {text}" for text in COMMON_ARGUMENTS.values())
     yield "## Opening"
     for name, method in methods_of(Memory).items():
         yield entry("Memory" if name == "__init__" else name, method)
-    yield "### AsyncMemory"
-    yield Docstring.of(AsyncMemory).summary
+    yield f"**`AsyncMemory`**\n{Docstring.of(AsyncMemory).summary}"
     for part in Memory.__bases__:
         yield "## " + inspect.getdoc(part).rstrip(".")
         yield from (entry(name, method) for name, method in methods_of(part).items())

@@ -84,7 +84,8 @@ class Stage:
         home = self.home(machine)
         variables = {name: re.sub("^~", str(home), value) for name, value in self._variables.items()}
         path = os.pathsep.join([str(Path(MNEMULE).parent), os.environ["PATH"]])
-        return {"PATH": path, "HOME": str(home), "LANG": "C.UTF-8", **variables}
+        # Each machine has a home of its own, and would download the search model into it.
+        return {"PATH": path, "HOME": str(home), "LANG": "C.UTF-8", "HF_HUB_OFFLINE": "1", **variables}
 
     def _take(self, step):
         if step.by_agent:

@@ -245,6 +245,7 @@ def test_an_async_graph(tmp_path):
 
 def test_the_manuals_example(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / "langgraph.md").read_text(), re.S | re.M)
+    section = (ROOT / "docs" / "mem0.md").read_text().partition("\n## LangGraph\n")[2]
+    examples = re.findall(r"^```python\n(.*?)^```", section, re.S | re.M)
     exec("\n".join(examples), {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", "\n".join(examples)) != []

@@ -147,9 +147,10 @@ def test_the_table_has_every_route(site):
 
 
 def test_the_manual_has_every_route_with_its_role():
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("server.md", "circles.md"))
+    rows = re.findall(r"\| ([a-z, ]+) \| (`[A-Z]+ /.*)", (ROOT / "docs" / "server.md").read_text())
+    documented = {route: role for role, routes in rows for route in re.findall(r"`([A-Z]+ /\S+)`", routes)}
     roles = {route: f"{role or 'none'}{', untied' * untied}" for route, (role, untied) in ROUTES.items()}
-    assert dict(re.findall(r"^\| `([A-Z]+ /\S+)` \| (.+?) \|", manual, re.MULTILINE)) == roles
+    assert documented == roles
 
 
 @pytest.mark.parametrize("route", ROUTES)
