@@ -14,7 +14,7 @@ import lmdb
 
 from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, UsageError
 from mnemule.trace.db import soundness
-from mnemule.trace.db.environment import Environment, plain_errors
+from mnemule.trace.db.environment import Environment, plain_error, plain_errors
 from mnemule.trace.db.generations import (
     Commit,
     Disk,
@@ -59,14 +59,25 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Tables]:
-        with plain_errors(self._folder):
+        registry.hold_off_forks()
+        try:
             while True:
-                with self._current() as environment:
-                    with environment.transaction(write=False) as tables:
-                        if tables and not tables.get(Table.META, MOVED):
-                            yield tables
-                            return
+                environment = self._prepared()
+                try:
+                    if tables := environment.start_reading():
+                        try:
+                            if not tables.get(Table.META, MOVED):
+                                yield tables
+                                return
+                        finally:
+                            environment.stop_reading(tables)
                     self._move_on(environment)
+                finally:
+                    registry.release(environment)
+        except (lmdb.Error, OSError) as error:
+            raise plain_error(self._folder, error) from error
+        finally:
+            registry.allow_forks()
 
     def write(self, work: Callable[[Tables], T]) -> T:
         """Runs `work` in one transaction. It may run more than once, so it must have no other effect."""
@@ -96,6 +107,7 @@ class Database:
         """Returns the first thing that is wrong with the file's pages, going by a full check of them."""
         try:
             with plain_errors(self._folder), self._current() as environment, environment.snapshot():
+                environment.forget_results()  # The checks that follow this one must see the file as it is now.
                 problems = soundness.full_problems(environment.folder)
                 is_stale = not environment.is_in_place()
         except (soundness.StructureError, PartialCopyError) as error:

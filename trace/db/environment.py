@@ -12,6 +12,7 @@ import lmdb
 
 from mnemule.crdt.errors import DamagedError, DiskFullError, StorageError
 from mnemule.trace.db import soundness
+from mnemule.trace.db.memo import Memo
 from mnemule.trace.db.ownership import give_to_owner
 from mnemule.trace.db.pages import DATA_FILE
 from mnemule.trace.db.tables import Handles, Table, Tables, open_handles
@@ -42,15 +43,18 @@ def plain_errors(folder: Path) -> Iterator[None]:
     """Turns LMDB's and the system's errors into ours."""
     try:
         yield
-    except _DAMAGE as error:
-        raise DamagedError(f"the store in {folder} is damaged: {error}; run `mnemule verify --repair`") from error
     except (lmdb.Error, OSError) as error:
-        code = error.errno if isinstance(error, OSError) else getattr(error, "code", None)
-        if isinstance(error, lmdb.DiskError) or code in _NO_ROOM:
-            raise DiskFullError(
-                f"the disk that holds {folder} is full or failing; nothing was lost ({error})"
-            ) from error
-        raise StorageError(f"can't use the store in {folder}: {error}") from error
+        raise plain_error(folder, error) from error
+
+
+def plain_error(folder: Path, error: lmdb.Error | OSError) -> StorageError:
+    """Returns our error for one of LMDB's or the system's."""
+    if isinstance(error, _DAMAGE):
+        return DamagedError(f"the store in {folder} is damaged: {error}; run `mnemule verify --repair`")
+    code = error.errno if isinstance(error, OSError) else getattr(error, "code", None)
+    if isinstance(error, lmdb.DiskError) or code in _NO_ROOM:
+        return DiskFullError(f"the disk that holds {folder} is full or failing; nothing was lost ({error})")
+    return StorageError(f"can't use the store in {folder}: {error}")
 
 
 def file_id(folder: Path) -> FileId:
@@ -65,7 +69,9 @@ class Environment:
         self.forked_in_use = False  # Then even closing it would hang, or end the parent's transaction.
         self._transactions = 0
         self._growing = False
-        self._gate = threading.Condition()
+        self._gate_lock = threading.Lock()
+        self._gate = threading.Condition(self._gate_lock)
+        self._memo: Memo | None = None
         self._preparing = threading.Lock()
         self._handles: Handles = {}
         self._damage: DamagedError | None = None
@@ -156,6 +162,50 @@ class Environment:
         """Keeps all writers waiting. Like `snapshot`, it reads no page."""
         return self._begin(write=True)
 
+    def start_reading(self) -> Tables | None:
+        """Returns a snapshot for `stop_reading` to end, or None if the file is no longer in its place.
+
+        Nearly every call of the library reads, so this does without the layers of `transaction`.
+        """
+        while True:
+            self._pass_gate()
+            tables = None
+            try:
+                tables = self._read_in_place()
+                return tables
+            except lmdb.MapResizedError:
+                pass
+            finally:
+                if tables is None:
+                    self._leave_gate()
+            self._resize(0)  # Adopts the size that another process chose.
+
+    def stop_reading(self, tables: Tables) -> None:
+        try:
+            tables.abort()
+        finally:
+            self._leave_gate()
+
+    def forget_results(self) -> None:
+        """Makes the next snapshot read everything from the file again."""
+        self._memo = None
+
+    def _read_in_place(self) -> Tables | None:
+        transaction = self._lmdb.begin()
+        tables = None
+        try:
+            # Asked only now, since a replaced file is emptied as soon as it has no readers.
+            if self.is_in_place():
+                memo = self._memo
+                if memo is None or memo.commit != transaction.id():
+                    memo = self._memo = Memo(transaction.id())
+                tables = Tables(transaction, self._handles, memo)
+            return tables
+        finally:
+            if tables is None:
+                transaction.abort()
+            del transaction  # Or a traceback would keep it. See `Tables.let_go`.
+
     @contextmanager
     def transaction(self, write: bool) -> Iterator[Tables | None]:
         """Gives None if the file is no longer in its place. It must not be nested, or leave its thread."""
@@ -206,17 +256,23 @@ class Environment:
 
     @contextmanager
     def _between_resizes(self) -> Iterator[None]:
-        with self._gate:
-            while self._growing:
-                self._gate.wait()
-            self._transactions += 1
+        self._pass_gate()
         try:
             yield
         finally:
-            with self._gate:
-                self._transactions -= 1
-                if self._growing:
-                    self._gate.notify_all()
+            self._leave_gate()
+
+    def _pass_gate(self) -> None:
+        with self._gate_lock:
+            while self._growing:
+                self._gate.wait()
+            self._transactions += 1
+
+    def _leave_gate(self) -> None:
+        with self._gate_lock:
+            self._transactions -= 1
+            if self._growing:
+                self._gate.notify_all()
 
     def _resize(self, size: int) -> None:
         """Resizes the map once the open transactions have ended, since moving it under one would crash that."""

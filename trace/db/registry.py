@@ -27,10 +27,11 @@ _LOADERS = ("_find_and_load", "cached_property.__get__")
 
 class Registry:
     def __init__(self) -> None:
-        self.lock = threading.Condition()
+        self.lock = threading.RLock()
+        self._changed = threading.Condition(self.lock)
         self._open: dict[FileId, Environment] = {}
         self._users: Counter[Environment] = Counter()
-        self._busy_threads: Counter[int] = Counter()
+        self._busy_threads: dict[int, int] = {}
         self._forking_threads: set[int] = set()
         self._is_first_at_fork = not hasattr(os, "register_at_fork")
 
@@ -70,22 +71,30 @@ class Registry:
     @contextmanager
     def holding_off_forks(self) -> Iterator[None]:
         """Wraps every use of an open file. It may be nested."""
+        self.hold_off_forks()
+        try:
+            yield
+        finally:
+            self.allow_forks()
+
+    def hold_off_forks(self) -> None:
+        """Makes a fork wait until this thread has called `allow_forks`."""
         if not self._is_first_at_fork and threading.active_count() > 1:
             self._get_ahead_of_filelock()
         thread = threading.get_ident()
         with self.lock:
             while self._forking_threads and thread not in self._busy_threads:
-                self.lock.wait()
-            self._busy_threads[thread] += 1
-        try:
-            yield
-        finally:
-            with self.lock:
-                self._busy_threads[thread] -= 1
-                if not self._busy_threads[thread]:
-                    del self._busy_threads[thread]
-                if self._forking_threads:
-                    self.lock.notify_all()
+                self._changed.wait()
+            self._busy_threads[thread] = self._busy_threads.get(thread, 0) + 1
+
+    def allow_forks(self) -> None:
+        thread = threading.get_ident()
+        with self.lock:
+            self._busy_threads[thread] -= 1
+            if not self._busy_threads[thread]:
+                del self._busy_threads[thread]
+            if self._forking_threads:
+                self._changed.notify_all()
 
     def _get_ahead_of_filelock(self) -> None:
         """Makes `before_fork` run before filelock's own hook.
@@ -108,20 +117,21 @@ class Registry:
             return
         deadline = time.monotonic() + FORK_WAIT_SECONDS
         while (self._busy_threads or _is_another_thread_loading()) and time.monotonic() < deadline:
-            self.lock.wait(_POLL_SECONDS)
+            self._changed.wait(_POLL_SECONDS)
 
     def after_fork_in_parent(self) -> None:
         self._forking_threads.discard(threading.get_ident())
-        self.lock.notify_all()
+        self._changed.notify_all()
         self.lock.release()
 
     def after_fork_in_child(self) -> None:
-        self.lock = threading.Condition()
+        self.lock = threading.RLock()
+        self._changed = threading.Condition(self.lock)
         self._forking_threads = set()
         for environment in self._open.values():
             environment.note_fork()
         own = threading.get_ident()
-        self._busy_threads = Counter({thread: depth for thread, depth in self._busy_threads.items() if thread == own})
+        self._busy_threads = {thread: depth for thread, depth in self._busy_threads.items() if thread == own}
 
 
 def _is_another_thread_loading() -> bool:

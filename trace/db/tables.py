@@ -2,15 +2,18 @@
 
 import bisect
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar
 
 import lmdb
 import msgpack
 
 from mnemule.crdt.errors import DamagedError
 from mnemule.trace.db import recent
+from mnemule.trace.db.memo import Memo
+
+T = TypeVar("T")
 
 
 class Table(StrEnum):
@@ -46,6 +49,7 @@ _HIGHEST = b"\xff" * max(_WIDTHS.values())
 _NUMBERS = {table: number for number, table in enumerate(SETS)}
 _WIDTHS_BY_NUMBER = tuple(_WIDTHS.values())
 RECENT = b"recent"
+_UNKNOWN: Any = object()
 
 Handles = dict[Table, Any]
 Entry = tuple[Table, bytes, bytes]  # A set's table, key and member.
@@ -80,10 +84,36 @@ def _backwards(cursor: "lmdb.Cursor[bytes]", key: bytes) -> Iterator[bytes]:
 
 
 class Tables:
-    def __init__(self, transaction: "lmdb.Transaction[bytes]", handles: Handles) -> None:
+    def __init__(self, transaction: "lmdb.Transaction[bytes]", handles: Handles, memo: Memo | None = None) -> None:
+        """Wraps a transaction. Only one that reads has a memo."""
         self._transaction = transaction
         self._handles = handles
-        self._recent = recent.by_key(self.get(Table.META, RECENT) or b"", _WIDTHS_BY_NUMBER)
+        self._memo = memo
+        self._recent = self.remembered("recent members", self._read_recent)
+
+    @property
+    def snapshot_id(self) -> int | None:
+        """A number that two snapshots share only if they hold the same. A write transaction has none."""
+        return self._memo.number if self._memo else None
+
+    def remembered(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """Returns what `work_out` gives, or gave under this key in any snapshot of the same commit.
+
+        The result is shared, so it must depend on the tables and the key alone, and must not keep the transaction.
+        A write transaction remembers nothing.
+        """
+        if self._memo is None:
+            return work_out()
+        result: T = self._memo.results.get(key, _UNKNOWN)
+        if result is _UNKNOWN:
+            result = work_out()
+            self._memo.keep(key, result)
+        return result
+
+    def abort(self) -> None:
+        """Ends a transaction that only reads."""
+        self._transaction.abort()
+        self.let_go()
 
     def let_go(self) -> None:
         """Drops the finished transaction, which keeps its place among LMDB's readers until it is freed.
@@ -120,7 +150,11 @@ class Tables:
         return all(self.get(table, key) is not None for key in self._cursor(table).iternext(keys=True, values=False))
 
     def has(self, entry: Entry) -> bool:
-        return next(self.members(*entry), None) is not None
+        table, key, prefix = entry
+        cursor = self._cursor(table)
+        if _seek(cursor, key, prefix) and cursor.value().startswith(prefix):
+            return True
+        return bool(self._waiting(table, key, prefix))
 
     def delete(self, table: Table, key: bytes, member: bytes = b"") -> None:
         if table in SETS:
@@ -162,6 +196,18 @@ class Tables:
         waiting = self._waiting(table, key, prefix)
         return heapq.merge(stored, waiting) if waiting else stored
 
+    def all_members(self, table: Table, key: bytes, prefix: bytes) -> list[bytes]:
+        """Returns what `members` yields for a prefix that is not empty. It is quicker where they are few."""
+        cursor = self._transaction.cursor(self._handles[table])
+        members = []
+        found = cursor.set_range_dup(key, prefix)
+        while found and (member := cursor.value()).startswith(prefix):
+            members.append(member)
+            found = cursor.next_dup()
+        if self._recent and (waiting := self._waiting(table, key, prefix)):
+            return sorted(members + waiting)
+        return members
+
     def members_backwards(self, table: Table, key: bytes) -> Iterator[bytes]:
         return heapq.merge(_backwards(self._cursor(table), key), self._waiting(table, key)[::-1], reverse=True)
 
@@ -199,6 +245,9 @@ class Tables:
 
     def count_up(self, name: str) -> None:
         self.set_meta(name, self.meta(name, 0) + 1)
+
+    def _read_recent(self) -> recent.Recent:
+        return recent.by_key(self.get(Table.META, RECENT) or b"", _WIDTHS_BY_NUMBER)
 
     def _waiting(self, table: Table, key: bytes, prefix: bytes = b"") -> list[bytes]:
         held = self._recent.get((_NUMBERS[table], key), []) if self._recent else []

@@ -66,6 +66,10 @@ def start_anew(tables: Tables, random: Random, found: list[Identity], fallback_n
 
 
 def read_clock(tables: Tables) -> Clock:
+    return tables.remembered(CLOCK, lambda: _stored_clock(tables))
+
+
+def _stored_clock(tables: Tables) -> Clock:
     stored = tables.meta(CLOCK, [0, 0])
     if not _has_types(stored, int, int):
         raise DamagedError("the store's record of its clock is damaged; run `mnemule verify --repair`")

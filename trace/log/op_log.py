@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from mnemule.crdt.chains import Branch, Chains
@@ -67,24 +67,45 @@ class Record(NamedTuple):
         return op if op.id == op_id and len(op.body_hash) == HASH_BYTES else None
 
 
+class _Known:
+    """What has been read of a log so far. All snapshots of one commit share it."""
+
+    def __init__(self) -> None:
+        self.end: int | None = None
+        self.chain_of: dict[int, Chain] = {}
+        self.authors: dict[bytes, Author] = {}
+
+
 class Log:
     """With a `circle`, the ops of every other circle read as void."""
 
     def __init__(self, tables: Tables, circle: bytes | None = None) -> None:
         self.tables = tables
         self.circle = circle
-        self._chain_of: dict[int, Chain] = {}
-        self._authors: dict[bytes, Author] = {}
+        self._known = tables.remembered("log", _Known)
+        self._chain_of = self._known.chain_of
+        self._authors = self._known.authors
 
-    @cached_property
+    @property
+    def snapshot_id(self) -> int | None:
+        """A number that two snapshots share only if they hold the same. A write transaction has none."""
+        return self.tables.snapshot_id
+
+    @property
     def end(self) -> int:
-        last = self.tables.last_key(Table.LOG)
-        return 0 if last is None else position_in(last) + 1
+        """The position that the next op will get."""
+        if self._known.end is None:
+            last = self.tables.last_key(Table.LOG)
+            self._known.end = 0 if last is None else position_in(last) + 1
+        return self._known.end
+
+    @end.setter
+    def end(self, end: int) -> None:
+        self._known.end = end
 
     @cached_property
     def chains(self) -> Chains:
-        branches = (parse_branch(position_in(key), value) for key, value in self.tables.items(Table.BRANCHES))
-        return Chains(branches, self.id_at, self.dropped())
+        return Chains(self.tables.remembered("branches", self._read_branches), self.id_at, self.dropped())
 
     def dropped(self) -> frozenset[int]:
         """Returns the streams that have been dropped."""
@@ -176,8 +197,8 @@ class Log:
         return Stretch(branch, seq, seq)
 
     def position(self, branch: int, seq: int) -> int | None:
-        member = next(self.tables.members(Table.PLACES, NUMBER.pack(branch), NUMBER.pack(seq)), None)
-        return None if member is None else position_in(member)
+        members = self.tables.all_members(Table.PLACES, NUMBER.pack(branch), NUMBER.pack(seq))
+        return position_in(members[0]) if members else None
 
     def id_at(self, branch: int, seq: int) -> bytes | None:
         """Returns the id of the op at this place. A damaged op is still known by its hash in its successor."""
@@ -196,8 +217,7 @@ class Log:
 
     def node_names(self) -> Iterator[tuple[bytes, str]]:
         """Yields the id and the name of each node that has written here. Unlike `author`, it checks no key."""
-        for node, packed in self.tables.items(Table.AUTHORS):
-            yield bytes(node), Author.unpack(packed).name
+        return iter(self.tables.remembered("node names", self._read_node_names))
 
     def signatures(self, branch: int, first: int) -> Iterator[tuple[int, bytes]]:
         for key, signature in self.tables.items(Table.SIGNATURES, PAIR.pack(branch, first)):
@@ -208,7 +228,7 @@ class Log:
 
     def marked(self, mark: str) -> OpSet:
         """Returns the ops that are BARE, damaged and WANTED back, VOID or OWED."""
-        return OpSet(Stretch(*stretch) for stretch in self.tables.meta(mark, ()))
+        return self.tables.remembered(("marked", mark), partial(self._read_marked, mark))
 
     def mark(self, mark: str, ops: OpSet) -> None:
         self.tables.set_meta(mark, list(ops))
@@ -314,6 +334,15 @@ class Log:
     def forget_chains(self) -> None:
         """Makes `chains` read its tables again."""
         self.__dict__.pop("chains", None)
+
+    def _read_branches(self) -> list[Branch]:
+        return [parse_branch(position_in(key), value) for key, value in self.tables.items(Table.BRANCHES)]
+
+    def _read_node_names(self) -> list[tuple[bytes, str]]:
+        return [(bytes(node), Author.unpack(packed).name) for node, packed in self.tables.items(Table.AUTHORS)]
+
+    def _read_marked(self, mark: str) -> OpSet:
+        return OpSet(Stretch(*stretch) for stretch in self.tables.meta(mark, ()))
 
     def _grow(self, chain: Chain, after: Branch | None, first: int, last: int, tip: bytes) -> Branch:
         """Extends `after` by these ops or, if they don't follow its tip, starts a branch that forks from it."""

@@ -98,6 +98,9 @@ class Filing:
 
     def count_removals(self) -> int:
         """Returns a count that grows whenever ops leave the log."""
+        return self._tables.remembered("removals", self._read_removals)
+
+    def _read_removals(self) -> int:
         departures: int = self._tables.meta(DEPARTURES, 0)
         return self.count(Kind.DROP) + departures
 
@@ -113,8 +116,11 @@ class Filing:
 
     def fleets(self) -> list[bytes]:
         """Returns the fleet ids on the ops here. There are several once a node has joined with notes of its own."""
-        fleets = [member[:FLEET_BYTES] for member in self._tables.members(Table.PILLS, FLEETS)]
-        return [fleet for fleet in fleets if circle_of(fleet) == self.log.circle] if self.log.circle else fleets
+        fleets = self._tables.remembered("fleets", self._read_fleets)
+        return [fleet for fleet in fleets if circle_of(fleet) == self.log.circle] if self.log.circle else list(fleets)
+
+    def _read_fleets(self) -> list[bytes]:
+        return [member[:FLEET_BYTES] for member in self._tables.members(Table.PILLS, FLEETS)]
 
     def fleets_beside(self, fleet: bytes) -> list[bytes]:
         """Returns this fleet id and the others that ops have in its circle, sorted."""
@@ -123,6 +129,9 @@ class Filing:
 
     def user_tags(self, user_id: str | None) -> list[bytes]:
         """Returns the user's tag under each fleet id here, sorted."""
+        return list(self._tables.remembered(("user tags", user_id), lambda: self._tags_of(user_id)))
+
+    def _tags_of(self, user_id: str | None) -> list[bytes]:
         return sorted({user_tag(fleet, user_id) for fleet in self._one_fleet_for_each_salt})
 
     @cached_property
@@ -166,7 +175,10 @@ class Filing:
 
     def naming(self, id_prefix: bytes) -> list[int]:
         """Returns the positions of the ops that may have, or name, an id that starts like this."""
-        return list(map(position_in, self._tables.members(Table.NOTES, ALL, id_prefix[:ID_PREFIX_BYTES])))
+        if not id_prefix:
+            return list(map(position_in, self._tables.members(Table.NOTES, ALL)))
+        members = self._tables.all_members(Table.NOTES, ALL, id_prefix[:ID_PREFIX_BYTES])
+        return [int.from_bytes(member[ID_PREFIX_BYTES:]) for member in members]
 
     def of_kind(self, kind: Kind) -> Iterator[int]:
         positions = map(position_in, self._tables.members(Table.KINDS, bytes([kind])))
