@@ -2,6 +2,7 @@
 
 import bisect
 import heapq
+import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from enum import StrEnum
 from typing import Any, TypeVar
@@ -78,6 +79,17 @@ def _forwards(cursor: "lmdb.Cursor[bytes]", key: bytes, prefix: bytes) -> Iterat
 
 def _backwards(cursor: "lmdb.Cursor[bytes]", key: bytes) -> Iterator[bytes]:
     found = cursor.set_key(key) and cursor.last_dup()
+    while found:
+        yield cursor.value()
+        found = cursor.prev_dup()
+
+
+def _onwards(cursor: "lmdb.Cursor[bytes]", key: bytes, start: bytes) -> Iterator[bytes]:
+    return cursor.iternext_dup() if cursor.set_range_dup(key, start) else iter(())
+
+
+def _before(cursor: "lmdb.Cursor[bytes]", key: bytes, stop: bytes) -> Iterator[bytes]:
+    found = cursor.prev_dup() if cursor.set_range_dup(key, stop) else cursor.set_key(key) and cursor.last_dup()
     while found:
         yield cursor.value()
         found = cursor.prev_dup()
@@ -210,6 +222,20 @@ class Tables:
 
     def members_backwards(self, table: Table, key: bytes) -> Iterator[bytes]:
         return heapq.merge(_backwards(self._cursor(table), key), self._waiting(table, key)[::-1], reverse=True)
+
+    def members_from(self, table: Table, key: bytes, prefix: bytes, start: bytes) -> Iterator[bytes]:
+        """Returns, in order, the members with this prefix that sort at or after `prefix + start`."""
+        waiting = [member for member in self._waiting(table, key, prefix) if member >= prefix + start]
+        stored = _onwards(self._cursor(table), key, prefix + start)
+        stored = itertools.takewhile(lambda member: member.startswith(prefix), stored)
+        return heapq.merge(stored, waiting) if waiting else stored
+
+    def members_before(self, table: Table, key: bytes, prefix: bytes, stop: bytes = _HIGHEST) -> Iterator[bytes]:
+        """Returns, the last first, the members with this prefix that sort before `prefix + stop`."""
+        waiting = [member for member in self._waiting(table, key, prefix) if member < prefix + stop]
+        stored = _before(self._cursor(table), key, prefix + stop)
+        stored = itertools.takewhile(lambda member: member.startswith(prefix), stored)
+        return heapq.merge(stored, reversed(waiting), reverse=True) if waiting else stored
 
     def last_members(self, table: Table, key: bytes, prefix: bytes, group_bytes: int) -> list[bytes]:
         """Returns, of the members with this prefix, the last of each group that shares its first `group_bytes`."""
