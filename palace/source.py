@@ -34,6 +34,7 @@ class Document(NamedTuple):
     node: bytes = b""  # The id of the node where it was made.
     pinned: bool = False
     circle: bytes = b""
+    facets: tuple[tuple[str, str], ...] = ()  # Keys with their values, by which notes are grouped. No query finds them.
 
 
 class Source(Protocol):

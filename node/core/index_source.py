@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -18,6 +19,10 @@ from mnemule.trace.views.note_views import Views
 
 FRESH_MAX_CHARS = 8192  # Bounds what is held. Beside the analysis of a longer note, reading it costs nothing.
 LABEL_MIN_NUMBER = 100  # A ticket's number is worth finding. A priority of 3 would only be taken for pump 3.
+
+# The keys of the facets that are no metadata. A note has them only if it departs from the usual.
+OFFSET_FACET = "utc offset"
+REWRITER_FACET = "rewriter"
 
 _FINGERPRINT_BYTES = 8
 _IMPORTANCE = METADATA_PREFIX + "importance"
@@ -141,7 +146,20 @@ def _registers(note: Note) -> dict[str, Any]:
 
 
 def _of_note(note: Note) -> Document:
-    return _document(note.add, note.id, note.origin, _registers(note), note.sandboxed)
+    document = _document(note.add, note.id, note.origin, _registers(note), note.sandboxed)
+    writer = note.versions[TEXT][0].op.chain.node
+    if writer == document.node:
+        return document
+    return document._replace(facets=(*document.facets, (REWRITER_FACET, writer.hex())))
+
+
+def _facets_of(registers: Mapping[str, Any], said_at: str | None) -> tuple[tuple[str, str], ...]:
+    """Returns each pair of a note's metadata, and the offset of its time if that is not in UTC."""
+    names = (name for name in registers if name.startswith(METADATA_PREFIX)) if len(registers) > 1 else ()
+    found = [(name.removeprefix(METADATA_PREFIX), repr(registers[name])) for name in names]
+    if said_at and not said_at.endswith("+00:00"):
+        found.append((OFFSET_FACET, str(datetime.fromisoformat(said_at).utcoffset())))
+    return tuple(found)
 
 
 def _labels_of(registers: Mapping[str, Any]) -> tuple[str, ...]:
@@ -178,4 +196,5 @@ def _document(add: Op, note_id: bytes, origin: Origin, registers: Mapping[str, A
         add.chain.node,
         registers.get(PINNED) is True,
         circle_of(add.claims.fleet),
+        _facets_of(registers, origin.said_at),
     )

@@ -8,6 +8,7 @@ from itertools import chain, count
 import numpy as np
 
 from mnemule.palace.kernels.arrays import Rows
+from mnemule.palace.segments.facets import facet_terms, text_shape
 from mnemule.palace.segments.labels import label_terms
 from mnemule.palace.segments.segment import (
     NEVER_EXPIRES,
@@ -126,13 +127,16 @@ class _Draft:
         last_day = NEVER_EXPIRES if document.last_day is None else document.last_day
         order, tiebreak = document.order & _UINT64_MASK, document.tiebreak & _UINT64_MASK
         importance = document.importance if document.importance in IMPORTANCES else NEUTRAL_IMPORTANCE
-        note = (key, text_digest(document.text), document.time_ms, order, tiebreak, last_day, importance)
+        text = document.text
+        note = (key, text_digest(text), text_shape(text), document.time_ms, order, tiebreak, last_day, importance)
         scope = self._scopes[document.scope, document.project, document.circle, document.sandboxed]
+        facets = facet_terms(document.facets) if document.facets else ()
         for passage in _passages(found):
             self._members.extend(map(self.vocabulary.__getitem__, passage + speaker))
             self._sizes.append(len(passage) + len(speaker))
             self._rows.append((*note, len(passage), flags, scope))
-            self._labels.append(label_terms(document))
+            self._labels.append(label_terms(document) + facets)
+            facets = ()  # They are looked up by note, so the first passage is enough.
             flags |= CONTINUES
 
     def finish(self, span: Span, gone: list[int]) -> Segment:
@@ -150,7 +154,7 @@ class _Draft:
         pairs, counts = _with_labels(pairs, counts, filed)
         postings = Postings.of(sorted_terms, rank[pairs & 0xFFFFFFFF], pairs >> 32, counts.astype(np.uint8))
 
-        table = np.array(self._rows, "u4,u4,i8,u8,u8,i4,u1,u1,u1,u4")
+        table = np.array(self._rows, "u4,u4,u8,i8,u8,u8,i4,u1,u1,u1,u4")
         columns = Columns._make([codes, *(table[name].copy() for name in table.dtype.names or ())])
         hashes = [[*scope_hashes(scope, project, circle), held] for scope, project, circle, held in self._scopes]
         scopes = np.array(hashes, np.uint64).reshape(-1, len(SCOPE_FIELDS))

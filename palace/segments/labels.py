@@ -6,7 +6,7 @@ import re
 from mnemule.palace.source import Document
 from mnemule.palace.text.analysis import fold, terms
 
-LABELS_VERSION = 2  # Raise it with any change to these terms or to the scope's fields: older segments are then rebuilt.
+LABELS_VERSION = 3  # Raise it with any change to these terms or to the scope's fields: older segments are then rebuilt.
 
 # No term of a text starts with one of these marks.
 VALUE_MARK = "="

@@ -58,6 +58,7 @@ class Columns(NamedTuple):
     code: Codes
     key: NDArray[np.uint32]
     digest: NDArray[np.uint32]  # Of the note's text, to tell whether its vectors are current.
+    shape: NDArray[np.uint64]  # Of the note's text without its digits.
     time_ms: NDArray[np.int64]
     order: NDArray[np.uint64]
     tiebreak: NDArray[np.uint64]

@@ -300,5 +300,5 @@ def test_golden_bytes(monkeypatch):
     log.add("Did I fix pump NV-7 yesterday?", run="r", speaker="Ann", last_day=739_000)
     log.put(5, None)
     data = b"".join(segment_file.encode(builder.build(log.snapshot(), 0, 2)))
-    assert data[:32] == b"MNEMIDX\n\x02\x00\x00\x00\x30\x01\x00\x00\x40\x06\x00\x00\x00\x00\x00\x00\x83\xa8analys"
-    assert (len(data), data[-32:].hex()) == (1640, "1c117f654f6e823020a96ee7f0139041559ad657f9c5aac167d4f0bb266f7809")
+    assert data[:32] == b"MNEMIDX\n\x02\x00\x00\x00\x3d\x01\x00\x00\x80\x06\x00\x00\x00\x00\x00\x00\x83\xa8analys"
+    assert (len(data), data[-32:].hex()) == (1704, "1386e678a92cfbdf761ede5b1d035273e73b6354f50967978cff61aa8c669501")
