@@ -1,6 +1,6 @@
 """What the palace needs from the log that it indexes, and what it is asked and answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 DAY_MS = 86_400_000
@@ -91,9 +91,3 @@ class Indexed(NamedTuple):
     time_ms: int
     order: int
     site: str | None
-
-
-class Hit(NamedTuple):
-    key: int
-    score: float  # In 0..1.
-    signals: Mapping[str, float]  # Each signal's share of the score. The query cache shares it.

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from mnemule.node.search.planner import Plan
-from mnemule.palace.source import Hit
+from mnemule.palace.query.hit import Hit
 from mnemule.trace.views.note_views import Views
 
 # Facts are weighed against this many of the palace's best hits. A note further down counts as unmatched.
@@ -24,7 +24,7 @@ def with_facts(views: Views, plan: Plan, hits: Iterator[Hit]) -> Iterator[Hit]:
         return hits
     scale = 1 / (1 + max(support.values()))
     best = {hit.key: hit for hit in itertools.islice(hits, FUSED_HITS)}
-    first = [*best.values(), *(Hit(key, 0.0, {}) for key in support if key not in best)]
+    first = [*best.values(), *(Hit(key, 0.0) for key in support if key not in best)]
     first.sort(key=lambda hit: -min((hit.score + support.get(hit.key, 0.0)) * scale, 1.0))
     fused = (_fuse(hit, support.get(hit.key, 0.0), scale) for hit in first)
     rest = (_fuse(hit, 0.0, scale) for hit in hits if hit.key not in support)
@@ -48,6 +48,5 @@ def _support(views: Views, plan: Plan) -> dict[int, float]:
 
 
 def _fuse(hit: Hit, support: float, scale: float) -> Hit:
-    signals = {**hit.signals, "facts": support} if support else hit.signals
-    score = min((hit.score + support) * scale, 1.0)
-    return Hit(hit.key, score, {name: share * scale for name, share in signals.items()})
+    supported = hit.adding("facts", support) if support else hit
+    return supported.scored(min(supported.score * scale, 1.0))

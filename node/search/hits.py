@@ -23,7 +23,8 @@ from mnemule.node.search.bearing import Bearing, Bearings
 from mnemule.node.search.fact_support import with_facts
 from mnemule.node.search.query import Query, parse
 from mnemule.node.search.succession import Succession
-from mnemule.palace.source import Hit, Scope
+from mnemule.palace.query.hit import Hit
+from mnemule.palace.source import Scope
 from mnemule.palace.text.analysis import terms
 from mnemule.trace.views.note_views import Views
 
@@ -157,7 +158,7 @@ class Search:
                 lowest = found.hit.score
                 yield found
             score = min(hit.score * things.fit(self._things, searched_text(note)), lowest)
-            heapq.heappush(waiting, (-score, place, _Found(_scored(hit, score), note)))
+            heapq.heappush(waiting, (-score, place, _Found(hit.scored(score), note)))
         yield from (found for _, _, found in sorted(waiting))
 
     def _current_first(self, ranked: Iterable[_Found], selection: Selection) -> Iterator[_Found]:
@@ -177,12 +178,12 @@ class Search:
                 if successor.id not in given:
                     given.add(successor.id)
                     self._in_place_of[successor.id] = note
-                    yield _Found(Hit(hit.key, hit.score, {signal: hit.score}), successor)
+                    yield _Found(Hit(hit.key, hit.score, (signal,), (hit.score,)), successor)
             yield _Found(hit, note)
 
     def _guesses(self, hit: Hit, note: Note, latest: Note) -> list[Note]:
         """Returns the likely changes to the `latest` word on a hit, unless the hit itself is far from the query."""
-        if "facts" not in hit.signals and self._bearings.is_faint(hit.key, note):
+        if "facts" not in hit.names and self._bearings.is_faint(hit.key, note):
             return []
         key = hit.key if latest is note else key_of(self._views, latest)
         return self._succession.guesses(key, latest, self._inquiry)
@@ -244,18 +245,13 @@ def _complete_or_close(hits: Iterable[Hit], complete: set[int]) -> dict[int, Hit
     return chosen
 
 
-def _scored(hit: Hit, score: float) -> Hit:
-    if score == hit.score:
-        return hit
-    return Hit(hit.key, score, {name: share * score / hit.score for name, share in hit.signals.items()})
-
-
 def _details(hit: Hit, threshold: float) -> ScoreDetails:
+    signals = hit.signals
     return ScoreDetails(
-        signals=dict(hit.signals),
-        semantic_score=hit.signals.get("hologram", 0.0) + hit.signals.get("meaning", 0.0),
-        bm25_score=hit.signals.get("keywords", 0.0),
-        entity_boost=hit.signals.get("facts", 0.0),
+        signals=signals,
+        semantic_score=signals.get("hologram", 0.0) + signals.get("meaning", 0.0),
+        bm25_score=signals.get("keywords", 0.0),
+        entity_boost=signals.get("facts", 0.0),
         raw_score=hit.score,
         max_possible_score=1.0,
         final_score=hit.score,

@@ -1,4 +1,5 @@
-"""The hot loops, each in NumPy and again in Numba.
+"""The hot loops in NumPy. Each has a Numba twin of the same name in `compiled/`, with the same answer bit for bit.
 
-It imports nothing else of the project. Start with `plain.py`; `twins.py` chooses between the two.
+They take contiguous arrays of the stated types, and check nothing. It imports nothing else of the project. Start with
+`twins.py`, which says when the twins take over.
 """

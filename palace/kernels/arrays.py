@@ -5,6 +5,9 @@ from numpy.typing import NDArray
 
 CODE_BYTES = 96
 CODE_BITS = CODE_BYTES * 8
+# A candidate is one integer, its cost above its row, so that one comparison also breaks ties by row.
+ROW_BITS = 32
+ROW_MASK = (1 << ROW_BITS) - 1
 
 Codes = NDArray[np.uint8]
 Rows = NDArray[np.intp]

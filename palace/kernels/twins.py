@@ -1,59 +1,75 @@
-"""Chooses between the NumPy kernels and their Numba twins.
+"""Puts the Numba twins in the place of the NumPy kernels, once a process has done enough work to earn their cost.
 
-Numba costs about a second and 125 MB. A small store never earns that back, nor does a process that searches once.
+Numba takes some seconds to compile and about 120 MB. A small store never earns that back, nor does a process that
+searches once. A thread compiles, and until it has finished, NumPy carries on.
 """
 
 import functools
+import importlib
+import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, ParamSpec, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
+P = ParamSpec("P")
+R = TypeVar("R")
 
-from mnemule.palace.kernels import plain
-from mnemule.palace.kernels.arrays import Codes, Distances, Floats, Mask, Rows, Votes
+JOB_MAX_ROWS = 32_768  # What one job counts for at most, so that a few searches of a huge store stay in NumPy.
 
-JOB_MAX_ROWS = 65_536  # What one job counts for at most, so that a single search of a huge store stays in NumPy.
-
-
-class Kernels(NamedTuple):
-    top_k: Callable[[Codes, Codes, int, int], tuple[Distances, Rows]]
-    top_estimates: Callable[[Codes, Floats, Codes, Floats, Rows, Mask, int], Rows]
-    permute: Callable[[Codes, int], Codes]
-    bind: Callable[[Codes, Codes, Rows], None]
-    tally: Callable[[Codes, Rows], Votes]
-    bundle: Callable[[Votes, Rows, Rows, NDArray[np.int16]], Codes]
-    score_postings: Callable[[Floats, Rows, Floats, NDArray[np.uint8], Floats, np.float32], None]
+_compiled: dict[str, Callable[..., Any]] = {}
 
 
-PLAIN = Kernels._make(getattr(plain, name) for name in Kernels._fields)
+def twinned(plain: Callable[P, R]) -> Callable[P, R]:
+    """Marks a kernel as having a Numba twin, which is called in its place once it has been compiled."""
+    name = plain.__name__
 
+    @functools.wraps(plain)
+    def either(*arguments: P.args, **keywords: P.kwargs) -> R:
+        result: R = _compiled.get(name, plain)(*arguments, **keywords)
+        return result
 
-@functools.cache
-def compiled() -> Kernels:
-    try:
-        from mnemule.palace.kernels import compiled as module
-    except (ImportError, OSError):  # Numba refuses a NumPy newer than it knows; llvmlite may fail to load.
-        return PLAIN
-    return Kernels._make(getattr(module, name) for name in Kernels._fields)
+    return either
 
 
 class Workload:
-    """One kind of work in this process. It goes to Numba once its large jobs add up to enough rows."""
+    """One kind of work in this process, and the modules of `compiled/` that it needs."""
 
-    def __init__(self, job_min_rows: int, plain_max_rows: int) -> None:
+    def __init__(self, modules: tuple[str, ...], job_min_rows: int, plain_max_rows: int) -> None:
+        self._modules = modules
         self._job_min_rows = job_min_rows
         self._rows_left = plain_max_rows
+        self._is_settled = False
+        self._compiler: threading.Thread | None = None
 
-    def kernels(self, rows: int) -> Kernels:
-        if self._rows_left < 0:
-            return compiled()
-        if rows >= self._job_min_rows:
-            self._rows_left -= min(rows, JOB_MAX_ROWS)
-        return PLAIN
+    def count(self, rows: int) -> None:
+        """Counts a job, and starts compiling once the large ones add up to enough rows."""
+        if self._is_settled or rows < self._job_min_rows:
+            return
+        self._rows_left -= min(rows, JOB_MAX_ROWS)
+        # In a forked child, the parent's thread counts as dead.
+        is_compiling = self._compiler is not None and self._compiler.is_alive()
+        if self._rows_left < 0 and not is_compiling and threading.main_thread().is_alive():
+            # It is no daemon thread, since a process that exits while LLVM is at work may crash.
+            self._compiler = threading.Thread(target=self.compile, name="mnemule-kernels", daemon=False)
+            self._compiler.start()
+
+    def compile(self) -> None:
+        """Compiles this work's kernels and puts them in use. Where Numba can't be loaded, NumPy carries on."""
+        try:
+            modules = [importlib.import_module(f"{__package__}.compiled.{name}") for name in self._modules]
+            _compiled.update({name: getattr(module, name) for module in modules for name in module.__all__})
+        except (ImportError, OSError):  # Numba refuses a NumPy newer than it knows; llvmlite may fail to load.
+            pass
+        finally:
+            self._is_settled = True
 
 
-HAMMING = Workload(job_min_rows=8192, plain_max_rows=1_200_000)
-RABITQ = Workload(job_min_rows=4096, plain_max_rows=500_000)
-POSTINGS = Workload(job_min_rows=16_384, plain_max_rows=1_200_000)
-HOLOGRAMS = Workload(job_min_rows=512, plain_max_rows=250_000)
+SEARCHES = Workload(("hamming", "postings", "ranking"), job_min_rows=16_384, plain_max_rows=800_000)
+HAMMING = Workload(("hamming",), job_min_rows=16_384, plain_max_rows=800_000)
+RABITQ = Workload(("estimates",), job_min_rows=8192, plain_max_rows=800_000)
+HOLOGRAMS = Workload(("votes",), job_min_rows=512, plain_max_rows=250_000)
+
+
+def compile_now() -> None:
+    """Compiles every kernel in the calling thread, for a benchmark or a test that needs them in use."""
+    for workload in (SEARCHES, HAMMING, RABITQ, HOLOGRAMS):
+        workload.compile()

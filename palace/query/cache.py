@@ -4,9 +4,7 @@ import itertools
 import threading
 from collections.abc import Callable, Hashable, Iterator
 
-from cachetools import LRUCache
-
-from mnemule.palace.source import Hit
+from mnemule.palace.query.hit import Hit
 
 CACHE_MAX_QUERIES = 64
 CACHE_MAX_HITS = 64
@@ -16,7 +14,7 @@ _Known = list[Hit | None]  # As far as a caller has read. None marks the end.
 
 class QueryCache:
     def __init__(self) -> None:
-        self._known: LRUCache[Hashable, _Known] = LRUCache(CACHE_MAX_QUERIES)
+        self._known: dict[Hashable, _Known] = {}  # In the order in which they were ranked.
         self._lock = threading.Lock()
 
     def hits(self, key: Hashable, rank: Callable[[], Iterator[Hit]]) -> Iterator[Hit]:
@@ -24,9 +22,7 @@ class QueryCache:
 
         `key` must hold all that decides it, besides the view.
         """
-        with self._lock:
-            known = self._known.get(key)
-        if known:
+        if known := self._known.get(key):
             return self._replay(key, known[:], rank)
         return self._record(key, rank())
 
@@ -41,6 +37,8 @@ class QueryCache:
         known: _Known = []
         with self._lock:
             self._known[key] = known
+            if len(self._known) > CACHE_MAX_QUERIES:
+                del self._known[next(iter(self._known))]
         for hit in itertools.islice(hits, CACHE_MAX_HITS):
             known.append(hit)
             yield hit

@@ -5,35 +5,20 @@ All statistics come from here, so neither dead versions nor other people's notes
 
 import functools
 import itertools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mnemule.palace.kernels.arrays import Codes, Distances, Floats, Rows
+from mnemule.palace.kernels.arrays import Codes, Distances, Rows, Terms
+from mnemule.palace.kernels.postings import Lists, Matches, by_note, postings_of
+from mnemule.palace.kernels.shelves import HIDDEN, CodeBlock, Lexicon, Shelf
 from mnemule.palace.query.conversations import Conversations
 from mnemule.palace.query.spelling import Alike
-from mnemule.palace.query.visible_rows import CodeBlock, Lexicon, Numbering, Part, is_scanned_in_place
-from mnemule.palace.segments.segment import NO_ID, TERM_DTYPE, term_bounds
+from mnemule.palace.query.visible_rows import Part, is_scanned_in_place, lexicon_of, lexicon_of_listed, nearest_in
+from mnemule.palace.segments.segment import NO_ID, TERM_DTYPE, stored_term
 from mnemule.palace.text.traits import CONTINUES
-
-
-class Matches(NamedTuple):
-    """Where a term is, each place once, and how often it is there. The passages of a note are adjacent."""
-
-    places: Rows
-    counts: Floats
-
-    def of(self, places: Rows) -> Floats:
-        """Returns the count at each of these places, or 0. The places of these matches must ascend."""
-        if not len(self.places):
-            return np.zeros(len(places), np.float32)
-        slots = self.places.searchsorted(places).clip(max=len(self.places) - 1)
-        return np.where(self.places[slots] == places, self.counts[slots], np.float32(0))
-
-
-NO_MATCHES = Matches(np.empty(0, np.intp), np.empty(0, np.float32))
 
 
 class Corpus:
@@ -57,25 +42,28 @@ class Corpus:
         self._total_length: int = int(lengths.sum(dtype=np.int64)) + (base._total_length if base else 0)
         self.mean_passage_length = max(1.0, self._total_length / max(1, self.passages))
 
-        self._lexicons: list[Lexicon] = list(base._lexicons) if base else []
-        self._blocks: list[CodeBlock] = list(base._blocks) if base else []
-        self._open_parts()
+        self._own_lexicons = self._lexicons_of_parts()
+        below = base.shelf if base else Shelf((), ())
+        self.shelf: Shelf = Shelf((*below.lexicons, *self._own_lexicons), (*below.blocks, *self._blocks_of_parts()))
 
-    def _open_parts(self) -> None:
-        if listed := [part for part in self._parts if part.listed]:
-            self._lexicons.append(Lexicon.of_listed(listed, self._firsts[0]))
-        copied = []
+    def _lexicons_of_parts(self) -> list[Lexicon]:
+        listed = [part for part in self._parts if part.listed]
+        numbered = zip(self._parts, self._firsts, strict=False)
+        unlisted = [lexicon_of(part, first) for part, first in numbered if not part.listed]
+        return [lexicon_of_listed(listed, self._firsts[0]), *unlisted] if listed else unlisted
+
+    def _blocks_of_parts(self) -> list[CodeBlock]:
+        """Returns the holograms of the small parts, which come first, as one block, and then those of the others."""
+        blocks, copied = [], []
         for part, first in zip(self._parts, self._firsts, strict=False):
-            if not part.listed:
-                self._lexicons.append(Lexicon(*part.segment.postings, Numbering.of(part, first)))
+            codes = part.segment.columns.code
             if is_scanned_in_place(part):
-                numbering = self._lexicons[-1].numbering
-                self._blocks.append(CodeBlock(part.segment.columns.code, part.rows, part.size, numbering))
+                blocks.append(CodeBlock(codes, first, part.size, None if isinstance(part.rows, slice) else part.rows))
             else:
-                copied.append(part.segment.columns.code[part.rows])
+                copied.append(codes[part.rows])
         if copied:
-            codes = np.concatenate(copied)
-            self._blocks.append(CodeBlock(codes, slice(None), len(codes), Numbering(self._firsts[0])))
+            blocks.insert(0, CodeBlock(np.concatenate(copied), self._firsts[0], sum(map(len, copied))))
+        return blocks
 
     def column(self, name: str) -> NDArray[Any]:
         """Returns each note's value in one of the segments' columns."""
@@ -87,9 +75,9 @@ class Corpus:
     def at(self, name: str, notes: Rows) -> NDArray[Any]:
         """Returns `column(name)[notes]`, without copying the base's column."""
         if not self.base:
-            return self.column(name)[notes]
+            return self.column(name).take(notes)
         values = self.base.column(name).take(notes, mode="clip")
-        own = np.flatnonzero(notes >= self.base.notes)
+        own = (notes >= self.base.notes).nonzero()[0]
         if len(own):
             values[own] = self.own_column(name)[notes[own] - self.base.notes]
         return values
@@ -134,48 +122,45 @@ class Corpus:
         mixed = run ^ (user * np.uint64(3)) ^ (agent * np.uint64(5)) ^ (circle * np.uint64(7))
         return self._of_notes(np.where(run == NO_ID, run, mixed))
 
+    def postings(self, terms: Sequence[str]) -> Lists:
+        """Returns the passages that hold each term, as lists that lie end to end."""
+        return postings_of(self.shelf, np.array(list(map(stored_term, terms)), TERM_DTYPE))
+
     def find(self, terms: Sequence[str]) -> list[Matches]:
         """Returns the passages that hold each term."""
-        bounds = term_bounds(terms)
-        edges = [lexicon.edges(bounds) for lexicon in self._lexicons]
-        rows, counts, firsts, stops = [np.empty(0, np.uint16)], [np.empty(0, np.uint8)], [0], [0]
-        for slot in range(0, len(bounds), 2):
-            stops.append(stops[-1])
-            for lexicon, edge in zip(self._lexicons, edges, strict=True):
-                if edge[slot] < edge[slot + 1]:
-                    found, repeats, first = lexicon.postings(slice(edge[slot], edge[slot + 1]))
-                    rows.append(found)
-                    counts.append(repeats)
-                    firsts.append(first)
-                    stops[-1] += len(found)
-        passages, repeats = np.concatenate(rows, dtype=np.intp), np.concatenate(counts, dtype=np.float32)
-        passages += np.array(firsts).repeat(list(map(len, rows)))
-        return [Matches(passages[start:stop], repeats[start:stop]) for start, stop in itertools.pairwise(stops)]
+        return self.postings(terms).split()
+
+    def starting_with(self, start: str) -> Iterator[tuple[Rows, Terms]]:
+        """Yields the passages that have a term with this ASCII start, in batches, each with its term."""
+        bounds = np.array([start.encode(), start.encode() + b"\xff"], TERM_DTYPE)
+        for lexicon in self.shelf.lexicons:
+            first, stop = lexicon.terms.searchsorted(bounds).tolist()
+            if first < stop:
+                edges = lexicon.starts[first : stop + 1]
+                passages = lexicon.passages_of(lexicon.rows[edges[0] : edges[-1]])
+                shown = passages != HIDDEN
+                yield passages[shown], lexicon.terms[first:stop].repeat(np.diff(edges))[shown]
+
+    def scope_column(self, field: int) -> NDArray[np.uint64]:
+        """Returns the hash of one field of each note's scope, such as its user."""
+        found = [part.segment.scopes[part.segment.columns.scope[part.rows], field] for part in self._parts]
+        own = self._of_notes(np.concatenate([np.empty(0, np.uint64), *found]))
+        return np.concatenate([self.base.scope_column(field), own]) if self.base else own
 
     def with_initial(self, initial: str) -> list[Alike]:
         """Returns the terms with this first letter.
 
         Some repeat or are of hidden rows: `find` tells which are visible.
         """
-        own = self._alike.get(initial) or Alike.of(initial, [lexicon.terms for lexicon in self._own_lexicons()])
+        own = self._alike.get(initial) or Alike.of(initial, [lexicon.terms for lexicon in self._own_lexicons])
         known = self.base.with_initial(initial) if self.base else []
         return [*known, self._alike.setdefault(initial, own)] if len(own.terms) else known
-
-    def _own_lexicons(self) -> list[Lexicon]:
-        return self._lexicons[len(self.base._lexicons) if self.base else 0 :]
-
-    def codes(self, passages: Rows) -> Codes:
-        """Returns the holograms of these ascending passages."""
-        blocks = sorted(self._blocks, key=lambda block: block.numbering.first)
-        bounds = [*passages.searchsorted([block.numbering.first for block in blocks]).tolist(), len(passages)]
-        shares = zip(blocks, bounds, bounds[1:], strict=False)
-        return np.concatenate([block.at(passages[start:stop]) for block, start, stop in shares if start < stop])
 
     def nearest(self, code: Codes, count: int, max_distance: int) -> tuple[Distances, Rows]:
         """Returns passages in no order, among them the `count` whose holograms are nearest within that distance."""
         found = []
-        for block in self._blocks:
-            found.append(block.nearest(code, count, max_distance))
+        for block in self.shelf.blocks:
+            found.append(nearest_in(block, code, count, max_distance))
             if len(found[-1][0]) == count:
                 max_distance = int(found[-1][0][-1])
         distances, passages = zip(*found, strict=True)
@@ -185,7 +170,7 @@ class Corpus:
         """Whether any note may have a term that starts with this character, such as the mark of a speaker's name."""
         if mark not in self._has_mark:
             marked = np.array([mark, chr(ord(mark) + 1)], TERM_DTYPE)
-            bounds = (lexicon.terms.searchsorted(marked) for lexicon in self._own_lexicons())
+            bounds = (lexicon.terms.searchsorted(marked) for lexicon in self._own_lexicons)
             in_base = self.base is not None and self.base.has_terms_starting(mark)
             self._has_mark[mark] = in_base or any(start < stop for start, stop in bounds)
         return self._has_mark[mark]
@@ -195,17 +180,18 @@ class Corpus:
         """Whether any note may have an importance other than the neutral one."""
         return any(part.segment.has_importance for part in self._parts) or bool(self.base and self.base.has_importance)
 
-    def in_notes(self, matches: Matches, combine: np.ufunc = np.add) -> Matches:
-        """Turns matches in passages into matches in their notes."""
+    def by_note(self, lists: Lists) -> Lists:
+        """Turns lists of passages into lists of their notes. The counts in a note's passages are added up."""
+        return lists if self.notes == self.passages else by_note(lists, self._later_passages, False)
+
+    def in_notes(self, matches: Matches, keeps_best: bool = False) -> Matches:
+        """Turns matches in passages into matches in their notes, each with the sum of its counts or their best."""
         if self.notes == self.passages or not len(matches.places):
             return matches
-        notes = self.notes_of(matches.places)
-        repeats = (notes[1:] == notes[:-1]).nonzero()[0] + 1
-        if not len(repeats):
-            return Matches(notes, matches.counts)
-        counts = np.delete(matches.counts, repeats)
-        combine.at(counts, repeats - np.arange(1, len(repeats) + 1), matches.counts[repeats])
-        return Matches(np.delete(notes, repeats), counts)
+        lists = Lists(*matches, np.array((0, len(matches.places)), np.intp))
+        return Matches(*by_note(lists, self._later_passages, keeps_best)[:2])
 
     def notes_of(self, passages: Rows) -> Rows:
+        if self.notes == self.passages:
+            return passages
         return passages - self._later_passages.searchsorted(passages, "right")

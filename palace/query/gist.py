@@ -7,10 +7,9 @@ import re
 
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.query.inquiry import Inquiry
-from mnemule.palace.query.keywords import QUERY_MAX_TERMS
+from mnemule.palace.query.keywords import QUERY_MAX_TERMS, notes_by_speaker
 from mnemule.palace.query.places import named_places
 from mnemule.palace.text.analysis import terms
-from mnemule.palace.text.hologram import SPEAKER_MARK
 
 _WORD = re.compile(r"(?:\b(?:at|in) )?(?P<word>[^\W\d_]+)(?:['’]s\b)?")
 
@@ -18,7 +17,7 @@ _WORD = re.compile(r"(?:\b(?:at|in) )?(?P<word>[^\W\d_]+)(?:['’]s\b)?")
 def gist(inquiry: Inquiry, corpus: Corpus) -> str:
     """Returns a query's text less the names of speakers and places, unless they are all that it has."""
     text, asked = inquiry.wording.text, inquiry.wording.terms[:QUERY_MAX_TERMS]
-    speakers = _speakers(asked, corpus)
+    speakers = set(notes_by_speaker(asked, corpus))
     places = {term for name in named_places(corpus, inquiry) for term in terms(name)}
     if not (speakers or places) or (speakers | places).issuperset(asked):
         return text
@@ -30,10 +29,3 @@ def gist(inquiry: Inquiry, corpus: Corpus) -> str:
         return "" if is_place or not speakers.isdisjoint(own) else match[0]
 
     return " ".join(_WORD.sub(unless_a_name, text).split())
-
-
-def _speakers(asked: tuple[str, ...], corpus: Corpus) -> set[str]:
-    if not corpus.has_terms_starting(SPEAKER_MARK):
-        return set()
-    found = corpus.find([SPEAKER_MARK + term for term in asked])
-    return {term for term, matches in zip(asked, found, strict=True) if len(matches.places)}

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemule.palace.kernels.arrays import Codes, Rows
-from mnemule.palace.query.corpus import NO_MATCHES, Corpus, Matches
+from mnemule.palace.kernels.postings import NO_MATCHES, Lists, Matches
+from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.query.spelling import near_terms, retyped_terms
 from mnemule.palace.text import hologram
 from mnemule.palace.text.analysis import terms
@@ -23,14 +24,16 @@ PADDED_MAX_DIGITS = 3
 _WORD = re.compile(r"[^\W\d_]+")
 
 
-class Keyword(NamedTuple):
-    weight: float
-    in_passages: Matches
-    in_notes: Matches
+class Keywords(NamedTuple):
+    """A weight and a list for each term of the query, and for each near spelling. Some lists are empty."""
+
+    weights: list[float]
+    in_passages: Lists
+    in_notes: Lists
 
 
 class Lookup(NamedTuple):
-    keywords: list[Keyword]  # Only those that some note has.
+    keywords: Keywords
     by_named_speakers: list[Rows]  # For each name, in the query's order, the notes of those who have it.
     names_only: bool
     code: Codes
@@ -39,34 +42,42 @@ class Lookup(NamedTuple):
 
 def look_up(wording: Wording, corpus: Corpus) -> Lookup | None:
     """Returns the matches of the query's terms, or None if it has no terms."""
-    asked = list(wording.terms[:QUERY_MAX_TERMS])
+    asked = wording.terms[:QUERY_MAX_TERMS]
     if not asked:
         return None
-    has_speakers = corpus.has_terms_starting(hologram.SPEAKER_MARK)
-    found = find(asked + [hologram.SPEAKER_MARK + term for term in asked if has_speakers], corpus)
-    said, spoken_by = found[: len(asked)], found[len(asked) :]
-    names = {term for term, matches in zip(asked, spoken_by, strict=False) if len(matches.places)}
-    names_only = len(names) == len(asked)
+    said = _lists_of(asked, corpus)
+    speakers = notes_by_speaker(asked, corpus)
+    names_only = len(speakers) == len(asked)
+    aside = wording.request_terms if names_only else wording.request_terms.union(speakers)
+    weights = [ASIDE_WEIGHT if term in aside else 1.0 for term in asked]
 
-    aside = wording.request_terms | (set() if names_only else names)
-    weighted = [(ASIDE_WEIGHT if term in aside else 1.0, matches) for term, matches in zip(asked, said, strict=True)]
-    unknown = [term for term, matches in zip(asked, said, strict=True) if not len(matches.places)]
-    unknown = [term for term in unknown if term not in names and term not in aside]
-    respelt = [matches for matches in _respelt(unknown[:RESPELT_MAX_TERMS], wording, corpus) if len(matches.places)]
-    weighted += [(RESPELT_WEIGHT, matches) for matches in respelt]
-    return Lookup(
-        [Keyword(weight, matches, corpus.in_notes(matches)) for weight, matches in weighted if len(matches.places)],
-        [corpus.in_notes(matches).places for matches in spoken_by if len(matches.places)],
-        names_only,
-        hologram.encode_terms([hologram.SPEAKER_MARK + term if term in names else term for term in asked]),
-        len(unknown) - len(respelt),
-    )
+    absent = (term for term, size in zip(asked, said.sizes(), strict=True) if not size)
+    unknown = [term for term in absent if term not in speakers and term not in aside]
+    respelt = _respelt(unknown[:RESPELT_MAX_TERMS], wording, corpus) if unknown else []
+    if respelt:
+        said = Lists.joined([*said.split(), *respelt])
+        weights += [RESPELT_WEIGHT] * len(respelt)
+    code = hologram.encode_terms([hologram.SPEAKER_MARK + term if term in speakers else term for term in asked])
+    keywords = Keywords(weights, said, corpus.by_note(said))
+    return Lookup(keywords, list(speakers.values()), names_only, code, len(unknown) - len(respelt))
+
+
+def notes_by_speaker(asked: Sequence[str], corpus: Corpus) -> dict[str, Rows]:
+    """Returns, for each of the terms that is in a speaker's name, the notes of the speakers who have it."""
+    if not corpus.has_terms_starting(hologram.SPEAKER_MARK):
+        return {}
+    spoken = corpus.by_note(corpus.postings([hologram.SPEAKER_MARK + term for term in asked])).split()
+    return {term: matches.places for term, matches in zip(asked, spoken, strict=True) if len(matches.places)}
 
 
 def find(asked: Sequence[str], corpus: Corpus) -> list[Matches]:
     """Returns the matches of each term. A small number also matches with more or fewer zeros in front."""
     found = zip(asked, corpus.find(asked), strict=True)
     return [_as_one(_paddings(term), corpus) if _is_small_number(term) else matches for term, matches in found]
+
+
+def _lists_of(asked: Sequence[str], corpus: Corpus) -> Lists:
+    return Lists.joined(find(asked, corpus)) if any(map(_is_small_number, asked)) else corpus.postings(asked)
 
 
 def _is_small_number(term: str) -> bool:
@@ -78,15 +89,19 @@ def _paddings(number: str) -> list[str]:
 
 
 def _respelt(unknown: list[str], wording: Wording, corpus: Corpus) -> list[Matches]:
-    """Returns, for each unknown term, the matches of its near spellings."""
-    typed = {term: word for word in _WORD.findall(wording.text) for term in terms(word)} if unknown else {}
+    """Returns, for each unknown term that has any, the matches of its near spellings."""
     found = []
     for term in unknown:
         matches = _as_one(near_terms(term, corpus.with_initial), corpus)
-        if not len(matches.places) and term in typed:
-            matches = _as_one(retyped_terms(typed[term], corpus.with_initial), corpus)
-        found.append(matches)
+        if not len(matches.places) and (typed := _word_typed_for(term, wording)):
+            matches = _as_one(retyped_terms(typed, corpus.with_initial), corpus)
+        if len(matches.places):
+            found.append(matches)
     return found
+
+
+def _word_typed_for(term: str, wording: Wording) -> str | None:
+    return next((word for word in reversed(_WORD.findall(wording.text)) if term in terms(word)), None)
 
 
 def _as_one(spellings: list[str], corpus: Corpus) -> Matches:

@@ -32,7 +32,9 @@ def named_places(corpus: Corpus, inquiry: Inquiry) -> dict[str, Rows]:
         marked = {" ".join(words): [labels.value_term(words)] for words in names_in(inquiry.wording.text)}
     for name, node in inquiry.nodes:
         marked.setdefault(name, []).append(labels.node_term(node))
-    found = iter(corpus.find([term for marks in marked.values() for term in marks]) if marked else ())
+    if not marked:
+        return {}
+    found = iter(corpus.find([term for marks in marked.values() for term in marks]))
     places = {}
     for name, marks in marked.items():
         passages = [next(found).places for _ in marks]

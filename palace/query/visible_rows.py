@@ -2,20 +2,19 @@
 
 import bisect
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mnemule.palace.kernels.arrays import Codes, Distances, Mask, Rows, Terms
+from mnemule.palace.kernels.arrays import Codes, Distances, Mask, Rows
 from mnemule.palace.kernels.hamming import hamming_top_k
+from mnemule.palace.kernels.shelves import HIDDEN, CodeBlock, Lexicon
 from mnemule.palace.segments.segment import AGENT, NO_ID, PROJECT, SANDBOXED, USER, Directory, Segment
 from mnemule.palace.source import Visibility
 
 DIRECTORY_MAX_ROWS = 256  # A user with more in one segment is quicker to search through its own postings.
 IN_PLACE_MIN_ROWS = 1024  # The holograms of fewer, or of a small share of a segment, are copied into one block.
 IN_PLACE_MIN_SHARE = 0.25
-HIDDEN = -1
 
 
 class Part(NamedTuple):
@@ -75,94 +74,55 @@ def _visible(
     return None if visible.all() else visible
 
 
-class Numbering(NamedTuple):
-    """Maps the rows of an array to a corpus's passages."""
-
-    first: int
-    table: NDArray[np.int32] | None = None  # With HIDDEN rows. None if the rows are the passages from `first` on.
-
-    @classmethod
-    def of(cls, part: Part, first: int) -> "Numbering":
-        if isinstance(part.rows, slice):
-            return cls(first)
-        table = np.full(len(part.segment), HIDDEN, np.int32)
-        table[part.rows] = np.arange(first, first + part.size)
-        return cls(first, table)
-
-    def passages(self, rows: NDArray[np.integer]) -> Rows:
-        found: Rows = np.add(rows, self.first, dtype=np.intp) if self.table is None else self.table[rows]
-        return found.astype(np.intp, copy=False)
+def lexicon_of(part: Part, first: int) -> Lexicon:
+    """Returns the postings of a part's segment, with its visible rows as the passages from `first` on."""
+    if isinstance(part.rows, slice):
+        return Lexicon(*part.segment.postings, first)
+    passages = np.full(len(part.segment), HIDDEN, np.int32)
+    passages[part.rows] = np.arange(first, first + part.size)
+    return Lexicon(*part.segment.postings, first, passages)
 
 
-class Lexicon(NamedTuple):
-    """Postings by sorted term. Without `starts`, each term is repeated for each of its postings."""
-
-    terms: Terms
-    starts: NDArray[np.uint32] | None
-    rows: NDArray[np.integer]
-    counts: NDArray[np.uint8]
-    numbering: Numbering
-
-    @classmethod
-    def of_listed(cls, parts: Sequence[Part], first: int) -> "Lexicon":
-        """Builds a lexicon of only one user's terms, from the directories of these adjacent parts."""
-        terms, places, counts, sizes = [], [], [], []
-        for part in parts:
-            assert part.listed
-            directory, postings, visible = part.listed
-            ids, rows = directory.user_terms[postings], directory.user_places[postings]
-            repeats = directory.user_counts[postings]
-            if visible is not None:
-                shown = visible[rows]
-                ids, rows, repeats = ids[shown], (np.cumsum(visible) - 1)[rows[shown]], repeats[shown]
-            terms.append(part.segment.postings.terms.take(ids))
-            places.append(rows)
-            counts.append(repeats)
-            sizes.append(part.size)
-        passages = np.concatenate(places) + np.repeat(np.cumsum(sizes) - sizes, list(map(len, places)))
-        order = np.argsort(all_terms := np.concatenate(terms), kind="stable")
-        return cls(all_terms[order], None, passages[order], np.concatenate(counts)[order], Numbering(first))
-
-    def edges(self, bounds: Terms) -> list[int]:
-        """Returns, for each bound, where the postings of the terms from there on start."""
-        slots = self.terms.searchsorted(bounds)
-        found: list[int] = (slots if self.starts is None else self.starts.take(slots)).tolist()
-        return found
-
-    def postings(self, stretch: slice) -> tuple[NDArray[Any], NDArray[Any], int]:
-        """Returns the visible postings of a stretch: their rows, counts, and the offset from a row to its passage."""
-        rows = self.rows[stretch]
-        counts = self.counts[stretch]
-        first, table = self.numbering
-        if table is None:
-            return rows, counts, first
-        shown = (passages := table.take(rows)) != HIDDEN
-        return passages[shown], counts[shown], 0
+def lexicon_of_listed(parts: Sequence[Part], first: int) -> Lexicon:
+    """Builds a lexicon of only one user's terms, from the directories of these adjacent parts."""
+    terms, places, counts, sizes = [], [], [], []
+    for part in parts:
+        assert part.listed
+        directory, postings, visible = part.listed
+        ids, rows = directory.user_terms[postings], directory.user_places[postings]
+        repeats = directory.user_counts[postings]
+        if visible is not None:
+            shown = visible[rows]
+            ids, rows, repeats = ids[shown], (np.cumsum(visible) - 1)[rows[shown]], repeats[shown]
+        terms.append(part.segment.postings.terms.take(ids))
+        places.append(rows)
+        counts.append(repeats)
+        sizes.append(part.size)
+    passages = np.concatenate(places) + np.repeat(np.cumsum(sizes) - sizes, list(map(len, places)))
+    all_terms = np.concatenate(terms)
+    order = np.argsort(all_terms, kind="stable")
+    all_terms = all_terms[order]
+    opens = np.ones(len(order) + 1, np.bool_)
+    opens[1:-1] = all_terms[1:] != all_terms[:-1]
+    starts = opens.nonzero()[0].astype(np.uint32)
+    rows_by_term, counts_by_term = passages[order].astype(np.uint32), np.concatenate(counts)[order]
+    return Lexicon(all_terms[opens[:-1]], starts, rows_by_term, counts_by_term, first)
 
 
-class CodeBlock(NamedTuple):
-    codes: Codes
-    rows: Rows | slice  # Those that are visible, ...
-    size: int  # ... and how many they are.
-    numbering: Numbering
-
-    def at(self, passages: Rows) -> Codes:
-        places = passages - self.numbering.first
-        return self.codes.take(places if isinstance(self.rows, slice) else self.rows[places], axis=0)
-
-    def nearest(self, code: Codes, count: int, max_distance: int) -> tuple[Distances, Rows]:
-        """Returns the `count` nearest visible passages within that distance, or all."""
-        count = min(count, self.size)
-        reach = count if self.size == len(self.codes) else 2 * count * len(self.codes) // self.size
-        while True:
-            distances, rows = hamming_top_k(self.codes, code, reach, max_distance)
-            passages = self.numbering.passages(rows)
-            if self.numbering.table is None:
-                return distances, passages
-            shown = np.flatnonzero(passages != HIDDEN)[:count]
-            if len(shown) == count or len(rows) < reach:
-                return distances[shown], passages[shown]
-            reach *= 8
+def nearest_in(block: CodeBlock, code: Codes, count: int, max_distance: int) -> tuple[Distances, Rows]:
+    """Returns the `count` nearest visible passages of a block within that distance, or all."""
+    count = min(count, block.size)
+    if block.rows is None:
+        distances, rows = hamming_top_k(block.codes, code, count, max_distance)
+        return distances, rows + block.first
+    reach = 2 * count * len(block.codes) // block.size
+    while True:
+        distances, rows = hamming_top_k(block.codes, code, reach, max_distance)
+        places = block.rows.searchsorted(rows)
+        shown = np.flatnonzero(block.rows.take(places, mode="clip") == rows)[:count]
+        if len(shown) == count or len(rows) < reach:
+            return distances[shown], places[shown] + block.first
+        reach *= 8
 
 
 def is_scanned_in_place(part: Part) -> bool:

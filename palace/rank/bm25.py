@@ -2,17 +2,16 @@
 
 import functools
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mnemule.palace.kernels.arrays import Floats
-from mnemule.palace.kernels.twins import POSTINGS
+from mnemule.palace.kernels.postings import Matches, bm25_scores, summed_weights
 from mnemule.palace.query.conversations import NOBODY, Conversations
-from mnemule.palace.query.corpus import NO_MATCHES, Corpus, Matches
-from mnemule.palace.query.keywords import Keyword
+from mnemule.palace.query.corpus import Corpus
+from mnemule.palace.query.keywords import Keywords
 from mnemule.palace.text.traits import FROM_ASSISTANT
 
 SATURATION = 1.2  # BM25's k1.
@@ -26,36 +25,17 @@ FORWARD_SHARES = (0.6, 0.4)
 BACKWARD_SHARES = (0.4, 0.25)
 WINDOW_MAX_REPEATS = 2
 
-SPARSE_MAX_SHARE = 0.125  # Postings for each passage.
+
+def importances(keywords: Keywords, corpus: Corpus) -> Floats:
+    """Returns each keyword's weight times its rarity, or 0 if no note has it."""
+    pairs = zip(keywords.weights, keywords.in_notes.sizes(), strict=True)
+    return np.array([weight * rarity(holders, corpus.notes) if holders else 0 for weight, holders in pairs], np.float32)
 
 
-def of_passages(keywords: Sequence[Keyword], corpus: Corpus) -> Matches:
+def of_passages(keywords: Keywords, importance: Floats, corpus: Corpus) -> Matches:
     """Scores passages by BM25, times how much of the query each covers: brevity must not outweigh a missing word."""
     damping = _passage_damping(corpus.mean_passage_length)
-    postings = sum(len(k.in_passages.places) for k in keywords)
-    if postings <= SPARSE_MAX_SHARE * corpus.passages:
-        return _of_few_passages(keywords, corpus, damping) if keywords else NO_MATCHES
-    totals = np.zeros((2, corpus.passages), np.float32)
-    score_postings = POSTINGS.kernels(postings).score_postings
-    for keyword in keywords:
-        score_postings(totals, *keyword.in_passages, corpus.passage_length, damping, _importance(keyword, corpus))
-    passages = (totals[1] > 0).nonzero()[0]
-    return Matches(passages, totals[0].take(passages) * totals[1].take(passages))
-
-
-def _of_few_passages(keywords: Sequence[Keyword], corpus: Corpus, damping: Floats) -> Matches:
-    """Scores as `of_passages` does, by merging the postings. For a few, that beats a pass over every passage."""
-    places, counts = (np.concatenate(column) for column in zip(*(k.in_passages for k in keywords), strict=True))
-    sizes = [len(keyword.in_passages.places) for keyword in keywords]
-    importance = np.array([_importance(keyword, corpus) for keyword in keywords]).repeat(sizes)
-    gains = importance * (counts / (counts + damping.take(corpus.passage_length.take(places))))
-    order = places.argsort(kind="stable")
-    places = places.take(order)
-    opens = np.ones(len(places), np.bool_)
-    np.not_equal(places[1:], places[:-1], out=opens[1:])
-    slots = opens.cumsum() - 1
-    scores = np.bincount(slots, gains.take(order)) * np.bincount(slots, importance.take(order))
-    return Matches(places[opens], scores.astype(np.float32))
+    return bm25_scores(keywords.in_passages, importance, corpus.passage_length, damping)
 
 
 @functools.lru_cache(maxsize=4)
@@ -64,13 +44,15 @@ def _passage_damping(mean_length: float) -> Floats:
     return _damping(np.arange(256, dtype=np.float32) / np.float32(mean_length))
 
 
-def of_windows(keywords: Sequence[Keyword], corpus: Corpus, talks: Conversations, assistant_share: float) -> Floats:
+def of_windows(
+    keywords: Keywords, importance: Floats, corpus: Corpus, talks: Conversations, assistant_share: float
+) -> Floats:
     """Scores each turn together with two on either side, as one text in which nearer turns count for more."""
     scores, counts = np.zeros((2, corpus.notes + 1), np.float32)
-    for keyword in keywords:
-        is_turn = talks.of_note[keyword.in_notes.places] != NOBODY
-        turns = keyword.in_notes.places[is_turn]
-        repeats = np.minimum(keyword.in_notes.counts[is_turn], WINDOW_MAX_REPEATS)
+    for worth, matches in zip(importance, keywords.in_notes.split(), strict=True):
+        is_turn = talks.of_note[matches.places] != NOBODY
+        turns = matches.places[is_turn]
+        repeats = np.minimum(matches.counts[is_turn], WINDOW_MAX_REPEATS)
         repeats[corpus.column("traits")[turns] & FROM_ASSISTANT != 0] *= assistant_share
         counts[turns] = OWN_SHARE * repeats
         reached = [turns]
@@ -83,35 +65,28 @@ def of_windows(keywords: Sequence[Keyword], corpus: Corpus, talks: Conversations
         centres = np.concatenate(reached)
         found = counts[centres]
         # An indexed += adds once for an index that repeats, which is what is wanted here.
-        scores[centres] += _importance(keyword, corpus) * found / (found + 1)
+        scores[centres] += worth * found / (found + 1)
         counts[centres] = 0
     return scores[:NOBODY]
 
 
-def of_conversations(keywords: Sequence[Keyword], talks: Conversations) -> Floats:
+def of_conversations(keywords: Keywords, talks: Conversations) -> Floats:
     """Returns a score for each conversation, and a last one, 0, for the notes outside any."""
     count = len(talks.ids)
     scores = np.zeros(count + 1, np.float32)
     damping = _damping(talks.length / max(1.0, talks.length.mean()))
-    for keyword in keywords:
-        notes, repeats = keyword.in_notes
+    for weight, (notes, repeats) in zip(keywords.weights, keywords.in_notes.split(), strict=True):
         counts = np.bincount(talks.of_note[notes] - NOBODY, repeats, count + 1)[1:]
-        scores[:NOBODY] += keyword.weight * rarity(int(np.count_nonzero(counts)), count) * counts / (counts + damping)
+        scores[:NOBODY] += weight * rarity(int(np.count_nonzero(counts)), count) * counts / (counts + damping)
     return scores
 
 
-def best_coverage(keywords: Sequence[Keyword], unknown: int, corpus: Corpus) -> float:
+def best_coverage(keywords: Keywords, importance: Floats, unknown: int, corpus: Corpus) -> float:
     """Returns the largest share of the query that any note has, if so many more of its terms are in no note."""
-    if not keywords:
+    held = summed_weights(keywords.in_notes, importance, corpus.notes).counts
+    if not len(held):
         return 0.0
-    importances = [float(_importance(keyword, corpus)) for keyword in keywords]
-    holders = [keyword.in_notes.places for keyword in keywords]
-    held = np.bincount(np.concatenate(holders), np.repeat(importances, list(map(len, holders))))
-    return float(held.max()) / (sum(importances) + unknown * rarity(0, corpus.notes))
-
-
-def _importance(keyword: Keyword, corpus: Corpus) -> np.float32:
-    return np.float32(keyword.weight * rarity(len(keyword.in_notes.places), corpus.notes))
+    return float(held.max()) / (sum(importance.tolist()) + unknown * rarity(0, corpus.notes))
 
 
 def rarity(holders: int, total: int) -> float:

@@ -7,15 +7,17 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 import numpy as np
 
 from mnemule.palace.kernels.arrays import Floats, Rows
+from mnemule.palace.kernels.twins import SEARCHES
 from mnemule.palace.query import keywords, places
 from mnemule.palace.query.gist import gist
+from mnemule.palace.query.hit import Hit
 from mnemule.palace.query.inquiry import Inquiry
 from mnemule.palace.query.view import View
 from mnemule.palace.rank import bm25, meaning, relatives
 from mnemule.palace.rank.fusion import rank
 from mnemule.palace.rank.relatives import Relative
 from mnemule.palace.segments.segment import note_version
-from mnemule.palace.source import Hit, Indexed, Visibility
+from mnemule.palace.source import Indexed, Visibility
 from mnemule.palace.text.analysis import terms
 from mnemule.palace.vectors.rush import Rush
 from mnemule.palace.vectors.space import EncoderError
@@ -46,6 +48,7 @@ class Finder:
 
     def hits(self, inquiry: Inquiry) -> Iterator[Hit]:
         """Returns every note that matches, best first. The iterator no longer needs the snapshot."""
+        SEARCHES.count(self.corpus.passages)
         key = (self._visibility, inquiry)
         by_keywords = functools.partial(rank, self.corpus, inquiry, None)
         query = self._vector_of(inquiry)
@@ -63,7 +66,7 @@ class Finder:
 
     def rarities(self, asked: Sequence[str]) -> list[float]:
         """Returns how much each term says, by how few notes have it. One that no note has says most."""
-        holders = (len(self.corpus.in_notes(matches).places) for matches in self.corpus.find(asked))
+        holders = self.corpus.by_note(self.corpus.postings(asked)).sizes()
         return [bm25.rarity(count, self.corpus.notes) for count in holders]
 
     def keys_with_all(self, asked: Sequence[str]) -> set[int]:

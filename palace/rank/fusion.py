@@ -1,20 +1,23 @@
 """Fuses the signals into one score, and yields the hits in order."""
 
-from collections.abc import Collection, Iterator
-from types import MappingProxyType
+import functools
+from collections.abc import Iterator
 
 import numpy as np
 
 from mnemule.palace.kernels.arrays import Floats, Rows
+from mnemule.palace.kernels.postings import Matches
+from mnemule.palace.kernels.ranking import leading
 from mnemule.palace.query.conversations import NOBODY, Conversations
-from mnemule.palace.query.corpus import Corpus, Matches
+from mnemule.palace.query.corpus import Corpus
+from mnemule.palace.query.hit import Hit
 from mnemule.palace.query.inquiry import Inquiry
 from mnemule.palace.query.keywords import Lookup, look_up
 from mnemule.palace.query.places import named_places
 from mnemule.palace.rank import bm25, likeness
 from mnemule.palace.rank.likeness import Likeness
 from mnemule.palace.rank.priors import by_importance, by_place, priors
-from mnemule.palace.source import DAY_MS, Hit, Period
+from mnemule.palace.source import DAY_MS, Period
 from mnemule.palace.text import traits
 
 # Each signal is in 0..1. The score is their weighted mean, times the note's prior.
@@ -51,7 +54,10 @@ LATER_NAME_SHARE = 0.5  # In "What did Ann tell Bob?", the answer is more often 
 ASSISTANT_WINDOW_SHARE = 0.3  # An assistant's long turns have a little of everything.
 TOLD_WITHIN_DAYS = 7  # Things are often told some days after they happen.
 NEARBY_DAYS = 14
-FIRST_BATCH_HITS = 64
+FIRST_BATCH_HITS = 16
+
+_FULLNESS = np.sqrt(np.linspace(0, 1, FULL_NOTE_TERMS + 1), dtype=np.float32)
+_BY_BREVITY = 1 - BREVITY_DISCOUNT * (1 - _FULLNESS)  # By a note's length.
 
 
 def rank(corpus: Corpus, inquiry: Inquiry, meaning: Likeness | None) -> Iterator[Hit]:
@@ -61,18 +67,20 @@ def rank(corpus: Corpus, inquiry: Inquiry, meaning: Likeness | None) -> Iterator
     if lookup is None:
         return
     about_assistant = wording.about_assistant and bool((corpus.column("traits") & traits.FROM_ASSISTANT).any())
-    by_keywords = bm25.of_passages(lookup.keywords, corpus)
+    importance = bm25.importances(lookup.keywords, corpus)
+    by_keywords = bm25.of_passages(lookup.keywords, importance, corpus)
     alike = {"hologram": likeness.of_holograms(corpus, lookup.code, by_keywords)}
-    alike |= {"meaning": meaning} if meaning else {}
-    matching = corpus.in_notes(by_keywords, np.maximum)
+    if meaning:
+        alike["meaning"] = meaning
+    matching = corpus.in_notes(by_keywords, keeps_best=True)
     if period and inquiry.asks_only_when:
         days = corpus.column("time_ms") // DAY_MS
         matching = _including(matching, np.flatnonzero((days >= period.first) & (days <= period.last)), corpus.notes)
-    notes, signals = _signals(lookup, corpus, matching, alike, about_assistant)
+    notes, signals = _signals(lookup, importance, corpus, matching, alike, about_assistant)
     if period:
         signals["date"] = _date(corpus.at("time_ms", notes) // DAY_MS, period)
 
-    weights = _weights(signals)
+    weights = _weights(tuple(signals))
     prior = priors(corpus, notes, wording.wanted_traits, about_assistant)
     if places := named_places(corpus, inquiry):
         prior *= by_place(notes, list(places.values()))
@@ -89,7 +97,8 @@ def rank(corpus: Corpus, inquiry: Inquiry, meaning: Likeness | None) -> Iterator
             notes = np.union1d(notes, more)
 
 
-def _weights(names: Collection[str]) -> dict[str, float]:
+@functools.cache
+def _weights(names: tuple[str, ...]) -> dict[str, float]:
     """Returns weights for these signals that sum to 1. Without conversations, a signal takes its context's too."""
     table = WEIGHTS_WITH_MEANING if "meaning" in names else WEIGHTS
     found = {n: table[n] + sum(table[other] for other in CONTEXT_OF.get(n, ()) if other not in names) for n in names}
@@ -97,7 +106,12 @@ def _weights(names: Collection[str]) -> dict[str, float]:
 
 
 def _signals(
-    lookup: Lookup, corpus: Corpus, by_keywords: Matches, alike: dict[str, Likeness], about_assistant: bool
+    lookup: Lookup,
+    importance: Floats,
+    corpus: Corpus,
+    by_keywords: Matches,
+    alike: dict[str, Likeness],
+    about_assistant: bool,
 ) -> tuple[Rows, dict[str, Floats]]:
     """Returns the notes that match, and each signal for those."""
     others = [found.hits() for found in alike.values()]
@@ -105,7 +119,8 @@ def _signals(
     if lookup.names_only:
         others += lookup.by_named_speakers
     if talks:
-        windows = bm25.of_windows(lookup.keywords, corpus, talks, 1 if about_assistant else ASSISTANT_WINDOW_SHARE)
+        assistant_share = 1 if about_assistant else ASSISTANT_WINDOW_SHARE
+        windows = bm25.of_windows(lookup.keywords, importance, corpus, talks, assistant_share)
         others.append((windows > 0).nonzero()[0])
 
     notes, own = _including(by_keywords, np.concatenate(others), corpus.notes)
@@ -124,7 +139,7 @@ def _signals(
         if meaning.uncoded is not None:
             for name in STAND_IN_FOR.keys() & signals.keys():
                 signals[name] = np.where(meaning.uncoded[notes], signals[STAND_IN_FOR[name]], signals[name])
-        trust = _trust_in_words(lookup, corpus)
+        trust = _trust_in_words(lookup, importance, corpus)
         signals |= {name: signals[name] * trust for name in BY_WORDS if name in signals}
     if lookup.by_named_speakers:
         named = np.zeros(corpus.notes, np.float32)
@@ -134,18 +149,21 @@ def _signals(
     return notes, signals
 
 
-def _trust_in_words(lookup: Lookup, corpus: Corpus) -> np.float32:
+def _trust_in_words(lookup: Lookup, importance: Floats, corpus: Corpus) -> np.float32:
     """Returns how far the words are to be trusted beside the meaning, from 0 to 1.
 
     Each is scored against the best hit, so one accidental word would get full marks if no note has more of the query.
     """
     full = TRUSTED_COVERAGE_OF_TURNS if corpus.conversations else 1.0
-    return np.float32(min(bm25.best_coverage(lookup.keywords, lookup.unknown, corpus) / full, 1.0) ** 2)
+    coverage = bm25.best_coverage(lookup.keywords, importance, lookup.unknown, corpus)
+    return np.float32(min(coverage / full, 1.0) ** 2)
 
 
 def _including(scored: Matches, others: Rows, total: int) -> Matches:
     """Adds other notes to the scored ones, at a score of 0. Unless there are many, they are mostly there already."""
     notes = scored.places
+    if not len(others):
+        return scored
     if len(others) < len(notes) and (notes.take(notes.searchsorted(others), mode="clip") == others).all():
         return scored
     matching = np.zeros(total, np.bool_)
@@ -161,14 +179,13 @@ def _for_all(scored: Matches, total: int) -> Floats:
 
 
 def _meaning(meaning: Likeness, notes: Rows, corpus: Corpus) -> dict[str, Floats]:
-    everyone = meaning.signal(np.arange(corpus.notes))
-    everyone[meaning.notes] **= MEANING_POWER
-    own = everyone[notes]
+    own = meaning.signal(notes) ** MEANING_POWER
     # A model's vector of a longer note is about more things, and so is less near to any one question.
-    fullness = np.sqrt(np.minimum(corpus.length[notes] / FULL_NOTE_TERMS, 1), dtype=np.float32)
-    own_if_alone = own * (1 - BREVITY_DISCOUNT * (1 - fullness))
+    own_if_alone = own * _BY_BREVITY.take(corpus.length.take(notes), mode="clip")
     signals = {"meaning": own_if_alone}
     if talks := corpus.conversations:
+        everyone = meaning.signal(np.arange(corpus.notes))
+        everyone[meaning.notes] **= MEANING_POWER
         alone = talks.of_note[notes] == NOBODY
         whole = np.zeros(len(talks.ids) + 1, np.float32)
         np.maximum.at(whole, talks.of_note[meaning.notes], everyone[meaning.notes])
@@ -201,24 +218,21 @@ def _hits(
     corpus: Corpus, notes: Rows, signals: dict[str, Floats], weights: dict[str, float], prior: Floats
 ) -> Iterator[Hit]:
     """Yields the notes as hits, best first. It sorts only as far as the caller reads, in batches that grow."""
-    scores = np.zeros(len(notes), np.float32)
-    for name, values in signals.items():
-        scores += weights[name] * values
-    scores *= prior
+    names = tuple(signals)
+    parts = np.array([weights[name] * values for name, values in signals.items()])
+    earned = np.add.reduce(parts)
+    scores = earned * prior
     if importance := by_importance(corpus, notes):
         factors, unearned = importance
-        signals = signals | {"importance": scores / prior * (factors / unearned - 1)}
-        weights = weights | {"importance": 1}
-        scores, prior = scores * factors, prior * unearned
+        names, parts = (*names, "importance"), np.vstack([parts, earned * (factors / unearned - 1)])
+        scores *= factors
     done, wanted = 0, FIRST_BATCH_HITS
     while done < len(notes):
-        wanted = min(wanted, len(notes))
-        best = np.flatnonzero(scores >= np.partition(scores, -wanted)[-wanted])
-        batch = best[np.lexsort([corpus.at("tiebreak", notes[best]), -scores[best]])[done:wanted]]
-        shares = np.array([weights[name] * values[batch] for name, values in signals.items()]) * prior[batch]
-        found = corpus.at("key", notes[batch]).tolist(), scores[batch].tolist(), *shares.tolist()
-        for key, score, *own in zip(*found, strict=True):
-            yield Hit(key, min(score, 1.0), MappingProxyType(dict(zip(signals, own, strict=False))))
+        best = leading(scores, wanted)
+        batch = best.take(np.lexsort((corpus.at("tiebreak", notes.take(best)), -scores.take(best)))[done:wanted])
+        keys = corpus.at("key", notes.take(batch)).tolist()
+        for key, score, own in zip(keys, scores.take(batch).tolist(), parts.T[batch].tolist(), strict=True):
+            yield Hit(key, min(score, 1.0), names, own)
         done, wanted = wanted, wanted * 8
 
 

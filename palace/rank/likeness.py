@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemule.palace.kernels.arrays import CODE_BITS, Codes, Floats, Mask, Rows
-from mnemule.palace.kernels.hamming import hamming_top_k
-from mnemule.palace.query.corpus import Corpus, Matches
+from mnemule.palace.kernels.hamming import top_k_among
+from mnemule.palace.kernels.postings import Matches
+from mnemule.palace.kernels.ranking import best_of_each, leading
+from mnemule.palace.query.corpus import Corpus
 
 HOLOGRAM_REACH_ROWS = 64
 # The share of bits by which a hologram beats chance, doubled. Unrelated codes have 0, give or take 0.036.
@@ -20,6 +22,7 @@ EVERY_ROW = 2**31
 NO_NOTE = -1  # A code that takes a place among the nearest, but speaks for no note.
 
 _MAX_DISTANCE = int(CODE_BITS // 2 * (1 - HOLOGRAM_NOISE))
+_LIKENESS_AT = np.divide(CODE_BITS // 2 - np.arange(CODE_BITS + 1), CODE_BITS // 2, dtype=np.float32)  # By distance.
 
 # Given a count, the notes of at least that many nearest codes, or of all, and each code's likeness.
 Scan = Callable[[int], tuple[Rows, Floats]]
@@ -53,12 +56,7 @@ class Likeness(NamedTuple):
 
     def signal(self, notes: Rows) -> Floats:
         """Returns the signal of each of these ascending notes, which is 0 at the floor and 1 at `top`."""
-        signal = np.zeros(len(notes), np.float32)
-        if len(notes) and len(self.notes):
-            slots = notes.searchsorted(self.notes)
-            among = notes.take(slots, mode="clip") == self.notes
-            np.maximum.at(signal, slots[among], (self.values[among] - self.floor) / np.float32(self.top - self.floor))
-        return signal
+        return best_of_each(notes, self.notes, self.values, np.float32(self.floor), np.float32(self.top - self.floor))
 
     def all_hits(self) -> tuple[Rows, Floats]:
         """Returns every matching note, even at or below the floor. A caller with a narrow filter may read that far."""
@@ -75,20 +73,17 @@ def of_holograms(corpus: Corpus, code: Codes, by_keywords: Matches) -> Likeness:
         if shortlist is None or count == EVERY_ROW:
             distances, passages = corpus.nearest(code, count, _MAX_DISTANCE)
         else:
-            distances, rows = hamming_top_k(corpus.codes(shortlist), code, count, _MAX_DISTANCE)
-            passages = shortlist[rows]
-        values = np.divide(CODE_BITS // 2 - distances, CODE_BITS // 2, dtype=np.float32)
+            distances, passages = top_k_among(corpus.shelf, shortlist, code, count, _MAX_DISTANCE)
         # A note without terms has the tie-breaking code, which shows through in every very short query.
-        return np.where(corpus.passage_length[passages] == 0, NO_NOTE, corpus.notes_of(passages)), values
+        notes = np.where(corpus.passage_length.take(passages), corpus.notes_of(passages), NO_NOTE)
+        return notes, _LIKENESS_AT.take(distances)
 
     found = Likeness.of(scan, HOLOGRAM_REACH_ROWS, HOLOGRAM_NOISE, HOLOGRAM_MATCH)
-    return found._replace(shortlisted=shortlist is not None)
+    return found if shortlist is None else found._replace(shortlisted=True)
 
 
 def _shortlist(scored: Matches) -> Rows | None:
     passages, scores = scored
     if len(passages) < SHORTLIST_MIN_ROWS:
         return None
-    cut = max(len(scores) - SHORTLIST_ROWS, 0)
-    # With all ties, which no order of arrival may settle.
-    return passages.compress(scores >= np.partition(scores, cut)[cut])
+    return passages.take(leading(scores, SHORTLIST_ROWS))

@@ -33,7 +33,7 @@ _BY_LENGTH = np.float32(EMPTY_PRIOR) + np.float32(1 - EMPTY_PRIOR) * _FULLNESS
 
 def priors(corpus: Corpus, notes: Rows, wanted: int, about_assistant: bool) -> Floats:
     """Returns each note's factor: how likely a note of its role, traits and length is to hold the answer."""
-    flags = corpus.column("traits")[notes]
+    flags = corpus.column("traits").take(notes)
     found = _by_role(about_assistant).take(flags)
     if talks := corpus.conversations:
         substance = _by_traits(wanted).take(flags) * _BY_LENGTH.take(corpus.length[notes], mode="clip")

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemule.palace.kernels.arrays import Floats, Mask, Rows
-from mnemule.palace.query.corpus import Corpus, Matches
+from mnemule.palace.kernels.postings import Matches, summed_weights
+from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.rank import bm25, meaning
 from mnemule.palace.segments.segment import note_versions
 from mnemule.palace.vectors.vector_index import Searchable
@@ -27,11 +28,11 @@ class Side(NamedTuple):
     places: Sequence[Rows]
 
     def has(self, corpus: Corpus, notes: Rows) -> Mask:
-        times, orders = corpus.at("time_ms", notes), corpus.at("order", notes)
+        times = corpus.at("time_ms", notes)
         beyond = np.greater if self.later else np.less
-        found: Mask = np.where(
-            times == self.time_ms, beyond(orders, np.uint64(self.order)), beyond(times, self.time_ms)
-        )
+        found: Mask = beyond(times, self.time_ms)
+        tied = (times == self.time_ms).nonzero()[0]
+        found[tied] = beyond(corpus.at("order", notes.take(tied)), np.uint64(self.order))
         for members in self.places:
             found &= np.isin(notes, members)
         return found
@@ -52,15 +53,13 @@ class Overlaps(NamedTuple):
 
 def by_words(corpus: Corpus, note_terms: Sequence[str], side: Side) -> Overlaps:
     """Finds the notes on one side that have any of these terms."""
-    found = corpus.find(list(dict.fromkeys(note_terms))[:NOTE_MAX_TERMS])
-    holders = [corpus.in_notes(matches).places for matches in found]
-    whole = sum(bm25.rarity(len(notes), corpus.notes) for notes in holders)
-    rare = [notes for notes in holders if len(notes) <= TERM_MAX_HOLDERS]
-    notes = np.concatenate([np.empty(0, np.intp), *rare])
-    rarities = np.repeat([bm25.rarity(len(each), corpus.notes) for each in rare], list(map(len, rare)))
+    holders = corpus.by_note(corpus.postings(list(dict.fromkeys(note_terms))[:NOTE_MAX_TERMS]))
+    sizes = holders.sizes()
+    rarities = [bm25.rarity(size, corpus.notes) for size in sizes]
+    followed = [rarity if size <= TERM_MAX_HOLDERS else 0 for size, rarity in zip(sizes, rarities, strict=True)]
+    notes, shared = summed_weights(holders, np.array(followed, np.float32), corpus.notes)
     on_side = side.has(corpus, notes)
-    notes, slots = np.unique(notes[on_side], return_inverse=True)
-    return Overlaps(Matches(notes, np.bincount(slots, rarities[on_side]).astype(np.float32)), whole or 1.0)
+    return Overlaps(Matches(notes[on_side], shared[on_side]), sum(rarities) or 1.0)
 
 
 def without_vectors(corpus: Corpus, overlaps: Overlaps) -> list[Relative]:

@@ -159,12 +159,6 @@ def stored_term(term: str) -> bytes:
     return encoded[:TERM_PREFIX_BYTES] + b"\xff" + blake3(encoded).digest(TERM_BYTES - TERM_PREFIX_BYTES - 1)
 
 
-def term_bounds(terms: Sequence[str]) -> Terms:
-    """Returns each stored term and the value after it, so that one search finds both ends of its postings."""
-    numbers = (int.from_bytes(stored_term(term).ljust(TERM_BYTES, b"\0")) for term in terms)
-    return np.frombuffer(b"".join([(n + step).to_bytes(TERM_BYTES) for n in numbers for step in (0, 1)]), TERM_DTYPE)
-
-
 def text_digest(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "replace"))
 

@@ -12,8 +12,9 @@ import numpy as np
 from blake3 import blake3
 from numpy.typing import NDArray
 
+from mnemule.palace.kernels import votes
 from mnemule.palace.kernels.arrays import CODE_BITS, CODE_BYTES, Codes, Rows
-from mnemule.palace.kernels.twins import HOLOGRAMS, Kernels
+from mnemule.palace.kernels.twins import HOLOGRAMS
 
 SPEAKER_MARK = "@"  # Starts the terms of a speaker's name. Analysis leaves it in no other term.
 TERM_MAX_LETTERS = 24
@@ -25,24 +26,23 @@ def encode(vocabulary: Sequence[str], members: Rows, sizes: Rows) -> Codes:
     if 0 < len(sizes) <= FEW_MAX_GROUPS:
         groups = np.split(members, np.cumsum(sizes)[:-1])
         return np.stack([encode_terms([vocabulary[member] for member in group]) for group in groups])
-    kernels = HOLOGRAMS.kernels(len(sizes))
-    return kernels.bundle(kernels.tally(*_trigrams(vocabulary, kernels)), members, sizes, _tiebreak())
+    HOLOGRAMS.count(len(sizes))
+    return votes.bundle(votes.tally(*_trigrams(vocabulary)), members, sizes, _tiebreak())
 
 
 def encode_terms(terms: Sequence[str]) -> Codes:
     """Returns the code of a few terms, as `encode` gives it. For so few, integers are quicker than arrays."""
-    trigrams = []
+    trigrams: list[bytes] = []
     for term in terms:
-        role = _role_number(term.startswith(SPEAKER_MARK))
-        letters = list(map(_permutations, f" {term.removeprefix(SPEAKER_MARK)[:TERM_MAX_LETTERS]} "))
-        triples = zip(letters, letters[1:], letters[2:], strict=False)
-        trigrams += [(role ^ one[0] ^ two[1] ^ three[2]).to_bytes(CODE_BYTES) for one, two, three in triples]
+        mark = SPEAKER_MARK if term.startswith(SPEAKER_MARK) else ""
+        letters = f" {term.removeprefix(SPEAKER_MARK)[:TERM_MAX_LETTERS]} "
+        trigrams += [_trigram(letters[start : start + 3] + mark) for start in range(len(letters) - 2)]
     bits = np.unpackbits(np.frombuffer(b"".join(trigrams), np.uint8)).reshape(-1, CODE_BITS)
     ones = np.add.reduce(bits, 0, np.uint8 if len(bits) < 256 else np.int16)
     return np.packbits(ones > (len(bits) - _tiebreak()) >> 1)
 
 
-def _trigrams(terms: Sequence[str], kernels: Kernels) -> tuple[Codes, Rows]:
+def _trigrams(terms: Sequence[str]) -> tuple[Codes, Rows]:
     """Returns a bound trigram around each letter of each space-padded term, and how many trigrams each term has."""
     words = [term.removeprefix(SPEAKER_MARK)[:TERM_MAX_LETTERS] for term in terms]
     sizes = np.array([len(word) for word in words], np.intp)
@@ -55,8 +55,15 @@ def _trigrams(terms: Sequence[str], kernels: Kernels) -> tuple[Codes, Rows]:
     is_speaker = np.array([term.startswith(SPEAKER_MARK) for term in terms], np.intp)
     trigrams = _roles().take(np.repeat(is_speaker, sizes), axis=0)
     for place in range(3):
-        kernels.bind(trigrams, kernels.permute(atoms, place), letters[middles + (place - 1)])
+        votes.bind(trigrams, votes.permute(atoms, place), letters[middles + (place - 1)])
     return trigrams, sizes
+
+
+@functools.lru_cache(maxsize=4096)
+def _trigram(letters: str) -> bytes:
+    """Returns the code of three letters, which the speaker's mark follows if they are from a speaker's name."""
+    one, two, three = map(_permutations, letters[:3])
+    return (_role_number(len(letters) > 3) ^ one[0] ^ two[1] ^ three[2]).to_bytes(CODE_BYTES)
 
 
 def _atom(name: str) -> Codes:

@@ -12,7 +12,7 @@ import numpy as np
 from blake3 import blake3
 
 from mnemule.palace.kernels.arrays import CODE_BITS, CODE_BYTES, Codes, Floats, Mask, Rows
-from mnemule.palace.kernels.plain import QUERY_PLANES
+from mnemule.palace.kernels.estimates import QUERY_PLANES, top_estimates
 from mnemule.palace.kernels.twins import RABITQ
 
 TWO_BIT_WIDTH = CODE_BITS // 2
@@ -80,8 +80,8 @@ class Rabitq:
 
 
 def shortlist(codes: Codes, factors: Floats, probe: Probe, ranges: Rows, visible: Mask, count: int) -> Rows:
-    kernels = RABITQ.kernels(len(codes))
-    return kernels.top_estimates(codes, factors, probe.planes, probe.line, ranges, visible, min(count, len(codes)))
+    RABITQ.count(len(codes))
+    return top_estimates(codes, factors, probe.planes, probe.line, ranges, visible, min(count, len(codes)))
 
 
 def products(codes: Codes, probe: Probe) -> Floats:

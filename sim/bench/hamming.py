@@ -14,6 +14,7 @@ import numpy as np
 
 from mnemule.palace import hamming_top_k
 from mnemule.palace.kernels.arrays import CODE_BITS, CODE_BYTES, Codes
+from mnemule.palace.kernels.twins import HAMMING
 
 QUERIES = 100
 ROUNDS = 9
@@ -40,7 +41,7 @@ def main() -> None:
     def theirs(query: Codes) -> list[int]:
         return list(index.search(query[None], k)[0][0].tolist())
 
-    # This is the warm-up too: Numba is loaded and compiles during it.
+    HAMMING.compile()
     if any(ours(query) != theirs(query) for query in queries):
         sys.exit("hamming_top_k and faiss gave different distances")
 

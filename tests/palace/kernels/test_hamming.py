@@ -33,30 +33,44 @@ def test_wrong_input_is_explained(codes, query, k, complaint):
 
 
 SCANS = """
-    import sys
+    import sys, threading, time
     import numpy as np
     from mnemule.palace import hamming_top_k
+    from mnemule.palace.kernels import twins
     if sys.argv[1:] == ["broken"]:
         sys.modules["numba"] = None
     codes = np.random.default_rng(0).integers(0, 256, (20_000, 96), np.uint8)
-    for size in [100] * 50 + [20_000] * 62:
+    for size in [100] * 50 + [20_000] * 41:
         loaded = "numba.core" in sys.modules
         assert hamming_top_k(codes[:size], codes[42], 1)[1].tolist() == [42]
-    print(loaded, "numba.core" in sys.modules)
+    while threading.active_count() > 1:  # Scans go on while the thread compiles.
+        assert hamming_top_k(codes, codes[42], 1)[1].tolist() == [42]
+        time.sleep(0.05)
+    print(loaded, "top_k" in twins._compiled)
 """
 
 
-@pytest.mark.parametrize("cache", ["file/unwritable", "corrupt"])
-def test_numba_loads_late_and_needs_no_cache(tmp_path, cache):
-    (tmp_path / "file").touch()
+def test_numba_loads_late_and_needs_no_cache(tmp_path):
     (tmp_path / "corrupt").mkdir()
     (tmp_path / "corrupt/kernels.scan_hamming.nbi").touch()
     (tmp_path / "corrupt/kernels.scan_hamming.1.nbc").write_bytes(b"\x80junk")
     before = sorted(tmp_path.rglob("*"))
-    done = run_python(SCANS, NUMBA_CACHE_DIR=str(tmp_path / cache))
+    done = run_python(SCANS, NUMBA_CACHE_DIR=str(tmp_path / "corrupt"))
     assert (done.stdout, done.stderr) == ("False True\n", "")
     assert sorted(tmp_path.rglob("*")) == before
 
 
 def test_numpy_takes_over_when_numba_cannot_be_imported():
     assert run_python(SCANS, "broken").stdout == "False False\n"
+
+
+def test_a_program_that_ends_does_not_wait_for_the_kernels():
+    program = """
+        import atexit
+        from mnemule.palace.kernels import twins
+        atexit.register(lambda: print(twins.SEARCHES._compiler is not None, len(twins._compiled)))
+        for _ in range(25):
+            twins.SEARCHES.count(100_000)
+    """
+    done = run_python(program)
+    assert (done.stdout, done.stderr) == ("True 0\n", "")

@@ -1,15 +1,26 @@
 """Each Numba kernel against its NumPy twin, and both against the plain definition. sim/arm/run.sh runs this file."""
 
+import importlib
 import platform
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from mnemule.palace.kernels import compiled as kernel_compiled
-from mnemule.palace.kernels import plain as kernel_plain
-from mnemule.palace.kernels.twins import PLAIN, compiled
+from mnemule.palace.kernels.compiled.estimates import scan_rabitq
+from mnemule.palace.kernels.compiled.hamming import scan_hamming
+from mnemule.palace.kernels.postings import Lists, Matches
+from mnemule.palace.kernels.shelves import HIDDEN, CodeBlock, Lexicon, Shelf
 from mnemule.palace.vectors.rabitq import Rabitq
+
+kernel_plain, kernel_compiled = SimpleNamespace(), SimpleNamespace()
+for family in ("estimates", "hamming", "postings", "ranking", "votes"):
+    for name, value in vars(importlib.import_module(f"mnemule.palace.kernels.{family}")).items():
+        if hasattr(value, "__wrapped__"):
+            setattr(kernel_plain, name, value.__wrapped__)
+    module = importlib.import_module(f"mnemule.palace.kernels.compiled.{family}")
+    vars(kernel_compiled).update({name: getattr(module, name) for name in module.__all__})
 
 twins = pytest.mark.parametrize("twin", [kernel_plain, kernel_compiled], ids=["numpy", "numba"])
 
@@ -19,7 +30,7 @@ def random_codes(count, values=256):
 
 
 def test_every_kernel_has_its_twin():
-    assert all(plain is not fast for plain, fast in zip(PLAIN, compiled(), strict=True))
+    assert vars(kernel_plain).keys() == vars(kernel_compiled).keys()
 
 
 @twins
@@ -85,23 +96,118 @@ def test_tally_and_bundle_take_the_majority(twin):
     assert np.array_equal(twin.bundle(votes, members, sizes, tiebreak), np.packbits(np.array(totals) > 0, axis=1))
 
 
-def test_postings_score_alike_to_the_last_bit():
-    chance = np.random.default_rng(2)
-    lengths, damping = chance.integers(0, 97, 500, np.uint8), chance.random(256, np.float32) + 0.5
-    plain, fast = np.zeros((2, 2, 500), np.float32)
-    for size in (0, 1, 200, 500):
-        places, counts = chance.permutation(500)[:size], chance.integers(1, 9, size).astype(np.float32)
-        kernel_plain.score_postings(plain, places, counts, lengths, damping, np.float32(1.7))
-        kernel_compiled.score_postings(fast, places, counts, lengths, damping, np.float32(1.7))
-    assert np.array_equal(plain, fast)
-    assert ((plain[0] > 0) & (plain[0] < plain[1])).all()
+@twins
+def test_a_code_is_looked_up_byte_by_byte(twin):
+    codes, rows = random_codes(50), np.array([49, 0, 7, 7])
+    table = np.random.default_rng(3).integers(-(2**23), 2**23, (96, 256), np.int32)
+    expected = [sum(int(table[place, byte]) for place, byte in enumerate(codes[row])) for row in rows]
+    assert twin.looked_up_sums(codes, rows, table).tolist() == expected
+
+
+@twins
+@pytest.mark.parametrize("bound", [768, 380])
+def test_the_nearest_of_some_passages_are_found_across_blocks(twin, bound):
+    shown = np.arange(0, 90, 3)
+    shelf = Shelf([], [CodeBlock(random_codes(40), 0, 40), CodeBlock(random_codes(90), 40, 30, shown)])
+    codes, passages = np.concatenate([random_codes(40), random_codes(90)[shown]]), np.arange(1, 70, 2)
+    expected = np.unpackbits(codes ^ codes[43], axis=1).sum(axis=1).tolist()
+    distances, found = twin.top_k_among(shelf, passages, codes[43], 20, bound)
+    nearest = sorted((expected[passage], passage) for passage in passages.tolist() if expected[passage] <= bound)
+    assert list(zip(distances.tolist(), found.tolist(), strict=True)) == nearest[:20]
+
+
+def lexicon(rows_by_term, row_type, first, passages=None):
+    terms = sorted(rows_by_term)
+    rows = np.array([row for term in terms for row in rows_by_term[term]], row_type)
+    starts = np.cumsum([0, *(len(rows_by_term[term]) for term in terms)]).astype(np.uint32)
+    return Lexicon(np.array(terms, "S16"), starts, rows, (rows % 5 + 1).astype(np.uint8), first, passages)
+
+
+def listed(lists):
+    return [list(zip(places.tolist(), counts.tolist(), strict=True)) for places, counts in lists.split()]
+
+
+@twins
+def test_postings_are_gathered_from_every_lexicon_less_the_hidden_rows(twin):
+    long, longer, foreign = b"abcdefgh12345678", b"abcdefgh12345679", "ü".encode()
+    lexicons = [
+        lexicon({b"a": [0, 2], b"ab": [1], long: [2], longer: [1], foreign: [0]}, np.uint16, 0),
+        lexicon({}, np.uint16, 3),
+        lexicon({b"a": [0, 1, 2], foreign: [1]}, np.uint16, 3, np.array([3, HIDDEN, 4], np.int32)),
+        lexicon({b"ab": [70_000], b"z": [0]}, np.uint32, 5),
+    ]
+    asked = np.array([b"a", b"", b"abc", long, foreign, b"ab", b"\xff", b"z"], "S16")
+    found = [[(0, 1), (2, 3), (3, 1), (4, 3)], [], [], [(2, 3)], [(0, 1)], [(1, 2), (70_005, 1)], [], [(5, 1)]]
+    assert listed(twin.postings_of(Shelf(lexicons, []), asked)) == found
+    assert listed(twin.postings_of(Shelf([], []), asked[:2])) == [[], []]
+    assert listed(twin.postings_of(Shelf(lexicons, []), asked[:0])) == []
+
+
+def random_lists(sizes, total):
+    chance = np.random.default_rng(total)
+    places = [np.sort(chance.permutation(total)[:size]) for size in sizes]
+    return Lists.joined([Matches(each, chance.integers(1, 9, len(each)).astype(np.float32)) for each in places])
+
+
+@twins
+@pytest.mark.parametrize("keeps_best", [False, True])
+@pytest.mark.parametrize("sizes", [(), (0,), (3, 0, 500, 500, 40, 0)])
+def test_the_passages_of_a_note_are_joined(twin, keeps_best, sizes):
+    lists, later = random_lists(sizes, 500), np.sort(np.random.default_rng(4).permutation(499)[:300] + 1)
+    expected = []
+    for matches in listed(lists):
+        counts = {}
+        for passage, count in matches:
+            counts.setdefault(passage - int((later <= passage).sum()), []).append(count)
+        expected.append([(note, max(each) if keeps_best else sum(each)) for note, each in counts.items()])
+    assert listed(twin.by_note(lists, later, keeps_best)) == expected
+
+
+@pytest.mark.parametrize("sizes", [(0, 0, 0, 0), (1, 0, 200, 300), (9000, 5000, 0, 64)])
+def test_postings_score_alike_to_the_last_bit(sizes):
+    chance, lists = np.random.default_rng(2), random_lists(sizes, 9000)
+    lengths, damping = chance.integers(0, 97, 9000, np.uint8), chance.random(256, np.float32) + 0.5
+    weights = chance.random(4, np.float32) + 1
+    gains, held = {}, {}
+    for weight, matches in zip(weights.tolist(), listed(lists), strict=True):
+        for place, count in matches:
+            gains[place] = gains.get(place, 0) + weight * count / (count + damping[lengths[place]])
+            held[place] = held.get(place, 0) + weight
+    plain = kernel_plain.bm25_scores(lists, weights, lengths, damping)
+    assert plain.places.tolist() == sorted(gains)
+    assert np.allclose(plain.counts, [gains[place] * held[place] for place in sorted(gains)])
+    assert all(map(np.array_equal, plain, kernel_compiled.bm25_scores(lists, weights, lengths, damping)))
+
+
+@twins
+def test_weights_are_summed_but_for_those_of_nothing(twin):
+    ones = np.ones(3, np.float32)
+    lists = Lists.joined([Matches(np.array(places), ones) for places in ([0, 63, 5000], [1, 2, 63], [63, 64, 5000])])
+    places, sums = twin.summed_weights(lists, np.array([1, 0, 2], np.float32), 5001)
+    assert (places.tolist(), sums.tolist()) == ([0, 63, 64, 5000], [1, 3, 2, 3])
+
+
+@twins
+@pytest.mark.parametrize("count", [1, 2, 50, 999, 1000, 5000])
+@pytest.mark.parametrize("values", [1, 7, 10**6], ids=["all tied", "many tied", "random"])
+def test_the_leading_scores_come_with_their_ties(twin, count, values):
+    scores = (np.random.default_rng(5).integers(0, values, 1000) / 3).astype(np.float32)
+    bar = np.sort(scores)[-min(count, 1000)]
+    assert twin.leading(scores, count).tolist() == np.flatnonzero(scores >= bar).tolist()
+    assert twin.leading(scores[:0], count).tolist() == []
+
+
+@twins
+def test_each_note_gets_its_best_value_above_the_floor(twin):
+    scored, values = np.array([9, 4, -1, 4, 2, 12, 5]), np.array([3, 2, 9, 5, 0.5, 9, 9], np.float32)
+    floor, span = np.float32(1), np.float32(4)
+    assert twin.best_of_each(np.array([2, 4, 7, 9]), scored, values, floor, span).tolist() == [0, 1, 0, 0.5]
+    assert twin.best_of_each(scored[:0], scored, values, floor, span).tolist() == []
 
 
 @pytest.mark.skipif(platform.machine() not in ("aarch64", "arm64"), reason="needs ARM: run sim/arm/run.sh")
 def test_the_scans_use_neon_cnt():
-    kernel_compiled.top_k(random_codes(8), random_codes(1)[0], 1, 768)
-    kernel_compiled.top_estimates(*rabitq_scan(96), np.array([[0, 600]]), np.ones(600, np.bool_), 1)
-    for scan in (kernel_compiled.scan_hamming, kernel_compiled.scan_rabitq):
+    for scan in (scan_hamming, scan_rabitq):
         [assembly] = scan.inspect_asm().values()
         # Sixteen bytes at a time. A scalar count would use the 8-byte form.
         assert re.search(r"\bcnt(\s+v\d+\.16b|\.16b\s)", assembly)
