@@ -137,6 +137,3 @@ def reindex(encoder: str | None, codec: str | None, redundancy: bool | None) -> 
     with opened(encoder=encoder, codec=codec, redundancy=redundancy) as memory:
         memory.reindex()
     say("Reindexed.")
-
-
-COMMANDS = (status, verify, backup, retain, reindex)

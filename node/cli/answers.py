@@ -122,6 +122,3 @@ def _show_csv(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     cells = ([guarded("" if cell is None else str(cell)) for cell in row] for row in (columns, *rows))
     csv.writer(table, lineterminator="\n").writerows(cells)
     output.show(table.getvalue().removesuffix("\n"))
-
-
-COMMANDS = (ask, count, faults)

@@ -126,7 +126,3 @@ def _tally(certificate: Certificate) -> str:
     outstanding = [f"{name} (no longer a member)" if name in former else name for name in certificate["outstanding"]]
     confirmed = ", ".join(certificate["confirmed"]) or "nobody"
     return f"Confirmed: {confirmed}. Outstanding: {', '.join(outstanding) or 'nobody'}."
-
-
-COMMANDS = (erase,)
-MANAGED_COMMANDS = (erasure_requests, approve_erasure, decline_erasure, erasure_certificate, verify_certificate)

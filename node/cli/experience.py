@@ -258,6 +258,3 @@ def consolidate(as_json: bool, **options: Any) -> None:
     output.show_rows(done, as_json, rows, wrap=("note",), empty="Nothing has changed.")
     output.say_if_more(done.get("has_more", False), "`mnemule log` lists every change")
     say(f"Read {counted(done['episodes'], 'episode')}, and folded {counted(done['folded'], 'duplicate')}.")
-
-
-COMMANDS = (record, learn, feedback, advise, scratchpad, project, consolidate)

@@ -21,6 +21,3 @@ def export(file: str, format: str | None, **choice: Any) -> None:
     with opened() as memory:
         written = memory.export(file, format, **choice)
     say(f"Wrote {counted(written, 'note')} to {file}.")
-
-
-COMMANDS = (export,)

@@ -263,6 +263,3 @@ def enrich(as_json: bool, **options: Any) -> None:
     output.say_if_more(report.get("has_more", False), "run it again to read them")
     if report["failed"]:
         raise click.exceptions.Exit(1)
-
-
-COMMANDS = (facts, context, about, timeline, assert_fact, retract, settle, audit, rule, enrich)

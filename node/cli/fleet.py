@@ -92,6 +92,3 @@ def sync(folder: str | None, as_json: bool, **options: Any) -> None:
     for skipped in report["skipped"]:
         say(f"Skipped {skipped['file']}: {skipped['reason']}")
     return output.show(f"Received {counted(report['received'], 'change')}, sent {report['sent']:,}.")
-
-
-COMMANDS = (init, join, key, sync)

@@ -138,6 +138,3 @@ def show_guards(sandbox: bool | None, pii: str | None, as_json: bool) -> None:
         output.show_fields({"sandbox": "on" if kept["sandbox"] else "off", "pii": kept["pii"]})
     if is_change:
         say("Programs that have the store open take this up when they restart.")
-
-
-COMMANDS = (show_guards, quarantine, sandboxed, promote, trail)

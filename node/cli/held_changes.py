@@ -43,6 +43,3 @@ def accept_changes(device: str, count: int | None, yes: bool, as_json: bool) -> 
             count = listed  # A daemon may bring more while the question waits.
         accepted = memory.accept_changes(device, count=count)
     output.report(accepted, as_json, f"Accepted {counted(accepted, 'change')} of {device}.")
-
-
-COMMANDS = (held_changes, accept_changes)

@@ -190,6 +190,3 @@ def check_proof(file: str, root: str, as_json: bool) -> None:
     if not proven["ok"]:
         say(f"Not proven: {proven['problem']}")
         raise click.exceptions.Exit(1)
-
-
-COMMANDS = (log, changes, diff, blame, checkpoint, branch, merge, root, prove, check_proof)

@@ -196,18 +196,3 @@ def revoke(device: str, root_key_file: str | None, yes: bool) -> None:
         confirm(lambda: f"Revoke {device}, and any clone of it, for good?", yes)
         memory.revoke(device, root_key=None if root_key_file is None else papers.read_root_key(root_key_file))
     say(f"Revoked {device}. Sync now: each device shuts it out as it hears.")
-
-
-COMMANDS = (
-    manage,
-    fingerprint,
-    create_circle,
-    circles,
-    request_to_join,
-    admit,
-    accept_welcome,
-    members,
-    grant,
-    make_admin,
-    revoke,
-)

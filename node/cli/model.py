@@ -31,6 +31,3 @@ def export(folder: str) -> None:
     spool = as_path(folder, "the spool")
     model_delivery.export(Home(store_path(), Host()), spool)
     say(f"The model is in {spool / default_model.FOLDER_NAME}.")
-
-
-COMMANDS = (model,)

@@ -303,6 +303,3 @@ def conflicts(as_json: bool) -> None:
         for loser in c["losers"]
     ]
     output.show_rows(found, as_json, rows, wrap=("winner", "loser"), empty="No conflicts.")
-
-
-COMMANDS = (add, search, list_notes, show, update, delete, deleted, restore, history, conflicts)

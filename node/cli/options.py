@@ -11,10 +11,10 @@ from typing import Any, TypeVar, cast
 import click
 
 from mnemule.crdt.errors import StorageError, UsageError
+from mnemule.node import history
 from mnemule.node.base.arguments import DEFAULT_USER
 from mnemule.node.base.home import Home, Host, store_folder
 from mnemule.node.cli.output import ProgressBars
-from mnemule.node.history.branches import branch_folder
 from mnemule.node.importers.encoding import encoding_of
 from mnemule.node.memory.memory import Memory
 
@@ -45,7 +45,7 @@ def window_options(command: F) -> F:
 def store_path() -> Path:
     given = click.get_current_context().find_root().params
     home = Home(store_folder(given.get("store")), Host())
-    return home.folder if given.get("branch") is None else branch_folder(home, given["branch"])
+    return home.folder if given.get("branch") is None else history.branches.branch_folder(home, given["branch"])
 
 
 def policy_options() -> dict[str, Any]:

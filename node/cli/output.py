@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import click
 
 from mnemule.node.base.wording import harmless, say
+from mnemule.node.cli import tables
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
 PROGRESS_AFTER_S = 0.5
 _PROGRESS_EVERY_S = 0.05
-_UNBOUNDED_COLUMNS = 1_000_000
 
 
 def show(text: object) -> None:
@@ -28,19 +28,8 @@ def show_json(result: object) -> None:
 
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]], wrap: Sequence[str] = ()) -> None:
     """Prints a table. Only the columns in `wrap` give way on a narrow terminal. Blank titles print no header."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=None, pad_edge=False, header_style="bold", show_header=any(columns))
-    for title in columns:
-        table.add_column(title, no_wrap=title not in wrap, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text("" if cell is None else harmless(cell)) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else _UNBOUNDED_COLUMNS)
-    with console.capture() as captured:
-        console.print(table)
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    cells = [["" if cell is None else harmless(cell) for cell in row] for row in rows]
+    click.echo(tables.laid_out(columns, cells, wrap, sys.stdout.isatty()))
 
 
 def show_rows(

@@ -4,25 +4,23 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any, overload
 
-from mnemule.node.answers.zones import checked_zone, local_time
+from mnemule.node import answers, experience, search
 from mnemule.node.base import arguments
 from mnemule.node.base.filters import select
 from mnemule.node.base.times import When, from_ms, parse_time
 from mnemule.node.base.windows import Window, window_of
 from mnemule.node.core.node import Node
 from mnemule.node.results.answers import Answer, FaultReport
-from mnemule.node.search import hits
-
-# Most modules of `answers` are imported where they are used, since most processes only add and search.
 
 
-def _scratchpad(search: hits.Search, budget: int) -> list[str]:
+def _scratchpad(found: "search.hits.Search", budget: int) -> list[str]:
     """Returns the lines of the run's scratchpad. They say how it stands now, so a question about the past gets none."""
-    if search.query.scope.run is None or search.query.until_ms is not None:
+    if found.query.scope.run is None or found.query.until_ms is not None:
         return []
-    from mnemule.node.experience.scratchpad import scratchpad_lines  # Most prompts name no run.
 
-    return scratchpad_lines(search.knowledge.views, search.query.scope, search.knowledge.sight, budget)
+    return experience.scratchpad.scratchpad_lines(
+        found.knowledge.views, found.query.scope, found.knowledge.sight, budget
+    )
 
 
 class AnswerCalls:
@@ -56,21 +54,18 @@ class AnswerCalls:
         >>> memory.ask("When was pump #3 last serviced?", user_id="ops")["answer"]
         '2026-04-18'
         """
-        from mnemule.node.answers.answers import answer
-        from mnemule.node.answers.log.logbook import Logbook
-
         node = self._node
         selection = select(user_id, agent_id, run_id, filters)
         text = arguments.filled_text(question, "the question", arguments.QUERY_MAX_BYTES)
-        query = hits.query_of(node, text, selection.scope, reference_date=reference_date)
-        zone = checked_zone(time_zone)
+        query = search.hits.query_of(node, text, selection.scope, reference_date=reference_date)
+        zone = answers.zones.checked_zone(time_zone)
         now = from_ms(query.now_ms) if reference_date is None else parse_time(reference_date, "reference_date")
-        now = local_time(now, zone)
+        now = answers.zones.local_time(now, zone)
         # This node's clock may be behind those of the nodes that wrote the entries.
         until = date.max if reference_date is None else now.date()
         node.log.palace.await_recent_vectors()
         with node.store.read() as views:
-            return answer(Logbook(node, views, query, selection, zone), now, until)
+            return answers.answers.answer(answers.log.logbook.Logbook(node, views, query, selection, zone), now, until)
 
     def context(
         self,
@@ -96,14 +91,12 @@ class AnswerCalls:
         >>> "ines lives_in Ghent" in memory.context("Where do I live?", user_id="ines")
         True
         """
-        from mnemule.node.answers import briefing
-
         selection = select(user_id, agent_id, run_id, filters)
         budget = arguments.count(max_tokens, "max_tokens")
-        asked = hits.query_of(self._node, query, selection.scope, as_of, reference_date)
-        with hits.search(self._node, asked) as search:
-            scratchpad = _scratchpad(search, briefing.scratchpad_budget(budget))
-            return briefing.compose(search, selection, budget, scratchpad)
+        asked = search.hits.query_of(self._node, query, selection.scope, as_of, reference_date)
+        with search.hits.search(self._node, asked) as found:
+            scratchpad = _scratchpad(found, answers.briefing.scratchpad_budget(budget))
+            return answers.briefing.compose(found, selection, budget, scratchpad)
 
     @overload
     def count(
@@ -161,17 +154,14 @@ class AnswerCalls:
         >>> memory.count("Ghent", user_id="ines"), memory.count(user_id="ines", by="node")
         (1, {'ridge': 1})
         """
-        from mnemule.node.answers import counts
-        from mnemule.node.answers.log.logbook import Logbook
-
         node = self._node
         selection = select(user_id, agent_id, run_id, filters)
         group = None if by is None else arguments.filled_text(by, "by", arguments.LABEL_MAX_BYTES)
-        zone = checked_zone(time_zone)
-        asked = hits.query_of(node, "*" if query is None else query, selection.scope, since=since, until=until)
+        zone = answers.zones.checked_zone(time_zone)
+        asked = search.hits.query_of(node, "*" if query is None else query, selection.scope, since=since, until=until)
         with node.store.read() as views:
-            items = counts.counted_items(Logbook(node, views, asked, selection), query)
-            return sum(1 for _ in items) if group is None else counts.by_group(items, group, zone)
+            items = answers.counts.counted_items(answers.log.logbook.Logbook(node, views, asked, selection), query)
+            return sum(1 for _ in items) if group is None else answers.counts.by_group(items, group, zone)
 
     def faults(
         self,
@@ -198,14 +188,11 @@ class AnswerCalls:
         >>> memory.faults(user_id="ops")["failures"]
         [{'site': 'ridge', 'month': '2026-02', 'failures': 1}]
         """
-        from mnemule.node.answers import faults
-        from mnemule.node.answers.log.logbook import Logbook
-
         node = self._node
         selection = select(user_id, agent_id, run_id, filters)
         window = window_of(since, until)
-        zone = checked_zone(time_zone)
+        zone = answers.zones.checked_zone(time_zone)
         # An outage that began before `since` is no failure of that time, so the earlier entries are read too.
-        asked = hits.query_of(node, "*", selection.scope)._replace(window=Window(until_ms=window.until_ms))
+        asked = search.hits.query_of(node, "*", selection.scope)._replace(window=Window(until_ms=window.until_ms))
         with node.store.read() as views:
-            return faults.report(Logbook(node, views, asked, selection, zone), window)
+            return answers.faults.report(answers.log.logbook.Logbook(node, views, asked, selection, zone), window)

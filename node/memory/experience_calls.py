@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mnemule.crdt.errors import UsageError, ValidationError, quoted
+from mnemule.node import experience
 from mnemule.node.base import arguments
 from mnemule.node.core.circles import for_new_notes, for_note
 from mnemule.node.core.node import Node
@@ -67,9 +68,7 @@ class ExperienceCalls:
         >>> [memory.record_event("error", f"locked (pid {pid})", user_id="ops")["loop"] for pid in (411, 9052)]
         [False, True]
         """
-        from mnemule.node.experience import episodes
-
-        return episodes.record(for_new_notes(self._node), kind, text, _user_scope(user_id, agent_id, run_id))
+        return experience.episodes.record(for_new_notes(self._node), kind, text, _user_scope(user_id, agent_id, run_id))
 
     def learn(
         self,
@@ -95,10 +94,8 @@ class ExperienceCalls:
         >>> memory.learn("the card is full", "delete old logs", user_id="ops")["successes"]
         1
         """
-        from mnemule.node.experience import trials
-
-        lesson = trials.checked(situation, action, outcome, _flag(success, "success"))
-        return trials.learn(for_new_notes(self._node), lesson, _user_scope(user_id, agent_id, run_id))
+        lesson = experience.trials.checked(situation, action, outcome, _flag(success, "success"))
+        return experience.trials.learn(for_new_notes(self._node), lesson, _user_scope(user_id, agent_id, run_id))
 
     def feedback(self, id: str, *, success: bool, agent_id: str | None = None) -> Learned:
         """Records one more trial of a known action, and returns the new counts.
@@ -113,9 +110,7 @@ class ExperienceCalls:
         >>> memory.feedback(learned["id"], success=False)["failures"]
         1
         """
-        from mnemule.node.experience import trials
-
-        return trials.feedback(
+        return experience.trials.feedback(
             for_note(self._node, id), id, _flag(success, "success"), arguments.scope_id(agent_id, "agent_id")
         )
 
@@ -134,9 +129,9 @@ class ExperienceCalls:
         >>> memory.advise("SD card full again", user_id="ops")[0]["action"]
         'delete old logs'
         """
-        from mnemule.node.experience import advice
-
-        return advice.advise(self._node, situation, _user_scope(user_id, agent_id), arguments.count(limit, "limit"))
+        return experience.advice.advise(
+            self._node, situation, _user_scope(user_id, agent_id), arguments.count(limit, "limit")
+        )
 
     def scratchpad(
         self, *, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
@@ -151,9 +146,7 @@ class ExperienceCalls:
         >>> memory.scratchpad(user_id="ops", run_id="leak")["notes"]
         []
         """
-        from mnemule.node.experience import scratchpad
-
-        return scratchpad.read(self._node, _run_scope(user_id, agent_id, run_id))
+        return experience.scratchpad.read(self._node, _run_scope(user_id, agent_id, run_id))
 
     def update_scratchpad(
         self,
@@ -176,9 +169,7 @@ class ExperienceCalls:
         >>> memory.update_scratchpad(goal="Find the leak", user_id="ops", run_id="leak")["goal"]
         'Find the leak'
         """
-        from mnemule.node.experience import scratchpad
-
-        return scratchpad.update(
+        return experience.scratchpad.update(
             for_new_notes(self._node), _run_scope(user_id, agent_id, run_id), goal, hypothesis, note
         )
 
@@ -195,9 +186,7 @@ class ExperienceCalls:
         >>> memory.clear_scratchpad(user_id="ops", run_id="leak")
         {'deleted': 1}
         """
-        from mnemule.node.experience import scratchpad
-
-        return scratchpad.clear(self._node, _run_scope(user_id, agent_id, run_id))
+        return experience.scratchpad.clear(self._node, _run_scope(user_id, agent_id, run_id))
 
     def projects(self, *, user_id: str | None = None, agent_id: str | None = None) -> list[Project]:
         """Returns the projects in which a user has notes, by name. It reads all of that user's notes.
@@ -210,9 +199,7 @@ class ExperienceCalls:
         >>> [project["name"] for project in memory.projects(user_id="ops")]
         ['winch']
         """
-        from mnemule.node.experience import projects
-
-        return projects.listing(self._node, _user_scope(user_id, agent_id))
+        return experience.projects.listing(self._node, _user_scope(user_id, agent_id))
 
     def delete_project(self, name: str, *, user_id: str | None = None, erase: bool = False) -> Deleted:
         """Deletes a user's notes in a project, and returns their count.
@@ -226,9 +213,7 @@ class ExperienceCalls:
         >>> memory.delete_project("winch", user_id="ops")
         {'deleted': 1}
         """
-        from mnemule.node.experience import projects
-
-        return projects.delete(
+        return experience.projects.delete(
             self._node, resolved_project(self._node, name), _user_scope(user_id), _flag(erase, "erase")
         )
 
@@ -243,9 +228,7 @@ class ExperienceCalls:
         >>> memory.route("Why does the brake slip?", user_id="ops")
         [{'project': 'winch', 'score': 1.0}]
         """
-        from mnemule.node.experience import projects
-
-        return projects.route(self._node, query, _user_scope(user_id, agent_id))
+        return experience.projects.route(self._node, query, _user_scope(user_id, agent_id))
 
     def consolidate(self, *, user_id: str | None = None, fold: bool = True) -> Consolidated:
         """Distils new episodes into advice and facts, and returns what it changed.
@@ -259,6 +242,6 @@ class ExperienceCalls:
         >>> memory.consolidate()["added"]
         1
         """
-        from mnemule.node.experience import consolidation
-
-        return consolidation.consolidate(self._node, arguments.scope_id(user_id, "user_id"), _flag(fold, "fold"))
+        return experience.consolidation.consolidate(
+            self._node, arguments.scope_id(user_id, "user_id"), _flag(fold, "fold")
+        )

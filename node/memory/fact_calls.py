@@ -1,25 +1,24 @@
 """The calls of `Memory` that deal in facts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from mnemule.crdt.assertions import Source
 from mnemule.crdt.edits import Origin
 from mnemule.crdt.errors import UsageError
+from mnemule.node import facts, history
 from mnemule.node.base import arguments
 from mnemule.node.base.arguments import LABEL_MAX_BYTES, SCOPE_FIELDS, filled_text, required_scope
 from mnemule.node.base.times import When, parse_ms
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
-from mnemule.node.facts import assertions, conflicts, denials, dossiers, enrichment, listings, rules, timelines
-from mnemule.node.facts.endpoint import Endpoint
-from mnemule.node.facts.enrichment import Reader
-from mnemule.node.facts.knowledge import Knowledge
-from mnemule.node.facts.listings import Wanted
-from mnemule.node.history import audit
 from mnemule.node.results import Audit, Conflict, Dossier, Enriched, Fact, Message, Moment, RuleEntry
 from mnemule.node.results.facts import Settled
 from mnemule.trace.facts.registers import Horizon
+
+if TYPE_CHECKING:
+    from mnemule.node.facts.knowledge import Knowledge
 
 
 def _site(site: object) -> str | None:
@@ -38,11 +37,11 @@ class FactCalls:
     @contextmanager
     def _knowledge(
         self, agent_id: object = None, as_of: When | None = None, known_at: When | None = None
-    ) -> Iterator[Knowledge]:
+    ) -> Iterator["Knowledge"]:
         as_of_ms = parse_ms(as_of, "as_of", end_of_day=True)
         known_ms = parse_ms(known_at, "known_at", end_of_day=True)
         with self._node.store.read() as views:
-            yield Knowledge(
+            yield facts.knowledge.Knowledge(
                 self._node, views, as_of_ms, Horizon(known_ms), agent_id=arguments.scope_id(agent_id, "agent_id")
             )
 
@@ -73,10 +72,10 @@ class FactCalls:
         >>> [(fact["subject"], fact["relation"], fact["value"]) for fact in memory.facts(user_id="ines")]
         [('ines', 'lives_in', 'Ghent')]
         """
-        wanted = Wanted(required_scope(user_id, agent_id, run_id), _site(site))
-        name = None if relation is None else assertions.relation_name(relation)
+        wanted = facts.listings.Wanted(required_scope(user_id, agent_id, run_id), _site(site))
+        name = None if relation is None else facts.assertions.relation_name(relation)
         with self._knowledge(agent_id, as_of, known_at) as knowledge:
-            return listings.facts(knowledge, wanted, _subject(subject), name, history)
+            return facts.listings.facts(knowledge, wanted, _subject(subject), name, history)
 
     def about(
         self,
@@ -99,10 +98,10 @@ class FactCalls:
         >>> memory.about("Ghent", user_id="ines")["mentions"][0]["subject"]
         'ines'
         """
-        wanted = Wanted(required_scope(user_id, agent_id, run_id), _site(site))
+        wanted = facts.listings.Wanted(required_scope(user_id, agent_id, run_id), _site(site))
         name = filled_text(entity, "the entity", LABEL_MAX_BYTES)
         with self._knowledge(agent_id) as knowledge:
-            return dossiers.dossier(knowledge, wanted, name)
+            return facts.dossiers.dossier(knowledge, wanted, name)
 
     def timeline(
         self,
@@ -128,10 +127,10 @@ class FactCalls:
         >>> [(moment["at"][:10], moment["kind"]) for moment in memory.timeline(user_id="omar")]
         [('2025-01-10', 'began')]
         """
-        wanted = Wanted(required_scope(user_id, agent_id, run_id), _site(site))
+        wanted = facts.listings.Wanted(required_scope(user_id, agent_id, run_id), _site(site))
         window = parse_ms(since, "since"), parse_ms(until, "until", end_of_day=True)
         with self._knowledge(agent_id) as knowledge:
-            return timelines.timeline(knowledge, wanted, _subject(subject), *window)
+            return facts.timelines.timeline(knowledge, wanted, _subject(subject), *window)
 
     def conflicts(self) -> list[Conflict]:
         """Returns the values that nodes wrote unaware of each other. An update or `settle_fact` settles one.
@@ -142,7 +141,7 @@ class FactCalls:
         []
         """
         with self._knowledge() as knowledge:
-            return conflicts.conflicts(knowledge)
+            return facts.conflicts.conflicts(knowledge)
 
     def settle_fact(self, conflict_id: str, value: str, *, if_version: str | None = None) -> Settled:
         """Keeps one value of a conflict between facts, from the time that it was said. Later rivals are set aside.
@@ -159,9 +158,9 @@ class FactCalls:
         >>> memory.conflicts()
         []
         """
-        fact_id = id_text(conflicts.settle(self._node, conflict_id, value, if_version))
+        fact_id = id_text(facts.conflicts.settle(self._node, conflict_id, value, if_version))
         with self._knowledge() as knowledge:
-            note, known = audit.locate_fact(knowledge, fact_id)
+            note, known = history.audit.locate_fact(knowledge, fact_id)
             return Settled(fact=knowledge.show_known(known), note_id=id_text(note.id))
 
     def assert_fact(
@@ -196,13 +195,13 @@ class FactCalls:
         'current'
         """
         origin = Origin(*required_scope(user_id, agent_id, run_id))
-        fact = assertions.given(
+        fact = facts.assertions.given(
             self._node, subject, relation, value, Source.ASSERTED, valid_from, valid_to, negated, single, confidence
         )
         node = self._node if site is None else self._node.with_policy(site=_site(site))
-        fact_id = id_text(assertions.write(node, origin, fact))
+        fact_id = id_text(facts.assertions.write(node, origin, fact))
         with self._knowledge(agent_id) as knowledge:
-            return knowledge.show_known(audit.locate_fact(knowledge, fact_id)[1])
+            return knowledge.show_known(history.audit.locate_fact(knowledge, fact_id)[1])
 
     def retract_fact(self, fact_id: str, *, agent_id: str | None = None) -> Message:
         """Ends a fact from now on. Its note and its history stay; deleting the note withdraws it altogether.
@@ -217,12 +216,12 @@ class FactCalls:
         {'message': 'Fact retracted successfully!'}
         """
         with self._knowledge(agent_id) as knowledge:
-            note, known = audit.locate_fact(knowledge, fact_id)
+            note, known = history.audit.locate_fact(knowledge, fact_id)
             if known.rule is None and not knowledge.affirms(known.grounds[0]):
                 raise UsageError(
                     f"fact {fact_id} doesn't hold now, so there is nothing to end; delete its note instead"
                 )
-        denials.deny(self._node, note, known, arguments.scope_id(agent_id, "agent_id"))
+        facts.denials.deny(self._node, note, known, arguments.scope_id(agent_id, "agent_id"))
         return {"message": "Fact retracted successfully!"}
 
     def audit(self, id: str, *, agent_id: str | None = None) -> Audit:
@@ -237,7 +236,7 @@ class FactCalls:
         'I live in Ghent.'
         """
         with self._knowledge(agent_id) as knowledge:
-            return audit.audit(knowledge, id)
+            return history.audit.audit(knowledge, id)
 
     def owner(self, id: str) -> dict[str, str | None]:
         """Returns the scope of a note or a fact.
@@ -250,7 +249,7 @@ class FactCalls:
         {'user_id': 'ines', 'agent_id': None, 'run_id': None}
         """
         with self._knowledge() as knowledge:
-            return dict(zip(SCOPE_FIELDS, audit.origin_of(knowledge, id)[:3], strict=True))
+            return dict(zip(SCOPE_FIELDS, history.audit.origin_of(knowledge, id)[:3], strict=True))
 
     def add_rule(self, text: str) -> RuleEntry:
         """Adds a rule that derives facts from each user's other facts, on every node, and returns it with its id.
@@ -263,7 +262,7 @@ class FactCalls:
         >>> memory.facts(user_id="ines", relation="home_of")[0]["subject"]
         'Ghent'
         """
-        return rules.add(self._node, text)
+        return facts.rules.add(self._node, text)
 
     def remove_rule(self, rule_id: str) -> Message:
         """Removes a rule, and so the facts that it derived.
@@ -276,7 +275,7 @@ class FactCalls:
         >>> memory.remove_rule(memory.add_rule("home_of(Y, X) :- lives_in(X, Y).")["id"])
         {'message': 'Rule removed successfully!'}
         """
-        rules.remove(self._node, rule_id)
+        facts.rules.remove(self._node, rule_id)
         return {"message": "Rule removed successfully!"}
 
     def rules(self) -> list[RuleEntry]:
@@ -287,11 +286,11 @@ class FactCalls:
         >>> [rule for rule in memory.rules() if rule["problem"]]
         []
         """
-        return rules.listing(self._node)
+        return facts.rules.listing(self._node)
 
     def enrich(
         self,
-        reader: Reader | None = None,
+        reader: Callable[[str], Any] | None = None,
         *,
         endpoint: str | None = None,
         model: str | None = None,
@@ -320,4 +319,6 @@ class FactCalls:
             raise UsageError("enrich takes either a function or an endpoint")
         scope = required_scope(user_id, agent_id, run_id)
         count = None if limit is None else arguments.count(limit, "limit")
-        return enrichment.enrich(self._node, reader or Endpoint(endpoint or "", model, api_key), scope, count)
+        return facts.enrichment.enrich(
+            self._node, reader or facts.endpoint.Endpoint(endpoint or "", model, api_key), scope, count
+        )

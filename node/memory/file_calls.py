@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from mnemule.node.admin import export
-from mnemule.node.admin.export_choice import choice_of
+from mnemule.node import admin, importers
 from mnemule.node.base.home import PathLike
 from mnemule.node.base.times import When
 from mnemule.node.base.windows import window_of
@@ -53,9 +52,7 @@ class FileCalls:
         >>> memory.import_from("log.txt", user_id="ops")["added"]
         1
         """
-        from mnemule.node.importers.importer import import_from  # Its readers are slow to load.
-
-        return import_from(
+        return importers.importer.import_from(
             self._node,
             path,
             user_id,
@@ -99,5 +96,5 @@ class FileCalls:
         >>> "I live in Ghent." in Path("notes.csv").read_text("utf-8")
         True
         """
-        choice = choice_of(user_id, agent_id, run_id, filters, window_of(since, until))
-        return export.export(self._node, path, format, choice)
+        choice = admin.export_choice.choice_of(user_id, agent_id, run_id, filters, window_of(since, until))
+        return admin.export.export(self._node, path, format, choice)

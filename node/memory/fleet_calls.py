@@ -3,14 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-from mnemule.node.admin import backups, export, retention, status
-from mnemule.node.admin import repair as admin_repair
-from mnemule.node.admin.reset import reset
+from mnemule.node import admin, fleet, notes
 from mnemule.node.base.home import PathLike
 from mnemule.node.core.index_settings import await_vectors
 from mnemule.node.core.node import Node
-from mnemule.node.fleet import exchanges, keys
-from mnemule.node.notes import erasure
 from mnemule.node.results import Erased, Retained, Status, Verdict
 from mnemule.transport.endpoint import SyncReport
 
@@ -38,7 +34,7 @@ class FleetCalls:
         >>> result["erased"], result["state"]
         (1, 'erased')
         """
-        return erasure.erase(self._node, memory_id, user_id, dry_run)
+        return notes.erasure.erase(self._node, memory_id, user_id, dry_run)
 
     def retain(
         self,
@@ -64,8 +60,8 @@ class FleetCalls:
         >>> memory.retain(max_count=0, include_notes=True, dry_run=True)["notes"] == [note_id]
         True
         """
-        bounds = retention.Bounds(max_age_days, max_count, max_bytes)
-        return retention.retain(self._node, bounds, include_notes, dry_run, trust_clock)
+        bounds = admin.retention.Bounds(max_age_days, max_count, max_bytes)
+        return admin.retention.retain(self._node, bounds, include_notes, dry_run, trust_clock)
 
     def reset(self) -> None:
         """Empties this node alone. It stays in its fleet, and its next sync fills it again.
@@ -76,7 +72,7 @@ class FleetCalls:
         >>> memory.users()
         []
         """
-        reset(self._node)
+        admin.reset.reset(self._node)
 
     def sync(
         self,
@@ -105,8 +101,8 @@ class FleetCalls:
         1
         """
         if isinstance(folder, FleetCalls):
-            return exchanges.with_node(self._node, folder._node)
-        return exchanges.sync(self._node, folder, inbox, outbox, peer, accept_old_key, fresh)
+            return fleet.exchanges.with_node(self._node, folder._node)
+        return fleet.exchanges.sync(self._node, folder, inbox, outbox, peer, accept_old_key, fresh)
 
     def fleet_key(self) -> str:
         """Returns the fleet key, as one line. Whoever has it can read and write the fleet's memory.
@@ -115,7 +111,7 @@ class FleetCalls:
 
         >>> Memory("delta", key=memory.fleet_key()).close()
         """
-        keys.require_open(self._node, keys.HOW_TO_JOIN)
+        fleet.keys.require_open(self._node, fleet.keys.HOW_TO_JOIN)
         return self._node.home.keyring().current.text()
 
     def export_key(self, path: PathLike) -> None:
@@ -129,8 +125,8 @@ class FleetCalls:
         >>> Path("fleet.key").read_text().strip() == memory.fleet_key()
         True
         """
-        keys.require_open(self._node, keys.HOW_TO_JOIN)
-        export.export_key(self._node, path)
+        fleet.keys.require_open(self._node, fleet.keys.HOW_TO_JOIN)
+        admin.export.export_key(self._node, path)
 
     def join(self, key: str, *, leave_fleet: bool = False) -> None:
         """Takes the fleet's new key, or moves this node with its notes into another fleet.
@@ -145,7 +141,7 @@ class FleetCalls:
         ...     delta.sync(memory)["received"]
         1
         """
-        keys.join(self._node, key, leave_fleet)
+        fleet.keys.join(self._node, key, leave_fleet)
 
     def rotate_key(self) -> str:
         """Retires the fleet key and returns a new one, which you carry to the other nodes for them to `join`.
@@ -155,7 +151,7 @@ class FleetCalls:
         >>> memory.fleet_key() != memory.rotate_key()
         True
         """
-        return keys.rotate(self._node)
+        return fleet.keys.rotate(self._node)
 
     def digest(self) -> str:
         """Returns a hash that is equal on nodes that hold the same changes. Under `in_circle` it is that circle's.
@@ -180,7 +176,7 @@ class FleetCalls:
         ...     restored.get(note_id)["memory"]
         'I live in Ghent.'
         """
-        backups.backup(self._node, path)
+        admin.backups.backup(self._node, path)
 
     def verify(self, repair: bool = False, *, source: PathLike | None = None) -> Verdict:
         """Checks the keys, changes, signatures and index, and returns the problems that it finds.
@@ -193,7 +189,7 @@ class FleetCalls:
         >>> memory.verify()
         {'ok': True, 'problems': [], 'repaired': []}
         """
-        return admin_repair.verify(self._node, repair, source)
+        return admin.repair.verify(self._node, repair, source)
 
     def reindex(self, *, pending_only: bool = False) -> None:
         """Builds the search index afresh, and waits until every note is encoded.
@@ -216,4 +212,4 @@ class FleetCalls:
         >>> memory.status()["notes"]
         1
         """
-        return status.status(self._node)
+        return admin.status.status(self._node)

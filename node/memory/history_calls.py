@@ -1,11 +1,10 @@
 """The calls of `Memory` that treat its past as git does, and prove what is in it."""
 
+from mnemule.node import facts, history
 from mnemule.node.base import arguments
 from mnemule.node.base.times import When
 from mnemule.node.core import lookup
 from mnemule.node.core.node import Node
-from mnemule.node.facts.knowledge import Knowledge
-from mnemule.node.history import audit, blame, branches, feed, points, proofs
 from mnemule.node.results import Blame, Checkpoint, Diff, Merged, OpRecord, Proof
 from mnemule.node.results.notes import Feed
 from mnemule.node.results.pages import Page
@@ -31,7 +30,7 @@ class HistoryCalls:
         user = arguments.scope_id(user_id, "user_id")
         count = arguments.count(limit, "limit")
         with self._node.store.read() as views:
-            return points.log(views, user, count, self._node.sight())
+            return history.points.log(views, user, count, self._node.sight())
 
     def changes(self, cursor: str | None = None, *, user_id: str | None = None, limit: int = 1000) -> Feed:
         """Returns what was added, changed, deleted and erased after a cursor, here or by sync, in order of arrival.
@@ -57,7 +56,7 @@ class HistoryCalls:
         user = arguments.scope_id(user_id, "user_id")
         count = arguments.count(limit, "limit")
         with self._node.store.read() as views:
-            return feed.read(views, cursor, user, self._node.sight(), count)
+            return history.feed.read(views, cursor, user, self._node.sight(), count)
 
     def diff(self, since: When, until: When | None = None, *, user_id: str | None = None) -> Diff:
         """Returns the notes that were added, changed or deleted between two points, and the facts gained and lost.
@@ -71,10 +70,10 @@ class HistoryCalls:
         ['added']
         """
         user = arguments.scope_id(user_id, "user_id")
-        start = points.horizon(self._node, since)
-        stop = points.horizon(self._node, until)
+        start = history.points.horizon(self._node, since)
+        stop = history.points.horizon(self._node, until)
         with self._node.store.read() as views:
-            return points.diff(self._node, views, start, stop, user)
+            return history.points.diff(self._node, views, start, stop, user)
 
     def blame(self, memory_id: str, *, agent_id: str | None = None) -> list[Blame]:
         """Returns which node wrote each line and each field of a note, and when.
@@ -90,7 +89,7 @@ class HistoryCalls:
             note = lookup.find(views, memory_id, self._node.sight(arguments.scope_id(agent_id, "agent_id")))
             if note is None or not note.live:
                 raise lookup.not_found(memory_id)
-            return blame.blame(views.log, note)
+            return history.blame.blame(views.log, note)
 
     def checkpoint(self, name: str) -> Checkpoint:
         """Names this node's present state, for `diff` and `prove`, and returns the checkpoint. It does not sync.
@@ -102,7 +101,7 @@ class HistoryCalls:
         >>> memory.checkpoint("march")["root"] == memory.root()
         True
         """
-        return points.checkpoint(self._node, name)
+        return history.points.checkpoint(self._node, name)
 
     def checkpoints(self) -> list[Checkpoint]:
         """Returns this node's checkpoints, oldest first.
@@ -112,7 +111,7 @@ class HistoryCalls:
         >>> [memory.checkpoint("march")] == memory.checkpoints()
         True
         """
-        return points.checkpoints(self._node)
+        return history.points.checkpoints(self._node)
 
     def drop_checkpoint(self, name: str) -> None:
         """Removes a checkpoint. No note changes.
@@ -125,7 +124,7 @@ class HistoryCalls:
         >>> memory.checkpoints()
         []
         """
-        points.drop_checkpoint(self._node, name)
+        history.points.drop_checkpoint(self._node, name)
 
     def root(self) -> str:
         """Returns the hash to publish, against which proofs are checked. Nodes that are in sync have the same one.
@@ -136,7 +135,7 @@ class HistoryCalls:
         64
         """
         with self._node.store.read() as views:
-            return proofs.root_of(views.log).hex()
+            return history.proofs.root_of(views.log).hex()
 
     def prove(self, id: str, *, checkpoint: str | None = None, agent_id: str | None = None) -> Proof:
         """Returns a proof that a note or a fact is under a root. It reveals the whole change that wrote it.
@@ -149,14 +148,16 @@ class HistoryCalls:
         >>> verify_proof(memory.prove(note_id), memory.root())["memory"]
         'I live in Ghent.'
         """
-        end = None if checkpoint is None else points.named(self._node, checkpoint)["ops"]
+        end = None if checkpoint is None else history.points.named(self._node, checkpoint)["ops"]
         agent = arguments.scope_id(agent_id, "agent_id")
         with self._node.store.read() as views:
-            knowledge = Knowledge(self._node, views, show_expired=True, horizon=Horizon(end=end), agent_id=agent)
-            target = audit.locate(knowledge, id)
+            knowledge = facts.knowledge.Knowledge(
+                self._node, views, show_expired=True, horizon=Horizon(end=end), agent_id=agent
+            )
+            target = history.audit.locate(knowledge, id)
             if target.note.is_flagged(target.op.id):  # A proof shows all of an op, also what has been mended since.
                 raise lookup.not_found(id)
-            return proofs.prove(views.log, target.op, end)
+            return history.proofs.prove(views.log, target.op, end)
 
     def branches(self) -> list[str]:
         """Returns the names of this node's branches.
@@ -182,7 +183,7 @@ class HistoryCalls:
         >>> memory.merge("plan-b")["applied"]
         1
         """
-        return branches.merge(self._node, name)
+        return history.branches.merge(self._node, name)
 
     def drop_branch(self, name: str) -> None:
         """Removes a branch with all of its changes.
@@ -194,4 +195,4 @@ class HistoryCalls:
         >>> memory.branch("plan-b").close()
         >>> memory.drop_branch("plan-b")
         """
-        branches.drop(self._node, name)
+        history.branches.drop(self._node, name)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self
 
 from mnemule.crdt.errors import UsageError, quoted
+from mnemule.node import history
 from mnemule.node.base.arguments import scope_id
 from mnemule.node.base.home import Host, PathLike
 from mnemule.node.core import circles, remembered_guards, remembered_site
@@ -13,7 +14,6 @@ from mnemule.node.core.device import Device
 from mnemule.node.core.index_settings import EncoderChoice, IndexChoices
 from mnemule.node.core.node import Node
 from mnemule.node.core.policy import check_guards
-from mnemule.node.history import branches
 from mnemule.node.memory.answer_calls import AnswerCalls
 from mnemule.node.memory.experience_calls import ExperienceCalls, resolved_project
 from mnemule.node.memory.fact_calls import FactCalls
@@ -192,7 +192,7 @@ class Memory(
         """
         node = self._node
         return Memory(
-            branches.ensure(node, name),
+            history.branches.ensure(node, name),
             encoder=node.log.index_choices.encoder,
             offline=True,
             clock=node.device.clock,

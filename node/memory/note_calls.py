@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mnemule.crdt.errors import ValidationError, quoted
+from mnemule.node import notes, search
 from mnemule.node.base import arguments
 from mnemule.node.base.chat_messages import ChatMessage
 from mnemule.node.base.filters import select
@@ -12,12 +13,10 @@ from mnemule.node.base.windows import Order, checked_order, window_of
 from mnemule.node.core import items, lookup
 from mnemule.node.core.node import Node
 from mnemule.node.memory.mem0_config import check_keywords
-from mnemule.node.notes import changes, listing
 from mnemule.node.notes.changes import Unset
 from mnemule.node.results import AddResult, Event, Item, Items, Message, ScopeCount, Updated
 from mnemule.node.results.notes import Deleted
 from mnemule.node.results.pages import Page, first_page
-from mnemule.node.search import hits
 
 Messages = str | Mapping[str, Any] | ChatMessage | Sequence[str | Mapping[str, Any] | ChatMessage]
 
@@ -81,7 +80,7 @@ class NoteCalls:
         if memory_type and agent_id is not None and isinstance(metadata, Mapping | None):
             metadata = {**(metadata or {}), "memory_type": memory_type}
         marked = arguments.with_marks(metadata, kind, tags, source, importance, pinned)
-        added = changes.add(self._node, messages, scope, marked, timestamp, expiration_date, infer, replaces)
+        added = notes.changes.add(self._node, messages, scope, marked, timestamp, expiration_date, infer, replaces)
         return {"results": added}
 
     def search(
@@ -132,11 +131,13 @@ class NoteCalls:
         if metadata_filters is not None:
             filters = {"AND": [{} if filters is None else filters, metadata_filters]}
         selection = select(user_id, agent_id, run_id, filters)
-        asked = hits.query_of(self._node, query, selection.scope, as_of, reference_date, show_expired, since, until)
+        asked = search.hits.query_of(
+            self._node, query, selection.scope, as_of, reference_date, show_expired, since, until
+        )
         count = lookup.limit_of(selection, limit, top_k)
-        floor = hits.checked_threshold(threshold)
-        with hits.search(self._node, asked) as search:
-            return lookup.up_to(search.items(selection, floor, explain, order), count)
+        floor = search.hits.checked_threshold(threshold)
+        with search.hits.search(self._node, asked) as found:
+            return lookup.up_to(found.items(selection, floor, explain, order), count)
 
     def get(self, memory_id: str, *, agent_id: str | None = None) -> Item | None:
         """Returns a note, even an expired one, or None if it is unknown, deleted or hidden.
@@ -186,7 +187,7 @@ class NoteCalls:
         window = window_of(since, until)
         count = lookup.limit_of(selection, limit, top_k)
         with self._node.store.read() as views:
-            return listing.page(views, selection, sight, window, checked_order(order), count)
+            return notes.listing.page(views, selection, sight, window, checked_order(order), count)
 
     def complete_id(self, prefix: str) -> str:
         """Returns the whole id of a note or a fact.
@@ -226,7 +227,7 @@ class NoteCalls:
         {'message': 'Memory updated successfully!'}
         """
         new_text = data if text is None else text
-        return changes.update(self._node, memory_id, new_text, metadata, expiration_date, if_version)
+        return notes.changes.update(self._node, memory_id, new_text, metadata, expiration_date, if_version)
 
     def delete(self, memory_id: str, *, if_version: str | None = None) -> Message:
         """Deletes a note and withdraws its facts. `restore` brings it back, and only `erase` removes its text.
@@ -240,7 +241,7 @@ class NoteCalls:
         >>> memory.delete(note_id)
         {'message': 'Memory deleted successfully!'}
         """
-        changes.delete(self._node, memory_id, if_version)
+        notes.changes.delete(self._node, memory_id, if_version)
         return {"message": "Memory deleted successfully!"}
 
     def deleted(
@@ -266,7 +267,7 @@ class NoteCalls:
         scope = arguments.scope_of(user_id, agent_id, run_id)
         count = None if limit is None else arguments.count(limit, "limit")
         with self._node.store.read() as views:
-            return first_page(listing.deleted(views, scope, self._node.sight(scope.agent)), count)
+            return first_page(notes.listing.deleted(views, scope, self._node.sight(scope.agent)), count)
 
     def restore(self, memory_id: str, *, if_version: str | None = None) -> Message:
         """Brings a deleted note back on every node, with its id, its date and its facts.
@@ -281,7 +282,7 @@ class NoteCalls:
         >>> memory.restore(note_id)
         {'message': 'Memory restored.'}
         """
-        changes.restore(self._node, memory_id, if_version)
+        notes.changes.restore(self._node, memory_id, if_version)
         return {"message": "Memory restored."}
 
     def delete_all(self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None) -> Message:
@@ -295,7 +296,7 @@ class NoteCalls:
         >>> memory.delete_all(user_id="ines")
         {'message': 'Memories deleted successfully!'}
         """
-        changes.delete_all(self._node, arguments.required_scope(user_id, agent_id, run_id))
+        notes.changes.delete_all(self._node, arguments.required_scope(user_id, agent_id, run_id))
         return {"message": "Memories deleted successfully!"}
 
     def history(self, memory_id: str, *, agent_id: str | None = None) -> list[Event]:

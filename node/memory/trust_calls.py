@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Self
 
 from mnemule.crdt.ops import Kind
+from mnemule.node import fleet
 from mnemule.node.core import circles as narrowing
 from mnemule.node.core.node import Node
-from mnemule.node.fleet import admission, certificates, erasure_requests, held_changes, members
 from mnemule.node.results.trust import Certificate, Circle, ErasureRequest, HeldChange, MemberEntry
 
 
@@ -28,7 +28,7 @@ class TrustCalls:
         >>> memory.circles()
         [{'name': 'main', 'role': 'admin'}]
         """
-        return admission.manage(self._node, root_key)
+        return fleet.admission.manage(self._node, root_key)
 
     def fingerprint(self) -> str:
         """Returns the managed fleet's fingerprint, by which newcomers and auditors know it. It is no secret.
@@ -39,7 +39,7 @@ class TrustCalls:
         >>> len(memory.fingerprint())
         29
         """
-        return members.fingerprint(self._node)
+        return fleet.members.fingerprint(self._node)
 
     def create_circle(self, name: str) -> None:
         """Adds an empty circle to the fleet. Only admins hold it until devices are granted a role there.
@@ -53,7 +53,7 @@ class TrustCalls:
         >>> [circle["name"] for circle in memory.circles()]
         ['main', 'north']
         """
-        members.create_circle(self._node, name)
+        fleet.members.create_circle(self._node, name)
 
     def circles(self) -> list[Circle]:
         """Returns the circles that this device holds, each with its role there. An open fleet has none.
@@ -63,7 +63,7 @@ class TrustCalls:
         >>> memory.circles()
         []
         """
-        return members.own_circles(self._node)
+        return fleet.members.own_circles(self._node)
 
     def in_circle(self, name: str | None) -> Self:
         """Returns this open store, narrowed to one circle for both reads and writes. It needs no closing.
@@ -93,7 +93,7 @@ class TrustCalls:
         >>> memory.request_to_join().splitlines()[0]
         '-----BEGIN MNEMULE REQUEST-----'
         """
-        return admission.request_to_join(self._node)
+        return fleet.admission.request_to_join(self._node)
 
     def device_fingerprint(self, request: str | None = None) -> str:
         """Returns a device's fingerprint. An admin compares that of a request with the one that its device shows.
@@ -105,7 +105,7 @@ class TrustCalls:
         >>> memory.device_fingerprint(memory.request_to_join()) == memory.device_fingerprint()
         True
         """
-        return admission.device_fingerprint(self._node, request)
+        return fleet.admission.device_fingerprint(self._node, request)
 
     def admit(self, request: str, circles: Mapping[str, str] | None = None) -> str:
         """Makes a device a member, and returns its welcome. That holds no secret, and is of no use to another device.
@@ -122,7 +122,7 @@ class TrustCalls:
         >>> memory.members()[0]
         {'name': 'delta', 'admin': False, 'circles': {'main': 'reader'}, 'revoked': False}
         """
-        return admission.admit(self._node, request, circles)
+        return fleet.admission.admit(self._node, request, circles)
 
     def accept_welcome(self, welcome: str, fingerprint: str) -> None:
         """Joins the managed fleet that has admitted this device. Its next sync brings the notes of its circles.
@@ -140,7 +140,7 @@ class TrustCalls:
         ...     delta.circles()
         [{'name': 'main', 'role': 'reader'}]
         """
-        admission.accept_welcome(self._node, welcome, fingerprint)
+        fleet.admission.accept_welcome(self._node, welcome, fingerprint)
 
     def grant(self, device: str, circle: str, role: str | None) -> None:
         """Sets a member's role in a circle. What it wrote under its old role and is not here yet will be held.
@@ -157,7 +157,7 @@ class TrustCalls:
         >>> memory.members()[0]["circles"]
         {'main': 'writer'}
         """
-        members.grant(self._node, device, circle, role)
+        fleet.members.grant(self._node, device, circle, role)
 
     def make_admin(self, device: str, root_key: str | None = None) -> None:
         """Makes a member an admin, which holds and writes every circle. Any member may call it, also for itself.
@@ -174,7 +174,7 @@ class TrustCalls:
         >>> memory.members()[0]["admin"]
         True
         """
-        members.make_admin(self._node, device, root_key)
+        fleet.members.make_admin(self._node, device, root_key)
 
     def revoke(self, device: str, root_key: str | None = None) -> None:
         """Shuts a device out for good. Each member that hears of it seals nothing more that the device can open.
@@ -193,7 +193,7 @@ class TrustCalls:
         >>> memory.members()[0]["revoked"]
         True
         """
-        members.revoke(self._node, device, root_key)
+        fleet.members.revoke(self._node, device, root_key)
 
     def members(self) -> list[MemberEntry]:
         """Returns the fleet's devices by name, revoked ones too, each with its role in each circle.
@@ -204,7 +204,7 @@ class TrustCalls:
         >>> memory.members()
         [{'name': 'ridge', 'admin': True, 'circles': {'main': 'admin'}, 'revoked': False}]
         """
-        return members.listing(self._node)
+        return fleet.members.listing(self._node)
 
     def held_changes(self) -> list[HeldChange]:
         """Returns the changes that have no effect because their device had lost its right, the oldest first.
@@ -217,7 +217,7 @@ class TrustCalls:
         >>> memory.held_changes()
         []
         """
-        return held_changes.listing(self._node)
+        return fleet.held_changes.listing(self._node)
 
     def accept_changes(self, device: str, *, count: int | None = None) -> int:
         """Puts in force those of a device's held changes that are here now, and returns how many they were.
@@ -231,7 +231,7 @@ class TrustCalls:
         >>> memory.accept_changes("ridge")
         0
         """
-        return held_changes.accept(self._node, device, count)
+        return fleet.held_changes.accept(self._node, device, count)
 
     def erasure_requests(self) -> list[ErasureRequest]:
         """Returns the erasures that await an admin's answer, the oldest first, with an entry for each circle.
@@ -242,7 +242,7 @@ class TrustCalls:
         >>> memory.erasure_requests()
         []
         """
-        return erasure_requests.listing(self._node)
+        return fleet.erasure_requests.listing(self._node)
 
     def approve_erasure(self, id: str) -> None:
         """Carries out a requested erasure, for good. It wins over another admin's declining at the same time.
@@ -255,7 +255,7 @@ class TrustCalls:
         >>> for request in memory.erasure_requests():
         ...     memory.approve_erasure(request["id"])
         """
-        erasure_requests.answer(self._node, id, Kind.APPROVE)
+        fleet.erasure_requests.answer(self._node, id, Kind.APPROVE)
 
     def decline_erasure(self, id: str) -> None:
         """Refuses a requested erasure, which brings its notes back on every device.
@@ -268,7 +268,7 @@ class TrustCalls:
         >>> for request in memory.erasure_requests():
         ...     memory.decline_erasure(request["id"])
         """
-        erasure_requests.answer(self._node, id, Kind.DECLINE)
+        fleet.erasure_requests.answer(self._node, id, Kind.DECLINE)
 
     def erasure_certificate(self, id: str) -> Certificate:
         """Returns a signed list of the devices that have `confirmed` an erasure, and of those still `outstanding`.
@@ -283,4 +283,4 @@ class TrustCalls:
         >>> memory.erasure_certificate(memory.erase(note_id)["id"])["confirmed"]
         ['ridge']
         """
-        return certificates.issue(self._node, id)
+        return fleet.certificates.issue(self._node, id)

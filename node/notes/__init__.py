@@ -3,3 +3,14 @@
 A change is screened, read for facts, and then written in one transaction. This package imports `facts` and what lies
 below. Start with `changes.py`.
 """
+
+from typing import TYPE_CHECKING
+
+from mnemule.node.base.first_use import modules_on_first_use
+
+__all__ = ["changes", "erasure", "listing"]
+
+if TYPE_CHECKING:
+    from mnemule.node.notes import changes, erasure, listing
+else:
+    __getattr__ = modules_on_first_use(__name__, __all__)
