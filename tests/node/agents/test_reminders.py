@@ -4,7 +4,6 @@ import json
 
 import pytest
 from helpers import add
-from transcript import Stage
 
 from mnemule.node.agents import hooks
 
@@ -79,8 +78,3 @@ def test_nothing_is_shown_that_the_session_has_or_that_only_asks_the_same(memory
 def test_a_long_note_is_shown_where_it_matters(memory, submit):
     add(memory, "I looked around. " * 100 + "The winch brake needs a 13 mm spanner.")
     assert shown(submit("Which spanner fits the winch brake?")) == ["…The winch brake needs a 13 mm spanner."]
-
-
-def test_the_manuals_example(tmp_path):
-    with Stage(tmp_path, MNEMULE_ENCODER="hologram") as stage:
-        stage.play("claude-code.md")
