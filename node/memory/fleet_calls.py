@@ -17,7 +17,12 @@ class FleetCalls:
     _node: Node
 
     def erase(
-        self, memory_id: str | Sequence[str] | None = None, *, user_id: str | None = None, dry_run: bool = False
+        self,
+        memory_id: str | Sequence[str] | None = None,
+        *,
+        user_id: str | None = None,
+        dry_run: bool = False,
+        if_version: str | None = None,
     ) -> Erased:
         """Removes the text of notes for good: from this node now, and from each other node and spool as it syncs.
 
@@ -25,6 +30,7 @@ class FleetCalls:
             memory_id: The id of a note, or a list of ids.
             user_id: Instead of ids: all of this user's notes, also those that are still on their way here.
             dry_run: Only counts.
+            if_version: With the id of one note, as for `update`.
         Returns: How many notes went from this node, whether the store's file has yet to be rewritten without them, and
             the erasure's `id`. Its `state` is "erased", or "requested" if a managed fleet's admin has to approve it.
         Raises: NotFoundError if any id is unknown, and then nothing is erased; UsageError for a user within a project;
@@ -34,7 +40,7 @@ class FleetCalls:
         >>> result["erased"], result["state"]
         (1, 'erased')
         """
-        return notes.erasure.erase(self._node, memory_id, user_id, dry_run)
+        return notes.erasure.erase(self._node, memory_id, user_id, dry_run, if_version)
 
     def retain(
         self,

@@ -106,7 +106,7 @@ class NoteCalls:
         metadata_filters: Mapping[str, Any] | None = None,
         **others: Any,
     ) -> Items:
-        """Finds the notes that bear on a query, best first. An unrelated query finds none.
+        """Finds the notes that bear on a query, best first. With no model, an unrelated query finds none.
 
         Args:
             query: A question or keywords.

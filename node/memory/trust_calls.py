@@ -252,8 +252,14 @@ class TrustCalls:
         Raises: RefusedError unless this device is an admin; NotFoundError if no such request awaits an answer.
 
         >>> _ = memory.manage()
-        >>> for request in memory.erasure_requests():
-        ...     memory.approve_erasure(request["id"])
+        >>> with Memory("delta", name="delta") as delta:
+        ...     delta.accept_welcome(memory.admit(delta.request_to_join(), {"main": "writer"}), memory.fingerprint())
+        ...     _ = delta.sync(memory)
+        ...     request = delta.erase(note_id)
+        ...     _ = delta.sync(memory)
+        >>> memory.approve_erasure(request["id"])
+        >>> memory.erasure_certificate(request["id"])["confirmed"]
+        ['ridge']
         """
         fleet.erasure_requests.answer(self._node, id, Kind.APPROVE)
 
@@ -265,8 +271,14 @@ class TrustCalls:
         Raises: RefusedError unless this device is an admin; NotFoundError if no such request awaits an answer.
 
         >>> _ = memory.manage()
-        >>> for request in memory.erasure_requests():
-        ...     memory.decline_erasure(request["id"])
+        >>> with Memory("delta", name="delta") as delta:
+        ...     delta.accept_welcome(memory.admit(delta.request_to_join(), {"main": "writer"}), memory.fingerprint())
+        ...     _ = delta.sync(memory)
+        ...     request = delta.erase(note_id)
+        ...     _ = delta.sync(memory)
+        >>> memory.decline_erasure(request["id"])
+        >>> memory.get(note_id)["memory"]
+        'I live in Ghent.'
         """
         fleet.erasure_requests.answer(self._node, id, Kind.DECLINE)
 
