@@ -188,7 +188,7 @@ def test_a_models_filler_and_inventions_are_no_facts(node, endpoint):
     assert (report["facts"], len(report["rejected"])) == (1, 2)
 
 
-@pytest.mark.skipif("MNEMULE_TEST_ENDPOINT" not in os.environ, reason="docs/enrich.md says how to give it a real model")
+@pytest.mark.skipif("MNEMULE_TEST_ENDPOINT" not in os.environ, reason="docs/internals/enrichment.md says how to run it")
 def test_a_real_model_is_held_to_json_and_no_note_ends_the_run(node):
     a = node("a")
     add(a, NOTE)
