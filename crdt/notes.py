@@ -36,6 +36,10 @@ class Write(NamedTuple):
         source = self.edit.source
         return (source.changed_ms, source.file_ms) if source else (0, 0)
 
+    def in_register(self, register: str) -> tuple[int, bytes]:
+        """Names its write of one register without any text: by the register's place in the op, and the op's id."""
+        return list(self.edit.registers).index(register), self.op.id
+
 
 class Flag(NamedTuple):
     """A guard's verdict on one register of a write, or on the whole note."""
@@ -45,7 +49,23 @@ class Flag(NamedTuple):
     reason: str
 
 
+class Omitted(NamedTuple):
+    """What the ops that an abridgement leaves out have done to those that it keeps. Ops are named by their ids."""
+
+    kept: dict[bytes, int]  # With each one's place in the note's order.
+    frontier: set[bytes]
+    standing: set[tuple[int, bytes]]  # The kept writes that nothing had written over, as `in_register` names them.
+    deleted: set[bytes]  # Those that a delete had seen.
+    text_before: dict[bytes, bytes]  # For a text, the nearest kept one that it was made from.
+    trials: tuple[int, int]
+
+    def has_written_over(self, write: Write, register: str) -> bool:
+        return write.op.id in self.kept and write.in_register(register) not in self.standing
+
+
 class Note(NamedTuple):
+    """A note as its ops write it. With `omitted`, it lacks old writes and trials: `Views.whole` gives those too."""
+
     writes: list[Write]  # Causes before effects; the add is first.
     versions: dict[str, list[Write]]  # For each register, the writes that nothing has written over; winner first.
     frontier: list[Write]  # The writes that no other has seen.
@@ -53,6 +73,7 @@ class Note(NamedTuple):
     flags: list[Flag]  # Those that nobody has released.
     sandboxed: bool
     lapsed: bool = False  # It was deleted, and the writes that the delete never saw are only upkeep.
+    omitted: Omitted | None = None
 
     @property
     def add(self) -> Op:
@@ -80,6 +101,8 @@ class Note(NamedTuple):
     @property
     def leans_on_folds(self) -> bool:
         """Whether a fold has crossed a delete of it. Only the folded copies can tell whether it then lives."""
+        if len(self.writes) == 1:
+            return False
         kinds = {write.op.claims.kind for write in self.writes[1:] if write.edit.folds}
         return Kind.REPEAT in kinds and any(write.op.claims.kind == Kind.DELETE for write in self.writes)
 
@@ -124,11 +147,20 @@ class Note(NamedTuple):
     @property
     def trials(self) -> tuple[int, int]:
         """Successes and failures. Each is an op, so none counts twice."""
-        successes, failures = zip(*(write.edit.trials for write in (self.writes[0], *self.remarks)), strict=True)
+        trials = [write.edit.trials for write in (self.writes[0], *self.remarks)]
+        if self.omitted:
+            trials.append(self.omitted.trials)
+        successes, failures = zip(*trials, strict=True)
         return sum(successes), sum(failures)
 
     def remarks_of(self, kind: Kind) -> list[Write]:
         return [remark for remark in self.remarks if remark.op.claims.kind == kind]
+
+    def is_written_by(self, op: Op) -> bool:
+        """Whether an op that holds a text is one of its writes, omitted or not."""
+        if self.omitted and op.claims.kind == Kind.UPDATE:
+            return op.note == self.id and circle_of(op.claims.fleet) == self.circle and not op.void
+        return any(write.op.id == op.id for write in self.writes)
 
     def is_flagged(self, op_id: bytes) -> bool:
         return any(flag.write.op.id == op_id for flag in self.flags)
@@ -170,11 +202,15 @@ class Note(NamedTuple):
         values = (write.edit.registers[register] for write in self.versions[register])
         return list({_canonical(value): value for value in values}.values())[1:]
 
+    def standing(self, register: str) -> list[Write]:
+        """Returns the writes of a register that nothing has written over, also those that a delete has seen."""
+        return _standing(self.writes, register, self.omitted)
+
     def seen_by_next(self, registers: Iterable[str]) -> tuple[bytes, ...]:
         """Returns the ops that an edit of these registers has to name. The add goes without saying."""
         named = [*self.frontier, *self.writes[-RECENT_NAMED_OPS:]]
         for register in registers:
-            named += _standing(self.writes, register)
+            named += self.standing(register)
         return tuple(sorted({write.op.id for write in named} - {self.add.id}))
 
 
@@ -187,32 +223,48 @@ def last_day(expiry: str | None) -> int | None:
     return date.fromisoformat(expiry).toordinal() if expiry else None
 
 
-def merge(ops: Iterable[Op]) -> Note | None:
-    """Returns the note that these ops write; None while its add is missing, and once it is erased."""
-    writes = [Write(op, edit) for op in ops if (edit := read_edit(op))]
-    if len(writes) > 1:
-        writes = list({write.op.id: write for write in writes}.values())
-    if len(writes) == 1 and writes[0].op.creates:
-        edit = writes[0].edit
-        flags = _flags(writes) if edit.flags else []
-        return Note(writes, dict.fromkeys(edit.registers, writes), writes, [], flags, edit.sandboxed)
+def alone(op: Op) -> Note | None:
+    """Returns the note that has this op and no other, as most notes do. It is a quicker `merge([op])`."""
+    edit = read_edit(op)
+    if edit is None or not op.creates:
+        return None
+    writes = [Write(op, edit)]
+    flags = _flags(writes) if edit.flags else []
+    return Note(writes, dict.fromkeys(edit.registers, writes), writes, [], flags, edit.sandboxed)
+
+
+def merge(ops: Iterable[Op], omitted: Omitted | None = None) -> Note | None:
+    """Returns the note that these ops write; None while its add is missing, and once it is erased.
+
+    With `omitted`, the ops are those that an abridgement keeps and those that came later.
+    """
+    distinct = list({op.id: op for op in ops if op.body is not None and not op.void}.values())
+    if len(distinct) == 1 and omitted is None:
+        return alone(distinct[0])
+    writes = [Write(op, edit) for op in distinct if (edit := read_edit(op))]
     add = min((write for write in writes if write.op.creates), key=_precedence, default=None)
     if add is None:
         return None
     remarks = sorted((write for write in writes if write.op.claims.kind in REMARK_KINDS), key=lambda write: write.rank)
-    edits = _causal_order([w for w in writes if not w.op.creates and w.op.claims.kind not in REMARK_KINDS])
+    edits = [write for write in writes if not write.op.creates and write.op.claims.kind not in REMARK_KINDS]
+    kept = omitted.kept if omitted else {}
+    earlier = sorted((write for write in edits if write.op.id in kept), key=lambda write: kept[write.op.id])
+    edits = earlier + _causal_order([write for write in edits if write.op.id not in kept])
     writes = [add, *edits]
     seen = {seen for write in edits for seen in write.edit.saw}
     deleted = {seen for write in edits if write.op.claims.kind == Kind.DELETE for seen in write.edit.saw}
+    if omitted:
+        seen |= kept.keys() - omitted.frontier
+        deleted |= omitted.deleted
     versions = {}
     for register in {register for write in writes for register in write.edit.registers}:
-        standing = _standing(writes, register)
+        standing = _standing(writes, register, omitted)
         # If a note outlives a delete, the values that the deleter never saw come first.
         spared = [write for write in standing if write.op.id not in deleted]
         versions[register] = sorted(spared or standing, key=lambda write: write.rank, reverse=True)
     frontier = [write for write in edits if write.op.id not in seen] or writes
     lapsed = any(write.is_correction for write in edits) and _is_deleted_but_for_corrections(writes)
-    return _judged(Note(writes, versions, frontier, remarks, [], False, lapsed))
+    return _judged(Note(writes, versions, frontier, remarks, [], False, lapsed, omitted))
 
 
 def seen_by(seers: list[Write], writes: list[Write]) -> set[bytes]:
@@ -261,14 +313,14 @@ def _canonical(value: object) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-def _standing(writes: list[Write], register: str) -> list[Write]:
+def _standing(writes: list[Write], register: str, omitted: Omitted | None) -> list[Write]:
     """Returns what people wrote to a register and nobody wrote over; or else what its source said last; or else the
     add.
     """
     writers = [write for write in writes if register in write.edit.registers]
     own = [write for write in writers if not write.op.creates and not write.is_correction]
     if own:
-        return _not_written_over(own)
+        return [w for w in _not_written_over(own) if not (omitted and omitted.has_written_over(w, register))]
     corrections = _not_written_over([write for write in writers if write.is_correction])
     if not corrections:
         return writers

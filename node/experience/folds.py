@@ -57,9 +57,8 @@ def _fold(node: Node, likeness: bytes, note_ids: list[bytes], writer: Writer) ->
     if not folded:
         return None
     # Someone may be deleting this copy on another node, trusting that the others stay. So it stands in for them.
-    folded_writes = tuple(
-        write.op.id for note in folded for write in note.writes if write.op.claims.kind != Kind.DELETE
-    )
+    writes = (write for note in folded for write in writer.views.whole(note).writes)
+    folded_writes = tuple(write.op.id for write in writes if write.op.claims.kind != Kind.DELETE)
     repeat = writer.edit(kept, Kind.REPEAT, wordless(folds=folded_writes))
     for note in folded:
         writer.edit(note, Kind.DELETE, wordless(folds=(repeat.id,)))

@@ -121,7 +121,9 @@ def _of_note(
         # An erasure reaches only the ops of its own fleet id, so no words are lent across a join.
         if each is None or each.add.claims.fleet != fleet or not (sight.allows(each) or each.is_folded):
             return None
-        lenders.append(Lender(each.id, [fact for write in each.writes for fact in write.edit.facts]))
+        # An earlier lender may have been edited since it lent its words.
+        writes = each.writes if each is note else views.whole(each).writes
+        lenders.append(Lender(each.id, [fact for write in writes for fact in write.edit.facts]))
     statements = list(map(_statement, sorted(text_facts(note), key=lambda fact: fact.start)))
     return Antecedent(speaker_of(note.origin), note.text, statements, note.said_ms, lenders, is_adjacent)
 

@@ -10,7 +10,7 @@ from mnemule.crdt import erasure, folds, months
 from mnemule.crdt.circles import MAIN, Role, circle_of
 from mnemule.crdt.edits import read_edit
 from mnemule.crdt.errors import DamagedError
-from mnemule.crdt.notes import Note, merge
+from mnemule.crdt.notes import Note, alone, merge
 from mnemule.crdt.ops import CREATING_KINDS, Kind, Op, user_tag
 from mnemule.crdt.sight import Sight
 from mnemule.trace.db.tables import Table
@@ -23,10 +23,10 @@ from mnemule.trace.views.entries import (
     text_prefix,
     topic_key,
 )
-from mnemule.trace.views.op_index import Filing
+from mnemule.trace.views.shortcuts import Shortcuts
 
 
-class Views(Filing):
+class Views(Shortcuts):
     def count_notes(self) -> int:
         """Returns how many notes are live or deleted, but not erased."""
         total = sum(len(list(self.of_kind(kind))) if self.log.circle else self.count(kind) for kind in CREATING_KINDS)
@@ -58,7 +58,7 @@ class Views(Filing):
         return {self._circle(op) for op in made if op.body is not None and not op.void}
 
     def _creations_anywhere(self, note_id: bytes) -> list[tuple[int, Op]]:
-        ops = ((position, self.log.sound_op(position)) for position in self.naming(note_id))
+        ops = ((position, self.log.sound_op(position)) for position in self.possible_creations(note_id))
         return [(position, op) for position, op in ops if op and op.creates and op.note == note_id]
 
     def _circle(self, op: Op) -> bytes:
@@ -92,14 +92,24 @@ class Views(Filing):
         """Returns the key of the note that the op here writes, and that note unless it is erased or damaged."""
         if (note_id := op.note) is None:
             return None
-        if op.creates and self.naming(note_id) == [position]:
-            return position, self._by_right(merge([op]))
+        if op.creates and self.naming_if_few(note_id) == [position]:
+            return position, self._by_right(alone(op))
         creations = self.creations(note_id, self._circle(op))
         return (creations[0][0], self.note_of(position, op)) if creations else None
 
     def note(self, note_id: bytes) -> Note | None:
         """Raises DamagedError if any of its ops is damaged, since that may be the one that deleted it."""
-        return self._merged(op for op in map(self.log.op, self.naming(note_id)) if op.note == note_id)
+        positions = self.naming_if_few(note_id)
+        if positions is None and (note := self.abridged(note_id)):
+            return note
+        return self._merged(op for op in map(self.log.op, positions or self.naming(note_id)) if op.note == note_id)
+
+    def whole(self, note: Note) -> Note:
+        """Returns the note with every one of its writes and trials. Raises DamagedError if one is damaged."""
+        if note.omitted is None:
+            return note
+        ops = (op for op in map(self.log.op, self.naming(note.id)) if op.note == note.id)
+        return self._merged(ops, self._circle(note.add)) or note
 
     def sound_note(self, note_id: bytes) -> Note | None:
         try:
@@ -113,9 +123,12 @@ class Views(Filing):
             op = op or self.log.op(position)
             if (note_id := op.note) is None:
                 return None
-            if (positions := self.naming(note_id)) == [position]:
-                return self._by_right(merge([op]))
-            ops = (op if at == position else self.log.op(at) for at in positions)
+            positions = self.naming_if_few(note_id)
+            if positions == [position]:
+                return self._by_right(alone(op))
+            if positions is None and (note := self.abridged(note_id)):
+                return note
+            ops = (op if at == position else self.log.op(at) for at in positions or self.naming(note_id))
             return self._merged((other for other in ops if other.note == note_id), self._circle(op))
         except DamagedError:
             return None
@@ -174,8 +187,21 @@ class Views(Filing):
 
     def notes_with_text(self, user: bytes, text: str) -> Iterator[Note]:
         """Yields the user's notes that have exactly this text, deleted ones too."""
-        for member in self._tables.members(Table.TEXTS, ALL, text_prefix(user, text)):
-            if (note := self.note_of(position_in(member))) and note.text == text:
+        return self._with_text(self._tables.members(Table.TEXTS, ALL, text_prefix(user, text)), text)
+
+    def last_notes_with_text(self, user: bytes, text: str, most: int) -> Iterator[Note]:
+        """Yields those that the last `most` writes of this text went to, the last first."""
+        members = self._tables.members_before(Table.TEXTS, ALL, text_prefix(user, text))
+        return self._with_text(itertools.islice(members, most), text)
+
+    def _with_text(self, members: Iterable[bytes], text: str) -> Iterator[Note]:
+        given = set()
+        for position in map(position_in, members):
+            op = self.log.sound_op(position)
+            if op is None or (op.note, self._circle(op)) in given:
+                continue
+            given.add((op.note, self._circle(op)))
+            if (note := self.note_of(position, op)) and note.text == text:
                 yield note
 
     def newest_notes(
