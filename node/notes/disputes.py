@@ -24,7 +24,7 @@ def reopen(node: Node, memory_id: str, field: str, values: Sequence[object], if_
     """
     node = circles.for_note(node, memory_id)
     with node.store.read() as views:
-        before = lookup.live(views, memory_id, node.sight())
+        before = views.whole(lookup.live(views, memory_id, node.sight()))
     register = _register_of(before, field)
     _require_rivals(before, register, values)
     # The latest of the writes wins.
