@@ -83,6 +83,7 @@ def text_of(note: Note, write: Write) -> str:
 
 
 def history(log: Log, note: Note) -> list[Event]:
+    note = Views(log).whole(note)
     events = []
     # For each write, the last write of the text that its author knew of, with its place in the history.
     texts: dict[bytes, tuple[int, str]] = {}
@@ -163,8 +164,7 @@ def op_record(views: Views, op: Op, sight: Sight) -> OpRecord:
 
 def _is_in_sight(views: Views, op: Op, sight: Sight) -> bool:
     note = views.sound_note(op.note or b"")
-    is_own = note is not None and any(write.op.id == op.id for write in note.writes)
-    return note is not None and is_own and sight.allows(note) and not note.is_flagged(op.id)
+    return note is not None and note.is_written_by(op) and sight.allows(note) and not note.is_flagged(op.id)
 
 
 def field_name(register: str) -> str:
