@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from mnemule.node.importers.cells import count_words
 from mnemule.node.importers.date_columns import clock_column, dating_column, tells_of_a_later_time
-from mnemule.node.importers.dates import is_clock, settle_order, time_if_any, time_in_any_order
+from mnemule.node.importers.dates import is_clock, settle_order, time_if_any, time_in_any_order, with_colon
 from mnemule.node.importers.drafts import NO_ID, Draft, Skip
 from mnemule.node.importers.headers import Header, Row
 from mnemule.node.importers.layouts import Layout
-from mnemule.node.importers.text import UNDECODED, tidy
+from mnemule.node.importers.text import UNDECODED, ends_a_statement, tidy
 from mnemule.node.importers.written_dates import date_in_title, lone_date
 from mnemule.node.notes.records import Record
 
@@ -46,7 +46,7 @@ def remark_in(row: Row, header: Header, layout: Layout) -> Draft | None:
         return None
     if layout.template or not (layout.prose or layout.whole_row) or column in layout.prose:
         return None
-    is_out_of_place = column in layout.date_columns or (not layout.whole_row and text.endswith((".", "!", "。")))
+    is_out_of_place = column in layout.date_columns or (not layout.whole_row and ends_a_statement(text))
     return Draft(Record(NO_ID, text), ("remark", text), may_repeat=True) if is_out_of_place else None
 
 
@@ -64,7 +64,7 @@ class Days(NamedTuple):
     clock_column: str | None
 
     def dated(self, draft: Draft, row: Row, day: str | None) -> Draft:
-        clock = dict(zip(self.names, map(tidy, row.cells), strict=False)).get(self.clock_column or "")
+        clock = with_colon(dict(zip(self.names, map(tidy, row.cells), strict=False)).get(self.clock_column or "", ""))
         at = time_if_any(f"{day} {clock}", self.order) if is_clock(clock) else None
         at = at or time_if_any(day, self.order)
         if at is None or draft.record.created_at:

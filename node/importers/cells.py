@@ -7,6 +7,7 @@ from typing import Any
 
 from mnemule.node.importers import vocabulary
 
+SEARCHED_MAX_CHARS = 100  # Search finds a value of the metadata up to this length.
 _MISSING = vocabulary.words("cells.missing") | vocabulary.words("cells.errors") | {""}
 _NO_TEXT = {mark.lower() for mark in _MISSING} - {"nan"} | vocabulary.phrases("cells.no_text")  # Nan is a name too.
 _REGIONS = vocabulary.words("columns.regions")

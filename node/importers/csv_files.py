@@ -7,13 +7,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from mnemule.node.base.arguments import NOTE_MAX_BYTES
-from mnemule.node.base.export_formats import CSV_COLUMNS
 from mnemule.node.importers.drafts import Skip, UnreadableError
 from mnemule.node.importers.headers import HEADER_MAX_ROWS, Header, Row, find_header
 from mnemule.node.importers.job import Job
+from mnemule.node.importers.memories import has_export_columns
 from mnemule.node.importers.shapes import KNOWN_NAMES, key_for
 from mnemule.node.importers.tables import Table
-from mnemule.node.importers.text import Document
+from mnemule.node.importers.text import Document, ends_a_sentence
 from mnemule.node.importers.text_columns import MAIN_NAMES
 
 CELL_MAX_CHARS = 2 * NOTE_MAX_BYTES
@@ -53,7 +53,7 @@ def _first_rows(head: str, separator: str) -> list[Row]:
 def _have_columns(rows: list[Row]) -> bool:
     """Whether these rows have columns of their own, and are not just sentences with commas."""
     widths = {row.width for row in rows}
-    return len(rows) > 1 and len(widths) == 1 and widths != {1} and not rows[0].cells[-1].endswith((".", "!", "?"))
+    return len(rows) > 1 and len(widths) == 1 and widths != {1} and not ends_a_sentence(rows[0].cells[-1])
 
 
 def _is_plainly_a_table(header: Header, separator: str, first: list[Row], job: Job) -> bool:
@@ -84,7 +84,7 @@ def no_header(head: str, job: Job) -> UnreadableError:
 
 def _rows(document: Document, header: Header, separator: str) -> Iterator[Row | Skip]:
     # A note's metadata can grow key by key, so an export's cell may be of any size.
-    is_export = set(CSV_COLUMNS) <= set(header.titles)
+    is_export = has_export_columns(header.titles)
     with document.open(newline="") as text:
         yield from _split(text, separator, max(CELL_MAX_CHARS, document.source.size if is_export else 0))
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from mnemule.node.importers import vocabulary
 from mnemule.node.importers.cells import is_figure
-from mnemule.node.importers.dates import is_clock, time_in_any_order
+from mnemule.node.importers.dates import are_bare_clocks, is_clock, time_in_any_order
 from mnemule.node.importers.shapes import FIELD_NAMES
 from mnemule.node.importers.vocabulary import plain_name, words_of_name
 
@@ -91,6 +91,7 @@ def clock_column(date_column: str, columns: Columns) -> str | None:
         words = set(words_of_name(name))
         other_words = words - _CLOCK - {"of", "day", "utc", "local"}
         belongs = other_words <= own_words or (not own_words and other_words <= _MADE)
-        if words & _CLOCK and belongs and any(map(is_clock, values[:_CHECKED_MAX_VALUES])):
+        checked = values[:_CHECKED_MAX_VALUES]
+        if words & _CLOCK and belongs and (any(map(is_clock, checked)) or are_bare_clocks(checked)):
             return name
     return None

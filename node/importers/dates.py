@@ -3,26 +3,22 @@
 import re
 import reprlib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import lru_cache
+from typing import TypeVar
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.importers import vocabulary
 from mnemule.node.importers.drafts import UnreadableError
-
-
-def _any_of(path: str) -> str:
-    """Returns a pattern for any word of a list in the vocabulary."""
-    return "|".join(map(re.escape, sorted(vocabulary.phrases(path), reverse=True)))
-
+from mnemule.node.importers.vocabulary import any_of
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS: list[list[str]] = [names.split() for names in vocabulary.entry("calendar.months")]
 _ZONES: dict[str, int] = vocabulary.entry("calendar.zones")
 _AFTER_NOON = vocabulary.phrases("calendar.after_noon")
 _NIGHT = vocabulary.phrases("calendar.night")
-_HALF = "|".join([r"[ap]\.? ?m\.?", *(_any_of(f"calendar.{part}") for part in ("before_noon", "after_noon", "night"))])
+_HALF = "|".join([r"[ap]\.? ?m\.?", *(any_of(f"calendar.{part}") for part in ("before_noon", "after_noon", "night"))])
 _CLOCK = (
     rf"(?:(?P<half_before>{_HALF}) ?)?(?P<hour>\d\d?)(?:[:.]| ?h ?)(?P<minute>\d\d)"
     r"(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
@@ -33,11 +29,11 @@ _CLOCK = (
 _CLOCK_ALONE = re.compile(_CLOCK)
 _WHOLE_DATE_AHEAD = r"(?=\d\d?\.? [^\W\d]{2}|\d+[-/.] ?\w+[-/.])"
 _WEEKDAY = (
-    rf"(?:(?:{_any_of('calendar.weekdays')})\.?,? (?:the |den |le )?"
-    rf"|(?:{_any_of('calendar.short_weekdays')})\.?,? {_WHOLE_DATE_AHEAD})?"
+    rf"(?:(?:{any_of('calendar.weekdays')})\.?,? (?:the |den |le )?"
+    rf"|(?:{any_of('calendar.short_weekdays')})\.?,? {_WHOLE_DATE_AHEAD})?"
 )
 _DAY_AND_CLOCK = re.compile(
-    rf"{_WEEKDAY}(?P<day>.+?)(?:(?:t|[,،] ?|,? (?:(?:{_any_of('calendar.joiners')}) )?){_CLOCK})?"
+    rf"{_WEEKDAY}(?P<day>.+?)(?:(?:t|[,،] ?|,? (?:(?:{any_of('calendar.joiners')}) )?){_CLOCK})?"
 )
 _CLOCK_AND_DAY = re.compile(rf"{_CLOCK},? (?P<day>.+)")
 # As the `date` command writes it, with the year after the time.
@@ -54,6 +50,16 @@ _NAMED = [
     re.compile(_GAP.join((r"(?P<year>\d{4})", _MONTH, _DAY))),
     re.compile(rf"(?P<day>\d\d){_MONTH}(?P<year>\d{{4}})"),
 ]
+# Each has the gap that its year would follow. "Mar-24" is left out, since spreadsheets write a month so.
+_YEARLESS = [
+    re.compile(r"\d\d?(?P<gap>[-/.])\d\d?\.?"),
+    re.compile(rf"{_DAY}(?: de| of)?(?P<gap>[- /]){_MONTH}"),
+    re.compile(rf"{_MONTH}(?P<gap> ){_DAY}"),
+]
+# As ships and radio logs write it. A spreadsheet drops the zero of 0830.
+_BARE_CLOCK = r"(?P<hour>[01]?\d|2[0-3])(?P<minute>[0-5]\d)(?P<rest> ?(?:h|hrs|z|utc|gmt))?"
+_BARE_CLOCK_ALONE = re.compile(_BARE_CLOCK, re.IGNORECASE)
+_BARE_CLOCK_AFTER_DAY = re.compile(rf"(?P<day>\d+[-/.]\w+[-/.]\d+|.+ \d{{4}}),? (?=\d{{4}}){_BARE_CLOCK}")
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069]")
 _DATE_MAX_CHARS = 96
@@ -68,6 +74,8 @@ _UNIX_SECONDS = (1e8, 1e11)
 _BUDDHIST_YEARS = range(2443, 2643)
 _BUDDHIST_LEAD_YEARS = 543
 _FIRST_TWO_DIGIT_YEAR = 69  # As in POSIX.
+_A_LEAP_YEAR = 2024
+_Value = TypeVar("_Value")
 
 
 def read_time(value: object, order: str | None = None) -> datetime | None:
@@ -75,6 +83,11 @@ def read_time(value: object, order: str | None = None) -> datetime | None:
     if value is None or not (text := _plain(value)):
         return None
     if (moment := _moment(text, order)) is None:
+        if lacks_a_year(value):
+            raise UsageError(
+                f"the date {reprlib.repr(value)} has no year; write it in the date or, "
+                "if all rows are of one year, in the file's name or a title above the table"
+            )
         raise UsageError(
             f"{reprlib.repr(value)} can't be read as a date; write it like 2024-03-15 or 2024-03-15T10:30:00Z"
         )
@@ -94,6 +107,36 @@ def time_in_any_order(value: object) -> datetime | None:
 def is_clock(value: object) -> bool:
     """Returns whether the value is a time of day. "1.30" is not, since it may as well be a number."""
     return isinstance(value, str) and not _NUMBER.fullmatch(value) and bool(_CLOCK_ALONE.fullmatch(_plain(value)))
+
+
+def are_bare_clocks(values: Sequence[object]) -> bool:
+    """Returns whether these are all times such as 0830. Numbers of three digits alone may as well be minutes."""
+    found = [_BARE_CLOCK_ALONE.fullmatch(str(value)) for value in values if not is_clock(value)]
+    return all(found) and any(len(parts["hour"]) == 2 for parts in found if parts)
+
+
+def with_colon(clock: str) -> str:
+    """Returns a time such as 0830 as 08:30, and any other text as it is."""
+    parts = _BARE_CLOCK_ALONE.fullmatch(clock)
+    return f"{parts['hour']:0>2}:{parts['minute']}{parts['rest'] or ''}" if parts else clock
+
+
+def lacks_a_year(value: object) -> bool:
+    """Returns whether a value is a day and a month, with or without a time."""
+    dated = with_year(value, _A_LEAP_YEAR)
+    return dated != value and time_in_any_order(dated) is not None
+
+
+def with_year(value: _Value, year: int | None) -> _Value | str:
+    """Returns a date such as "15 Mar" with this year in it, and any other value as it is."""
+    whole = _day_and_clock(_plain(value)) if year and isinstance(value, str) else None
+    if whole is None:
+        return value
+    for pattern in _YEARLESS:
+        if parts := pattern.fullmatch(whole["day"]):
+            day = f"{whole['day'].removesuffix('.')}{parts['gap']}{year}"
+            return whole.string[: whole.start("day")] + day + whole.string[whole.end("day") :]
+    return value
 
 
 def has_clock(text: str) -> bool:
@@ -136,6 +179,8 @@ def _plain(value: object) -> str:
 def _day_and_clock(text: str) -> re.Match[str] | None:
     if moved := _YEAR_AFTER_CLOCK.fullmatch(text):
         text = moved.expand(r"\1 \3 \2")
+    elif bare := _BARE_CLOCK_AFTER_DAY.fullmatch(text):
+        text = bare.expand(r"\g<day> \g<hour>:\g<minute>\g<rest>")
     return (":" in text[:3] and _CLOCK_AND_DAY.fullmatch(text)) or _DAY_AND_CLOCK.fullmatch(text)
 
 

@@ -55,6 +55,10 @@ class Source:
         return PurePosixPath(self.name).name
 
     @property
+    def stem(self) -> str:
+        return PurePosixPath(self.name).stem
+
+    @property
     def suffix(self) -> str:
         return PurePosixPath(self.name).suffix.lower()
 
@@ -224,7 +228,7 @@ class Unpacker:
             while chunk := file.read(CHUNK_BYTES):
                 self._spend(len(chunk))
                 size += len(chunk)
-        return Source(f"{source.name}/{PurePosixPath(source.name).stem}", size, opener, source.modified)
+        return Source(f"{source.name}/{source.stem}", size, opener, source.modified)
 
 
 def _is_document(source: Source) -> bool:

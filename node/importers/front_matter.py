@@ -11,17 +11,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mnemule.node.base.tags import bare_tag, split_tags
-from mnemule.node.importers.cells import count_words
+from mnemule.node.importers.cells import SEARCHED_MAX_CHARS, count_words
 from mnemule.node.importers.dates import time_in_any_order
 from mnemule.node.importers.drafts import UnreadableError
 from mnemule.node.importers.passages import Passage
-from mnemule.node.importers.text import tidy
+from mnemule.node.importers.text import ends_a_statement, tidy
 
 BLOCKS_MAX_COUNT = 3
 BLOCK_MAX_CHARS = 64 * 1024
-# Search finds a property up to the first length. Every note of the page holds a copy of it up to the second.
-SEARCHED_MAX_CHARS = 100
-COPIED_MAX_CHARS = 1000
+COPIED_MAX_CHARS = 1000  # Every note of the page holds a copy of a property up to this length.
 SENTENCE_MIN_WORDS = 5
 _BLOCK = re.compile(
     r"\s*^(?:---[ \t]*\n(?P<yaml>(?:.*\n)*?)(?:---|\.\.\.)|\+\+\+[ \t]*\n(?P<toml>(?:.*\n)*?)\+\+\+)[ \t]*$", re.M
@@ -77,7 +75,7 @@ def _is_prose(value: Any) -> bool:
         return bool(_NAME_OR_PHRASE.search(json.dumps(value, ensure_ascii=False)))  # Search reads no nested value.
     if time_in_any_order(value):
         return False
-    is_a_sentence = words >= SENTENCE_MIN_WORDS or (words > 2 and shown.endswith((".", "!", "。")))
+    is_a_sentence = words >= SENTENCE_MIN_WORDS or (words > 2 and ends_a_statement(shown))
     return is_a_sentence or (len(shown) > SEARCHED_MAX_CHARS and words > 1)
 
 

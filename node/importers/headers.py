@@ -10,7 +10,7 @@ from mnemule.node.importers.cells import count_words, is_figure, is_missing
 from mnemule.node.importers.date_columns import is_date_name, reads_like_a_date_name
 from mnemule.node.importers.dates import has_clock, is_clock, time_in_any_order
 from mnemule.node.importers.shapes import KNOWN_NAMES
-from mnemule.node.importers.text import tidy
+from mnemule.node.importers.text import ends_a_statement, tidy
 from mnemule.node.importers.text_columns import MAIN_NAMES, is_prose_name
 from mnemule.node.importers.vocabulary import plain_name, words_of_name
 from mnemule.node.importers.written_dates import lone_date
@@ -122,7 +122,7 @@ def _is_value(cell: str) -> bool:
 
 def _is_sentence(cell: str) -> bool:
     """Returns whether a cell ends as a statement does. "Serial no." only ends in an abbreviation."""
-    return count_words(cell) > 2 and bool(re.search(r"\w{4}[.!]$|。$", cell[-5:]))
+    return count_words(cell) > 2 and ends_a_statement(cell, word_min_chars=4)
 
 
 def could_be_a_form(header: Header, below: Sequence[Row]) -> bool:

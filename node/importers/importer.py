@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
-from mnemule.crdt.errors import RefusedError, StorageError, UsageError, ValidationError, quoted
-from mnemule.node.base import arguments
+from mnemule.crdt.errors import RefusedError, StorageError, UsageError, ValidationError
 from mnemule.node.base.home import PathLike, as_path
 from mnemule.node.core import circles
 from mnemule.node.core.node import Node
@@ -35,39 +35,13 @@ _COMPANION = re.compile(
 )
 
 
-def import_from(
-    node: Node,
-    path: PathLike,
-    user_id: str | None = None,
-    *,
-    agent_id: str | None = None,
-    encoding: str | None = None,
-    date_order: str | None = None,
-    text_column: str | None = None,
-    template: str | None = None,
-    date_column: str | None = None,
-    user_column: str | None = None,
-    dry_run: bool = False,
-    default_user: str | None = None,
-    rewrite: Callable[[str], str] | None = None,
-    collection: str | None = None,
-) -> ImportReport:
-    job = Job(
-        user_id=arguments.scope_id(user_id, "user_id"),
-        default_user=arguments.scope_id(default_user, "default_user"),
-        encoding=encoding,
-        date_order=date_order,
-        text_column=text_column,
-        rewrite=rewrite,
-        template=template,
-        date_column=date_column,
-        user_column=user_column,
-        agent_id=arguments.scope_id(agent_id, "agent_id"),
-        collection=collection,
-        importers=node.device.plugins.of_kind("importers"),
-    )
-    if not isinstance(dry_run, bool):
-        raise UsageError(f"dry_run can be True or False, not {quoted(dry_run)}")
+def import_from(node: Node, path: PathLike, user_id: str | None = None, **choices: Any) -> ImportReport:
+    return import_path(node, path, Job(user_id, **choices))
+
+
+def import_path(node: Node, path: PathLike, job: Job) -> ImportReport:
+    """Takes the records of a file, a folder or an archive into the store, and returns what became of them."""
+    job.importers = node.device.plugins.of_kind("importers")
     is_circle_named = node.store.circle is not None
     node = circles.for_new_notes(node)
     job.default_circle = None if is_circle_named else circles.name_of(node)
@@ -83,9 +57,9 @@ def import_from(
         copies = older_copies([source.name for source in sources])
         sources = [refused(each.name, copies[each.name]) if each.name in copies else each for each in sources]
         job.sources = {source.name: source for source in sources}
-        if not dry_run:
+        if not job.dry_run:
             stack.enter_context(node.log.palace.bulk_writing())
-        return _Import(node, job, sources, dry_run).run(root)
+        return _Import(node, job, sources).run(root)
 
 
 def _files(root: Path, node: Node) -> Iterator[Source]:
@@ -96,16 +70,17 @@ def _files(root: Path, node: Node) -> Iterator[Source]:
 
 
 class _Import:
-    def __init__(self, node: Node, job: Job, sources: list[Source], dry_run: bool) -> None:
-        self._node, self._job, self._sources = node, job, sources
+    def __init__(self, node: Node, job: Job, sources: list[Source]) -> None:
+        self._node = node
+        self._job = job
+        self._sources = sources
         self._report = ImportReport(added=0, known=0, skipped=[], quarantined=0, blocked=0, undated=0)
         self._batch: list[Record] = []
         self._batch_chars = 0
         self._refused: list[Skipped] = []  # Whole files.
         self._outcomes: Counter[str] = Counter()
         self._revisions = Revisions(node)
-        self._dry_run = dry_run
-        self._maker = RecordMaker(node, job, dry_run)
+        self._maker = RecordMaker(node, job)
         self._preview = Preview(node)
         self._rehearsed: set[bytes] = set()  # The ids that a dry run would have stored by now.
 
@@ -124,7 +99,7 @@ class _Import:
                 self._queue(record)
             finished += source.size
         self._flush()
-        self._outcomes["removed"] = self._revisions.withdraw(self._dry_run)
+        self._outcomes["removed"] = self._revisions.withdraw(self._job.dry_run)
         self._count()
         self._node.device.progress(_TASK, total, total)
         if not self._outcomes.total():
@@ -156,7 +131,7 @@ class _Import:
                 found = Skip(_reason(error, found), found.line)
             else:
                 self._report["undated"] += record.created_at is None
-                if self._dry_run:
+                if self._job.dry_run:
                     self._preview.offer(record, source.name, found.line)
                 if ready := self._revisions.take(record):
                     self._queue(ready)
@@ -173,11 +148,11 @@ class _Import:
 
     def _flush(self) -> None:
         batch = self._batch
-        if self._dry_run:
+        if self._job.dry_run:
             batch = [record for record in batch if record.id not in self._rehearsed]
             self._outcomes["known"] += len(self._batch) - len(batch)
             self._rehearsed.update(record.id for record in batch)
-        self._outcomes.update(imports.import_records(self._node, batch, self._dry_run) if batch else [])
+        self._outcomes.update(imports.import_records(self._node, batch, self._job.dry_run) if batch else [])
         self._batch, self._batch_chars = [], 0
 
     def _count(self) -> None:
@@ -193,7 +168,7 @@ class _Import:
             report["kept"] = outcomes["kept"]
         if self._job.encodings:
             report["encodings"] = self._job.encodings
-        if self._dry_run:
+        if self._job.dry_run:
             report["preview"] = self._preview.notes
             report["tables"] = self._job.tables
 

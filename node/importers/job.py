@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from mnemule.crdt.errors import UsageError, quoted
+from mnemule.node.base.arguments import scope_id
 from mnemule.node.importers.dates import DATE_ORDERS
 from mnemule.node.importers.drafts import Repeats, UnreadableError
 from mnemule.node.importers.files import Source
@@ -19,12 +20,13 @@ NO_OWNER = "it names no user; say whose notes these are with user_id"
 
 @dataclass
 class Job:
-    user_id: str | None  # For records that name no user.
-    default_user: str | None  # For those that name no user or agent, if there is no `user_id`.
-    encoding: str | None
-    date_order: str | None
-    text_column: str | None
-    rewrite: Callable[[str], str] | None  # Applied to each text before it is stored. Ids don't depend on it.
+    user_id: str | None = None  # For records that name no user.
+    default_user: str | None = None  # For those that name no user or agent, if there is no `user_id`.
+    encoding: str | None = None
+    date_order: str | None = None
+    text_column: str | None = None
+    rewrite: Callable[[str], str] | None = None  # Applied to each text before it is stored. Ids don't depend on it.
+    dry_run: bool = False
     template: str | None = None
     date_column: str | None = None
     user_column: str | None = None
@@ -40,6 +42,11 @@ class Job:
     tables: list[TableReading] = field(default_factory=list)  # How each table was read.
 
     def __post_init__(self) -> None:
+        self.user_id = scope_id(self.user_id, "user_id")
+        self.default_user = scope_id(self.default_user, "default_user")
+        self.agent_id = scope_id(self.agent_id, "agent_id")
+        if not isinstance(self.dry_run, bool):
+            raise UsageError(f"dry_run can be True or False, not {quoted(self.dry_run)}")
         if self.date_order not in (None, *DATE_ORDERS):
             raise UsageError(f"the date order can be {', '.join(DATE_ORDERS)}, not {quoted(self.date_order)}")
         for what, name in (("text", self.text_column), ("date", self.date_column), ("user", self.user_column)):

@@ -40,7 +40,11 @@ def read(document: Document, job: Job) -> Iterator[Found]:
         return _each(first, lambda entry: ())
     if not sample:
         raise UnreadableError(_unknown(first[0], document, job))
-    layout = layout_of(sample, lambda: ((entry.line, entry.value) for entry in _objects(records(document))), job)
+
+    def every_row() -> Iterator[tuple[int, Fields]]:
+        return ((entry.line, entry.value) for entry in _objects(records(document)))
+
+    layout = layout_of(sample, every_row, job, names=[document.source.stem])
     if not _holds_notes(sample, layout):
         raise UnreadableError(_unknown(first[0], document, job))
     job.tables.append(reading_of(layout, document.source.name))

@@ -8,13 +8,14 @@ from mnemule.node.base.arguments import unknown_names
 from mnemule.node.importers import vocabulary
 from mnemule.node.importers.cells import decimal_mark, is_missing
 from mnemule.node.importers.date_columns import DATE_PARTS, Columns, clock_column, dating_column, holds_dates
-from mnemule.node.importers.dates import is_ambiguous, settle_order
+from mnemule.node.importers.dates import is_ambiguous, settle_order, with_year
 from mnemule.node.importers.drafts import UnreadableError
 from mnemule.node.importers.job import Job
 from mnemule.node.importers.shapes import FIELD_NAMES, KNOWN_NAMES, TEXT_NAMES, Fields, key_for, value_at
 from mnemule.node.importers.templates import template_names
 from mnemule.node.importers.text_columns import MAIN_NAMES, WHOLE_TEXT_NAMES, has_words, is_prose_name, prose_columns
 from mnemule.node.importers.vocabulary import plain_name
+from mnemule.node.importers.years import years_of
 from mnemule.node.results.imports import TableReading
 
 SURVEY_MAX_ROWS = 1000
@@ -36,6 +37,7 @@ class Layout:
     date_is_given: bool = False
     clock: str | None = None
     date_columns: Sequence[str] = ()
+    years: Mapping[str, int] = field(default_factory=dict)  # For the columns whose dates have none.
     order: str | None = None
     user: str | None = None
     speaker: str | None = None
@@ -50,9 +52,11 @@ def layout_of(
     job: Job,
     titles: Mapping[str, str] | None = None,
     separator: str | None = None,
+    names: Iterable[str] = (),
 ) -> Layout:
     """Returns the layout that the caller's choices and a table's first rows show. `every_row` gives rows by line.
 
+    `names` are the table's titles and the names of its sheet and file, which may give the year of its dates.
     Raises UnreadableError if a column that the caller names is missing, or if the dates can be read in two ways.
     """
     columns = _columns(sample, titles or {})
@@ -60,6 +64,8 @@ def layout_of(
         if not key_for(columns, [plain_name(name)]) and all(value_at(row, name) is None for row in sample):
             known = list((titles or {}).values()) or list(columns)
             raise UnreadableError(f"{unknown_names([name], known, 'column')}. It has: {', '.join(known):.300}")
+    years = years_of(columns, names, job.date_column)
+    columns = {name: [with_year(value, years.get(name)) for value in values] for name, values in columns.items()}
     dates = [name for name, values in columns.items() if holds_dates(name, values)]
     date = job.date_column or dating_column({name: columns[name] for name in dates})
     layout = Layout(
@@ -69,6 +75,7 @@ def layout_of(
         date_is_given=job.date_column is not None,
         clock=clock_column(date, columns) if date else None,
         date_columns=dates,
+        years=years,
         user=job.user_column,
         separator=separator,
         decimal_marks={name: decimal_mark(values) for name, values in columns.items()} if separator else {},
@@ -114,7 +121,9 @@ def _order(layout: Layout, columns: Columns, every_row: Callable[[], Iterable[tu
     needed = {name for name in columns if plain_name(name) in _NAMES_WITH_DATES} | set(filter(None, [layout.date]))
 
     def dates(names: Iterable[str]) -> Iterator[tuple[int, object]]:
-        return ((line, value_at(row, name)) for line, row in every_row() for name in names)
+        for line, row in every_row():
+            for name in names:
+                yield line, with_year(value_at(row, name), layout.years.get(name))
 
     others = set(layout.date_columns) - needed
     try:

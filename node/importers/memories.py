@@ -1,6 +1,6 @@
 """Records of memory stores, which are taken verbatim: Mem0's, Chroma's and our own."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -47,6 +47,11 @@ def _stored(source_id: str, text: str, fields: Fields, metadata: Fields, order: 
     return with_slot(Draft(record, ("memory", source_id, text), changed_ms=changed_ms), source_id)
 
 
+def has_export_columns(names: Container[str]) -> bool:
+    """Returns whether these are the columns of a table that `export` wrote."""
+    return all(column in names for column in CSV_COLUMNS)
+
+
 def is_item(fields: Fields) -> bool:
     return "memory" in fields and "id" in fields and ("hash" in fields or kept_id(fields["id"]) != NO_ID)
 
@@ -54,7 +59,7 @@ def is_item(fields: Fields) -> bool:
 def item(fields: Fields, order: str | None = None) -> Draft:
     """Returns the draft of a memory in the form of `get_all`. Further fields become metadata."""
     # In another system's dump, a field such as `project` is only metadata.
-    is_ours = "provenance" in fields or all(column in fields for column in CSV_COLUMNS)
+    is_ours = "provenance" in fields or has_export_columns(fields)
     meant = (*_ITEM_FIELDS, *_MARKS, CSV_NODE_COLUMN) if is_ours else _ITEM_FIELDS
     extra = {key: value for key, value in fields.items() if key not in meant and value not in (None, "")}
     metadata = {**extra, **object_at(fields, "metadata")}

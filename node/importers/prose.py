@@ -1,8 +1,6 @@
 """Pages of Markdown and of plain text."""
 
-import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 
 from mnemule.node.importers import links
 from mnemule.node.importers.drafts import Found, UnreadableError
@@ -11,7 +9,7 @@ from mnemule.node.importers.job import Job
 from mnemule.node.importers.markdown import BULLET, blocks, linked_files, without_bullet
 from mnemule.node.importers.packed_data import is_packed_block, without_packed_data
 from mnemule.node.importers.passages import Passage, notes_of, says_something
-from mnemule.node.importers.text import Document, tidy
+from mnemule.node.importers.text import Document, ends_a_sentence, tidy
 from mnemule.node.importers.written_dates import lone_date, starts_with_a_date
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
@@ -19,7 +17,6 @@ TEXT_SUFFIXES = (".txt", ".text")
 MARKDOWN_MAX_BYTES = 16 * 1024 * 1024
 # Prose that is wrapped by hand has lines of about this length.
 _WRAPPED_CHARS = range(55, 121)
-_SENTENCE_END = re.compile(r"[.!?…。！？][\"'”’)\]]*$")
 
 
 def read(document: Document, job: Job) -> Iterator[Found]:
@@ -35,7 +32,7 @@ def _markdown(document: Document, job: Job) -> Iterator[Found]:
     if source.size > MARKDOWN_MAX_BYTES:
         raise UnreadableError(f"it is over the limit of {MARKDOWN_MAX_BYTES:,} bytes for Markdown; split it")
     with document.open() as file:
-        page = split_page(without_packed_data(file.read()), PurePosixPath(source.name).stem)
+        page = split_page(without_packed_data(file.read()), source.stem)
     passages = list(
         blocks(page.body, is_a_drawing="excalidraw-plugin" in page.properties or ".excalidraw" in source.name)
     )
@@ -66,6 +63,6 @@ def _plain_text(document: Document) -> Iterator[Passage]:
 def _carries_on(before: str, raw: str) -> bool:
     if before.endswith(":") and lone_date(raw.strip()) and not raw.rstrip().endswith(":"):
         return True  # As in "Next service:", whose date is a fact and heads nothing.
-    if BULLET.match(raw) or starts_with_a_date(raw.lstrip()) or _SENTENCE_END.search(before[-8:]):
+    if BULLET.match(raw) or starts_with_a_date(raw.lstrip()) or ends_a_sentence(before):
         return False
     return before.endswith((",", ":")) or len(before) in _WRAPPED_CHARS

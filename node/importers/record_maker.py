@@ -15,10 +15,9 @@ from mnemule.node.notes.records import Record, derived_id
 
 
 class RecordMaker:
-    def __init__(self, node: Node, job: Job, dry_run: bool) -> None:
+    def __init__(self, node: Node, job: Job) -> None:
         self._node = node
         self._job = job
-        self._dry_run = dry_run
         with node.store.read() as views:
             # An import that has been erased is no longer counted as one.
             self._had_imports = views.count(Kind.IMPORT) + views.count(Kind.ERASE) > 0
@@ -37,7 +36,7 @@ class RecordMaker:
             record = _rewritten(record, job.rewrite)
         if draft.known_by != "content":
             record = self._with_its_source(record, draft, source)
-        return imports.check_record(self._node, record, self._dry_run)
+        return imports.check_record(self._node, record, job.dry_run)
 
     def _with_its_source(self, record: Record, draft: Draft, source: Source) -> Record:
         """Returns the record with the marks by which a later version of it is recognised."""

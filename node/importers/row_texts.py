@@ -1,6 +1,6 @@
 """The text of a row's note: one cell, several cells under their columns' titles, or the caller's template."""
 
-from mnemule.node.importers.cells import count_words, is_missing, says_nothing
+from mnemule.node.importers.cells import SEARCHED_MAX_CHARS, count_words, is_missing, says_nothing
 from mnemule.node.importers.layouts import Layout
 from mnemule.node.importers.packed_data import without_packed_data
 from mnemule.node.importers.shapes import KNOWN_NAMES, Fields, joined_pieces, value_at
@@ -9,9 +9,6 @@ from mnemule.node.importers.text import tidy
 from mnemule.node.importers.text_columns import WHOLE_TEXT_NAMES
 from mnemule.node.importers.vocabulary import plain_name
 
-# Search finds a value of the metadata up to this length. Among several cells of prose, one so short may be a label
-# such as a kind of fault, and stays in the metadata too.
-LABEL_MAX_CHARS = 100
 _PROSE_MIN_WORDS = 8
 _NOT_SHOWN = KNOWN_NAMES - {"id", "role"}  # Beside no message, a role is a job.
 _STATEMENT_MIN_CELLS = 2  # A thing, and something about it.
@@ -37,7 +34,8 @@ def text_of(fields: Fields, main: str | None, layout: Layout) -> tuple[str, list
     is_blank = layout.prose_is_optional and not any(fields.get(name) for name in layout.prose)
     if is_blank and not texts and _count_stated(fields, layout) >= _STATEMENT_MIN_CELLS:
         return _whole_row(fields, layout)
-    spent = [name for name, text in texts.items() if len(text) > LABEL_MAX_CHARS or list(layout.prose) == [name]]
+    # Among several cells of prose, a short one may be a label such as a kind of fault, and stays in the metadata too.
+    spent = [name for name, text in texts.items() if len(text) > SEARCHED_MAX_CHARS or list(layout.prose) == [name]]
     if len(texts) == 1:
         return "".join(texts.values()), spent
     return "\n".join(_titled(name, text, layout) for name, text in texts.items()), spent
@@ -58,9 +56,9 @@ def _count_stated(fields: Fields, layout: Layout) -> int:
 
 
 def _is_long_prose(value: object) -> bool:
-    if not isinstance(value, str) or len(value) <= LABEL_MAX_CHARS or value.startswith(("{", "[")):
+    if not isinstance(value, str) or len(value) <= SEARCHED_MAX_CHARS or value.startswith(("{", "[")):
         return False
-    return count_words(value[: 10 * LABEL_MAX_CHARS]) >= _PROSE_MIN_WORDS
+    return count_words(value[: 10 * SEARCHED_MAX_CHARS]) >= _PROSE_MIN_WORDS
 
 
 def _said(value: object, is_a_message: bool) -> str:

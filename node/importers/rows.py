@@ -11,7 +11,7 @@ from mnemule.node.base.tags import split_tags
 from mnemule.node.importers import vocabulary
 from mnemule.node.importers.cells import is_missing, thousands, typed
 from mnemule.node.importers.date_columns import DATE_PARTS
-from mnemule.node.importers.dates import is_clock, read_time, time_if_any, time_in_any_order
+from mnemule.node.importers.dates import is_clock, read_time, time_if_any, time_in_any_order, with_colon, with_year
 from mnemule.node.importers.drafts import NO_ID, Draft, with_slot
 from mnemule.node.importers.layouts import Layout
 from mnemule.node.importers.memories import DERIVED_FIELDS
@@ -63,6 +63,7 @@ def _cleaned(name: str, value: Any, layout: Layout) -> Any:
     """Returns a value without packed data. In a table, "NA" is no value, and dates are spelled alike for filters."""
     if not isinstance(value, str):
         return value
+    value = with_colon(value) if name == layout.clock else with_year(value, layout.years.get(name))
     if layout.separator is not None:
         if is_missing(value, name):
             return None

@@ -4,21 +4,22 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from mnemule.crdt.errors import UsageError
-from mnemule.node.base.export_formats import CSV_COLUMNS, unguarded
-from mnemule.node.importers import captions, memories, rows, vocabulary
+from mnemule.node.base.export_formats import unguarded
+from mnemule.node.importers import captions, memories, rows
 from mnemule.node.importers.drafts import Draft, Found, Skip, UnreadableError, guarded
 from mnemule.node.importers.headers import Header, Row, label_rows, titles_of, with_labels
 from mnemule.node.importers.job import Job
 from mnemule.node.importers.layouts import SURVEY_MAX_ROWS, Layout, layout_of, reading_of
 from mnemule.node.importers.shapes import key_for
 from mnemule.node.importers.text import tidy
+from mnemule.node.importers.totals import Totals
 
 SURVEY_MAX_CHARS = 2 * 1024 * 1024
 _COMMENT_COLUMN = "cell_comment"
-_TOTAL = re.compile(rf"(?:{'|'.join(vocabulary.phrases('cells.totals'))}|sub-? ?totals?\b.*) ?:?", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].{0,12}[)\]]|-")
 
 
@@ -31,7 +32,7 @@ class Table(NamedTuple):
 
     @property
     def is_export(self) -> bool:
-        return all(column in self.header.titles for column in CSV_COLUMNS)
+        return memories.has_export_columns(self.header.titles)
 
 
 def read(table: Table, job: Job) -> Iterator[Found]:
@@ -54,7 +55,8 @@ def read(table: Table, job: Job) -> Iterator[Found]:
     titles = dict(with_labels(table.header, labels).titles)
     if any(row.comment for row in sample):
         titles[_COMMENT_COLUMN] = "Comment"
-    layout = layout_of(surveyed, every_row, job, titles, table.separator)
+    names = [*above, table.sheet or "", PurePosixPath(table.file).stem]
+    layout = layout_of(surveyed, every_row, job, titles, table.separator, names)
     if not (layout.template or layout.prose or layout.whole_row or key_for(layout.titles, layout.main_names)):
         raise UnreadableError(
             "no column holds words; say how a row is to be written (--template), or name its text (--text-column). "
@@ -63,6 +65,7 @@ def read(table: Table, job: Job) -> Iterator[Found]:
     job.tables.append(reading_of(layout, table.file, table.sheet, table.header.line or None))
     yield from captions.long_title(above)
     day = days.first if days else None
+    totals = Totals(layout)
     for row in _body(table):
         if isinstance(row, Skip):
             yield row
@@ -71,7 +74,7 @@ def read(table: Table, job: Job) -> Iterator[Found]:
         elif row.line < first_line:
             yield Skip("it is a row of labels or units, not a note", row.line)
         else:
-            for found in guarded(_record(table, row, layout, job), row.line):
+            for found in guarded(_record(table, row, layout, job, totals), row.line):
                 if isinstance(found, Draft):
                     yield captions.with_title(days.dated(found, row, day) if days else found, above)
                 else:
@@ -111,7 +114,7 @@ def _cells(header: Header, row: Row) -> dict[str, str]:
     return cells | {_COMMENT_COLUMN: tidy(row.comment)} if row.comment else cells
 
 
-def _record(table: Table, row: Row, layout: Layout, job: Job) -> Iterator[Found]:
+def _record(table: Table, row: Row, layout: Layout, job: Job, totals: Totals) -> Iterator[Found]:
     header = table.header
     columns = len(header.titles)
     if remark := captions.remark_in(row, header, layout):
@@ -126,16 +129,14 @@ def _record(table: Table, row: Row, layout: Layout, job: Job) -> Iterator[Found]
         yield memories.item(exact | {"metadata": _metadata(exact.get("metadata", ""))}, layout.order)
         return
     cells: dict[str, Any] = _cells(header, row)
-    if columns > 1 and _is_summary(row.filled):
+    if columns > 1 and (totals.take(cells) or _are_units(row.filled)):
         raise UsageError("it is a row of totals or units, not a note")
     if cells.get("metadata", "").startswith("{"):
         cells["metadata"] = _metadata(cells["metadata"])
     yield from rows.row(cells, layout)
 
 
-def _is_summary(filled: list[str]) -> bool:
-    if filled and _TOTAL.fullmatch(filled[0]):
-        return not any(char.isalpha() for cell in filled[1:] for char in cell)
+def _are_units(filled: list[str]) -> bool:
     return len(filled) > 1 and all(map(_UNIT.fullmatch, filled))
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from mnemule.node.importers.files import Source
 HEAD_CHARS = 64 * 1024
 # What stands in a text for bytes that did not decode. No note may hold it, so only that record is lost.
 UNDECODED = "\udcff"
+_SENTENCE_END = re.compile(r"(?P<word>\w*)(?P<mark>[.!?…。！？])[\"'”’)\]]*$")
+_SENTENCE_END_MAX_CHARS = 8
 codecs.register_error("mnemule.mark", lambda error: (UNDECODED, cast(UnicodeDecodeError, error).end))
 
 
@@ -45,6 +48,17 @@ def document_of(source: Source, given: str | None) -> Document | None:
         found = encoding_of(file)
     encoding = found if found and found.startswith("utf") else given or found
     return Document(source, encoding) if encoding else None
+
+
+def ends_a_sentence(text: str, word_min_chars: int = 0) -> bool:
+    """Returns whether a text ends as a sentence does. With `word_min_chars`, a shorter last word is an abbreviation."""
+    end = _SENTENCE_END.search(text[-_SENTENCE_END_MAX_CHARS:])
+    return end is not None and (end["mark"] != "." or len(end["word"]) >= word_min_chars)
+
+
+def ends_a_statement(text: str, word_min_chars: int = 0) -> bool:
+    """Returns whether a text ends a sentence that is no question."""
+    return ends_a_sentence(text, word_min_chars) and not {"?", "？"} & set(text[-_SENTENCE_END_MAX_CHARS:])
 
 
 def tidy(text: str) -> str:

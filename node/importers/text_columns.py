@@ -1,6 +1,5 @@
 """Finding the columns of a table that make its notes' text."""
 
-import re
 import statistics
 from collections.abc import Sequence
 
@@ -9,6 +8,7 @@ from mnemule.node.importers.cells import count_words, is_figure, says_nothing
 from mnemule.node.importers.date_columns import Columns
 from mnemule.node.importers.dates import is_clock
 from mnemule.node.importers.shapes import TEXT_NAMES
+from mnemule.node.importers.text import ends_a_sentence
 from mnemule.node.importers.vocabulary import plain_name, words_of_name
 
 # The first of these that a table has is its main text, whatever it holds.
@@ -17,7 +17,6 @@ MAIN_NAMES = (*TEXT_NAMES, "notes", "memories", "observation", "comment", "comme
 WHOLE_TEXT_NAMES = frozenset(TEXT_NAMES) - {"note"}
 _PROSE_NAMES = vocabulary.words("columns.prose") | set(MAIN_NAMES)
 _LABEL_WORDS = vocabulary.words("columns.labels")
-_SENTENCE_END = re.compile(r"[^\W\d_]{3}[.!?。！？]$")
 # The mean number of words at which a column counts as prose.
 _NAMED_MIN_WORDS = 2
 _UNNAMED_MIN_WORDS = 3
@@ -64,4 +63,4 @@ def _mean_words(texts: list[str]) -> float:
 
 
 def _are_sentences(texts: list[str]) -> bool:
-    return 2 * sum(bool(_SENTENCE_END.search(text[-4:])) for text in texts) > len(texts)
+    return 2 * sum(ends_a_sentence(text, word_min_chars=3) for text in texts) > len(texts)

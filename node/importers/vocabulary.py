@@ -25,6 +25,11 @@ def phrases(path: str) -> frozenset[str]:
     return frozenset(word.replace("_", " ") for word in words(path))
 
 
+def any_of(path: str) -> str:
+    """Returns a pattern for any phrase of a list."""
+    return "|".join(map(re.escape, sorted(phrases(path), reverse=True)))
+
+
 def words(path: str) -> frozenset[str]:
     return frozenset(entry(path).split())
 

@@ -14,7 +14,6 @@ from mnemule.node.importers.packed_data import without_packed_data
 from mnemule.node.importers.passages import Outline, Passage, notes_of
 from mnemule.node.importers.text import tidy
 
-NAMED_MAX_PAGES = 20
 # A scanner's stamp or a page's number is no text to speak of.
 _SCAN_MAX_CHARS = 40
 _NEEDS_OCR = "a scan needs text recognition (OCR) first"
@@ -30,7 +29,7 @@ def read(source: Source, kind: str, job: Job) -> Iterator[Found]:
             raise UnreadableError(f"it has no text; {_NEEDS_OCR}")
         yield from notes_of(source, passages, job)
         if scanned := [str(page.number) for page in _pages(parts) if _is_a_scan(page)]:
-            listed = ", ".join(scanned[:NAMED_MAX_PAGES]) + (" and more" if len(scanned) > NAMED_MAX_PAGES else "")
+            listed = links.first_few(scanned)
             pages = f"page {listed} has" if len(scanned) == 1 else f"pages {listed} have"
             yield Skip(f"{pages} a picture and next to no text; {_NEEDS_OCR}", is_a_gap=False)
         yield from links.left_out((part[1] for _, part in parts.read() if part[0] == "link"), job.file_names)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from mnemule.node.importers.passages import Outline, Passage
-from mnemule.node.importers.text import tidy
+from mnemule.node.importers.text import ends_a_sentence, tidy
 from mnemule.node.importers.written_dates import starts_with_a_date
 
 HEADING_MIN_RATIO = 1.15  # Of its letters' size to that of the body.
@@ -32,7 +32,6 @@ _PAGE_NUMBER = re.compile(
     r"(?: ?(?:of|von|de|sur|/) ?\d+)?",
     re.IGNORECASE,
 )
-_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
 _LEADS_TO_A_DATE = re.compile(r"\b(?:on|by|of|to|from|until|since|before|after|and|the|dated)$")
 _CONTENTS_ENTRY = re.compile(r"(?:\. ?){5} *\d+$")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
@@ -53,7 +52,7 @@ class Line(NamedTuple):
 
     @property
     def is_finished(self) -> bool:
-        return bool(_SENTENCE_END.search(self.text[-8:]))
+        return ends_a_sentence(self.text) or self.text.endswith(":")
 
 
 class Page(NamedTuple):
