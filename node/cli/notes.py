@@ -8,6 +8,7 @@ from click.core import ParameterSource
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.base.arguments import required_scope
+from mnemule.node.base.unset import Unset
 from mnemule.node.base.wording import counted, excerpt, say, short_id, short_time
 from mnemule.node.cli import output
 from mnemule.node.cli.confirmation import confirm, yes_option
@@ -28,7 +29,6 @@ from mnemule.node.cli.options import (
 )
 from mnemule.node.core.lookup import count_live, not_found
 from mnemule.node.memory.memory import Memory
-from mnemule.node.notes.changes import Unset
 from mnemule.node.results import Item, Items
 from mnemule.palace.source import Scope
 

@@ -9,11 +9,11 @@ from mnemule.node.base import arguments
 from mnemule.node.base.chat_messages import ChatMessage
 from mnemule.node.base.filters import select
 from mnemule.node.base.times import When
+from mnemule.node.base.unset import Unset
 from mnemule.node.base.windows import Order, checked_order, window_of
 from mnemule.node.core import items, lookup
 from mnemule.node.core.node import Node
 from mnemule.node.memory.mem0_config import check_keywords
-from mnemule.node.notes.changes import Unset
 from mnemule.node.results import AddResult, Event, Item, Items, Message, ScopeCount, Updated
 from mnemule.node.results.notes import Deleted
 from mnemule.node.results.pages import Page, first_page

@@ -1,6 +1,5 @@
 """Adding, updating, deleting and restoring notes. Each of these is one transaction."""
 
-from enum import Enum
 from typing import Literal
 
 from mnemule.crdt.assertions import Assertion, Tense, fold
@@ -13,6 +12,7 @@ from mnemule.crdt.registers import Belief, Version
 from mnemule.node.base import arguments
 from mnemule.node.base.arguments import NOTE_MAX_BYTES, Said
 from mnemule.node.base.collector import collector_paused
+from mnemule.node.base.unset import Unset
 from mnemule.node.core import circles, lookup
 from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
@@ -31,10 +31,6 @@ from mnemule.trace.facts.registers import Owner
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.screened import Screened, wordless
 from mnemule.trace.write.writer import Writer
-
-
-class Unset(Enum):
-    UNSET = "unset"
 
 
 def add(
