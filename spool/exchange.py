@@ -1,6 +1,6 @@
 """One sync with a spool: take in what it holds, then write what it lacks. See docs/internals/spools.md."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -62,9 +62,10 @@ class Delivery:
         stocks |= {folder: Stock([folder], chains, bare, everything) for folder in layout.neighbours}
         self._purge = Purge(endpoint, stocks, own)
 
-    def run(self) -> None:
+    def run(self, complaints: Set[str] = frozenset()) -> None:
+        """`complaints` names files that arrived damaged, besides those that the receipts there name."""
         receipts = [receipt for folder in self._layout.readable for _, receipt in folder.receipts()]
-        self._outbox.inspect({name for receipt in receipts for name in receipt.standing.complaints})
+        self._outbox.inspect({*complaints, *(name for receipt in receipts for name in receipt.standing.complaints)})
         self._check_addressee()
         try:
             self._write_making_room()
