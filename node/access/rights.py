@@ -7,8 +7,7 @@ from typing import Any, Literal, TypedDict, get_args
 from mnemule import Memory, NotFoundError, StaleVersionError, UsageError
 from mnemule.node.base import arguments
 from mnemule.node.core import circles
-from mnemule.node.core.lookup import check_erasable, in_reach, not_found
-from mnemule.node.core.versions import require_version
+from mnemule.node.core.lookup import check_erasable, not_found
 from mnemule.node.notes import duplicates
 from mnemule.node.results import Conflict, Erased, ScopeCount
 
@@ -149,16 +148,7 @@ class Caller:
         for prefix in prefixes or ():
             check_erasable(prefix)
         ids = None if prefixes is None else [self.complete(prefix) for prefix in prefixes]
-        if if_version is not None:
-            self._require_version(ids, if_version)
-        return self.memory.erase(ids, user_id=user_id, dry_run=dry_run)
-
-    def _require_version(self, ids: list[str] | None, version: str) -> None:
-        if ids is None or len(ids) != 1:
-            raise UsageError("if_version goes with the id of one note")
-        node = self.memory._node
-        with node.store.read() as views:
-            require_version(in_reach(views, ids[0], node.sight()), version)
+        return self.memory.erase(ids, user_id=user_id, dry_run=dry_run, if_version=if_version)
 
     def conflicts(self, project: str | None = None) -> list[Conflict]:
         return [conflict for conflict in self.in_project(project).conflicts() if self.reaches(conflict["id"])]

@@ -43,6 +43,20 @@ def test_no_change_acts_on_a_version_that_has_been_replaced(site, node):
     ok(admin.put(f"/memories/{plain}", json={"text": "Mine.", "if_version": memory.get(plain)["version"]}))
 
 
+def test_an_edit_that_comes_just_before_an_erasures_transaction_is_not_erased(site, node, monkeypatch):
+    note, other = add(site.memory, "Pump 3 is in bay 2."), node("a")
+    version, log = site.memory.get(note)["version"], site.memory._node.log
+    write = log.write
+
+    def write_after_another(*arguments):
+        other.update(note, "Pump 3 is in bay 7.")
+        return write(*arguments)
+
+    monkeypatch.setattr(log, "write", write_after_another)
+    assert site.client().post("/erase", json={"memory_id": note, "if_version": version}).status_code == 409
+    assert texts(site.memory) == ["Pump 3 is in bay 7."]
+
+
 def test_deleted_notes_are_listed_by_pages_and_restored(site):
     writer, notes = site.client("write"), [add(site.memory, f"Reading {number}") for number in range(3)]
     for note in notes:
