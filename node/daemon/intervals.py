@@ -4,6 +4,8 @@ import random
 
 # How often the store and the mount points are looked at, and the least time between two rounds on one link.
 LOOK_EVERY_S = 0.5
+# How often it looks for folders that it may not read, only to say so.
+CHECK_RIGHTS_EVERY_S = 10.0
 # A link syncs this often even if nothing seems to have changed: that finds rot, and keeps "last heard" true.
 REFRESH_EVERY_S = 3600.0
 RETRY_FIRST_S = 1.0

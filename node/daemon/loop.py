@@ -39,8 +39,12 @@ class StoppedError(MnemuleError):
 class Daemon:
     """Runs the links. It takes over the node's progress callback, which is where long work can be stopped."""
 
-    def __init__(self, node: Node, settings: Settings) -> None:
+    def __init__(
+        self, node: Node, settings: Settings, new_loop: Callable[[], asyncio.AbstractEventLoop] = asyncio.new_event_loop
+    ) -> None:
+        """Prepares the daemon. Its timers go by the clock of the event loop that `new_loop` makes."""
         self._node = node
+        self._new_loop = new_loop
         self._settings = settings
         self._stop_at = math.inf
         self.board = Board()
@@ -53,7 +57,7 @@ class Daemon:
         with ExitStack() as stack:
             address = self._settings.listen
             server = stack.enter_context(tcp.listen(address)) if address else None
-            anyio.run(self._serve, server, beside)
+            anyio.run(self._serve, server, beside, backend_options={"loop_factory": self._new_loop})
         log.say("Stopped.")
 
     async def _serve(self, server: socket.socket | None, beside: Job | None) -> None:

@@ -1,20 +1,31 @@
 """Noticing that the store has changed, whichever link or process changed it."""
 
+from functools import partial
+
 import anyio
 from blake3 import blake3
 
+from mnemule.crdt.opset import Stretch
 from mnemule.node.core.node import Node
 from mnemule.node.daemon.intervals import LOOK_EVERY_S
 from mnemule.node.daemon.log import Once
 from mnemule.node.daemon.waits import LINK_ERRORS, in_thread
+from mnemule.trace.log.op_log import WANTED, Log
 
 STATE_BYTES = 16
 
 
 def state_of(node: Node) -> bytes:
     """Returns a hash that is equal on nodes with nothing to send each other. Bookkeeping doesn't change it."""
-    parts = node.store.chains().digest(), list(node.store.wanted()), node.home.keyring().current.id
+    with node.store.read() as views:
+        # It is asked for several times a second, and a large fleet has thousands of chains.
+        digest, wanted = views.log.tables.remembered("held and wanted", partial(_held_and_wanted, views.log))
+    parts = digest, wanted, node.home.fleet_keys()[0].id
     return blake3(repr(parts).encode()).digest(STATE_BYTES)
+
+
+def _held_and_wanted(log: Log) -> tuple[str, list[Stretch]]:
+    return log.chains.digest(), list(log.marked(WANTED))
 
 
 class Pulse:

@@ -1,7 +1,7 @@
 """Syncing with one spool whenever its files or the store have changed."""
 
+import asyncio
 import math
-import time
 from functools import partial
 
 import anyio
@@ -42,6 +42,7 @@ class SpoolLink:
         self._synced: tuple[Listing, bytes] | None = None
         self._visiting: frozenset[Place] = frozenset()
         self._stirred = False
+        self._now = asyncio.get_running_loop().time  # Unlike anyio's, it can be read from a thread.
         self._look_at = self._refresh_at = self._retry_at = -math.inf
 
     async def follow(self) -> None:
@@ -85,7 +86,7 @@ class SpoolLink:
             self._retry_at = -math.inf
 
     def _is_due(self) -> bool:
-        now = time.monotonic()
+        now = self._now()
         stale = self._synced is None or self._synced[1] != self._pulse.state
         return now >= self._retry_at and (stale or self._stirred or now >= self._look_at)
 
@@ -95,11 +96,11 @@ class SpoolLink:
             await self.round()
         except LINK_ERRORS as error:
             self._synced = None
-            self._retry_at = time.monotonic() + self._backoff.next_delay_s()
+            self._retry_at = self._now() + self._backoff.next_delay_s()
             self._trouble.say(f"Will keep trying: {error}")
             await in_thread(partial(self._show_failure, error))
         else:
-            self._look_at = time.monotonic() + self._interval_s
+            self._look_at = self._now() + self._interval_s
             self._backoff.reset()
             self._trouble.clear(f"{self._route} works again.")
 
@@ -110,7 +111,7 @@ class SpoolLink:
         return watcher.listing(self._route), state_of(self._node)
 
     def _has_news(self) -> bool:
-        return time.monotonic() >= self._refresh_at or self._sight() != self._synced
+        return self._now() >= self._refresh_at or self._sight() != self._synced
 
     def _check_ground(self) -> None:
         """Raises if a stick has been pulled. Every sync checks for itself that its spool is mounted."""
@@ -139,7 +140,7 @@ class SpoolLink:
             if self._sight() == sight:
                 break
         self._check_ground()
-        self._refresh_at = time.monotonic() + self._rest_s()
+        self._refresh_at = self._now() + self._rest_s()
 
     def _rest_s(self) -> float:
         # A skipped file may become readable with no change to its size or time.

@@ -13,7 +13,7 @@ from mnemule.node.core.node import Node
 from mnemule.node.daemon import log, patterns
 from mnemule.node.daemon.blank_sticks import BlankSticks
 from mnemule.node.daemon.board import Board, Entry
-from mnemule.node.daemon.intervals import LOOK_EVERY_S, REFRESH_EVERY_S
+from mnemule.node.daemon.intervals import CHECK_RIGHTS_EVERY_S, LOOK_EVERY_S, REFRESH_EVERY_S
 from mnemule.node.daemon.pulse import Pulse
 from mnemule.node.daemon.settings import Route, Settings
 from mnemule.node.daemon.spools import SpoolLink
@@ -160,20 +160,30 @@ class Sticks:
 
     async def follow(self) -> None:
         async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self._follow_closed_folders)
             while True:
-                found = await in_thread(self._matches) | self._below_matches
+                matches, adopted = await in_thread(self._look)
+                found = matches | adopted | self._below_matches
                 self._below_matches.clear()
-                adopted = await in_thread(lambda: self._blank.follow(self._finder.missing_spools))
-                for folder in (found | adopted) - self._present:
+                for folder in found - self._present:
                     self._present.add(folder)
                     tasks.start_soon(self._visit, folder, folder in adopted)
                 await anyio.sleep(LOOK_EVERY_S)
 
-    def _matches(self) -> set[Path]:
+    def _look(self) -> tuple[set[Path], set[Path]]:
+        """Returns the folders that match, and those that have just been made on adopted sticks."""
+        matches = self._finder.matches()
+        return matches, self._blank.follow(self._finder.missing_spools)
+
+    async def _follow_closed_folders(self) -> None:
+        while True:
+            await in_thread(self._say_closed_folders)
+            await anyio.sleep(CHECK_RIGHTS_EVERY_S)
+
+    def _say_closed_folders(self) -> None:
         for pattern in self._finder.patterns:
             for folder in sorted(patterns.closed_folders(pattern)):
                 self._trouble.say(f"Can't look for sticks in {folder}: this user may not read it.")
-        return self._finder.matches()
 
     async def _visit(self, folder: Path, is_adopted: bool) -> None:
         stick = StickLink(self._node, self._pulse, self._board, folder, self._settings, self._below_matches.add)

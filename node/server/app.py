@@ -26,6 +26,7 @@ from mnemule.node.server import (
 )
 from mnemule.node.server.guard import Guard
 from mnemule.node.server.keys import KeyFile
+from mnemule.node.server.mcp_route import McpEndpoint
 from mnemule.node.server.replies import Metrics, Observer
 from mnemule.node.server.requests import HAS_MORE_HEADER
 from mnemule.node.server.settings import Settings
@@ -67,9 +68,7 @@ def create_app(
     ):
         app.include_router(module.router)
     if HAS_MCP:
-        from mnemule.node.server.mcp_route import add_mcp
-
-        add_mcp(app, settings)
+        app.router.routes.append(Route("/mcp", McpEndpoint(settings), methods=["POST"]))
     console = _console_routes()
     app.router.routes.extend(console)
     app.state.metrics = Metrics(memory)

@@ -2,14 +2,18 @@
 
 import errno
 import shlex
+import subprocess
+import sys
 
 import httpx
 import pytest
+from blake3 import blake3
 from daemon_support import listening, until
 from helpers import add, cli, texts
 from server_support import Site, ok, serving
 
 from mnemule import DiskFullError, StorageError
+from mnemule.node.daemon import pulse
 from mnemule.node.daemon.board import GONE_MAX_STICKS, Board, Entry, show_progress
 from mnemule.node.daemon.causes import cause_of
 from mnemule.node.server.keys import KeyFile
@@ -91,3 +95,25 @@ def test_the_unit_keeps_the_servers_options_and_guards(node, tmp_path):
 @pytest.mark.parametrize(("option", "refusal"), [("--idle=5", "nothing to sync with"), ("--stick=/x/*", "no store")])
 def test_settings_that_make_no_sense_are_refused_as_by_run(tmp_path, option, refusal):
     assert refusal in cli("--store", tmp_path / "a", "serve", option, code=1 if "store" in refusal else 2).stderr
+
+
+def test_polling_reads_the_chains_once_for_each_change_by_any_opener(node, tmp_path, monkeypatch):
+    client, other = Site(memory := node("a"), tmp_path / "a").client("read"), node("a")
+    reads, read = [], pulse._held_and_wanted
+    monkeypatch.setattr(pulse, "_held_and_wanted", lambda log: reads.append(log) or read(log))
+    store, states = memory._node.store, set()
+    for change in (lambda: add(other, "Gone."), lambda: other.erase(user_id="u"), other.reset):
+        change()
+        reads.clear()
+        [state] = {ok(client.get("/sync"))["state"] for _ in range(3)}
+        # Released nodes compare this hash with their own.
+        parts = store.chains().digest(), list(store.wanted()), memory._node.home.keyring().current.id
+        assert (state, len(reads)) == (blake3(repr(parts).encode()).hexdigest(pulse.STATE_BYTES), 1)
+        states.add(state)
+    assert len(states) == 3
+
+
+def test_a_server_leaves_the_mcp_sdk_unloaded_until_it_is_called():
+    script = "from mnemule.node.server.app import *; create_app(None, None, Settings())"
+    script += "; import sys; print('mcp' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-P", "-c", script], text=True) == "False\n"
