@@ -1,6 +1,7 @@
 """The index folder: which files are there, and who may change them."""
 
 import errno
+import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -191,9 +192,10 @@ class Folder(Generic[S]):
 
     def _paths(self, name: re.Pattern[str]) -> list[Path]:
         try:
-            return sorted(path for path in self._path.iterdir() if name.fullmatch(path.name))
+            names = os.listdir(self._path)  # noqa: PTH208 - most listings match nothing, and paths are dear to make
         except (FileNotFoundError, NotADirectoryError):
             return []
+        return [self._path / each for each in sorted(filter(name.fullmatch, names))]
 
 
 def _refuse(path: Path, _: Iterable[bytes | memoryview]) -> None:

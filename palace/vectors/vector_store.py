@@ -41,6 +41,22 @@ class VectorStore:
             return self._reader.segments(source)
         return []
 
+    def whole_chain(self, source: Source, space: Space) -> list[VectorSegment] | None:
+        """Returns the segments if they cover just this log and there is no other file, else None. It takes no lock."""
+        with self._reading, suppress(OSError):
+            chain = self._reader.segments(source)
+            edges = [0, *(segment.span.stop for segment in chain)]
+            covers = edges == [*(segment.span.start for segment in chain), source.end()]
+            are_sound = all(s.is_whole and space.made(s.origin) and s.span.seen <= source.end() for s in chain)
+            if covers and are_sound and not self._reader.has_other_files():
+                return chain
+        return None
+
+    def has(self, segments: Sequence[VectorSegment]) -> bool:
+        """Whether the files of these segments are still there, unchanged. It is quicker than listing the folder."""
+        with self._reading:
+            return not self._reader.forget_changed() and all(map(self._reader.holds, segments))
+
     @contextmanager
     def writing(self, source: Source, space: Space, spares: bool) -> Iterator[list[VectorSegment]]:
         """Takes the lock, removes what is of no use to this space, and gives the rest, in order."""

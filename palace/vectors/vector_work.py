@@ -61,6 +61,9 @@ class VectorWork:
         """Does the next job that a search would wait for. Returns whether there was one."""
         if self._store.is_read_only:
             return False
+        if chain := self._whole_chain(space):
+            self.entries = self.entries_done = chain[-1].span.stop
+            return False
         with self._session(space) as (source, chain):
             if self._doubted is None:
                 self._doubted = [segment.span for segment in chain]
@@ -78,11 +81,22 @@ class VectorWork:
     def idle_step(self, space: Space) -> bool:
         if self._store.is_read_only:
             return False
+        if (chain := self._whole_chain(space)) and vector_jobs.idle_job(chain, space.codec) is None:
+            return False
         with self._session(space) as (_, chain):
             job = vector_jobs.idle_job(chain, space.codec)
         if job:
             self._do(job, space)
         return job is not None
+
+    def _whole_chain(self, space: Space) -> list[VectorSegment] | None:
+        """Returns the segments if a look shows that none is missing, which costs far less than taking the lock."""
+        if self._spares or self._doubted != []:
+            return None
+        with self._snapshot() as source, self._in_store:
+            if self._stopped or not self._is_wanted():
+                raise StoppedError
+            return self._store.whole_chain(source, space)
 
     def _do(self, job: Job, space: Space) -> None:
         made = combine([*job.inputs, self._encode(job, space)], job.span, space.codec)

@@ -13,6 +13,7 @@ from mnemule import MnemuleError
 from mnemule.palace.rank import meaning
 from mnemule.palace.segments import container
 from mnemule.palace.vectors import backlog, codecs, patience, pq, vector_jobs, vector_segment
+from mnemule.palace.vectors.vector_store import VectorStore
 
 SYNONYMS = {"vehicle": "car", "hound": "dog", "physician": "doctor"}
 
@@ -303,3 +304,19 @@ def test_a_model_from_a_stick_outlives_the_stick(node, minilm, stick):
     node("a").add([long, "The soup needs more salt."], user_id="u")
     a = node("a", encoder=stick)
     assert (hits(a, "vehicle engine failure"), hits(a, "quarterly tax audit")) == ([long], [])
+
+
+def test_a_note_takes_the_folders_lock_twice_and_a_lost_file_is_still_noticed(node, tmp_path, monkeypatch):
+    memory = node("a", encoder=embed)
+    palace, sessions, writing = memory._node.log.palace, [], VectorStore.writing
+    add(memory, "note on the car")
+    palace.await_vectors()
+    monkeypatch.setattr(VectorStore, "writing", lambda *arguments: sessions.append(1) or writing(*arguments))
+    add(memory, "note on the dog")
+    for _ in range(3):
+        palace.await_vectors()
+    assert len(sessions) == 2
+    vector_files(tmp_path)[0].unlink()
+    assert index(memory)["pending"] == 1
+    palace.await_vectors()
+    assert index(memory)["pending"] == 0
