@@ -22,6 +22,7 @@ from mnemule.trace.views.entries import (
     TURNS,
     body_entries,
     fleet_entry,
+    group_key,
     header_entries,
 )
 
@@ -194,6 +195,10 @@ class Filing:
 
     def unlist(self, key: bytes) -> None:
         self._tables.delete(Table.KINDS, key)
+
+    def count_marked_by_guards(self) -> int:
+        """Returns how many ops carry a quarantine or were written in a sandbox, in all circles."""
+        return sum(self._tables.count(Table.SCOPES, group_key(mark)) for mark in ("flagged", "sandboxed"))
 
     def count(self, kind: Kind) -> int:
         """Returns how many ops of this kind there are in all circles."""
