@@ -4,9 +4,9 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, UsageError
 from mnemule.crdt.ops import PILL_STREAM
@@ -23,6 +23,9 @@ from mnemule.trace.write import duties
 from mnemule.trace.write.effects import REINDEX_DUE
 from mnemule.trace.write.writer import Writer
 from mnemule.transport.endpoint import Endpoint
+
+if TYPE_CHECKING:
+    from mnemule.node.core.catalogue.shelves import Catalogue
 
 T = TypeVar("T")
 logger = logging.getLogger("mnemule")
@@ -57,7 +60,14 @@ class OpenLog:
             self._take_up(name)
             undo.pop_all()
 
+    @cached_property
+    def catalogue(self) -> "Catalogue":
+        from mnemule.node.core.catalogue.shelves import Catalogue  # Adding and searching seldom need it.
+
+        return Catalogue(self._device)
+
     def close(self) -> None:
+        self.__dict__.pop("catalogue", None)
         self.palace.close()
         self.store.close()
         self._home.give_back()
@@ -130,6 +140,7 @@ class OpenLog:
         due = self.store.recall(REINDEX_DUE, 0)
         self.registers.clear()
         with self._snapshot() as source, plain_errors(self._home.index):
+            self.catalogue.clear()
             self.palace.rebuild(source, partial(self._device.progress, "Indexing"))
         self.store.revise({REINDEX_DUE: lambda now: max((now or 0) - due, 0)})
 
@@ -175,8 +186,9 @@ class OpenLog:
 
     def _purge_index(self) -> None:
         self.registers.clear()
-        with self._snapshot() as source, plain_errors(self._home.index):
-            self.palace.purge(source)
+        with self.store.read() as views, plain_errors(self._home.index):
+            self.palace.purge(TraceSource(views))
+            self.catalogue.purge(views)
 
     def _scrub(self) -> None:
         """Removes erased text from the store's files, and from those of its branches, which are copies of it."""
