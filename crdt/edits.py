@@ -79,6 +79,11 @@ class Edit(NamedTuple):
     api_key: str | None = None  # The name of the server's key that wrote it.
 
     def pack(self, salt: bytes) -> bytes:
+        """Returns the body of an op that makes this edit."""
+        return salt + new_packer().pack(self.fields())
+
+    def fields(self) -> dict[str, object]:
+        """Returns the map that follows the salt in a body."""
         fields = _origin_fields(self.origin).copy()
         if self.saw:
             fields["s"] = self.saw
@@ -96,8 +101,21 @@ class Edit(NamedTuple):
             fields["v"] = self.source
         if self.api_key:
             fields["z"] = self.api_key
-        packed: bytes = msgpack.packb({**fields, **self.registers}, buf_size=_PACK_START_BYTES)  # type: ignore[call-arg]
-        return salt + packed
+        fields.update(self.registers)
+        return fields
+
+
+def new_packer() -> msgpack.Packer:
+    """Returns a packer for the fields of edits. It can be used again and again, by one thread."""
+    return msgpack.Packer(buf_size=_PACK_START_BYTES)  # type: ignore[call-arg]
+
+
+_PLAIN_REST = Edit({})[3:]
+
+
+def plain_edit(registers: Mapping[str, Any], origin: Origin) -> Edit:
+    """Returns the edit of a new note that has nothing but these. It is twice as quick as the constructor."""
+    return tuple.__new__(Edit, (registers, (), origin) + _PLAIN_REST)  # noqa: RUF005
 
 
 @functools.lru_cache(maxsize=16)
@@ -131,11 +149,11 @@ def _checked(fields: dict[Any, Any], kind: int) -> Edit:
     """Raises ValueError for one that makes no sense."""
     if (
         kind in CREATING_KINDS
-        and fields.keys() <= _PLAIN_KEYS
+        and _PLAIN_KEYS.issuperset(fields)
         and TEXT in fields
-        and set(map(type, fields.values())) == _TEXTS
+        and _TEXTS.issuperset(map(type, fields.values()))
     ):
-        return Edit({TEXT: fields.pop(TEXT)}, (), _plain_origin(*fields.items()))
+        return plain_edit({TEXT: fields.pop(TEXT)}, _plain_origin(*fields.items()))
     registers = _registers(fields, text_needed=kind in CREATING_KINDS)
     facts = read_assertions(fields["f"]) if "f" in fields and (TEXT in registers or kind == Kind.ENRICH) else ()
     flags, sandboxed = _flags(fields["q"]) if "q" in fields else NO_FLAGS, "b" in fields

@@ -52,6 +52,9 @@ class Clock(NamedTuple):
 
     def tick(self, wall_ms: int) -> "Clock":
         """Returns the clock after a local event, whose stamp is `last`."""
+        following = self.last + 1
+        if following >> COUNTER_BITS == wall_ms and self.last == self.anchor and is_plausible(wall_ms):
+            return tuple.__new__(Clock, (following, following))  # Within a batch, the clock only counts on.
         horizon = horizon_ms(wall_ms)
         is_unset = wall_ms < PLAUSIBLE_FROM_MS
         own_max_ms = horizon if is_unset else wall_ms + REWIND_MAX_MS

@@ -83,8 +83,9 @@ class Claims(NamedTuple):
         return self.pack_at(self.stamp)
 
     def pack_at(self, stamp: int) -> bytes:
-        _, kind, fleet, user, _, erasures, _ = self
-        notes = self.named
+        _, kind, fleet, user, notes, erasures, project = self
+        if project:
+            notes = self.named
         return _CLAIMS.pack(stamp, kind, fleet, user, len(notes), len(erasures)) + b"".join(notes + erasures)
 
 

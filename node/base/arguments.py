@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -24,6 +24,7 @@ BATCH_MAX_MESSAGES = 200_000
 # Of what is written: each note has its own copy of the metadata.
 BATCH_MAX_BYTES = 256 * 1024 * 1024
 _BATCH_TOO_LARGE = f"these messages are over the limit of {BATCH_MAX_BYTES:,} bytes in one call"
+_CHARACTER_MAX_BYTES = 4
 IMPORTANCE_LEVELS = range(1, 6)
 SCOPE_FIELDS = ("user_id", "agent_id", "run_id")
 # As in Mem0, metadata can't set these.
@@ -121,6 +122,8 @@ def messages_of(messages: object) -> list[Said]:
         )
     if len(messages) > BATCH_MAX_MESSAGES:
         raise UsageError(f"{len(messages):,} messages are over the limit of {BATCH_MAX_MESSAGES:,} in one call")
+    if _are_sound_texts(messages):
+        return [tuple.__new__(Said, (text, "user", None, None)) for text in messages if text.strip()]
     numbered = dict(enumerate(map(as_message_dict, messages), 1))
     malformed = [number for number, message in numbered.items() if _lacks_content(message)]
     # As in Mem0, a transcript may hold items that are not messages. A call with nothing else is a mistake.
@@ -135,6 +138,17 @@ def messages_of(messages: object) -> list[Said]:
         if (size := size + len(said[-1].text)) > BATCH_MAX_BYTES:
             raise UsageError(_BATCH_TOO_LARGE)
     return [message for message in said if message.role != "system" and message.text.strip()]
+
+
+def _are_sound_texts(messages: Sequence[Any]) -> bool:
+    """Whether these are all plain texts, well within every limit. It is quick, and may say no where they are."""
+    if set(map(type, messages)) != {str} or sum(map(len, messages)) > NOTE_MAX_BYTES // _CHARACTER_MAX_BYTES:
+        return False
+    try:
+        "".join(messages).encode()
+    except UnicodeEncodeError:
+        return False
+    return True
 
 
 def check_batch(said: list[Said], shared: Mapping[str, Any]) -> None:

@@ -25,14 +25,18 @@ OFFSET_FACET = "utc offset"
 REWRITER_FACET = "rewriter"
 
 _FINGERPRINT_BYTES = 8
+_FIRST_OWN_FIELD = Document._fields.index("time_ms")  # It is followed by the order and the tiebreak.
 _IMPORTANCE = METADATA_PREFIX + "importance"
 _FILE = METADATA_PREFIX + "file"  # Of an imported file's path, only the name says what the note is about.
 _BOOKKEEPING = frozenset(METADATA_PREFIX + key for key in ("source_id", "page", "cwd"))
 _scope = functools.lru_cache(maxsize=16)(Scope._make)
 
 
+Fresh = Mapping[int, Document | None]  # By their positions in the log.
+
+
 class _Tail(NamedTuple):
-    documents: list[Document | None]
+    documents: Fresh
     stop: int
     last_id: bytes  # It hashes the ops before it too.
 
@@ -40,7 +44,7 @@ class _Tail(NamedTuple):
         return bool(self.documents) and self.stop == end and log.stored_id(end - 1) == self.last_id
 
 
-_NO_TAIL = _Tail([], 0, b"")
+_NO_TAIL = _Tail({}, 0, b"")
 
 
 class FreshNotes:
@@ -49,25 +53,49 @@ class FreshNotes:
     def __init__(self) -> None:
         self._tail = _NO_TAIL  # Replaced, never changed in place, so that threads need no lock.
 
-    def note(self, log: Log, start: int, adds: list[Op], edits: Sequence[Edit]) -> None:
-        """Remembers adds, in the transaction that appends them at `start`. If that fails, they never match a log."""
-        if adds and max(len(edit.registers[TEXT]) for edit in edits) <= FRESH_MAX_CHARS:
-            known = self._tail.documents if self._tail.ends(log, start) else []
-            new = [
-                None if e.flags else _document(op, op.id, e.origin, e.registers, e.sandboxed)
-                for op, e in zip(adds, edits, strict=True)
-            ]
-            self._tail = _Tail(known + new, start + len(adds), adds[-1].id)
+    def note(self, log: Log, start: int, adds: Sequence[Op], edits: Sequence[Edit]) -> None:
+        """Remembers adds, in the transaction that has just filed them. If that fails, they never match a log.
 
-    def take(self, log: Log) -> list[Document | None]:
-        """Returns the documents of the log's last entries. Once another op follows, they go: it may erase one."""
+        The first is at `start`. No op among or after them may change their notes' words.
+        """
+        if not adds or max(len(edit.registers[TEXT]) for edit in edits) > FRESH_MAX_CHARS:
+            return
+        positions = [start + op.seq - adds[0].seq for op in adds]
+        if log.stored_id(positions[-1]) != adds[-1].id:  # The writer changed to another chain on the way.
+            return
+        known = self._tail.documents if self._tail.ends(log, start) else {}
+        new = dict(zip(positions, _new_documents(adds, edits), strict=True))
+        self._tail = _Tail({**known, **new}, log.end, log.stored_id(log.end - 1))
+
+    def take(self, log: Log) -> Fresh:
+        """Returns documents among the log's last entries. Once another op follows, they go: it may erase one."""
         tail = self._tail if self._tail.ends(log, log.end) else _NO_TAIL
-        self._tail = tail._replace(documents=tail.documents[-SEAL_MIN_ENTRIES:])
+        surplus = len(tail.documents) - SEAL_MIN_ENTRIES
+        kept = dict(itertools.islice(tail.documents.items(), surplus, None)) if surplus > 0 else tail.documents
+        self._tail = tail._replace(documents=kept)
         return tail.documents
 
 
+def _new_documents(adds: Sequence[Op], edits: Sequence[Edit]) -> Iterator[Document | None]:
+    """Yields the document of each add. The notes of a batch share all but their texts, times and ids."""
+    labelled: tuple[object, ...] = ()
+    for op, edit in zip(adds, edits, strict=True):
+        registers, origin = edit.registers, edit.origin
+        if edit.flags:
+            yield None
+            continue
+        # As values, 1, 1.0 and True are equal. So metadata is alike only if it is the very same objects.
+        values = [id(value) for name, value in registers.items() if name != TEXT] if len(registers) > 1 else None
+        if (shared := (origin, edit.sandboxed, tuple(registers), values)) != labelled:
+            labelled = shared
+            model = _document(op, op.id, origin, registers, edit.sandboxed)
+            before, after = model[1:_FIRST_OWN_FIELD], model[_FIRST_OWN_FIELD + 3 :]
+        own = (said_ms(op, origin), op.claims.stamp, int.from_bytes(op.id[:8]))
+        yield tuple.__new__(Document, (registers[TEXT], *before, *own, *after))
+
+
 class TraceSource:
-    def __init__(self, views: Views, fresh: Sequence[Document | None] = ()) -> None:
+    def __init__(self, views: Views, fresh: Fresh = _NO_TAIL.documents) -> None:
         self._views = views.in_circle(None)  # One index serves every circle.
         self._fresh = fresh
 
@@ -88,15 +116,17 @@ class TraceSource:
 
     def changes(self, start: int, stop: int) -> Iterator[tuple[int, Document | None]]:
         given: set[int] = set()
-        first_fresh = self.end() - len(self._fresh)
-        turned = (position for positions in self._views.turned(start, stop).values() for position in positions)
-        for position in itertools.chain(range(start, min(stop, first_fresh)), turned):
+        turned = [position for positions in self._views.turned(start, stop).values() for position in positions]
+        fresh = {} if turned else self._fresh
+        for position in itertools.chain(range(start, stop), turned):
+            if position in fresh and position not in given:
+                given.add(position)
+                yield position, fresh[position]
+                continue
             for key, note in self._notes_touched_at(position):
                 if key not in given:
                     given.add(key)
                     yield key, _of_note(note) if note and has_readers(note) else None
-        for position in range(max(start, first_fresh), stop):
-            yield position, self._fresh[position - first_fresh]
 
     def _notes_touched_at(self, position: int) -> Iterator[tuple[int, Note | None]]:
         views = self._views

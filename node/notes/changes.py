@@ -3,11 +3,11 @@
 from typing import Literal
 
 from mnemule.crdt.assertions import Assertion, Tense, fold
-from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, TEXT, Edit, Origin
+from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, TEXT, Edit, Origin, plain_edit
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.hlc import DAY_MS
 from mnemule.crdt.notes import Note
-from mnemule.crdt.ops import Kind, Op, user_tag
+from mnemule.crdt.ops import Kind, user_tag
 from mnemule.crdt.registers import Belief, Version
 from mnemule.node.base import arguments
 from mnemule.node.base.arguments import NOTE_MAX_BYTES, Said
@@ -25,6 +25,7 @@ from mnemule.node.facts.extraction import Stated
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.facts.loans import write_loan
 from mnemule.node.notes import conversations
+from mnemule.node.notes.batches import write_batch
 from mnemule.node.results import Added, Updated
 from mnemule.palace.source import Scope
 from mnemule.trace.facts.registers import Owner
@@ -57,7 +58,7 @@ def add(
     replaced_ids = _replaced_ids(replaces, len(said))
     node = circles.for_new_notes(circles.for_note(node, replaced_ids[0]) if replaced_ids else node)
     with collector_paused(len(said)):
-        edits = screened(node, [Edit({**shared, TEXT: each.text}, (), origins[each[1:]]) for each in said])
+        edits = screened(node, [plain_edit({**shared, TEXT: each.text}, origins[each[1:]]) for each in said])
         if infer and conversations.is_conversation(messages):
             return _add_turns(node, edits, scope, replaced_ids)
         return _add(node, edits, scope, infer, replaced_ids)
@@ -119,19 +120,9 @@ def _add(
             writer.edit(note, Kind.REPEAT)
             _mark_replaced(writer, replaced, note.id)
             return [_added(note.id, edits[0]._replace(sandboxed=note.sandboxed), "NOOP")]
-        start = writer.views.log.end
-        adds: list[Op] = []
-        note_ids: list[bytes] = []
-        for edit, loan in stating:
-            op = writer.add(fleet, edit)
-            adds.append(op)
-            note_ids.append(op.id)
-            if loan:
-                write_loan(writer, op, scope.user, op, loan.by_id(note_ids))
+        adds = write_batch(node, writer, fleet, stating)
         if replaced:
             _mark_replaced(writer, replaced, adds[0].id)
-        if not replaced and not any(loan for _, loan in stating):  # Otherwise other ops lie among the adds.
-            node.log.fresh.note(writer.views.log, start, adds, edits)
         return [_added(op.id, edit, "ADD") for op, edit in zip(adds, edits, strict=True)]
 
     return node.write(write)

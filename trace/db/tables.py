@@ -148,9 +148,12 @@ class Tables:
         packed = self.get(Table.META, RECENT) or b""
         if sum(map(len, self._recent.values())) + len(entries) > recent.RECENT_MAX_MEMBERS:
             self._settle()
-            put, handles = self._transaction.put, self._handles
+            by_table: dict[Table, list[tuple[bytes, bytes]]] = {table: [] for table in SETS}
             for table, key, member in entries:
-                put(key, member, True, True, False, handles[table])
+                by_table[table].append((key, member))
+            for table, items in by_table.items():
+                if items:
+                    self.extend(table, items)
         elif new := [(_NUMBERS[entry[0]], *entry[1:]) for entry in dict.fromkeys(entries) if not self.has(entry)]:
             self.put(Table.META, RECENT, packed := packed + recent.pack(new))
             self._recent = recent.by_key(packed, _WIDTHS_BY_NUMBER)

@@ -241,8 +241,8 @@ class Log:
         self.vouch(run, branch.number)
         placed = list(enumerate(run.ops, start))
         self.tables.extend(Table.LOG, [(NUMBER.pack(at), _record(op, branch.number)) for at, op in placed])
-        key = NUMBER.pack(branch.number)
-        self.tables.include([(Table.PLACES, key, PAIR.pack(op.seq, at)) for at, op in placed])
+        table, key = Table.PLACES, NUMBER.pack(branch.number)
+        self.tables.include([(table, key, PAIR.pack(op.seq, at)) for at, op in placed])
         self.end += len(placed)
         return branch, start
 

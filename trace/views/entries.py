@@ -28,26 +28,29 @@ UNCONFIRMED = b"unconfirmed"
 # It also lists the log's last position at each time that ops came into force or out of it, and then those ops.
 TURNS = b"turns"
 TURNED_AT = b"turn"
+# Every add is filed in these, and looking a member up in its class is slow.
+_NOTES, _SCOPES, _KINDS, _TEXTS = Table.NOTES, Table.SCOPES, Table.KINDS, Table.TEXTS
 
 
 def header_entries(op: Op, position: int) -> list[Entry]:
     """Returns the entries that an op's header gives in the views. They outlive an erasure."""
     at, claims = NUMBER.pack(position), op.claims
-    if op.is_pill and op.void:
+    is_pill = op.is_pill
+    if is_pill and op.void:
         aimed = [(Table.PILLS, erasure.void_target(aim), op.id) for aim in erasure.aims(claims)]
         return [*aimed, (Table.KINDS, VOID_PILLS, at)]
-    if op.is_pill:
+    if is_pill:
         aimed = [(Table.PILLS, aim, op.id) for aim in erasure.aims(claims)]
         return [*aimed, (Table.KINDS, bytes([Kind.ERASE]), at)]
     if claims.notes and claims.kind == Kind.DROP and (streams := months.dropped_by(op)):
         dropped = [(Table.PILLS, DROPPED, months.as_target(stream)) for stream in streams]
         return [*dropped, (Table.KINDS, bytes([Kind.DROP]), at)]
-    entries = [(Table.NOTES, ALL, op.id[:ID_PREFIX_BYTES] + at)]
+    entries = [(_NOTES, ALL, op.id[:ID_PREFIX_BYTES] + at)]
     for note in claims.named:
         entries.append((Table.NOTES, ALL, note[:ID_PREFIX_BYTES] + at))
     if claims.user != NO_USER:
         stamped = claims.stamp.to_bytes(STAMP_BYTES) + at
-        entries.append((Table.SCOPES, erasure.user_target(claims.fleet, claims.user), stamped))
+        entries.append((_SCOPES, erasure.user_target(claims.fleet, claims.user), stamped))
     if claims.kind in _FILED_BY_HEADER:
         entries.append((Table.KINDS, bytes([claims.kind]), at))
     return entries
@@ -57,12 +60,15 @@ def body_entries(op: Op, position: int) -> list[Entry]:
     """Returns the entries that an op's body gives in the views. An erasure removes them."""
     edit = read_edit(op)
     # A replacement has none, so a store that took one in before its version knew the kind has the same views.
-    if edit is None or op.claims.kind == Kind.REPLACE:
-        return []
+    return [] if edit is None or op.claims.kind == Kind.REPLACE else edit_entries(op, edit, position)
+
+
+def edit_entries(op: Op, edit: Edit, position: int) -> list[Entry]:
+    """Returns the entries of an op's body that has been read already."""
     at, claims = NUMBER.pack(position), op.claims
-    entries = [] if claims.kind in AUDITED_KINDS else [(Table.KINDS, bytes([claims.kind]), at)]
+    entries = [] if claims.kind in AUDITED_KINDS else [(_KINDS, claims.kind.to_bytes(), at)]
     if TEXT in edit.registers:
-        entries.append((Table.TEXTS, ALL, text_prefix(claims.user, edit.registers[TEXT]) + at))
+        entries.append((_TEXTS, ALL, text_prefix(claims.user, edit.registers[TEXT]) + at))
     for index, fact in enumerate(edit.facts):
         relation, writer = relation_hash(fact.relation), op.chain.node[:WRITER_BYTES] + at
         entries.append((Table.NOTES, ALL, fact_id(op.id, index)[:ID_PREFIX_BYTES] + at))

@@ -1,16 +1,17 @@
 """Filing ops in the views, and finding them there by id, kind and the pills that are aimed at them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
 from mnemule.crdt import erasure, losses
 from mnemule.crdt.chains import Chains
 from mnemule.crdt.circles import MAIN, circle_of
+from mnemule.crdt.edits import Edit
 from mnemule.crdt.losses import Loss
 from mnemule.crdt.ops import FLEET_BYTES, Claims, Kind, Op, tag_salt, user_tag
 from mnemule.crdt.opset import OpSet
-from mnemule.trace.db.tables import VIEWS, Table
+from mnemule.trace.db.tables import VIEWS, Entry, Table
 from mnemule.trace.log.local import Local
 from mnemule.trace.log.op_log import NUMBER, Log, position_in
 from mnemule.trace.log.waiting_runs import Waiting
@@ -21,6 +22,7 @@ from mnemule.trace.views.entries import (
     TURNED_AT,
     TURNS,
     body_entries,
+    edit_entries,
     fleet_entry,
     group_key,
     header_entries,
@@ -28,6 +30,7 @@ from mnemule.trace.views.entries import (
 
 # Counts the times that ops of a circle were removed because this device had left it.
 DEPARTURES = "departures"
+_ADD = Kind.ADD  # Looking a member up in its class is slow.
 
 
 class Filing:
@@ -63,14 +66,23 @@ class Filing:
         branches = (each for each in log.chains.branches.values() if log.circle_at(each.number) == log.circle)
         return (Chains(branches, log.id_at) if log.circle else log.chains).digest()
 
-    def file(self, placed: list[tuple[int, Op]]) -> None:
+    def file(self, placed: list[tuple[int, Op]], edits: Sequence[Edit] = ()) -> list[Entry]:
+        """Files ops at their positions, and returns their entries.
+
+        With the edits that they were just made from, plain adds need no unpacking.
+        """
         entries = [fleet_entry(fleet) for fleet in {op.claims.fleet for _, op in placed}]
-        for position, op in placed:
+        for (position, op), edit in zip(placed, edits or [None] * len(placed), strict=True):
             entries += header_entries(op, position)
-            entries += body_entries(op, position)
+            # Anything else may read back otherwise than it was given, and the views must match the log.
+            if edit and op.claims.kind == _ADD and not edit.facts and not edit.origin.topics:
+                entries += edit_entries(op, edit, position)
+            else:
+                entries += body_entries(op, position)
         self._tables.include(entries)
         self.__dict__.pop("_one_fleet_for_each_salt", None)
         self.__dict__.pop("_any_pills", None)
+        return entries
 
     def turn(self, placed: list[tuple[int, Op]]) -> None:
         """Files these ops anew, as void if they are not and the other way round, and records that for `turned`."""

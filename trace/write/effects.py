@@ -1,7 +1,10 @@
 """What taking a run into the log does, whoever wrote it: it is filed in the views, and its pills take effect."""
 
+from collections.abc import Sequence
+
 from mnemule.crdt import months
 from mnemule.crdt.chains import Branch
+from mnemule.crdt.edits import Edit
 from mnemule.crdt.ops import PILL_STREAM, Kind, Op
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.runs import Run
@@ -30,14 +33,15 @@ def without_erased(views: Views, run: Run) -> Run:
     return run._replace(ops=ops)
 
 
-def apply(views: Views, run: Run, after: Branch | None) -> None:
+def apply(views: Views, run: Run, after: Branch | None, edits: Sequence[Edit] = ()) -> None:
+    """Appends a run to the log and files it. Its writer may give the edit that each op was made from."""
     log = views.log
     branch, start = log.append(run, after)
     ops = run.ops
     if log.seating and branch.chain.stream == PILL_STREAM:  # They are void until `enforce` has judged them.
         log.mark(VOID, log.marked(VOID) | OpSet([Stretch(branch.number, ops[0].seq, ops[-1].seq)]))
         ops = [op._replace(void=True) for op in ops]
-    views.file(list(enumerate(ops, start)))
+    views.file(list(enumerate(ops, start)), edits)
     if bare := [(Stretch(branch.number, op.seq, op.seq), op) for op in ops if op.body is None]:
         log.mark(BARE, log.marked(BARE) | OpSet(place for place, _ in bare))
         if log.seating:

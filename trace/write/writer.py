@@ -1,12 +1,14 @@
 """Writing this node's own ops."""
 
+import itertools
 from collections.abc import Iterable, Sequence, Set
 from datetime import timedelta
+from operator import attrgetter
 
 from mnemule.crdt import erasure, hlc, months, statements
 from mnemule.crdt.assertions import EVENT, Assertion
 from mnemule.crdt.circles import ROSTER, Role, circle_of
-from mnemule.crdt.edits import METADATA_PREFIX, PINNED, TEXT, WHOLE, Edit, Origin, read_edit
+from mnemule.crdt.edits import METADATA_PREFIX, PINNED, TEXT, WHOLE, Edit, Origin, new_packer, read_edit
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.losses import Loss
 from mnemule.crdt.notes import Note
@@ -68,7 +70,9 @@ class Writer:
         self._clock = read_clock(views.log.tables)
         self.pills: list[Op] = []  # Those that it has written.
         self._erasure: bytes | None = None
+        self._packer = new_packer()
         self._run: list[Op] = []
+        self._run_edits: list[Edit] = []  # What each op of the run was made from.
         self._run_bytes = 0
         self._claims: dict[tuple[bytes, str | None, str | None], Claims] = {}
         self._last_stated: dict[tuple[str | None, tuple[str, str]], bytes] = {}  # By ops that are not filed yet.
@@ -93,6 +97,19 @@ class Writer:
         is_fleeting = episodic and edit.registers.get(PINNED) is not True
         stream = self._open_month(fleet, self.month()) if is_fleeting else NOTE_STREAM
         return self._write(stream, claims, edit, edit.origin.user_id)
+
+    def add_all(self, fleet: bytes, edits: Iterable[Screened]) -> list[Op]:
+        """Writes new notes that derive from no others. It gives the same ops as `add` would, one by one."""
+        ops = []
+        for origin, group in itertools.groupby(edits, attrgetter("origin")):
+            alike = list(group)
+            for edit in alike:
+                require_screened(edit)
+            if self.views.log.seating and origin.is_of_a_rule:
+                self._check_rights(fleet, origin, ())
+            claims = self._claims_for(fleet, origin.user_id, origin.project)
+            ops += self._write_all(NOTE_STREAM, claims, alike, origin.user_id)
+        return ops
 
     def edit(self, note: Note, kind: Kind, edit: Screened = _NOTHING, sources: tuple[bytes, ...] = ()) -> Op:
         """Writes an op on a note that comes after all that this node has seen of it."""
@@ -235,9 +252,10 @@ class Writer:
         branches = self.views.log.chains.of(chain)
         signer = self._pens.signer(chain.node)
         run = Run(signer.author, self._run, signer.sign(self._run[-1]))
-        apply(self.views, run, branches[0] if branches else None)
+        apply(self.views, run, branches[0] if branches else None, self._run_edits)
         write_clock(self.views.log.tables, self._clock)
-        self._run, self._run_bytes, self._claims, self._last_stated = [], 0, {}, {}
+        self._run, self._run_edits, self._run_bytes = [], [], 0
+        self._claims, self._last_stated = {}, {}
         if run.author.badge and (chain.stream == PILL_STREAM or run.author.circle == ROSTER):
             enforce(self.views)
             self._pens.forget_roles()
@@ -270,29 +288,43 @@ class Writer:
         return next((stream for stream in streams if stream not in closed), NOTE_STREAM)
 
     def _write(self, stream: int, claims: Claims, edit: Edit, user_id: str | None = None) -> Op:
+        return self._write_all(stream, claims, [edit], user_id)[0]
+
+    def _write_all(self, stream: int, claims: Claims, edits: Sequence[Edit], user_id: str | None) -> list[Op]:
+        """Writes an op for each edit. All have the same claims, but for their stamps."""
+        if len(claims.pack()) > (ADD_CLAIMS_MAX_BYTES if claims.kind in CREATING_KINDS else CLAIMS_MAX_BYTES):
+            raise UsageError("this user has been erased more often than the limit allows; use another user id")
         if self._run and self._run[0].chain != (self._pens.node_for(claims), stream):
             self.finish()
-        chain = self._run[0].chain if self._run else self._own_chain(claims, stream)
-        if edit.facts:
-            log = self.views.log
-            with log.narrowed(circle_of(claims.fleet) if log.seating else None):
-                edit = edit._replace(facts=tuple(self._placed(fact, user_id) for fact in edit.facts))
-        self._clock = self._clock.tick(self._wall_ms)
-        packed = claims.pack_at(self._clock.last)
-        body = edit.pack(self._random(SALT_BYTES))
-        if len(body) > OP_MAX_BYTES:
-            raise UsageError(f"this write is over the limit of {OP_MAX_BYTES:,} bytes")
-        if len(packed) > (ADD_CLAIMS_MAX_BYTES if claims.kind in CREATING_KINDS else CLAIMS_MAX_BYTES):
-            raise UsageError("this user has been erased more often than the limit allows; use another user id")
-        seq, previous = self._tip(chain)
-        op = link(chain, seq + 1, previous, packed, body)
-        self._run.append(op)
-        for fact in edit.facts:
-            self._last_stated[user_id, fact.register] = op.id
-        self._run_bytes += op.size
-        if len(self._run) == RUN_MAX_OPS or self._run_bytes >= RUN_TARGET_BYTES:
-            self.finish()
-        return op
+        salts = self._random(SALT_BYTES * len(edits))
+        ops = []
+        for number, edit in enumerate(edits):
+            if edit.facts:
+                edit = self._with_placed_facts(edit, claims.fleet, user_id)
+            body = salts[number * SALT_BYTES : (number + 1) * SALT_BYTES] + self._packer.pack(edit.fields())
+            if len(body) > OP_MAX_BYTES:
+                raise UsageError(f"this write is over the limit of {OP_MAX_BYTES:,} bytes")
+            self._clock = self._clock.tick(self._wall_ms)
+            packed = claims.pack_at(self._clock.last)
+            if self._run:
+                last = self._run[-1]
+                op = link(last.chain, last.seq + 1, last.hash, packed, body)
+            else:
+                op = self._first_of_run(self._own_chain(claims, stream), packed, body)
+            ops.append(op)
+            self._run.append(op)
+            self._run_edits.append(edit)
+            for fact in edit.facts:
+                self._last_stated[user_id, fact.register] = op.id
+            self._run_bytes += len(packed) + len(body)
+            if len(self._run) == RUN_MAX_OPS or self._run_bytes >= RUN_TARGET_BYTES:
+                self.finish()
+        return ops
+
+    def _with_placed_facts(self, edit: Edit, fleet: bytes, user_id: str | None) -> Edit:
+        log = self.views.log
+        with log.narrowed(circle_of(fleet) if log.seating else None):
+            return edit._replace(facts=tuple(self._placed(fact, user_id) for fact in edit.facts))
 
     def _placed(self, fact: Assertion, user_id: str | None) -> Assertion:
         """Returns the fact with what it has seen. An event retires nothing, so it needs none."""
@@ -313,9 +345,8 @@ class Writer:
                 self._pens.renew(self._random)
         return Chain(self._pens.node_for(claims), stream)
 
-    def _tip(self, chain: Chain) -> tuple[int, bytes]:
-        if self._run:
-            return self._run[-1].seq, self._run[-1].hash
+    def _first_of_run(self, chain: Chain, packed_claims: bytes, body: bytes) -> Op:
         # Our chain has at most one branch here: on meeting another, we take a new id.
         branches = self.views.log.chains.of(chain)
-        return (branches[0].last, branches[0].tip) if branches else (0, NO_PREVIOUS)
+        seq, previous = (branches[0].last, branches[0].tip) if branches else (0, NO_PREVIOUS)
+        return link(chain, seq + 1, previous, packed_claims, body)

@@ -23,6 +23,8 @@ def test_the_index_equals_one_rebuilt_from_the_log(tmp_path):
         added = memory.add(chat, user_id="u", run_id="r", timestamp="2024-03-01", expiration_date="2090-01-01")
         assert [note["event"] for note in added["results"]] == ["ADD", "QUARANTINE"]
         memory.in_project("x").add("The valve leaks", agent_id="a", importance=5)
+        memory.add(["My sister is Ada.", "She lives in Leeds.", "Pump 3 is in bay 2."], user_id="u", metadata={"n": 1})
+        assert memory.facts(user_id="u", subject="Ada")  # It is a loan, whose op lies among the adds.
         fill(memory, index.SEAL_MIN_ENTRIES)
         [handed_over] = index_bytes(tmp_path)
         memory.reindex()
