@@ -2,12 +2,15 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import chain, count
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import count
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mnemule.palace.kernels.arrays import Rows
+from mnemule.palace.kernels.arrays import Mask, Rows, spread
 from mnemule.palace.segments.facets import facet_terms, text_shape
 from mnemule.palace.segments.labels import label_terms
 from mnemule.palace.segments.segment import (
@@ -18,50 +21,55 @@ from mnemule.palace.segments.segment import (
     Postings,
     Segment,
     Span,
-    combine,
     scope_hashes,
     stored_term,
     text_digest,
 )
-from mnemule.palace.source import IMPORTANCES, NEUTRAL_IMPORTANCE, Document, Scope, Source
+from mnemule.palace.source import IMPORTANCES, NEUTRAL_IMPORTANCE, Document, Source
 from mnemule.palace.text import hologram
 from mnemule.palace.text.analysis import terms
-from mnemule.palace.text.traits import CONTINUES, traits
+from mnemule.palace.text.batch import Groups, Vocabulary, analyse
+from mnemule.palace.text.traits import CONTINUES, FROM_ASSISTANT
 
 PASSAGE_MAX_TERMS = 96
 PASSAGE_OVERLAP_TERMS = 8
 SPEAKER_MAX_TERMS = 8
-# Encoding takes 768 bytes for each distinct term, so a stretch with very many is built in parts.
-PART_MAX_TERMS = 32_768
-BLOCK_MAX_CHARS = 32_768
 # Building takes some thirty times the memory of the text.
 BUILD_MAX_CHARS = 1_000_000
 
 _UINT64_MASK = 2**64 - 1
+_TERM_BITS = 32  # A row and a term are one integer, so that one sort counts repeats and orders the postings by row.
+_TERM_MASK = (1 << _TERM_BITS) - 1
+# All of a document but its text, its time and its places in order. The notes of a batch mostly have the same.
+_SETTING = attrgetter(*(name for name in Document._fields if name not in ("text", "time_ms", "order", "tiebreak")))
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class _Passages(NamedTuple):
+    """The rows of a segment."""
+
+    terms: Groups
+    note: Rows  # Which of the documents each is from.
+    is_first: Mask
 
 
 def build(source: Source, start: int, stop: int) -> Segment:
     """Returns a segment from `start` on. It ends before `stop` if the entries up to there hold too much text."""
     changes, stop = _bounded_changes(source, start, stop)
-    span = Span.of(source, start, stop)
-    parts, draft = [], _Draft()
-    gone: list[int] = []
-    for key, document, found, flags in _analysed(changes, gone):
-        if len(draft.vocabulary) > PART_MAX_TERMS:
-            parts.append(draft.finish(span, []))
-            draft = _Draft()
-        draft.add(key, document, found, flags)
-    parts.append(draft.finish(span, gone))
-    return parts[0] if len(parts) == 1 else combine(parts, [np.ones(len(part), np.bool_) for part in parts], span)
+    keys = [key for key, document in changes if document]
+    documents = [document for _, document in changes if document]
+    gone = np.array([key for key, document in changes if document is None], np.uint32)
+    return Segment(Span.of(source, start, stop), *_indexed(keys, documents), gone)
 
 
-def _bounded_changes(source: Source, start: int, stop: int) -> tuple[Iterable[tuple[int, Document | None]], int]:
+def _bounded_changes(source: Source, start: int, stop: int) -> tuple[list[tuple[int, Document | None]], int]:
     """Returns the changes of a stretch whose text is within BUILD_MAX_CHARS, and where that stretch stops.
 
     The size of the entries says too little, since a small edit brings its whole note along.
     """
     if stop == start + 1:
-        return source.changes(start, stop), stop
+        return list(source.changes(start, stop)), stop
     changes: list[tuple[int, Document | None]] = []
     chars = 0
     for key, document in source.changes(start, stop):
@@ -74,97 +82,105 @@ def _bounded_changes(source: Source, start: int, stop: int) -> tuple[Iterable[tu
     return changes, stop
 
 
-def _analysed(
-    changes: Iterable[tuple[int, Document | None]], gone: list[int]
-) -> Iterator[tuple[int, Document, list[str], int]]:
-    """Yields each live note with its terms and traits.
+def _indexed(keys: list[int], documents: list[Document]) -> tuple[Columns, Postings, NDArray[np.uint64]]:
+    """Returns the columns, the postings and the scopes of these notes."""
+    texts = [document.text for document in documents]
+    vocabulary = Vocabulary()
+    found, traits = analyse(texts, vocabulary)
+    passages = _passages(found)
+    notes = passages.note
 
-    It works in blocks, so that each step stays in the CPU's caches.
-    """
-    keys, documents, chars = [], [], 0
-    for key, document in changes:
-        if document is None:
-            gone.append(key)
-            continue
-        keys.append(key)
-        documents.append(document)
-        chars += len(document.text)
-        if chars >= BLOCK_MAX_CHARS:
-            yield from _of_block(keys, documents)
-            keys, documents, chars = [], [], 0
-    yield from _of_block(keys, documents)
+    # What depends on a note's setting is worked out for one example of each.
+    _, setting_of_note = _numbered(map(_SETTING, documents))
+    examples = list(dict(zip(setting_of_note.tolist(), documents, strict=True)).values())
+    settings = setting_of_note[notes]
+    scopes, scope_of_setting = _scopes(examples)
+    roles = np.array([FROM_ASSISTANT * (each.role == "assistant") for each in examples], np.uint8)
+
+    speakers = vocabulary.numbered([_speaker_terms(each.speaker) for each in examples]).take(settings)
+    pairs, counts = np.unique(np.concatenate([_pairs(passages.terms), _pairs(speakers)]), return_counts=True)
+    codes = hologram.encode(
+        list(vocabulary), pairs & _TERM_MASK, np.bincount(pairs >> _TERM_BITS, minlength=len(notes))
+    )
+    labels = _labels(examples, settings, passages.is_first, vocabulary)
+
+    columns = Columns(
+        code=codes,
+        key=np.array(keys, np.uint32)[notes],
+        digest=np.array(list(map(text_digest, texts)), np.uint32)[notes],
+        shape=np.array(list(map(text_shape, texts)), np.uint64)[notes],
+        time_ms=np.array([each.time_ms for each in documents], np.int64)[notes],
+        order=np.array([each.order & _UINT64_MASK for each in documents], np.uint64)[notes],
+        tiebreak=np.array([each.tiebreak & _UINT64_MASK for each in documents], np.uint64)[notes],
+        last_day=np.array(list(map(_last_day, examples)), np.int32)[settings],
+        importance=np.array(list(map(_importance, examples)), np.uint8)[settings],
+        length=passages.terms.sizes.astype(np.uint8),
+        traits=traits[notes] | roles[settings] | np.uint8(CONTINUES) * ~passages.is_first,
+        scope=scope_of_setting.astype(np.uint32)[settings],
+    )
+    return columns, _postings(vocabulary, *_with_labels(pairs, counts, _pairs(labels))), scopes
 
 
-def _of_block(keys: list[int], documents: list[Document]) -> Iterator[tuple[int, Document, list[str], int]]:
-    return zip(keys, documents, [terms(each.text) for each in documents], list(map(traits, documents)), strict=True)
+def _passages(found: Groups) -> _Passages:
+    """Cuts each note's terms into overlapping passages of equal length, so that all its parts count alike."""
+    if found.sizes.max(initial=0) <= PASSAGE_MAX_TERMS:
+        return _Passages(found, np.arange(len(found.sizes)), np.ones(len(found.sizes), np.bool_))
+    advances = found.sizes - PASSAGE_OVERLAP_TERMS
+    pieces = np.maximum(-(-advances // (PASSAGE_MAX_TERMS - PASSAGE_OVERLAP_TERMS)), 1)
+    notes = np.arange(len(pieces)).repeat(pieces)
+    places = spread(np.zeros_like(pieces), pieces)
+    firsts = found.starts()[notes]
+    starts = firsts + advances[notes] * places // pieces[notes]
+    stops = firsts + advances[notes] * (places + 1) // pieces[notes] + PASSAGE_OVERLAP_TERMS
+    return _Passages(Groups(found.members[spread(starts, stops)], stops - starts), notes, places == 0)
 
 
-def _passages(found: list[str]) -> list[list[str]]:
-    """Cuts a note's terms into overlapping passages of equal length, so that each part of a long note counts alike."""
-    if len(found) <= PASSAGE_MAX_TERMS:
-        return [found]
-    advance = len(found) - PASSAGE_OVERLAP_TERMS
-    pieces = -(-advance // (PASSAGE_MAX_TERMS - PASSAGE_OVERLAP_TERMS))
-    return [found[advance * n // pieces : advance * (n + 1) // pieces + PASSAGE_OVERLAP_TERMS] for n in range(pieces)]
+def _numbered(items: Iterable[Key]) -> tuple[list[Key], Rows]:
+    """Returns the distinct items in the order in which they first come, and each item's place among those."""
+    numbers: dict[Key, int] = defaultdict(count().__next__)
+    places = np.fromiter(map(numbers.__getitem__, items), np.intp)
+    return list(numbers), places
+
+
+def _scopes(documents: Sequence[Document]) -> tuple[NDArray[np.uint64], Rows]:
+    """Returns the table of scopes, and each document's row in it."""
+    distinct, rows = _numbered((each.scope, each.project, each.circle, each.sandboxed) for each in documents)
+    hashes = [[*scope_hashes(scope, project, circle), sandboxed] for scope, project, circle, sandboxed in distinct]
+    return np.array(hashes, np.uint64).reshape(-1, len(SCOPE_FIELDS)), rows
+
+
+def _last_day(document: Document) -> int:
+    return NEVER_EXPIRES if document.last_day is None else document.last_day
+
+
+def _importance(document: Document) -> int:
+    return document.importance if document.importance in IMPORTANCES else NEUTRAL_IMPORTANCE
 
 
 @functools.lru_cache(maxsize=256)
-def _speaker_terms(speaker: str) -> list[str]:
-    return [hologram.SPEAKER_MARK + term for term in terms(speaker)[:SPEAKER_MAX_TERMS]]
+def _speaker_terms(speaker: str | None) -> list[str]:
+    return [hologram.SPEAKER_MARK + term for term in terms(speaker)[:SPEAKER_MAX_TERMS]] if speaker else []
 
 
-class _Draft:
-    def __init__(self) -> None:
-        self.vocabulary: dict[str, int] = defaultdict(count().__next__)
-        self._scopes: dict[tuple[Scope, str | None, bytes, bool], int] = defaultdict(count().__next__)
-        self._members: list[int] = []  # The terms of each row in turn, as values of `vocabulary`.
-        self._sizes: list[int] = []
-        self._labels: list[tuple[str, ...]] = []  # For each row, the terms that find it but are not in its hologram.
-        self._rows: list[tuple[int, ...]] = []
-
-    def add(self, key: int, document: Document, found: list[str], flags: int) -> None:
-        speaker = _speaker_terms(document.speaker) if document.speaker else []
-        last_day = NEVER_EXPIRES if document.last_day is None else document.last_day
-        order, tiebreak = document.order & _UINT64_MASK, document.tiebreak & _UINT64_MASK
-        importance = document.importance if document.importance in IMPORTANCES else NEUTRAL_IMPORTANCE
-        text = document.text
-        note = (key, text_digest(text), text_shape(text), document.time_ms, order, tiebreak, last_day, importance)
-        scope = self._scopes[document.scope, document.project, document.circle, document.sandboxed]
-        facets = facet_terms(document.facets) if document.facets else ()
-        for passage in _passages(found):
-            self._members.extend(map(self.vocabulary.__getitem__, passage + speaker))
-            self._sizes.append(len(passage) + len(speaker))
-            self._rows.append((*note, len(passage), flags, scope))
-            self._labels.append(label_terms(document) + facets)
-            facets = ()  # They are looked up by note, so the first passage is enough.
-            flags |= CONTINUES
-
-    def finish(self, span: Span, gone: list[int]) -> Segment:
-        vocabulary = list(self.vocabulary)
-        labels = list(map(self.vocabulary.__getitem__, chain.from_iterable(self._labels)))
-        stored = np.array([stored_term(term) for term in self.vocabulary], TERM_DTYPE)
-        sorted_terms, rank = np.unique(stored, return_inverse=True)
-
-        said = _pairs(self._sizes, self._members)
-        pairs, counts = np.unique(said, return_counts=True)
-        rows, members = pairs >> 32, pairs & 0xFFFFFFFF
-        codes = hologram.encode(vocabulary, members, np.bincount(rows, minlength=len(self._sizes)))
-
-        filed = _pairs(list(map(len, self._labels)), labels)
-        pairs, counts = _with_labels(pairs, counts, filed)
-        postings = Postings.of(sorted_terms, rank[pairs & 0xFFFFFFFF], pairs >> 32, counts.astype(np.uint8))
-
-        table = np.array(self._rows, "u4,u4,u8,i8,u8,u8,i4,u1,u1,u1,u4")
-        columns = Columns._make([codes, *(table[name].copy() for name in table.dtype.names or ())])
-        hashes = [[*scope_hashes(scope, project, circle), held] for scope, project, circle, held in self._scopes]
-        scopes = np.array(hashes, np.uint64).reshape(-1, len(SCOPE_FIELDS))
-        return Segment(span, columns, postings, scopes, np.array(gone, np.uint32))
+def _labels(examples: Sequence[Document], settings: Rows, is_first: Mask, vocabulary: Vocabulary) -> Groups:
+    """Returns, for each row, the terms that find it but are not in its hologram."""
+    choices: list[tuple[str, ...]] = []
+    for example in examples:
+        labels = label_terms(example)
+        # Facets are looked up by note, so only its first passage has them.
+        choices += labels, labels + facet_terms(example.facets)
+    return vocabulary.numbered(choices).take(2 * settings + is_first)
 
 
-def _pairs(sizes: list[int], members: list[int]) -> Rows:
-    """Returns one integer for each (row, term), so that one sort counts repeats and orders the postings by row."""
-    pairs: Rows = np.repeat(np.arange(len(sizes)), sizes) << 32 | np.array(members, np.intp)
-    return pairs
+def _pairs(rows: Groups) -> Rows:
+    """Returns one integer for each term of each row."""
+    return rows.owners() << _TERM_BITS | rows.members
+
+
+def _postings(vocabulary: Vocabulary, pairs: Rows, counts: Rows) -> Postings:
+    stored = np.array(list(map(stored_term, vocabulary)), TERM_DTYPE)
+    sorted_terms, rank = np.unique(stored, return_inverse=True)
+    return Postings.of(sorted_terms, rank[pairs & _TERM_MASK], pairs >> _TERM_BITS, counts.astype(np.uint8))
 
 
 def _with_labels(pairs: Rows, counts: Rows, labels: Rows) -> tuple[Rows, Rows]:

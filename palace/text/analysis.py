@@ -45,6 +45,7 @@ _POINTED_O_OR_U = re.compile("(?<!ו)\u05b9(?![\u05bc\u05c1\u05c2]*[אהו])|\u0
 _SIGNED_NAME = re.compile(
     r"(?<![A-Za-z0-9+#])(?:[A-Za-z]+\+\+(?![A-Za-z+])|(?:[A-Za-z]#|(?:AB|[ABO])[+-])(?![A-Za-z0-9+#-]))"
 )
+_IDLE_MARKS = string.punctuation.translate(str.maketrans("", "", "+#-"))  # Around a word, these change nothing.
 _NAME = re.compile(r"[A-Za-z0-9]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _PLAIN = str.maketrans(
@@ -81,10 +82,13 @@ def fold(text: str) -> str:
 
 def terms(text: str) -> list[str]:
     """Returns the terms of a text, in order. Stop words count only in a text that has nothing else."""
-    # Without the commas and the stop that end them, far fewer tokens are new.
-    tokens = text.replace(", ", " ").removesuffix(".").split()
-    found = list(chain.from_iterable(map(_token_terms.__getitem__, tokens)))
+    found = list(chain.from_iterable(map(terms_of_token, tokens(text))))
     return found or list(_words(text))
+
+
+def tokens(text: str) -> list[str]:
+    """Returns what stands between spaces. Without the commas and the stop that end them, far fewer tokens are new."""
+    return text.replace(", ", " ").removesuffix(".").split()
 
 
 def is_stop_word(word: str) -> bool:
@@ -95,14 +99,17 @@ class _TokenTerms(dict[str, tuple[str, ...]]):
     """Caches each token's terms. Most tokens repeat, so a note costs little more than one look-up a token."""
 
     def __missing__(self, token: str) -> tuple[str, ...]:
-        if not token.isalpha() and (names := _SIGNED_NAME.findall(token)):
+        found: tuple[str, ...]
+        word = token.strip(_IDLE_MARKS)
+        if word.isalpha() and word.isascii() and (word.islower() or word.istitle()):  # As most are.
+            word = word.lower()
+            found = self[word] if word != token else () if word in _STOP_WORDS else (_stem(word),)
+        elif not token.isalpha() and (names := _SIGNED_NAME.findall(token)):
             found = (*_signed_terms(names), *_stems(_SIGNED_NAME.sub(" ", token)))
-        elif not token.isascii() or _CAMEL_HUMP.search(token):
+        elif not token.isascii() or _has_a_hump(token):
             found = _stems(token)
         elif (bare := token.strip(string.punctuation).lower()) != token:
             found = self[bare]
-        elif token.isalpha():
-            found = () if token in _STOP_WORDS else (_stem(token),)
         else:
             found = _stems(token)
         if len(token) <= CACHED_TOKEN_MAX_CHARS:
@@ -113,6 +120,11 @@ class _TokenTerms(dict[str, tuple[str, ...]]):
 
 
 _token_terms = _TokenTerms()
+terms_of_token = _token_terms.__getitem__
+
+
+def _has_a_hump(token: str) -> bool:
+    return not token.islower() and bool(_CAMEL_HUMP.search(token))
 
 
 def _signed_terms(names: list[str]) -> Iterator[str]:
@@ -125,7 +137,7 @@ def _signed_terms(names: list[str]) -> Iterator[str]:
 
 def _stems(token: str) -> tuple[str, ...]:
     words = list(_words(token))
-    if _CAMEL_HUMP.search(token):
+    if _has_a_hump(token):
         words += [word for word in _camel_words(token) if word not in words]
     elif not token.isascii() and _POINTED_O_OR_U.search(token):
         words += [word for word in _words(_POINTED_O_OR_U.sub("ו", token)) if word not in words]

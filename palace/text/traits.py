@@ -1,8 +1,11 @@
 """What a note is like, whatever the query: one bit for each trait. The word lists are English."""
 
+import re
 import string
+from collections.abc import Sequence
 
-from mnemule.palace.source import Document
+import numpy as np
+from numpy.typing import NDArray
 
 FIRST_PERSON = 1
 TELLS_TIME = 2
@@ -21,25 +24,32 @@ _CUE_WORDS = {
     TELLS_NUMBER: b"one two three four five six seven eight nine ten once twice dozen",
 }
 _TRAIT_OF_CUE = {word: trait for trait, words in _CUE_WORDS.items() for word in words.split()}
-_CUES = frozenset(_TRAIT_OF_CUE)
 _PUNCTUATION = string.punctuation.encode()
 _UPPER, _LOWER = string.ascii_uppercase.encode(), string.ascii_lowercase.encode()
 _WORDS_ONLY = bytes.maketrans(_PUNCTUATION + _UPPER, b" " * len(_PUNCTUATION) + _LOWER)
-_SHAPES = bytes.maketrans(_UPPER + _LOWER + b",123456789", b"A" * 26 + b"a" * 27 + b"0" * 9)
-_DIGIT = ord("0")  # `in` first tries to read a needle of bytes as a number, and failing is slow.
+_SHAPES = bytes.maketrans(_UPPER + _LOWER + b",", b"A" * 26 + b"a" * 27)
+_CUE = b" (%b)(?= )" % b"|".join(_TRAIT_OF_CUE)
+_QUESTION_MARKS = ("?", "？", "؟")
 
 
-def traits(document: Document) -> int:
-    text = document.text
-    plain = text.encode("ascii", "replace")
-    shapes = plain.translate(_SHAPES, b'"')
-    found = (
-        TELLS_NUMBER * (_DIGIT in shapes)
-        | TELLS_NAME * (shapes.find(b"a Aa") >= 0)  # A capital in mid-sentence.
-        | FROM_ASSISTANT * (document.role == "assistant")
-    )
-    for cue in _CUES.intersection(plain.translate(_WORDS_ONLY).split()):
-        found |= _TRAIT_OF_CUE[cue]
+def traits_of_tokens(tokens: Sequence[str]) -> NDArray[np.uint8]:
+    """Returns the traits that each token gives to a text that has it. They are all searched in one pass."""
+    joined = f" {' '.join(tokens)} ".encode("ascii", "replace")
+    codes = np.frombuffer(joined, np.uint8)
+    spaces = np.flatnonzero(codes == ord(" "))
+    found = np.zeros(len(tokens), np.uint8)
+    digits = np.flatnonzero((codes >= ord("0")) & (codes <= ord("9")))
+    found[spaces.searchsorted(digits) - 1] = TELLS_NUMBER
+    cues = list(re.finditer(_CUE, joined.translate(_WORDS_ONLY)))
+    places = spaces.searchsorted([cue.start(1) for cue in cues]) - 1
+    np.bitwise_or.at(found, places, np.array([_TRAIT_OF_CUE[cue[1]] for cue in cues], np.uint8))
+    return found
+
+
+def traits_of_punctuation(text: str) -> int:
+    """Returns the traits that a text has by its capitals and question marks, which no token shows by itself."""
+    shapes = text.encode("ascii", "replace").translate(_SHAPES, b'"')
+    found = TELLS_NAME if shapes.find(b"a Aa") >= 0 else 0  # A capital in mid-sentence.
     if "?" in text or "？" in text or "؟" in text:
-        found |= ASKS | ENDS_IN_QUESTION * text.rstrip().endswith(("?", "？", "؟"))
+        found |= ASKS | ENDS_IN_QUESTION * text.rstrip().endswith(_QUESTION_MARKS)
     return found

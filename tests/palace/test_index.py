@@ -88,7 +88,8 @@ def test_a_long_tail_is_sealed_in_bounded_steps(palace, folder, monkeypatch):
 
 def test_a_stretch_with_many_terms_is_built_in_parts(log, folder, monkeypatch):
     expected = afresh(folder, log)
-    monkeypatch.setattr(builder, "PART_MAX_TERMS", 32)
+    monkeypatch.setattr(hologram, "PART_MAX_TERMS", 32)
+    monkeypatch.setattr(hologram, "PART_MAX_TRIGRAMS", 64)
     assert afresh(folder, log) == expected
 
 
