@@ -208,11 +208,21 @@ class Views(Shortcuts):
         self, user_id: str | None, agent_id: str | None, run_id: str | None, project: str | None = None
     ) -> Iterator[Note]:
         """Returns the live notes of a scope, in the same order on every node. An id that is None matches anything."""
+        return itertools.chain.from_iterable(self.scope_steps(user_id, agent_id, run_id, project)[1])
+
+    def scope_steps(
+        self, user_id: str | None, agent_id: str | None, run_id: str | None, project: str | None
+    ) -> tuple[int, Iterator[list[Note]]]:
+        """Returns how many ops `newest_notes` goes through, and the notes that it finds at each stamp, even if none."""
         wanted = {"user_id": user_id, "agent_id": agent_id, "run_id": run_id, "project": project}
         given = {field: value for field, value in wanted.items() if value is not None}
         choices = [self._scope_keys(field, value) for field, value in given.items()]
-        notes = self._newest(min(choices, key=lambda keys: sum(self._tables.count(Table.SCOPES, key) for key in keys)))
-        return (note for note in notes if all(getattr(note.origin, field) == value for field, value in given.items()))
+        count, keys = min((sum(self._tables.count(Table.SCOPES, key) for key in keys), keys) for keys in choices)
+
+        def is_in_scope(note: Note) -> bool:
+            return all(getattr(note.origin, field) == value for field, value in given.items())
+
+        return count, (list(filter(is_in_scope, notes)) for notes in self._by_stamp(keys))
 
     def newest_in_topic(self, user_id: str | None, topic: str) -> Iterator[Note]:
         """Returns the live notes of a topic, the newest first. A user of None means the notes that have none."""
@@ -261,12 +271,15 @@ class Views(Shortcuts):
         return len(self._group(key)) if is_one_of_several else self._tables.count(Table.SCOPES, key)
 
     def _newest(self, keys: list[bytes]) -> Iterator[Note]:
+        return itertools.chain.from_iterable(self._by_stamp(keys))
+
+    def _by_stamp(self, keys: list[bytes]) -> Iterator[list[Note]]:
         members = heapq.merge(*(self._tables.members_backwards(Table.SCOPES, key) for key in keys), reverse=True)
         for _, group in itertools.groupby(members, lambda member: member[:STAMP_BYTES]):
             ops = ((at, self.log.sound_op(at)) for at in map(position_in, group))
             made = ((op, self.note_of(at, op)) for at, op in ops if op and op.creates)
             notes = (note for op, note in made if note and note.add.id == op.id and note.live)
-            yield from sorted(notes, key=lambda note: note.id)
+            yield sorted(notes, key=lambda note: note.id)
 
     def notes_touched_by(self, *kinds: Kind) -> list[Note]:
         """Returns the notes that have an op of any of these kinds, each once and in order of id."""
