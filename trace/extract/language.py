@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
+from mnemule.trace.extract.forms import forms_of, unaccented
 from mnemule.trace.extract.frames import literals
 from mnemule.trace.extract.grammar import Grammar
-from mnemule.trace.extract.lexicon import CACHE_MAX_WORDS, Lexicon, forms_of, lower, unaccented
+from mnemule.trace.extract.lexicon import CACHE_MAX_WORDS, Lexicon, lower
 from mnemule.trace.extract.memo import Memo
 from mnemule.trace.extract.pack_files import Pack, Relation, load
 from mnemule.trace.extract.pasted import Pasting

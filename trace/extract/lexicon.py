@@ -1,12 +1,11 @@
 """From the tokens of a sentence to words of one language."""
 
 import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, compress, count, filterfalse, pairwise
+from itertools import chain, compress, count, pairwise
 
+from mnemule.trace.extract.forms import Tags, unaccented
 from mnemule.trace.extract.memo import Memo
 from mnemule.trace.extract.pack_files import Pack
 from mnemule.trace.extract.suffixes import Suffixes
@@ -45,20 +44,13 @@ def lower(text: str) -> str:
     return text.replace("İ", "i").lower()
 
 
-def unaccented(text: str) -> str:
-    if text.isascii():
-        return text
-    letters = unicodedata.normalize("NFD", text.replace("ı", "i").replace("ß", "ss"))
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
-
-
 class Lexicon:
     """The vocabulary of one language."""
 
     def __init__(self, pack: Pack, literals: Iterable[str], suffixes: Suffixes | None) -> None:
         self._pack = pack
         self._spellings = {unaccented(form): meant for form, meant in pack.spellings.items()} | pack.spellings
-        self._tags = _tag_forms(pack, literals)
+        self._tags = Tags(pack, literals)
         self._suffixes = suffixes
         self._slips = {slip: word for word in pack.tables["words"].get("often_mistyped", ()) for slip in _slips(word)}
         endings = {name: tuple(ends) for name, ends in pack.tables["endings"].items()}
@@ -67,9 +59,11 @@ class Lexicon:
         self._endings = [(ends, f"<{name}>") for name, ends in endings.items()]
         phrases = {form for form in (*self._tags, *self._spellings) if " " in form}
         # In a statement, a cue for questions such as "reports to" must stay two words.
-        cues = {form for form in phrases & self._tags.keys() if _is_only_a_cue(self._tags[form])}
-        self._phrases = _by_first_pair(phrases - cues)
-        self._question_phrases = _by_first_pair(phrases)
+        asking = {form for forms in pack.tables["questions"].values() for form in forms}
+        cues = {form for form in phrases & {*asking, *map(unaccented, asking)} if _is_only_a_cue(self._tags[form])}
+        tokens_of = {phrase: TOKEN.findall(phrase) for phrase in phrases}
+        self._phrases = _by_first_pair(tokens_of[phrase] for phrase in phrases - cues)
+        self._question_phrases = _by_first_pair(tokens_of.values())
         self.entries = Memo(self._look_up, CACHE_MAX_WORDS)
         self.first_entries = Memo(partial(self._look_up, first=True), CACHE_MAX_WORDS)  # Where a capital makes no name.
 
@@ -220,67 +214,9 @@ def _is_only_a_cue(tags: frozenset[str]) -> bool:
     return bool(classes) and all(tag.startswith("<asks:") for tag in classes)
 
 
-def _by_first_pair(phrases: set[str]) -> dict[tuple[str, str], list[list[str]]]:
-    """Indexes phrases by their first two tokens, each as its list of tokens and with the longest first."""
+def _by_first_pair(phrases: Iterable[list[str]]) -> dict[tuple[str, str], list[list[str]]]:
+    """Indexes phrases, each a list of tokens, by their first two tokens and with the longest first."""
     index: dict[tuple[str, str], list[list[str]]] = {}
-    for tokens in sorted(map(TOKEN.findall, phrases), key=len, reverse=True):
+    for tokens in sorted(phrases, key=len, reverse=True):
         index.setdefault((tokens[0], tokens[1]), []).append(tokens)
     return index
-
-
-def forms_of(pack: Pack, literals: Iterable[str]) -> set[str]:
-    """Returns the spellings that speak for a language, besides its suffixed nouns."""
-    forms = {",", *literals, *pack.spellings}.union(*(forms for forms, _ in _entries(pack)))
-    return forms | set(map(unaccented, filterfalse(str.isascii, forms)))
-
-
-def _tag_forms(pack: Pack, literals: Iterable[str]) -> dict[str, frozenset[str]]:
-    found: defaultdict[str, set[str]] = defaultdict(set)
-    for forms, tags in _entries(pack):
-        for form in forms:
-            found[form].update(tags, (form, "<known>"))
-    found[","].update((",", "<join>"))  # The one word that a list of words can't hold.
-    for literal in literals:
-        found[literal].update((literal, "<known>"))
-    tagged = {form: frozenset(tags) for form, tags in found.items()}
-    # People leave accents out. Where that makes another word ("a" for "à"), the other word stands.
-    return {unaccented(form): tags for form, tags in tagged.items()} | tagged
-
-
-def _entries(pack: Pack) -> Iterator[tuple[Iterable[str], list[str]]]:
-    """Yields groups of forms, each with the tags that the pack gives them."""
-    patterns = {
-        "words": ("<{}>",),
-        "nouns": ("<{}>", "<noun>"),
-        "links": ("<link:{}>", "<link>", "<noun>"),
-        "units": ("<unit:{}>", "<unit>"),
-        "synonyms": ("<same:{}>", "<same>"),
-        "questions": ("<asks:{}>",),
-    }
-    for table, templates in patterns.items():
-        for names, forms in pack.tables[table].items():
-            tags = [template.format(name) for name in names.split() for template in templates]
-            yield forms, tags
-    yield pack.tables["suffixes"], ["<suffix>"]
-    yield pack.numbers.keys() - pack.tables["words"].get("article", ()), ["<count>"]
-    yield pack.days, ["<time>", "<day>"]
-    for name, entries in pack.tables["calendar"].items():
-        for place, forms_of_one in enumerate(entries):
-            yield forms_of_one.split(), ["<time>", f"<{name}>", f"<{name}:{place}>"]
-    actions = {f"<{name}>": set(verbs) for name, verbs in pack.tables["actions"].items()}
-    for columns, rows in pack.tables["verbs"].items():
-        of_columns = [["<verb>", *(f"<{name}>" for name in column.split())] for column in columns.split("/")]
-        for row in rows:
-            yield from _conjugate(of_columns, row, actions)
-
-
-def _conjugate(
-    columns: list[list[str]], row: str, actions: dict[str, set[str]]
-) -> Iterator[tuple[list[str], list[str]]]:
-    paradigm, _, stems = row.partition(":")
-    for stem in stems.split() or [""]:
-        cells = paradigm.replace("~", stem).split("/")
-        lemma = cells[0].split()[0]
-        own = [lemma, *(tag for tag, verbs in actions.items() if lemma in verbs)]
-        for column, cell in zip(columns, cells, strict=True):
-            yield cell.split(), own + column

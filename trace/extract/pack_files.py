@@ -99,7 +99,7 @@ def _parse(path: Path) -> dict[str, Any]:
 def _merge(pack: Pack, name: str, content: object, path: Path) -> None:
     if name in LIST_TABLES:
         for key, text in _table(content, name, str).items():
-            entries = [" ".join(entry.lower().split()) for entry in text.split(",") if entry.strip()]
+            entries = _entries_in(text)
             _check_entries(name, key, entries)
             pack.tables[name].setdefault(key, []).extend(entries)
     elif name in ("frames", "tails"):
@@ -126,6 +126,12 @@ def _merge(pack: Pack, name: str, content: object, path: Path) -> None:
         setattr(pack, name, content)
     else:
         raise ValueError(f"{name!r} is not part of the pack format")
+
+
+def _entries_in(text: str) -> list[str]:
+    """Returns what stands between a text's commas, in lower case and with single spaces."""
+    spaced = " ".join(text.lower().split())
+    return list(filter(None, map(str.strip, spaced.split(","))))
 
 
 def _check_entries(table: str, key: str, entries: list[str]) -> None:
