@@ -4,9 +4,11 @@ It is one fixed revision, and every copy is checked against the hashes here. Sto
 One that was given the model by stick, or by `mnemule model fetch`, has its own, since its user may have no such cache.
 """
 
-import hashlib
 import logging
+from functools import partial
 from pathlib import Path
+
+from blake3 import blake3
 
 from mnemule.palace.vectors import hub
 from mnemule.palace.vectors.space import EncoderError
@@ -15,12 +17,14 @@ from mnemule.spool.files import Files, LocalFiles, publish
 NAME = "minilm"
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-SHA256_OF_FILES = {
-    "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
-    "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+# They are checked at every load, since a card can spoil a file unseen. On a Pi, SHA-256 would be slow for that.
+BLAKE3_OF_FILES = {
+    "onnx/model_quantized.onnx": "5cc64684f474bc626dd9aa32a50e54653de2274fdd02801a2381b56ba1aaa7a7",
+    "tokenizer.json": "43e7f76ab347da19c09233073ccddd0e4d07eb8070ced05f89569bc43a1bad9e",
 }
 SIZE_MB = 24
 FILE_MAX_BYTES = 32 * 2**20
+READ_BLOCK_BYTES = 2**18
 FOLDER_NAME = "model-minilm"  # In a store, and in a spool.
 REMEDY = "run `mnemule model fetch`, or sync with a spool that `mnemule model export` has put it in"
 
@@ -29,25 +33,25 @@ logger = logging.getLogger("mnemule")
 
 def is_present(store: Path) -> bool:
     """Whether this store can find the model's files. It does not read them."""
-    return any(all((folder / name).is_file() for name in SHA256_OF_FILES) for folder in _places(store))
+    return any(all((folder / name).is_file() for name in BLAKE3_OF_FILES) for folder in _places(store))
 
 
 def is_sound(store: Path) -> bool:
     """Whether this store can find a copy that matches the hashes."""
-    return any(not unsound_files(LocalFiles(), folder) for folder in _places(store))
+    return any(map(_is_sound_copy, _places(store)))
 
 
 def sound_folder(store: Path) -> Path:
     """Returns a folder whose files match their hashes, or raises EncoderError."""
     for folder in _places(store):
-        if not unsound_files(LocalFiles(), folder):
+        if _is_sound_copy(folder):
             return folder
     raise EncoderError(f"the model is {'damaged' if is_present(store) else 'not on this machine'}; {REMEDY}")
 
 
 def unsound_files(files: Files, folder: Path) -> list[str]:
     """Returns the names of the model's files that a folder lacks, or has with other contents."""
-    return [name for name in SHA256_OF_FILES if _sound_contents(files, folder, name) is None]
+    return [name for name in BLAKE3_OF_FILES if _sound_contents(files, folder, name) is None]
 
 
 def fetch(answer_seconds: float) -> Path:
@@ -81,9 +85,27 @@ def _places(store: Path) -> list[Path]:
     return [store / FOLDER_NAME, hub.revision_folder(REPOSITORY, REVISION)]
 
 
+def _is_sound_copy(folder: Path) -> bool:
+    return all(_hash_of(folder / name) == expected for name, expected in BLAKE3_OF_FILES.items())
+
+
+def _hash_of(path: Path) -> str | None:
+    """Returns a file's hash without holding it in memory, or None if it can't be read or can't be the model's."""
+    digest = blake3()
+    try:
+        if not path.is_file() or path.stat().st_size > FILE_MAX_BYTES:
+            return None
+        with path.open("rb") as file:
+            for block in iter(partial(file.read, READ_BLOCK_BYTES), b""):
+                digest.update(block)
+    except OSError:
+        return None
+    return digest.hexdigest()
+
+
 def _sound_contents(files: Files, folder: Path, name: str) -> bytes | None:
     try:
         contents = files.read(folder / name, FILE_MAX_BYTES)
     except OSError:
         return None
-    return contents if hashlib.sha256(contents).hexdigest() == SHA256_OF_FILES[name] else None
+    return contents if blake3(contents).hexdigest() == BLAKE3_OF_FILES[name] else None

@@ -96,21 +96,54 @@ class OnnxEncoder(ForkAware):
 
 
 def _load(folder: Path, graph: str) -> _Model:
-    # ONNX Runtime reads this as it is imported. Otherwise it reports to its maker, and leaves a device id on the disk.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    runtime, tokenizers = importlib.import_module("onnxruntime"), importlib.import_module("tokenizers")
-    runtime.disable_telemetry_events()
-    tokenizer = tokenizers.Tokenizer.from_file(str(folder / TOKENIZER_FILE))
-    tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_length=WINDOW_MAX_TOKENS)
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads = max(1, (os.cpu_count() or 1) // 2)  # The rest is left for writes and syncs.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = runtime.InferenceSession(str(folder / graph), options, providers=["CPUExecutionProvider"])
+    # Each of the two takes about as long as the other, and neither holds Python's lock, so they load side by side.
+    tokenizer = _TokenizerLoader(folder / TOKENIZER_FILE)
+    tokenizer.start()
+    try:
+        session = _session(folder / graph)
+    finally:
+        tokenizer.join()
     pools_by_itself = any(output.name == _POOLED_OUTPUT for output in session.get_outputs())
     pools_first_token = not pools_by_itself and _pools_first_token(_config(folder / POOLING_FILE))
     prompts = _config(folder / PROMPTS_FILE).get("prompts") or {}
     prompts["document"] = prompts.get("document") or prompts.get("passage")
-    return _Model(tokenizer.compile(), session, pools_first_token, prompts)
+    return _Model(tokenizer.result(), session, pools_first_token, prompts)
+
+
+def _session(graph: Path) -> Any:
+    # ONNX Runtime reads this as it is imported. Otherwise it reports to its maker, and leaves a device id on the disk.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    runtime = importlib.import_module("onnxruntime")
+    runtime.disable_telemetry_events()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = max(1, (os.cpu_count() or 1) // 2)  # The rest is left for writes and syncs.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return runtime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
+
+
+class _TokenizerLoader(threading.Thread):
+    """Loads a tokenizer. A pool of threads would refuse to, in a program whose main thread has ended."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(name="mnemule-tokenizer")
+        self._path = path
+        self._tokenizers = importlib.import_module("tokenizers")
+        self._tokenizer: Any = None
+        self._error: Exception | None = None
+
+    def run(self) -> None:
+        try:
+            tokenizer = self._tokenizers.Tokenizer.from_file(str(self._path))
+            tokenizer.padding = None
+            tokenizer.truncation = self._tokenizers.Truncation(max_length=WINDOW_MAX_TOKENS)
+            self._tokenizer = tokenizer.compile()
+        except Exception as error:  # noqa: BLE001 - `result` raises it in the thread that asked
+            self._error = error
+
+    def result(self) -> Any:
+        if self._error:
+            raise self._error
+        return self._tokenizer
 
 
 def _pools_first_token(pooling: dict[str, Any]) -> bool:

@@ -1,6 +1,7 @@
 """How the default model comes to a store: from the hub's cache, from a hub, or by stick."""
 
 import contextlib
+import hashlib
 import http.server
 import os
 import shutil
@@ -51,7 +52,7 @@ def hub_with(folder):
             self.body = (folder / name).read_bytes()
             self.send_response(200)
             self.send_header("X-Repo-Commit", REVISION)
-            self.send_header("ETag", default_model.SHA256_OF_FILES[name])
+            self.send_header("ETag", hashlib.sha256(self.body).hexdigest())
             self.send_header("Content-Length", str(len(self.body)))
             self.end_headers()
 
@@ -96,7 +97,7 @@ def test_a_new_store_fetches_the_model_once_and_it_reports_to_nobody(minilm, emp
 
 
 def test_a_download_with_another_hash_is_not_used(empty_cache, tmp_path):
-    for name in default_model.SHA256_OF_FILES:
+    for name in default_model.BLAKE3_OF_FILES:
         (tmp_path / "other" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "other" / name).write_text("another model")
     with hub_with(tmp_path / "other") as (online, _):
