@@ -4,9 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.kdf.hkdf import HKDF
-
 from mnemule.crdt.errors import UsageError
 from mnemule.crdt.ops import FLEET_BYTES
 from mnemule.transport import printed_keys
@@ -42,6 +39,10 @@ class FleetKey:
         return printed_keys.as_line(_PREFIX, self.fleet + self.secret)
 
     def derive(self, purpose: bytes, size: int, salt: bytes | None = None) -> bytes:
+        # Only a sync derives keys, so other commands are spared loading this library.
+        from cryptography.hazmat.primitives.hashes import SHA256
+        from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
         return HKDF(SHA256(), size, salt, b"mnemule " + purpose).derive(self.fleet + self.secret)
 
     @cached_property

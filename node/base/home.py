@@ -1,8 +1,8 @@
 """A store's folder: its format version, its keys and its locks. See docs/internals/format-store.md."""
 
 import os
+import platform
 import re
-import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -21,7 +21,6 @@ from mnemule.trace.log.membership import Membership
 from mnemule.trace.store import Store
 from mnemule.transport import printed_keys
 from mnemule.transport.keys import FleetKey, Keyring
-from mnemule.transport.member_keys import fleet_tag
 
 OPEN_FORMAT, MANAGED_FORMAT = 1, 2
 FORMAT = MANAGED_FORMAT  # The highest that this release reads.
@@ -76,7 +75,7 @@ def checked_name(name: object) -> str:
 
 def default_name(host: Host) -> str:
     """Returns a name for a new node. Fresh images share a host name, so a random ending tells them apart."""
-    return f"{socket.gethostname()[:24]}-{host.random(2).hex()}"
+    return f"{platform.node()[:24]}-{host.random(2).hex()}"
 
 
 class Home:
@@ -160,7 +159,11 @@ class Home:
         """Reads the keys from their files each time, so that a change by another process takes effect at once."""
         current, *retired = self.fleet_keys()
         membership = self.membership()
-        return Keyring(current, tuple(retired), fleet_tag(membership.root) if membership else b"")
+        if membership is None:
+            return Keyring(current, tuple(retired))
+        from mnemule.transport.member_keys import fleet_tag  # Its ciphers are slow to load.
+
+        return Keyring(current, tuple(retired), fleet_tag(membership.root))
 
     def fleet_keys(self) -> list[FleetKey]:
         """Returns the current fleet key, and then the retired ones."""

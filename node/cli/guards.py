@@ -10,8 +10,8 @@ from mnemule.node.cli import output
 from mnemule.node.cli.confirmation import confirm, yes_option
 from mnemule.node.cli.options import any_user_option, id_argument, json_option, opened
 from mnemule.node.core.audit_trail import EVENTS
-from mnemule.node.core.policy import PII_CHOICES
-from mnemule.node.notes.held import PROMOTION_MIN_CONFIDENCE, held_for_crossing
+from mnemule.node.core.policy import PII_CHOICES, PROMOTION_MIN_CONFIDENCE
+from mnemule.node.notes.held import held_for_crossing
 from mnemule.node.results import Held
 
 limit_option = click.option("--limit", default=100, show_default=True, help="At most this many.")

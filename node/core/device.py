@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from mnemule.crdt.errors import UsageError
 from mnemule.node.base.home import Home, Host, PathLike, store_folder
 from mnemule.node.plugins.enabled import Plugins
-from mnemule.transport.endpoint import Progress
 from mnemule.transport.keys import FleetKey
+from mnemule.transport.reports import Progress
 
 if TYPE_CHECKING:
     from mnemule.trace.extract.extractor import Extractor

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from mnemule.crdt.sight import Sight
+from mnemule.node import core
 from mnemule.node.base.home import checked_name
-from mnemule.node.core.audit_trail import record_denial
 from mnemule.node.core.device import Device
 from mnemule.node.core.index_settings import IndexChoices
 from mnemule.node.core.open_log import OpenLog
@@ -34,7 +34,7 @@ class Node:
         self.store = self.log.store
         # A plugin's encoder may be denied something as the index opens.
         if not self.home.read_only:
-            device.on_denial = lambda what: record_denial(self, what)
+            device.on_denial = lambda what: core.audit_trail.record_denial(self, what)
         self.log.start(index, name)
 
     def close(self) -> None:

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, UsageError
 from mnemule.crdt.ops import PILL_STREAM
 from mnemule.crdt.runs import Run
-from mnemule.node.core import enrolment
-from mnemule.node.core.contagion import Contagion
+from mnemule.node import core
 from mnemule.node.core.device import Device
 from mnemule.node.core.index_settings import IndexChoices, open_palace
 from mnemule.node.core.index_source import FreshNotes, TraceSource
@@ -22,10 +21,10 @@ from mnemule.trace.store import Store
 from mnemule.trace.write import duties
 from mnemule.trace.write.effects import REINDEX_DUE
 from mnemule.trace.write.writer import Writer
-from mnemule.transport.endpoint import Endpoint
 
 if TYPE_CHECKING:
     from mnemule.node.core.catalogue.shelves import Catalogue
+    from mnemule.transport.endpoint import Endpoint
 
 T = TypeVar("T")
 logger = logging.getLogger("mnemule")
@@ -46,7 +45,6 @@ class OpenLog:
         self._home = device.home
         self.registers = RegisterCache()
         self.fresh = FreshNotes()
-        self.contagion = Contagion()
         home, host = device.home, device.host
         self.store = Store(home.folder, host.files, device.clock, host.random, durable, home.read_only, self.fleet)
 
@@ -65,6 +63,10 @@ class OpenLog:
         from mnemule.node.core.catalogue.shelves import Catalogue  # Adding and searching seldom need it.
 
         return Catalogue(self._device)
+
+    @cached_property
+    def contagion(self) -> "core.contagion.Contagion":
+        return core.contagion.Contagion()
 
     def close(self) -> None:
         self.__dict__.pop("catalogue", None)
@@ -98,7 +100,7 @@ class OpenLog:
         return result
 
     @contextmanager
-    def exchanging(self) -> Iterator[Endpoint]:
+    def exchanging(self) -> Iterator["Endpoint"]:
         """Gives this log's end of a sync. Even if that fails, what came in is indexed and its erasures are done."""
         endpoint = self.endpoint()
         try:
@@ -108,12 +110,12 @@ class OpenLog:
             raise
         self.settle()
 
-    def endpoint(self) -> Endpoint:
+    def endpoint(self) -> "Endpoint":
         """Returns this log's end of a link. Take in notes only under `exchanging`."""
         self._home.require_writable()
         if self.store.recall(BRANCH):
             raise UsageError("a branch doesn't sync; merge it first")
-        return enrolment.endpoint_of(self.store, self._device)
+        return core.enrolment.endpoint_of(self.store, self._device)
 
     def settle(self) -> None:
         """Does what earlier writes have left to do. They are stored whatever happens here, and it is tried again."""
@@ -121,7 +123,7 @@ class OpenLog:
             with _as_upkeep("The notes of another copy in this store could not be taken in"), self._home.lock("scrub"):
                 self.store.absorb_strays()
         with _as_upkeep("A circle that this device has left is hidden, but stays on the disk for now"):
-            enrolment.leave_circles(self.store, self._device)
+            core.enrolment.leave_circles(self.store, self._device)
         with _as_upkeep("The search index could not be brought up to date"):
             if self.store.recall(REINDEX_DUE):
                 self.reindex()
@@ -131,7 +133,7 @@ class OpenLog:
                 with self._home.lock("scrub"):
                     self._scrub()
         with _as_upkeep("This device has yet to confirm its erasures"):
-            if enrolment.has_duties(self.store) and not self.store.recall(BRANCH):
+            if core.enrolment.has_duties(self.store) and not self.store.recall(BRANCH):
                 self.write(duties.do_duties)
 
     def reindex(self) -> None:
@@ -148,8 +150,8 @@ class OpenLog:
         """Reads the store for the first time, and gives it this name."""
         try:
             known_name = self.store.identity().name
-            if not self._home.read_only:
-                enrolment.match_membership(self.store, self._home)
+            if not self._home.read_only and self.store.membership() != self._home.membership():
+                core.enrolment.match_membership(self.store, self._home)
             seating = self.store.seating()
         except PartialCopyError:
             raise

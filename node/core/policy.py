@@ -8,6 +8,7 @@ from mnemule.crdt.sight import Sight
 # From the loosest to the strictest.
 PII_CHOICES = ("keep", "redact", "block")
 AUTO_PROJECT = "auto"
+PROMOTION_MIN_CONFIDENCE = 0.5
 
 
 class Policy(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from mnemule.node.base.home import PathLike
 from mnemule.node.memory.mem0_config import Config, checked_config
 from mnemule.node.memory.memory import Memory
-from mnemule.transport.endpoint import SyncReport
+from mnemule.transport.reports import SyncReport
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mnemule.crdt.errors import UsageError, ValidationError, quoted
-from mnemule.node import experience
+from mnemule.node import core, experience
 from mnemule.node.base import arguments
 from mnemule.node.core.circles import for_new_notes, for_note
 from mnemule.node.core.node import Node
@@ -37,9 +37,9 @@ def resolved_project(node: Node, name: object) -> str | None:
     project = arguments.scope_id(name, "the project")
     if project is None:
         return None
-    from mnemule.node.core.project_folders import project_named, project_of_folder
-
-    return project_of_folder(node, Path.cwd()) if project == AUTO_PROJECT else project_named(node, project)
+    if project == AUTO_PROJECT:
+        return core.project_folders.project_of_folder(node, Path.cwd())
+    return core.project_folders.project_named(node, project)
 
 
 class ExperienceCalls:

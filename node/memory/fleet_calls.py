@@ -8,7 +8,7 @@ from mnemule.node.base.home import PathLike
 from mnemule.node.core.index_settings import await_vectors
 from mnemule.node.core.node import Node
 from mnemule.node.results import Erased, Retained, Status, Verdict
-from mnemule.transport.endpoint import SyncReport
+from mnemule.transport.reports import SyncReport
 
 
 class FleetCalls:

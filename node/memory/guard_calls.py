@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from mnemule.node import core, notes
 from mnemule.node.base.arguments import LABEL_MAX_BYTES, NOTE_MAX_BYTES, count, filled_text, scope_id
-from mnemule.node.core import audit_trail, remembered_guards
+from mnemule.node.core import remembered_guards
 from mnemule.node.core.node import Node
-from mnemule.node.notes import held
+from mnemule.node.core.policy import PROMOTION_MIN_CONFIDENCE
 from mnemule.node.results import Held, Message, TrailEntry
 from mnemule.node.results.notes import Guards
 from mnemule.node.results.pages import Page
@@ -54,7 +55,7 @@ class GuardCalls:
         >>> memory.quarantined()[0]["reason"]
         'it is planted'
         """
-        return held.quarantined(self._node, scope_id(user_id, "user_id"), _limit(limit))
+        return notes.held.quarantined(self._node, scope_id(user_id, "user_id"), _limit(limit))
 
     def quarantine(
         self, memory_id: str, reason: str = "an operator quarantined it", *, if_version: str | None = None
@@ -71,7 +72,7 @@ class GuardCalls:
         >>> memory.quarantine(note_id)
         {'message': 'Memory quarantined.'}
         """
-        held.quarantine(self._node, memory_id, filled_text(reason, "the reason", LABEL_MAX_BYTES), if_version)
+        notes.held.quarantine(self._node, memory_id, filled_text(reason, "the reason", LABEL_MAX_BYTES), if_version)
         return {"message": "Memory quarantined."}
 
     def release(self, memory_id: str | Sequence[str], *, if_version: str | None = None) -> Message:
@@ -87,7 +88,7 @@ class GuardCalls:
         >>> memory.release(note_id)
         {'message': 'Memory released.'}
         """
-        held.release(self._node, memory_id, if_version)
+        notes.held.release(self._node, memory_id, if_version)
         return {"message": "Memory released."}
 
     def sandboxed(
@@ -105,10 +106,12 @@ class GuardCalls:
         >>> memory.sandboxed()[0]["memory"]
         'The gate is open.'
         """
-        return held.sandboxed(self._node, scope_id(user_id, "user_id"), scope_id(agent_id, "agent_id"), _limit(limit))
+        return notes.held.sandboxed(
+            self._node, scope_id(user_id, "user_id"), scope_id(agent_id, "agent_id"), _limit(limit)
+        )
 
     def promote(
-        self, memory_id: str, *, min_confidence: float = held.PROMOTION_MIN_CONFIDENCE, if_version: str | None = None
+        self, memory_id: str, *, min_confidence: float = PROMOTION_MIN_CONFIDENCE, if_version: str | None = None
     ) -> Message:
         """Screens a sandboxed note again, and shows it to its user on every node.
 
@@ -124,7 +127,7 @@ class GuardCalls:
         >>> memory.promote(added["results"][0]["id"])
         {'message': 'Memory promoted.'}
         """
-        promoted = held.promote(self._node, memory_id, min_confidence, if_version)
+        promoted = notes.held.promote(self._node, memory_id, min_confidence, if_version)
         return {"message": "Memory promoted." if promoted else "Memory is not in a sandbox."}
 
     def audit_trail(
@@ -143,7 +146,7 @@ class GuardCalls:
         ['erasure']
         """
         with self._node.store.read() as views:
-            return audit_trail.listing(views, event, scope_id(user_id, "user_id"), _limit(limit))
+            return core.audit_trail.listing(views, event, scope_id(user_id, "user_id"), _limit(limit))
 
     def record_denial(self, what: str, *, user_id: str | None = None) -> None:
         """Puts a refusal by your own code in the audit trail: the same one once a day, and at most 100 a day.
@@ -157,6 +160,6 @@ class GuardCalls:
         >>> memory.audit_trail(event="denial")[0]["detail"]
         'a guest asked for the door code'
         """
-        audit_trail.record_denial(
+        core.audit_trail.record_denial(
             self._node, filled_text(what, "the denial", NOTE_MAX_BYTES), scope_id(user_id, "user_id")
         )

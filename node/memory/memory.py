@@ -24,7 +24,7 @@ from mnemule.node.memory.history_calls import HistoryCalls
 from mnemule.node.memory.mem0_config import Config, checked_config, is_config, read_config
 from mnemule.node.memory.note_calls import NoteCalls
 from mnemule.node.memory.trust_calls import TrustCalls
-from mnemule.transport.endpoint import Progress, no_progress
+from mnemule.transport.reports import Progress, no_progress
 
 
 class Memory(
