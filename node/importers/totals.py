@@ -12,6 +12,7 @@ from mnemule.node.importers.vocabulary import words_of_name
 
 _TOTAL_ALONE = re.compile(rf"(?:{vocabulary.any_of('cells.totals')}|sub-? ?totals?\b.*) ?:?", re.IGNORECASE)
 _TOTAL_WORDS = vocabulary.words("cells.totals")
+_WITH_EXPONENT = re.compile(r"-?\d+(?:[.,]\d+)?[eE][-+]?\d+")
 _LABEL_MAX_WORDS = 5
 _SUMMED_MIN_ROWS = 2
 _ROUNDING = 0.011  # Each cell may be shown with two decimals, and so may their sum.
@@ -31,14 +32,16 @@ class Totals:
 
     def take(self, cells: Mapping[str, str]) -> bool:
         """Takes the next row, and returns whether it is one of totals."""
-        label, *others = [cell for cell in cells.values() if cell] or [""]
         amounts = {name: self._amount(name, cell) for name, cell in cells.items() if is_figure(cell)}
+        label, *others = [cell for name, cell in cells.items() if cell and name not in amounts] or [""]
         words = set(words_of_name(label[:100]))
-        if _TOTAL_ALONE.fullmatch(label):
+        if self._is_dated(cells, label):
+            is_total = False
+        elif _TOTAL_ALONE.fullmatch(label):
             is_total = not any(char.isalpha() for cell in others for char in cell)
         else:
             adds_up = self._table.are_in(amounts) or self._section.are_in(amounts)
-            is_total = adds_up and self._names_a_total(words) and not self._is_dated(cells, label)
+            is_total = adds_up and self._names_a_total(words)
         if is_total:
             self._section = _Sums()
         else:
@@ -57,6 +60,8 @@ class Totals:
 
     def _amount(self, column: str, figure: str) -> float:
         """Returns the value of a figure, without its signs for money and its marks between thousands."""
+        if _WITH_EXPONENT.fullmatch(figure):
+            return float(figure.replace(",", "."))
         mark = self._layout.decimal_marks.get(column) or ("," if self._layout.separator == ";" else ".")
         whole, _, fraction = (re.sub(r"\D", "", part) for part in figure.partition(mark))
         amount = float(f"0{whole}.{fraction}")

@@ -12,6 +12,7 @@ STOCK = "Item,Qty,Price\nFilter,4,$1.10\nSeal,10,$2.25\n"
         (STOCK + "Total north,14,\nBelt,1,\nHose,2,\nTotal south,3,\nTOTAL ALL SITES,17,\n", [4, 7, 8]),
         ("Teil;Wert\nFilter;1.200,50\nDichtung;-0,25\nSumme Lager;1.200,25\n", [4]),
         ("Item,Qty,Unit\nFilter,4,pcs\nSeal,10,pcs\nTotal stock,14,pcs\n", [4]),
+        ("Qty,Item\n4.0E+00,Filter\n10,Seal\n14,Total stock\n", [4]),
         (STOCK + "Total station,1,$900.00\n", []),
         ("Test,Value\nFree chlorine,0.2\nCombined chlorine,0.3\nTotal chlorine,0.5\n", []),
         ("Test,Value\nTurbidity,0.5\nTotal chlorine,0.5\n", []),
