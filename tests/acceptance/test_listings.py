@@ -4,7 +4,7 @@ import asyncio
 import json
 
 import pytest
-from helpers import add, cli, hits
+from helpers import add, hits, invoke
 
 from mnemule import AsyncMemory, UsageError
 
@@ -47,7 +47,7 @@ def test_a_list_knows_whether_it_was_cut(memory, limit):
 )
 def test_a_command_says_that_there_are_more(memory, tmp_path, command):
     def remarks(*options):
-        return cli("--store", tmp_path / "a", *command.split(), *options).stderr
+        return invoke("--store", tmp_path / "a", *command.split(), *options).stderr
 
     assert "There are more" in remarks("--limit", 2, "--json")
     assert remarks() == ""
@@ -56,7 +56,7 @@ def test_a_command_says_that_there_are_more(memory, tmp_path, command):
 def test_notes_of_several_projects_are_listed_with_their_projects(node, tmp_path):
     for project, port in (("shop", 8080), ("blog", 3000)):
         add(node("a", project=project), f"The server port is {port}.", "default")
-    lines = cli("--store", tmp_path / "a", "search", "server port").stdout.splitlines()
+    lines = invoke("--store", tmp_path / "a", "search", "server port").stdout.splitlines()
     assert [("shop" in line, "blog" in line) for line in lines if "8080" in line] == [(True, False)]
 
 

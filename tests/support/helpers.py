@@ -3,6 +3,10 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from mnemule.node.cli import main
+
 ROOT = Path(__file__).parents[2]
 MNEMULE = str(Path(sys.executable).with_name("mnemule"))
 YEAR_2100 = 4_102_444_800.0
@@ -44,6 +48,13 @@ def cli(*args, code=0, **options):
     done = subprocess.run([MNEMULE, *map(str, args)], capture_output=True, text=True, timeout=120, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == code, done.stderr
+    return done
+
+
+def invoke(*args, code=0, **options):
+    """Runs a command in this process. Use `cli` to test the start, the terminal, the log or another process's view."""
+    done = CliRunner().invoke(main.cli, list(map(str, args)), prog_name="mnemule", catch_exceptions=False, **options)
+    assert done.exit_code == code, done.stderr
     return done
 
 

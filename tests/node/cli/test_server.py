@@ -16,7 +16,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
-from helpers import cli, holds
+from helpers import cli, holds, invoke
 from server_support import ok, serving
 
 from mnemule import UsageError
@@ -36,12 +36,12 @@ def url(store):
 
 def test_keys_are_made_and_revoked_while_it_runs(store, url):
     assert url.startswith("http://127.0.0.1:")
-    key = cli("--store", store, "api-key", "create", "phone", "--user", "ada").stdout.strip()
+    key = invoke("--store", store, "api-key", "create", "phone", "--user", "ada").stdout.strip()
     with httpx.Client(base_url=url, headers={"X-API-Key": key}, timeout=60, trust_env=False) as client:
         assert ok(client.get("/whoami")) == {"name": "phone", "role": "write", "user_id": "ada"}
-        cli("--store", store, "api-key", "revoke", "phone")
+        invoke("--store", store, "api-key", "revoke", "phone")
         assert client.get("/whoami").status_code == 401
-    listed = json.loads(cli("--store", store, "api-key", "list", "--json").stdout)
+    listed = json.loads(invoke("--store", store, "api-key", "list", "--json").stdout)
     assert next(entry for entry in listed if entry["name"] == "phone")["revoked_at"]
     assert not holds(store, key.removeprefix("mnk_"))
     assert stat.S_IMODE((store / "api-keys.json").stat().st_mode) == 0o600

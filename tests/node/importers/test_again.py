@@ -8,7 +8,7 @@ import zipfile
 from datetime import UTC, datetime
 
 import pytest
-from helpers import add, cli, converge, hits, holds, texts
+from helpers import add, converge, hits, holds, invoke, texts
 from importing_support import chatgpt_conversation, json_lines, notes, saved
 
 from mnemule.node.notes.imports import import_records
@@ -295,7 +295,7 @@ def test_two_projects_each_get_a_passage_that_their_pages_share(node, tmp_path):
 
 def test_the_command_says_what_changed(tmp_path):
     for passages in ((dose(5), STIR, REST), (dose(2), STIR)):
-        done = cli("--store", tmp_path / "a", "import", write(tmp_path / "r.md", page(*passages)))
+        done = invoke("--store", tmp_path / "a", "import", write(tmp_path / "r.md", page(*passages)))
     assert "Corrected 1 note" in done.stderr
     assert "Deleted 1 note" in done.stderr
 

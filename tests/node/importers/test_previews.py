@@ -1,6 +1,6 @@
 import json
 
-from helpers import cli
+from helpers import invoke
 from importing_support import json_lines, saved
 
 from mnemule import Memory
@@ -58,11 +58,11 @@ def test_a_preview_is_redacted_and_needs_no_right_to_write(node, tmp_path):
 def test_the_commands_steer_an_import_and_narrow_an_export(tmp_path):
     store, path = ("--store", tmp_path / "store"), saved(tmp_path / "a.csv", TABLE)
     steering = ("--template", "{Unit}: {Fault}", "--user-column", "Unit")
-    shown = cli(*store, "import", path, *steering, "--dry-run").stderr
+    shown = invoke(*store, "import", path, *steering, "--dry-run").stderr
     assert "date from Reported (dmy); user from Unit" in shown
     assert "Pump 3: No water at the tap" in shown
     assert "Would add 2 notes" in shown
     assert not (tmp_path / "store").exists()
-    assert "no date for 1 record" in cli(*store, "import", path, *steering).stderr
-    assert "Wrote 1 note" in cli(*store, "export", tmp_path / "out.jsonl", "--until", "2026-02-13").stderr
+    assert "no date for 1 record" in invoke(*store, "import", path, *steering).stderr
+    assert "Wrote 1 note" in invoke(*store, "export", tmp_path / "out.jsonl", "--until", "2026-02-13").stderr
     assert json.loads((tmp_path / "out.jsonl").read_text().splitlines()[1])["user_id"] == "Pump 3"
