@@ -112,7 +112,10 @@ class Search:
         """
         order = checked_order(order)
         hits = itertools.takewhile(lambda hit: hit.score >= floor, with_facts(self._views, self.plan, self._hits))
-        found = self._by_time(hits, order) if order else self._current_first(self._by_fit(hits), selection)
+        if order:
+            found = self._by_time(hits, order)
+        else:
+            found = self._current_first(self._by_fit(hits) if self._things else self._read(hits), selection)
         for hit, note in found:
             if hit.score >= floor and selection.admits(item := self._item(note, hit.score)):
                 if explain:
@@ -147,9 +150,6 @@ class Search:
 
     def _by_fit(self, hits: Iterable[Hit]) -> Iterator[_Found]:
         """Yields the hits' notes, best first, with lower scores for those that aren't about the query's things."""
-        if not self._things:
-            yield from self._read(hits)
-            return
         waiting: list[tuple[float, int, _Found]] = []
         lowest = 1.0
         for place, (hit, note) in enumerate(self._read(hits)):
@@ -166,9 +166,9 @@ class Search:
         given: set[bytes] = set()
         may_guess = not self._looks_back
         for hit, note in ranked:
-            if note.id in given:
+            if (note_id := note.id) in given:
                 continue
-            given.add(note.id)
+            given.add(note_id)
             successors = self._successors(note)
             if may_guess and selection.admits(items.item(self._views.log, note)):
                 may_guess = False
@@ -190,12 +190,14 @@ class Search:
 
     def _successors(self, note: Note) -> list[tuple[str, Note]]:
         """Returns the notes that are known to hold in place of this one, each after the name of its signal."""
-        newer = None if self._looks_back else self._succession.replacement(note)
-        found = [("change", newer)] if newer else []
-        stated = self.knowledge.of_note(note)
-        heirs = self._succession.heirs(stated) if stated and not self.plan.question.looks_back else ()
-        # A note may state several facts, and the query may be about one that still holds.
-        return found + [("facts", heir) for heir in heirs if not self.terms.isdisjoint(terms(heir.text))]
+        found = []
+        if note.remarks and not self._looks_back and (newer := self._succession.replacement(note)):
+            found.append(("change", newer))
+        if (stated := self.knowledge.of_note(note)) and not self.plan.question.looks_back:
+            # A note may state several facts, and the query may be about one that still holds.
+            heirs = self._succession.heirs(stated)
+            found += [("facts", heir) for heir in heirs if not self.terms.isdisjoint(terms(heir.text))]
+        return found
 
     def _by_time(self, hits: Iterable[Hit], order: Order) -> Iterator[_Found]:
         """Yields, in order of time, the notes that have all of the query's words and those that come close."""

@@ -15,7 +15,6 @@ Distances = NDArray[np.int32]
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Terms = NDArray[np.bytes_]
-Votes = NDArray[np.int8]  # For each bit, the ones minus the zeros.
 
 
 def offsets(sizes: Rows) -> NDArray[np.uint32]:

@@ -1,16 +1,18 @@
 """Kernels that estimate a query's products with RaBitQ codes."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mnemule.palace.kernels.arrays import CODE_BYTES, ROW_BITS, ROW_MASK, Codes, Floats, Mask, Rows, spread
+from mnemule.palace.kernels.arrays import CODE_BITS, ROW_BITS, ROW_MASK, Codes, Floats, Mask, Rows, spread
 from mnemule.palace.kernels.twins import twinned
 
 SCAN_BLOCK_ROWS = 4096
 COST_STEPS = 2**20  # To one unit of an estimate.
 QUERY_PLANES = 4
+WEIGHT_MAX = 2**14  # Any sum of a code's whole-number weights is then exact as a float32, in whatever order.
+SIGNED_BLOCK_ROWS = 512
 
-_TABLE_STARTS = np.arange(CODE_BYTES) * 256
+# For each byte, 1 or -1 for each of its bits.
+SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) * 2 - 1
 
 
 @twinned
@@ -38,10 +40,14 @@ def top_estimates(
 
 
 @twinned
-def looked_up_sums(codes: Codes, rows: Rows, table: NDArray[np.int32]) -> NDArray[np.int32]:
-    """Returns, for the code in each of these rows, the sum of `table[place, byte]` over its bytes."""
-    sums = np.empty(len(rows), np.int32)
-    for start in range(0, len(rows), SCAN_BLOCK_ROWS):
-        some = slice(start, start + SCAN_BLOCK_ROWS)
-        sums[some] = table.take(codes.take(rows[some], axis=0) + _TABLE_STARTS).sum(axis=1, dtype=np.int32)
-    return sums
+def exact_estimates(codes: Codes, factors: Floats, rows: Rows, weights: Floats, scale: np.float32) -> Floats:
+    """Returns `(product * scale) * factors[row, 0] + factors[row, 1]` for each of these rows.
+
+    A product has the weight of each bit that is set, less those of the others. Weights are whole, up to WEIGHT_MAX.
+    """
+    products = np.empty(len(rows), np.float32)
+    for start in range(0, len(rows), SIGNED_BLOCK_ROWS):
+        some = slice(start, start + SIGNED_BLOCK_ROWS)
+        products[some] = SIGNS.take(codes.take(rows[some], axis=0), axis=0).reshape(-1, CODE_BITS) @ weights
+    estimates: Floats = products * scale * factors[rows, 0] + factors[rows, 1]
+    return estimates

@@ -1,6 +1,7 @@
-"""The scan for the nearest 96-byte codes."""
+"""Kernels that make the 96-byte code of a query, and scan for the nearest codes."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mnemule.palace.kernels.arrays import CODE_BITS, CODE_BYTES, Codes, Distances, Rows
 from mnemule.palace.kernels.shelves import Shelf
@@ -50,6 +51,13 @@ def top_k_among(shelf: Shelf, passages: Rows, query: Codes, k: int, max_distance
         codes.append(block.codes.take(places if block.rows is None else block.rows.take(places), axis=0))
     distances, rows = top_k(np.concatenate(codes), query, k, max_distance)
     return distances, passages.take(rows)
+
+
+@twinned
+def majority(codes: Codes, tiebreak: NDArray[np.int16]) -> Codes:
+    """Returns the code with each bit that most of these have. `tiebreak` has a 1 for each bit that a tie sets."""
+    ones = np.add.reduce(np.unpackbits(codes, axis=1), 0, np.int32)
+    return np.packbits(2 * ones + tiebreak > len(codes))
 
 
 def _describe(value: object) -> str:

@@ -18,6 +18,17 @@ def leading(scores: Floats, count: int) -> Rows:
 
 
 @twinned
+def above_floor(notes: Rows, values: Floats, reach: int, noise: np.float32) -> tuple[Rows, Floats, float]:
+    """Returns the notes and values above a floor, and that floor: the value at place `reach`, or at least the noise.
+
+    The noise may not be negative. A negative note counts towards the reach, but is left out.
+    """
+    floor = max(noise, np.partition(values, -reach)[-reach]) if len(values) >= reach else noise
+    above = (values > floor) & (notes >= 0)
+    return notes[above], values[above], float(floor)
+
+
+@twinned
 def best_of_each(notes: Rows, scored: Rows, values: Floats, floor: np.float32, span: np.float32) -> Floats:
     """Returns, for each of the ascending notes, by what share of `span` its best value lies above the floor, or 0.
 

@@ -66,10 +66,9 @@ class Workload:
 SEARCHES = Workload(("hamming", "postings", "ranking"), job_min_rows=16_384, plain_max_rows=800_000)
 HAMMING = Workload(("hamming",), job_min_rows=16_384, plain_max_rows=800_000)
 RABITQ = Workload(("estimates",), job_min_rows=8192, plain_max_rows=800_000)
-HOLOGRAMS = Workload(("votes",), job_min_rows=512, plain_max_rows=250_000)
 
 
 def compile_now() -> None:
     """Compiles every kernel in the calling thread, for a benchmark or a test that needs them in use."""
-    for workload in (SEARCHES, HAMMING, RABITQ, HOLOGRAMS):
+    for workload in (SEARCHES, HAMMING, RABITQ):
         workload.compile()

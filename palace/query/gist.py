@@ -4,21 +4,21 @@ A speaker's turns say "I", so a query with her name is nearest to the turns that
 """
 
 import re
+from collections.abc import Iterable
 
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.query.inquiry import Inquiry
 from mnemule.palace.query.keywords import QUERY_MAX_TERMS, notes_by_speaker
-from mnemule.palace.query.places import named_places
 from mnemule.palace.text.analysis import terms
 
 _WORD = re.compile(r"(?:\b(?:at|in) )?(?P<word>[^\W\d_]+)(?:['’]s\b)?")
 
 
-def gist(inquiry: Inquiry, corpus: Corpus) -> str:
+def gist(inquiry: Inquiry, corpus: Corpus, named_places: Iterable[str]) -> str:
     """Returns a query's text less the names of speakers and places, unless they are all that it has."""
     text, asked = inquiry.wording.text, inquiry.wording.terms[:QUERY_MAX_TERMS]
     speakers = set(notes_by_speaker(asked, corpus))
-    places = {term for name in named_places(corpus, inquiry) for term in terms(name)}
+    places = {term for name in named_places for term in terms(name)}
     if not (speakers or places) or (speakers | places).issuperset(asked):
         return text
 

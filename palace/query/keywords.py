@@ -8,6 +8,7 @@ import numpy as np
 
 from mnemule.palace.kernels.arrays import Codes, Rows
 from mnemule.palace.kernels.postings import NO_MATCHES, Lists, Matches
+from mnemule.palace.kernels.sets import distinct
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.query.spelling import near_terms, retyped_terms
 from mnemule.palace.text import hologram
@@ -109,6 +110,6 @@ def _as_one(spellings: list[str], corpus: Corpus) -> Matches:
     found = [matches for matches in corpus.find(spellings) if len(matches.places)] if spellings else []
     if len(found) < 2:
         return found[0] if found else NO_MATCHES
-    places, slots = np.unique(np.concatenate([matches.places for matches in found]), return_inverse=True)
-    counts = np.bincount(slots, np.concatenate([matches.counts for matches in found]))
-    return Matches(places, counts.astype(np.float32))
+    places, counts, _ = Lists.joined(found)
+    each_once = distinct(places)
+    return Matches(each_once, np.bincount(each_once.searchsorted(places), counts).astype(np.float32))

@@ -1,10 +1,9 @@
 """Finds the sites, nodes and other metadata values that a query names, and the notes that belong to each."""
 
-import functools
-
 import numpy as np
 
 from mnemule.palace.kernels.arrays import Rows
+from mnemule.palace.kernels.sets import common_to, distinct
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.query.inquiry import Inquiry
 from mnemule.palace.segments import labels
@@ -39,7 +38,7 @@ def named_places(corpus: Corpus, inquiry: Inquiry) -> dict[str, Rows]:
     for name, marks in marked.items():
         passages = [next(found).places for _ in marks]
         if any(map(len, passages)):
-            places[name] = np.unique(corpus.notes_of(np.concatenate([*passages, _mentions(corpus, name)])))
+            places[name] = distinct(corpus.notes_of(np.concatenate([*passages, _mentions(corpus, name)])))
     return places
 
 
@@ -51,5 +50,4 @@ def carrying(corpus: Corpus, value: str | None) -> list[Rows]:
 
 def _mentions(corpus: Corpus, name: str) -> Rows:
     """Returns the passages that have every term of a name."""
-    holders = [matches.places for matches in corpus.find(terms(name))]
-    return functools.reduce(np.intersect1d, holders) if holders else np.empty(0, np.intp)
+    return common_to([matches.places for matches in corpus.find(terms(name))])

@@ -1,5 +1,6 @@
 """Finds the indexed terms that an unknown one may stand for: it may be misspelt, or have another ending."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ CHANGE_MIN_LETTERS = 6  # A shorter word with one letter changed is mostly anoth
 TWO_EDITS_MIN_LETTERS = 8
 ROOT_MIN_LETTERS = 5
 ENDING_MAX_LETTERS = 4
+NEAR_MAX_TERMS = 64
 
 _OFTEN_DROPPED = "aein"
 _NO_TERMS = np.empty(0, TERM_DTYPE)
@@ -28,6 +30,7 @@ class Alike(NamedTuple):
     terms: Terms  # Sorted.
     lengths: NDArray[np.int8]  # In bytes.
     letters: NDArray[np.uint64]  # A bit for each byte that the term has, modulo 64.
+    near: dict[str, set[str]]  # For recent unknown terms, those that are near. A name is often asked about again.
 
     @classmethod
     def of(cls, initial: str, vocabularies: Sequence[Terms]) -> "Alike":
@@ -35,7 +38,7 @@ class Alike(NamedTuple):
         terms = np.concatenate([_NO_TERMS, *(terms[slice(*terms.searchsorted(bounds))] for terms in vocabularies)])
         terms.sort(kind="stable")
         letters = np.bitwise_or.reduce(_LETTER_BITS.take(terms.view(np.uint8).reshape(-1, TERM_BYTES).T))
-        return cls(terms, np.strings.str_len(terms).astype(np.int8), letters)
+        return cls(terms, np.strings.str_len(terms).astype(np.int8), letters, {})
 
 
 def near_terms(term: str, with_initial: Callable[[str], list[Alike]]) -> list[str]:
@@ -44,7 +47,12 @@ def near_terms(term: str, with_initial: Callable[[str], list[Alike]]) -> list[st
         return []
     found: set[str] = set()
     for alike in with_initial(term[0]):
-        found |= _misspellings(term, alike) | _other_endings(term, alike.terms)
+        near = alike.near.get(term)
+        if near is None:
+            if len(alike.near) >= NEAR_MAX_TERMS:
+                alike.near.clear()
+            near = alike.near[term] = _misspellings(term, alike) | _other_endings(term, alike.terms)
+        found |= near
     return sorted(found)
 
 
@@ -55,7 +63,7 @@ def retyped_terms(word: str, with_initial: Callable[[str], list[Alike]]) -> list
     """
     if not SWAP_MIN_LETTERS <= len(word) <= TERM_BYTES or not (word.isascii() and word.isalpha()):
         return []
-    wanted = np.array(list(set(terms_of(" ".join(_before_a_slip(word.lower()))))), TERM_DTYPE)
+    wanted = _terms_before_a_slip(word.lower())
     found: set[str] = set()
     for initial in set(word[:2].lower()):
         for alike in with_initial(initial):
@@ -63,14 +71,15 @@ def retyped_terms(word: str, with_initial: Callable[[str], list[Alike]]) -> list
     return sorted(found)
 
 
-def _before_a_slip(word: str) -> list[str]:
-    """Returns the word with two neighbours swapped and, if it is long, with a letter less or its ending mended."""
+@functools.lru_cache(maxsize=256)
+def _terms_before_a_slip(word: str) -> Terms:
+    """Returns the terms of the word with two neighbours swapped and, if it is long, a letter less or its end mended."""
     words = [word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1)]
     if len(word) >= CHANGE_MIN_LETTERS:
         words += [word[:at] + word[at + 1 :] for at in range(1, len(word))]
         ending = range(len(word) - ENDING_MAX_LETTERS, len(word))
         words += [word[:at] + letter + word[at:] for at in ending for letter in {*_OFTEN_DROPPED, word[at]}]
-    return words
+    return np.array(list(set(terms_of(" ".join(words)))), TERM_DTYPE)
 
 
 def _other_endings(term: str, terms: Terms) -> set[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mnemule.palace.kernels.arrays import Mask
+from mnemule.palace.kernels.sets import distinct
 from mnemule.palace.query.cache import QueryCache
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.query.visible_rows import visible_part
@@ -76,4 +77,4 @@ class View:
         """Returns the version of every live note, sorted."""
         columns = zip((segment.columns for segment in self.segments), live_rows(self.segments), strict=True)
         found = [note_versions(of.key[live], of.digest[live]) for of, live in columns]
-        return np.unique(np.concatenate([np.empty(0, np.uint64), *found]))
+        return distinct(np.concatenate([np.empty(0, np.uint64), *found]))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 import numpy as np
 
 from mnemule.palace.kernels.arrays import Floats, Rows
+from mnemule.palace.kernels.sets import common_to
 from mnemule.palace.kernels.twins import SEARCHES
 from mnemule.palace.query import keywords, places
 from mnemule.palace.query.gist import gist
@@ -43,6 +44,8 @@ class Finder:
         self._vectors = vectors if self.corpus.notes else None
         self._rush = rush
         self._rushed: dict[int, Floats] = {}  # By key, the vectors that this search has made by itself.
+        self._pieces: dict[int, Floats] = {}  # By key, the stored vectors that it has decoded.
+        self._places: dict[Inquiry, dict[str, Rows]] = {}
         self._gists: dict[str, str] = {}
         self._report = report
 
@@ -50,14 +53,15 @@ class Finder:
         """Returns every note that matches, best first. The iterator no longer needs the snapshot."""
         SEARCHES.count(self.corpus.passages)
         key = (self._visibility, inquiry)
-        by_keywords = functools.partial(rank, self.corpus, inquiry, None)
+        named = self._named_places(inquiry).values()
+        by_keywords = functools.partial(rank, self.corpus, inquiry, named, None)
         query = self._vector_of(inquiry)
         vectors = self._vectors
         if query is None or vectors is None:
             return self._answers.hits(key, by_keywords)
 
         def with_meaning() -> Iterator[Hit]:
-            return rank(self.corpus, inquiry, meaning.of_vectors(self.corpus, *vectors, query, self._rushed))
+            return rank(self.corpus, inquiry, named, meaning.of_vectors(self.corpus, *vectors, query, self._rushed))
 
         if self._rush and self._rush.patience.allowance():
             self._encode_likeliest(self._rush, vectors, self._answers.hits(key, by_keywords))
@@ -73,7 +77,7 @@ class Finder:
         """Returns the keys of the notes that have every one of these terms."""
         found = keywords.find(asked[: keywords.QUERY_MAX_TERMS], self.corpus)
         holders = [self.corpus.in_notes(matches).places for matches in found]
-        return set(self.corpus.at("key", functools.reduce(np.intersect1d, holders)).tolist()) if holders else set()
+        return set(self.corpus.at("key", common_to(holders)).tolist())
 
     def in_order_of_time(self, keys: Collection[int]) -> list[int]:
         """Returns those of the keys that the reader may see, with the earliest note first."""
@@ -103,8 +107,13 @@ class Finder:
             return relatives.without_vectors(self.corpus, overlaps)
         return relatives.with_vectors(self.corpus, overlaps, side, self._vectors, piece, query)
 
+    def _named_places(self, inquiry: Inquiry) -> dict[str, Rows]:
+        if inquiry not in self._places:
+            self._places[inquiry] = places.named_places(self.corpus, inquiry)
+        return self._places[inquiry]
+
     def _places_of(self, note: Indexed, inquiry: Inquiry | None) -> list[Rows]:
-        named = places.named_places(self.corpus, inquiry).values() if inquiry else []
+        named = self._named_places(inquiry).values() if inquiry else []
         own = [members for members in named if note.key in self.corpus.at("key", members)]
         return own + places.carrying(self.corpus, note.site)
 
@@ -131,8 +140,10 @@ class Finder:
             return np.empty((0, 0), np.float32)
         if note.key in self._rushed:
             return self._rushed[note.key]
-        versions = np.array([note_version(note.key, note.text)], np.uint64)
-        return meaning.stored_vectors(*self._vectors, versions)[1]
+        if note.key not in self._pieces:
+            versions = np.array([note_version(note.key, note.text)], np.uint64)
+            self._pieces[note.key] = meaning.stored_vectors(*self._vectors, versions)[1]
+        return self._pieces[note.key]
 
     def _vector_of(self, inquiry: Inquiry) -> Floats | None:
         """Returns a query's vector. If the encoder fails, this finder goes on by keywords."""
@@ -140,7 +151,7 @@ class Finder:
             return None
         text = inquiry.wording.text
         if text not in self._gists:
-            self._gists[text] = gist(inquiry, self.corpus)
+            self._gists[text] = gist(inquiry, self.corpus, self._named_places(inquiry))
         try:
             vector: Floats = self._vectors.space.query_vector(self._gists[text])
         except (EncoderError, TimeoutError) as error:

@@ -1,19 +1,19 @@
 """Fuses the signals into one score, and yields the hits in order."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from mnemule.palace.kernels.arrays import Floats, Rows
 from mnemule.palace.kernels.postings import Matches
 from mnemule.palace.kernels.ranking import leading
+from mnemule.palace.kernels.sets import are_among, distinct
 from mnemule.palace.query.conversations import NOBODY, Conversations
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.query.hit import Hit
 from mnemule.palace.query.inquiry import Inquiry
 from mnemule.palace.query.keywords import Lookup, look_up
-from mnemule.palace.query.places import named_places
 from mnemule.palace.rank import bm25, likeness
 from mnemule.palace.rank.likeness import Likeness
 from mnemule.palace.rank.priors import by_importance, by_place, priors
@@ -60,8 +60,8 @@ _FULLNESS = np.sqrt(np.linspace(0, 1, FULL_NOTE_TERMS + 1), dtype=np.float32)
 _BY_BREVITY = 1 - BREVITY_DISCOUNT * (1 - _FULLNESS)  # By a note's length.
 
 
-def rank(corpus: Corpus, inquiry: Inquiry, meaning: Likeness | None) -> Iterator[Hit]:
-    """Yields the notes of the corpus that match, best first."""
+def rank(corpus: Corpus, inquiry: Inquiry, places: Collection[Rows], meaning: Likeness | None) -> Iterator[Hit]:
+    """Yields the notes of the corpus that match, best first. `places` has the notes of each place that it names."""
     wording, period = inquiry.wording, inquiry.period
     lookup = look_up(wording, corpus) if corpus.notes else None
     if lookup is None:
@@ -82,8 +82,8 @@ def rank(corpus: Corpus, inquiry: Inquiry, meaning: Likeness | None) -> Iterator
 
     weights = _weights(tuple(signals))
     prior = priors(corpus, notes, wording.wanted_traits, about_assistant)
-    if places := named_places(corpus, inquiry):
-        prior *= by_place(notes, list(places.values()))
+    if places:
+        prior *= by_place(notes, places)
     lowest = 1.0
     for hit in _hits(corpus, notes, signals, weights, prior):
         lowest = hit.score
@@ -94,7 +94,7 @@ def rank(corpus: Corpus, inquiry: Inquiry, meaning: Likeness | None) -> Iterator
             for hit in _hits(corpus, more, {name: values}, {name: min(lowest, weights[name])}, np.ones_like(values)):
                 lowest = hit.score
                 yield hit
-            notes = np.union1d(notes, more)
+            notes = distinct(np.concatenate([notes, more]))
 
 
 @functools.cache
@@ -164,7 +164,7 @@ def _including(scored: Matches, others: Rows, total: int) -> Matches:
     notes = scored.places
     if not len(others):
         return scored
-    if len(others) < len(notes) and (notes.take(notes.searchsorted(others), mode="clip") == others).all():
+    if len(others) < len(notes) and are_among(others, notes).all():
         return scored
     matching = np.zeros(total, np.bool_)
     matching[notes] = matching[others] = True
@@ -241,5 +241,5 @@ def _stragglers(alike: Likeness, given: Rows) -> tuple[Rows, Floats]:
     notes, values = alike.all_hits()
     order = np.argsort(-values)
     order = order[np.unique(notes[order], return_index=True)[1]]
-    order = order[~np.isin(notes[order], given)]
+    order = order[~are_among(notes[order], given)]
     return notes[order], values[order].clip(max=1)

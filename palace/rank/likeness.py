@@ -8,7 +8,7 @@ import numpy as np
 from mnemule.palace.kernels.arrays import CODE_BITS, Codes, Floats, Mask, Rows
 from mnemule.palace.kernels.hamming import top_k_among
 from mnemule.palace.kernels.postings import Matches
-from mnemule.palace.kernels.ranking import best_of_each, leading
+from mnemule.palace.kernels.ranking import above_floor, best_of_each, leading
 from mnemule.palace.query.corpus import Corpus
 
 HOLOGRAM_REACH_ROWS = 64
@@ -39,13 +39,6 @@ class Likeness(NamedTuple):
     top: float = 1.0  # The likeness at which the signal is full.
     uncoded: Mask | None = None  # The notes that have no code yet, if there are any.
     shortlisted: bool = False  # Whether some codes were not compared.
-
-    @classmethod
-    def of(cls, scan: Scan, reach: int, noise: float, match: float) -> "Likeness":
-        notes, values = scan(reach)
-        floor = max(noise, float(np.partition(values, -reach)[-reach])) if len(values) >= reach else noise
-        above = (values > floor) & (notes != NO_NOTE)
-        return cls(notes[above], values[above], floor, match, scan)
 
     @property
     def has_more_hits(self) -> bool:
@@ -78,8 +71,8 @@ def of_holograms(corpus: Corpus, code: Codes, by_keywords: Matches) -> Likeness:
         notes = np.where(corpus.passage_length.take(passages), corpus.notes_of(passages), NO_NOTE)
         return notes, _LIKENESS_AT.take(distances)
 
-    found = Likeness.of(scan, HOLOGRAM_REACH_ROWS, HOLOGRAM_NOISE, HOLOGRAM_MATCH)
-    return found if shortlist is None else found._replace(shortlisted=True)
+    nearest = above_floor(*scan(HOLOGRAM_REACH_ROWS), HOLOGRAM_REACH_ROWS, np.float32(HOLOGRAM_NOISE))
+    return Likeness(*nearest, HOLOGRAM_MATCH, scan, shortlisted=shortlist is not None)
 
 
 def _shortlist(scored: Matches) -> Rows | None:

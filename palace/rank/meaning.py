@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mnemule.palace.kernels.arrays import Floats, Mask, Rows, spread
+from mnemule.palace.kernels.ranking import above_floor
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.rank.likeness import Likeness, Scan
 from mnemule.palace.segments.segment import note_versions
@@ -54,10 +55,22 @@ class _Layer:
 def _pairs(few: NDArray[np.uint64], many: NDArray[np.uint64]) -> tuple[Rows, Rows]:
     """Returns the places in each of two arrays at which they are equal. The second must be sorted."""
     starts, stops = many.searchsorted(few, "left"), many.searchsorted(few, "right")
-    return np.repeat(np.arange(len(few)), stops - starts), spread(starts, stops)
+    sizes = stops - starts
+    if sizes.max(initial=0) <= 1:  # As for most notes, which are of one piece.
+        return (found := sizes.nonzero()[0]), starts.take(found)
+    return np.arange(len(few)).repeat(sizes), spread(starts, stops)
+
+
+class _Coverage(NamedTuple):
+    """Where a corpus's vectors are in some segments, and which of its notes have none."""
+
+    segments: Sequence[VectorSegment]
+    placed: list[tuple[Block, _Placement]]
+    uncoded: Mask | None  # None if every note has one.
 
 
 _layers: WeakKeyDictionary[Corpus, _Layer] = WeakKeyDictionary()
+_coverages: WeakKeyDictionary[Corpus, _Coverage] = WeakKeyDictionary()
 
 
 def of_vectors(
@@ -67,38 +80,35 @@ def of_vectors(
 
     `rushed` has, by key, the vectors of some notes that are in no segment.
     """
-    placed = _placed(corpus, segments)
+    _, placed, lacking = _coverage(corpus, segments)
     if not placed and not rushed:
         return None
     scan = _scanner(placed, space, query)
-    lacking = uncoded(corpus, segments)
     if rushed:
-        notes = np.flatnonzero(np.isin(corpus.column("key"), list(rushed)))
-        cosines = np.array([(rushed[key] @ query).max() for key in corpus.at("key", notes).tolist()], np.float32)
-        scan = _also(scan, notes, cosines)
-        lacking[notes] = False
-    found = Likeness.of(scan, MEANING_REACH_ROWS, space.noise, space.cosine_at(HIT_FLOOR))
-    best = float(found.values.max(initial=found.floor))
-    match = max(found.match, space.noise + HIT_SHARE_OF_BEST * (best - space.noise))
+        rushed_notes = np.flatnonzero(np.isin(corpus.column("key"), list(rushed)))
+        keys = corpus.at("key", rushed_notes).tolist()
+        scan = _also(scan, rushed_notes, np.array([(rushed[key] @ query).max() for key in keys], np.float32))
+        lacking = uncoded(corpus, segments)
+        lacking[rushed_notes] = False
+    notes, values, floor = above_floor(*scan(MEANING_REACH_ROWS), MEANING_REACH_ROWS, np.float32(space.noise))
+    best = float(values.max(initial=floor))
+    match = max(space.cosine_at(HIT_FLOOR), space.noise + HIT_SHARE_OF_BEST * (best - space.noise))
     # A best note that is far from the query gets no full signal.
-    top = max(best, space.cosine_at(FULL_SIGNAL_MIN), found.floor + SPREAD_MIN)
-    found = found._replace(match=match, top=top)
-    return found._replace(uncoded=lacking) if lacking.any() else found
+    top = max(best, space.cosine_at(FULL_SIGNAL_MIN), floor + SPREAD_MIN)
+    return Likeness(notes, values, floor, match, scan, top, lacking)
 
 
 def uncoded(corpus: Corpus, segments: Sequence[VectorSegment]) -> Mask:
     """Returns which notes have no vector in these segments."""
-    lacking = np.ones(corpus.notes, np.bool_)
-    for _, placement in _placed(corpus, segments):
-        lacking[placement.notes] = False
-    return lacking
+    lacking = _coverage(corpus, segments).uncoded
+    return np.zeros(corpus.notes, np.bool_) if lacking is None else lacking.copy()
 
 
 def nearest_notes(
     corpus: Corpus, space: Space, segments: Sequence[VectorSegment], vector: Floats, count: int
 ) -> tuple[Rows, Floats]:
     """Returns the notes of at least `count` nearest vectors, in no order, and each vector's cosine."""
-    return _scanner(_placed(corpus, segments), space, vector)(count)
+    return _scanner(_coverage(corpus, segments).placed, space, vector)(count)
 
 
 def stored_vectors(
@@ -115,6 +125,16 @@ def stored_vectors(
     return np.concatenate(owners), np.concatenate(vectors)
 
 
+def _coverage(corpus: Corpus, segments: Sequence[VectorSegment]) -> _Coverage:
+    known = _coverages.get(corpus)
+    if known is None or known.segments != segments:
+        placed, lacking = _placed(corpus, segments), np.ones(corpus.notes, np.bool_)
+        for _, placement in placed:
+            lacking[placement.notes] = False
+        known = _coverages[corpus] = _Coverage(segments, placed, lacking if lacking.any() else None)
+    return known
+
+
 def _placed(corpus: Corpus, segments: Sequence[VectorSegment]) -> list[tuple[Block, _Placement]]:
     layers = [_layers.get(part) or _layers.setdefault(part, _Layer(part)) for part in (corpus.base, corpus) if part]
     placed = [(segment.block, layer.placement(segment)) for layer in layers for segment in segments]
@@ -128,7 +148,8 @@ def _scanner(placed: list[tuple[Block, _Placement]], space: Space, vector: Float
         notes, estimates = [np.empty(0, np.intp)], [np.empty(0, np.float32)]
         for block, (among, note_of_row) in placed:
             rows, found = nearest(block, among, count)
-            notes.append(note_of_row[among.rows.searchsorted(rows)])
+            places = rows if len(among.rows) == len(block.codes) else among.rows.searchsorted(rows)
+            notes.append(note_of_row.take(places))
             estimates.append(found)
         return np.concatenate(notes), np.concatenate(estimates)
 

@@ -1,6 +1,7 @@
 """What a note's score is multiplied by when it is less likely to hold the answer, whatever its words."""
 
 import functools
+from collections.abc import Collection
 
 import numpy as np
 
@@ -42,10 +43,11 @@ def priors(corpus: Corpus, notes: Rows, wanted: int, about_assistant: bool) -> F
     return found
 
 
-def by_place(notes: Rows, places: list[Rows]) -> Floats:
+def by_place(notes: Rows, places: Collection[Rows]) -> Floats:
     """Returns each note's factor, which is 1 for those that belong to the most of these places."""
     belongs = np.sum([np.isin(notes, members) for members in places], axis=0)
-    factors: Floats = (ELSEWHERE_PRIOR ** (belongs.max(initial=0) - belongs)).astype(np.float32)
+    by_lack = ELSEWHERE_PRIOR ** np.arange(len(places) + 1)
+    factors: Floats = by_lack.astype(np.float32).take(belongs.max(initial=0) - belongs)
     return factors
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from mnemule.palace.kernels.arrays import Floats, Mask, Rows
 from mnemule.palace.kernels.postings import Matches, summed_weights
+from mnemule.palace.kernels.sets import are_among, distinct
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.rank import bm25, meaning
 from mnemule.palace.segments.segment import note_versions
@@ -34,7 +35,7 @@ class Side(NamedTuple):
         tied = (times == self.time_ms).nonzero()[0]
         found[tied] = beyond(corpus.at("order", notes.take(tied)), np.uint64(self.order))
         for members in self.places:
-            found &= np.isin(notes, members)
+            found &= are_among(notes, members)
         return found
 
 
@@ -73,8 +74,8 @@ def with_vectors(
     """Returns the notes with the most overlap and those nearest to the `given` vector, the latest last."""
     near, estimates = meaning.nearest_notes(corpus, *vectors, given, SCAN_REACH_ROWS)
     on_side = side.has(corpus, near)
-    notes = np.union1d(_best(corpus, near[on_side], estimates[on_side]), _best(corpus, *overlaps.shared))
-    notes = _in_order(corpus, notes)
+    best = _best(corpus, near[on_side], estimates[on_side]), _best(corpus, *overlaps.shared)
+    notes = _in_order(corpus, distinct(np.concatenate(best)))
     versions = note_versions(corpus.at("key", notes), corpus.at("digest", notes))
     owners, pieces = meaning.stored_vectors(*vectors, versions)
 

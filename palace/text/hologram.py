@@ -14,6 +14,7 @@ from blake3 import blake3
 from numpy.typing import NDArray
 
 from mnemule.palace.kernels.arrays import CODE_BITS, CODE_BYTES, Codes, Rows
+from mnemule.palace.kernels.hamming import majority
 
 SPEAKER_MARK = "@"  # Starts the terms of a speaker's name. Analysis leaves it in no other term.
 TERM_MAX_LETTERS = 24
@@ -51,9 +52,7 @@ def encode_terms(terms: Sequence[str]) -> Codes:
         mark = SPEAKER_MARK if term.startswith(SPEAKER_MARK) else ""
         letters = f" {term.removeprefix(SPEAKER_MARK)[:TERM_MAX_LETTERS]} "
         trigrams += [_trigram(letters[start : start + 3] + mark) for start in range(len(letters) - 2)]
-    bits = np.unpackbits(np.frombuffer(b"".join(trigrams), np.uint8)).reshape(-1, CODE_BITS)
-    ones = np.add.reduce(bits, 0, np.uint8 if len(bits) < 256 else np.int16)
-    return np.packbits(ones > (len(bits) - _tiebreak()) >> 1)
+    return majority(np.frombuffer(b"".join(trigrams), np.uint8).reshape(-1, CODE_BYTES), _tiebreak())
 
 
 def _encode_part(vocabulary: Sequence[str], members: Rows, sizes: Rows) -> Codes:

@@ -60,6 +60,7 @@ class Codec(ABC):
 
     def __init__(self, centre: Floats) -> None:
         self._centre = centre
+        self._correction = centre / np.float32(centre @ centre or 1)  # Its product with the centre is 1.
 
     def encode(self, vectors: Floats) -> Block:
         residuals = vectors - self._centre
@@ -71,7 +72,7 @@ class Codec(ABC):
         residuals = self._decode(block) * block.factors[:, :1]
         # The second factor holds the exact product with the centre, which the code only estimates.
         errors = block.factors[:, 1] - residuals @ self._centre
-        corrections = np.outer(errors, self._centre) / np.float32(self._centre @ self._centre or 1)
+        corrections = errors[:, None] * self._correction
         vectors: Floats = self._centre + residuals + corrections
         return vectors
 
@@ -136,7 +137,7 @@ class RabitqCodec(_QuantisedCodec):
             wanted = count + max(RABITQ_SHORTLIST_EXTRA, count // 4)
             if len(rows) > wanted:
                 rows = _shortlist(block, among, probe, wanted)
-            return rows, _estimates(block, rows, lambda codes: rabitq.products(codes, probe))
+            return rows, rabitq.estimates(block.codes, block.factors, probe, rows)
 
         return nearest
 
@@ -168,7 +169,7 @@ class BinaryCodec(_QuantisedCodec):
             else:
                 rows = hamming_top_k(block.codes, signs, wanted * len(among.mask) // len(among.rows))[1]
                 rows = rows[among.mask[rows]]
-            return rows, _estimates(block, rows, lambda codes: rabitq.products(codes, probe))
+            return rows, rabitq.estimates(block.codes, block.factors, probe, rows)
 
         return nearest
 

@@ -12,7 +12,7 @@ import numpy as np
 from blake3 import blake3
 
 from mnemule.palace.kernels.arrays import CODE_BITS, CODE_BYTES, Codes, Floats, Mask, Rows
-from mnemule.palace.kernels.estimates import QUERY_PLANES, top_estimates
+from mnemule.palace.kernels.estimates import QUERY_PLANES, SIGNS, WEIGHT_MAX, exact_estimates, top_estimates
 from mnemule.palace.kernels.twins import RABITQ
 
 TWO_BIT_WIDTH = CODE_BITS // 2
@@ -22,13 +22,13 @@ HADAMARD_SIZE = 128
 ROTATION_ROUNDS = 4
 
 _PLANE_BITS = (1 << np.arange(QUERY_PLANES, dtype=np.uint8))[:, None]
-_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) * 2 - 1
 
 
 class Probe(NamedTuple):
     """A query, ready for codes of one layout."""
 
-    weights: Floats  # What each bit of a code adds if it is set, and takes away if not.
+    weights: Floats  # What each bit of a code adds if it is set, and takes away if not: a whole number ...
+    scale: np.float32  # ... of this unit.
     planes: Codes
     line: Floats
 
@@ -60,7 +60,7 @@ class Rabitq:
 
     def points(self, codes: Codes) -> Floats:
         """Returns the points of the grid, in the rotated space."""
-        signed = _SIGNS.take(codes, axis=0).reshape(len(codes), CODE_BITS)
+        signed = SIGNS.take(codes, axis=0).reshape(len(codes), CODE_BITS)
         return signed if self._bits == 1 else 2 * signed[:, : self._width] + signed[:, self._width :]
 
     def rotate(self, vectors: Floats) -> Floats:
@@ -76,7 +76,10 @@ class Rabitq:
         levels = np.minimum(np.maximum(both / step + QUERY_LEVELS / 2, 0), QUERY_LEVELS - 1).astype(np.uint8)
         planes = self._planes.copy()
         planes[:QUERY_PLANES] = np.packbits(levels & _PLANE_BITS, axis=1)
-        return Probe(both * self._bit_weights, planes, np.array([step / 2 * self._full_agreement, step], np.float32))
+        weights = both * self._bit_weights
+        scale = np.float32(np.abs(weights).max() / WEIGHT_MAX or 1)
+        line = np.array([step / 2 * self._full_agreement, step], np.float32)
+        return Probe(np.rint(weights / scale), scale, planes, line)
 
 
 def shortlist(codes: Codes, factors: Floats, probe: Probe, ranges: Rows, visible: Mask, count: int) -> Rows:
@@ -84,9 +87,9 @@ def shortlist(codes: Codes, factors: Floats, probe: Probe, ranges: Rows, visible
     return top_estimates(codes, factors, probe.planes, probe.line, ranges, visible, min(count, len(codes)))
 
 
-def products(codes: Codes, probe: Probe) -> Floats:
-    """Returns `<y, q>` for each code, with the exact query."""
-    return _SIGNS.take(codes, axis=0).reshape(len(codes), CODE_BITS) @ probe.weights
+def estimates(codes: Codes, factors: Floats, probe: Probe, rows: Rows) -> Floats:
+    """Returns the estimate for each of these rows, by the query in full precision."""
+    return exact_estimates(codes, factors, rows, probe.weights, probe.scale)
 
 
 def _is_outer(sizes: Floats) -> Mask:

@@ -36,6 +36,7 @@ class Vectors:
         self._lock = threading.Lock()
         self._running: tuple[Settings, Backlog] | None = None
         self._doubts = False
+        self._found: Searchable | None = None  # By the last listing of the folder.
 
     def backlog(self) -> Backlog | None:
         """Returns the backlog of the encoder that the store has now, which another process may have changed."""
@@ -52,6 +53,7 @@ class Vectors:
             return self._running[1] if self._running else None
 
     def wake(self) -> None:
+        self._found = None  # After a purge it would keep the removed files mapped.
         if backlog := self.backlog():
             backlog.wake()
 
@@ -67,7 +69,12 @@ class Vectors:
         backlog = self.backlog()
         if not backlog or not (space := backlog.space):
             return None
-        return Searchable(space, tuple(s for s in self.store.segments(source) if space.made(s.origin)))
+        found = self._found
+        # Once every note has its vectors, a new file can only be a merge, which removes others.
+        if not (found and found.space is space and _is_complete(found, source) and self.store.has(found.segments)):
+            found = Searchable(space, tuple(s for s in self.store.segments(source) if space.made(s.origin)))
+            self._found = found
+        return found
 
     def await_recent(self) -> None:
         if not (backlog := self.backlog()) or not self._log:
@@ -75,6 +82,8 @@ class Vectors:
         if self._is_quick():  # Any other encoder may hang on the probes, which only the backlog's thread can afford.
             backlog.ready_space()
         with self._log.snapshot() as source:
+            if self._found and self._found.space is backlog.space and _is_complete(self._found, source):
+                return
             found, end = self.searchable(source), source.end()
             is_rushed = self.rush(source, found) is not None
         if is_rushed:
@@ -117,12 +126,18 @@ class Vectors:
         with self._lock:
             self._stop()
             self._doubts |= doubts
+        self._found = None
         self.store.forget()
 
     def _stop(self) -> None:
         if self._running:
             self._running[1].stop()
         self._running = None
+
+
+def _is_complete(found: Searchable, source: Source) -> bool:
+    """Whether every note of this snapshot has its vectors."""
+    return _reach(found.segments) >= source.end() > 0 and not found.segments[-1].span.contradicts(source)
 
 
 def _reach(segments: tuple[VectorSegment, ...]) -> int:

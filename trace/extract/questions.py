@@ -16,6 +16,7 @@ _FIRST_PERSON = frozenset({"<speaker>", "<my>", "<me>", "<first>"})
 # Cues that name a relation only if nothing else does: "where" is located_in, but not in "where do I work".
 _WEAK_CUE = "<asks:weak>"
 _NOT_RELATIONS = ("weak", "count", "changes", "when", "before", "after", "past")
+_NAMES_A_RELATION = ("<link>", "<attribute>", "<favourite>")  # Besides the cues.
 _WORD_PART = re.compile(r"\d{4}-\d\d(?:-\d\d)?(?!\d)|\w+")
 
 
@@ -30,7 +31,9 @@ def read_question(words: list[Word], pack: Pack, speaker: str, now: datetime) ->
         pivot = spell(word for word in rest if word.content and "<verb>" not in word.tags) or None
         words = [word for word in words if word not in rest or not word.content]
         asks = asks if pivot or asks == "after" else "past"
-    subjects, relations = _subjects_and_relations(words, pack, speaker)
+    # Subjects are dear to find, and of use only with a relation to follow from them.
+    may_name_relation = any(_cue(word.tags) for word in words) or not tags.isdisjoint(_NAMES_A_RELATION)
+    subjects, relations = _subjects_and_relations(words, pack, speaker) if may_name_relation else ((), ())
     since, until = when.back if when else (None, None)
     if when and (side or when.edge in ("since", "for", "until")):
         if side:

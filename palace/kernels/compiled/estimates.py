@@ -4,7 +4,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from mnemule.palace.kernels.arrays import CODE_BYTES, ROW_BITS, ROW_MASK, Codes, Floats, Mask, Rows
+from mnemule.palace.kernels.arrays import CODE_BITS, CODE_BYTES, ROW_BITS, ROW_MASK, Codes, Floats, Mask, Rows
 from mnemule.palace.kernels.compiled.heap import HEAP, offer
 from mnemule.palace.kernels.compiled.intrinsics import (
     CACHE_LINE_BYTES,
@@ -17,7 +17,7 @@ from mnemule.palace.kernels.compiled.intrinsics import (
 from mnemule.palace.kernels.compiled.loops import FLOAT, NUMBER, TRUTH, filled, given, loop
 from mnemule.palace.kernels.estimates import COST_STEPS
 
-__all__ = ["looked_up_sums", "top_estimates"]
+__all__ = ["exact_estimates", "top_estimates"]
 
 _AHEAD_ROWS = 32
 _NO_CANDIDATE = 2**63 - 1
@@ -27,16 +27,17 @@ _CODES = given(types.uint8, 2)
 def top_estimates(
     codes: Codes, factors: Floats, planes: Codes, line: Floats, ranges: Rows, visible: Mask, k: int
 ) -> Rows:
-    heap = np.full(k, _NO_CANDIDATE, np.int64)
+    heap = np.empty(k, np.int64)
+    heap.fill(_NO_CANDIDATE)
     scan_rabitq(codes, factors, planes, line, ranges, visible, heap)
     heap.sort()
     return heap[: heap.searchsorted(_NO_CANDIDATE)] & ROW_MASK
 
 
-def looked_up_sums(codes: Codes, rows: Rows, table: NDArray[np.int32]) -> NDArray[np.int32]:
-    sums = np.empty(len(rows), np.int32)
-    _look_up(codes, rows, table, sums)
-    return sums
+def exact_estimates(codes: Codes, factors: Floats, rows: Rows, weights: Floats, scale: np.float32) -> Floats:
+    estimates = np.empty(len(rows), np.float32)
+    _estimate(codes, factors, rows, weights, scale, np.empty((8, CODE_BYTES), np.int32), estimates)
+    return estimates
 
 
 @loop(_CODES, given(FLOAT, 2), _CODES, given(FLOAT), given(NUMBER, 2), given(TRUTH), HEAP)
@@ -69,10 +70,24 @@ def scan_rabitq(
                     worst = heap[0] >> ROW_BITS
 
 
-@loop(_CODES, given(NUMBER), given(types.int32, 2), filled(types.int32))
-def _look_up(codes: Codes, rows: Rows, table: NDArray[np.int32], sums: NDArray[np.int32]) -> None:
+@loop(_CODES, given(FLOAT, 2), given(NUMBER), given(FLOAT), FLOAT, filled(types.int32, 2), filled(FLOAT))
+def _estimate(
+    codes: Codes,
+    factors: Floats,
+    rows: Rows,
+    weights: Floats,
+    scale: np.float32,
+    by_bit: NDArray[np.int32],
+    found: Floats,
+) -> None:
+    """Lays the weights out by a byte's bits, so that the loop over a code's bytes becomes vector code."""
+    total = 0
+    for bit in range(CODE_BITS):
+        by_bit[7 - bit % 8, bit // 8] = weights[bit]
+        total += int(weights[bit])
     for slot in range(len(rows)):
-        row, total = rows[slot], 0
-        for place in range(CODE_BYTES):
-            total += table[place, codes[row, place]]
-        sums[slot] = total
+        row, of_ones = rows[slot], np.int32(0)
+        for bit in range(8):
+            for place in range(CODE_BYTES):
+                of_ones = np.int32(of_ones + (by_bit[bit, place] if codes[row, place] >> bit & 1 else 0))
+        found[slot] = np.float32(2 * of_ones - total) * scale * factors[row, 0] + factors[row, 1]

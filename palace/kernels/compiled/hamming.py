@@ -18,7 +18,7 @@ from mnemule.palace.kernels.compiled.intrinsics import (
 from mnemule.palace.kernels.compiled.loops import NUMBER, filled, given, loop
 from mnemule.palace.kernels.shelves import ABSENT, Shelf
 
-__all__ = ["top_k", "top_k_among"]
+__all__ = ["majority", "top_k", "top_k_among"]
 
 _AHEAD_CODES = 16
 _DISTANCE_MASK = 0x3FF
@@ -38,6 +38,12 @@ def top_k_among(shelf: Shelf, passages: Rows, query: Codes, k: int, max_distance
     return _nearest_first(heap, max_distance)
 
 
+def majority(codes: Codes, tiebreak: NDArray[np.int16]) -> Codes:
+    code = np.zeros(CODE_BYTES, np.uint8)
+    _vote(codes, tiebreak, np.zeros((8, CODE_BYTES), np.int32), code)
+    return code
+
+
 def _vacant_heap(k: int, max_distance: int) -> NDArray[np.int64]:
     heap = np.empty(k, np.int64)
     heap.fill(max_distance << ROW_BITS | ROW_MASK)
@@ -45,9 +51,31 @@ def _vacant_heap(k: int, max_distance: int) -> NDArray[np.int64]:
 
 
 def _nearest_first(heap: NDArray[np.int64], max_distance: int) -> tuple[Distances, Rows]:
-    heap.sort()
-    heap = heap[: heap.searchsorted(max_distance << ROW_BITS | ROW_MASK)]
-    return (heap >> ROW_BITS).astype(np.int32), heap & ROW_MASK
+    distances, rows = np.empty(len(heap), np.int32), np.empty(len(heap), np.intp)
+    vacancies = _drain(heap, max_distance << ROW_BITS | ROW_MASK, distances, rows)
+    return (distances[:-vacancies], rows[:-vacancies]) if vacancies else (distances, rows)
+
+
+@loop(HEAP, NUMBER, filled(types.int32), filled(NUMBER))
+def _drain(heap: NDArray[np.int64], vacant: int, distances: Distances, rows: Rows) -> int:
+    """Takes the candidates out of a heap, and returns how many of its places, which come last, were vacant."""
+    vacancies = 0
+    for slot in range(len(heap) - 1, -1, -1):
+        distances[slot], rows[slot] = heap[0] >> ROW_BITS, heap[0] & ROW_MASK
+        vacancies += heap[0] == vacant
+        offer(heap, -1, slot)  # It is cheaper than any, so it sinks, and the next dearest rises.
+    return vacancies
+
+
+@loop(given(types.uint8, 2), given(types.int16), filled(types.int32, 2), filled(types.uint8))
+def _vote(codes: Codes, tiebreak: NDArray[np.int16], ones: NDArray[np.int32], code: Codes) -> None:
+    for row in range(len(codes)):
+        for bit in range(8):
+            for place in range(CODE_BYTES):
+                ones[bit, place] += codes[row, place] >> bit & 1
+    for bit in range(8):
+        for place in range(CODE_BYTES):
+            code[place] |= (2 * ones[bit, place] + tiebreak[8 * place + 7 - bit] > len(codes)) << bit
 
 
 @loop(given(types.uint8, 2), given(types.uint8), HEAP)

@@ -15,7 +15,7 @@ from mnemule.palace.kernels.shelves import HIDDEN, CodeBlock, Lexicon, Shelf
 from mnemule.palace.vectors.rabitq import Rabitq
 
 kernel_plain, kernel_compiled = SimpleNamespace(), SimpleNamespace()
-for family in ("estimates", "hamming", "postings", "ranking", "votes"):
+for family in ("estimates", "hamming", "postings", "ranking"):
     for name, value in vars(importlib.import_module(f"mnemule.palace.kernels.{family}")).items():
         if hasattr(value, "__wrapped__"):
             setattr(kernel_plain, name, value.__wrapped__)
@@ -69,39 +69,30 @@ def test_the_rabitq_scans_agree(dimensions, ranges):
 
 
 @twins
-@pytest.mark.parametrize("shift", [0, 1, 2, 95])
-def test_permute_rotates(twin, shift):
-    assert np.array_equal(twin.permute(random_codes(5), shift), np.roll(random_codes(5), shift, axis=1))
+def test_an_exact_estimate_is_a_sum_of_signed_weights(twin):
+    chance, codes, rows = np.random.default_rng(3), random_codes(50), np.array([49, 0, 7, 7])
+    weights, factors = chance.integers(-(2**14), 2**14, 768), chance.random((50, 2), np.float32)
+    products = ((np.unpackbits(codes[rows], axis=1).astype(int) * 2 - 1) @ weights).astype(np.float32)
+    found = twin.exact_estimates(codes, factors, rows, weights.astype(np.float32), np.float32(0.3))
+    assert np.array_equal(found, products * np.float32(0.3) * factors[rows, 0] + factors[rows, 1])
 
 
 @twins
-def test_bind_is_its_own_inverse(twin):
-    codes, atoms, chosen = random_codes(9), random_codes(4), np.arange(9) % 4
-    twin.bind(codes, atoms, chosen)
-    assert np.array_equal(codes, random_codes(9) ^ atoms[chosen])
-    twin.bind(codes, atoms, chosen)
-    assert np.array_equal(codes, random_codes(9))
+@pytest.mark.parametrize("count", [0, 1, 2, 37, 300])
+def test_a_query_s_code_is_the_majority_of_its_trigrams(twin, count):
+    codes, tiebreak = random_codes(count), np.unpackbits(random_codes(1)[0]).astype(np.int16)
+    margins = (np.unpackbits(codes, axis=1).astype(int) * 2 - 1).sum(axis=0)
+    assert np.array_equal(twin.majority(codes, tiebreak), np.packbits(margins + tiebreak > 0))
 
 
 @twins
-def test_tally_and_bundle_take_the_majority(twin):
-    sizes = np.array([3, 0, 24, 1, 127] + [2] * 300)
-    codes = random_codes(sizes.sum())
-    signs = np.unpackbits(codes, axis=1).astype(int) * 2 - 1
-    votes = twin.tally(codes, sizes)
-    assert np.array_equal(votes, [group.sum(axis=0) for group in np.split(signs, sizes.cumsum()[:-1])])
-
-    members, tiebreak = np.arange(sizes.sum()) * 7 % len(votes), (signs[0] > 0).astype(np.int16)
-    totals = [votes[group].sum(axis=0) + tiebreak for group in np.split(members, sizes.cumsum()[:-1])]
-    assert np.array_equal(twin.bundle(votes, members, sizes, tiebreak), np.packbits(np.array(totals) > 0, axis=1))
-
-
-@twins
-def test_a_code_is_looked_up_byte_by_byte(twin):
-    codes, rows = random_codes(50), np.array([49, 0, 7, 7])
-    table = np.random.default_rng(3).integers(-(2**23), 2**23, (96, 256), np.int32)
-    expected = [sum(int(table[place, byte]) for place, byte in enumerate(codes[row])) for row in rows]
-    assert twin.looked_up_sums(codes, rows, table).tolist() == expected
+@pytest.mark.parametrize(
+    ("reach", "noise", "floor", "kept"), [(9, 0.25, 0.25, [5, 7, 8]), (3, 0, 0.5, [5]), (3, 0.625, 0.625, [5])]
+)
+def test_the_floor_is_the_last_value_within_reach_or_else_the_noise(twin, reach, noise, floor, kept):
+    notes, values = np.array([5, -1, 7, 8, 9, 3]), np.array([0.75, 1, 0.5, 0.5, 0.25, -1], np.float32)
+    found = twin.above_floor(notes, values, reach, np.float32(noise))
+    assert (found[0].tolist(), found[1].tolist(), found[2]) == (kept, [0.75, 0.5, 0.5][: len(kept)], floor)
 
 
 @twins

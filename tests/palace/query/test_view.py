@@ -30,8 +30,8 @@ def test_the_cache_keeps_64_queries_and_changes_no_result(palace, monkeypatch):
     )
     log = Log().fill(600)
     everything = hits(palace, log, "pump")
-    with pytest.raises(TypeError):
-        everything[0].signals["keywords"] = 0
+    everything[0].signals.clear()
+    assert hits(palace, log, "pump", limit=1)[0].signals["keywords"] > 0
     assert (hits(palace, log, "pump", limit=10), ranked) == (everything[:10], ["pump"])
     assert len(everything) > cache.CACHE_MAX_HITS
     assert hits(palace, log, "pump") == everything
