@@ -3,7 +3,7 @@
 import functools
 import heapq
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -104,14 +104,20 @@ class Search:
         self._hits = self._finder.hits(parsed.inquiry)
 
     def items(
-        self, selection: Selection, floor: float = 0.0, explain: bool = False, order: object = None
+        self,
+        selection: Selection,
+        floor: float = 0.0,
+        explain: bool = False,
+        order: object = None,
+        sifted: Callable[[Iterator[Hit]], Iterator[Hit]] = iter,
     ) -> Iterator[Item]:
         """Yields the hits that the selection admits, best first, reading each only when asked. Call it only once.
 
-        With an `order`, it gives those that really match the query, by their time.
+        With an `order`, it gives those that really match the query, by their time. `sifted` drops hits unread.
         """
         order = checked_order(order)
-        hits = itertools.takewhile(lambda hit: hit.score >= floor, with_facts(self._views, self.plan, self._hits))
+        ranked = sifted(with_facts(self._views, self.plan, self._hits))
+        hits = itertools.takewhile(lambda hit: hit.score >= floor, ranked)
         if order:
             found = self._by_time(hits, order)
         else:
