@@ -2,8 +2,6 @@
 
 import re
 
-import click
-
 # Control characters but tab and line feed, and the marks that reorder text.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -13,6 +11,8 @@ def harmless(text: object) -> str:
 
 
 def say(message: object) -> None:
+    import click  # The library uses the rest of this module, and has no need of Click.
+
     click.echo(harmless(message), err=True)
 
 
