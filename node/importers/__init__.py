@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from mnemule.node.base.first_use import modules_on_first_use
 
-__all__ = ["importer"]
+__all__ = ["importer", "job"]
 
 if TYPE_CHECKING:
-    from mnemule.node.importers import importer
+    from mnemule.node.importers import importer, job
 else:
     __getattr__ = modules_on_first_use(__name__, __all__)

@@ -52,9 +52,7 @@ class FileCalls:
         >>> memory.import_from("log.txt", user_id="ops")["added"]
         1
         """
-        return importers.importer.import_from(
-            self._node,
-            path,
+        job = importers.job.Job(
             user_id,
             agent_id=agent_id,
             encoding=encoding,
@@ -67,6 +65,7 @@ class FileCalls:
             default_user=default_user,
             rewrite=rewrite,
         )
+        return importers.importer.import_path(self._node, path, job)
 
     def export(
         self,

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from mnemule.crdt.errors import MnemuleError, StorageError, ValidationError
 from mnemule.crdt.ops import Kind
+from mnemule.node import importers
 from mnemule.node.base.home import Home, Host, as_path, store_folder
 from mnemule.node.base.settings_file import SettingsFile
 from mnemule.node.core.node import Node
@@ -68,10 +69,8 @@ class Application(NamedTuple):
                 settings.setdefault(_IMPORTED, _has_imports_or_erasures(node))
             if settings[_IMPORTED]:
                 return
-        from mnemule.node.importers.importer import import_from  # Its readers are slow to load.
-
         try:
-            report = import_from(node, source, collection=vectors.collection)
+            report = importers.importer.import_path(node, source, importers.job.Job(collection=vectors.collection))
         except MnemuleError as error:
             logger.warning("Mem0's memories are not here yet, and the next start will try again: %s", error)
             return
