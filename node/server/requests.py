@@ -155,7 +155,8 @@ def paged(response: Response, page: Page[T]) -> list[T]:
 
 def gives(result: Any) -> dict[str, Any]:
     """Returns the route options that describe its result and let `Memory`'s dicts go out unfiltered."""
-    return {"response_model": None, "responses": {200: {"model": _for_pydantic(result)}}}
+    # With no model at all, FastAPI would walk the result in Python, which is fifteen times slower than pydantic.
+    return {"response_model": Any, "responses": {200: {"model": _for_pydantic(result)}}}
 
 
 @cache
