@@ -2,11 +2,25 @@
 
 from typing import Annotated, TypedDict
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from mnemule.node.base.arguments import required_scope
+from mnemule.node.facts.subjects import subjects
 from mnemule.node.results import Audit, Dossier, Fact, Message, Moment
-from mnemule.node.server.requests import ERRORS, Body, Reader, SandboxAgent, ScopeFields, Writer, gives
+from mnemule.node.server.requests import (
+    ERRORS,
+    RESULTS_MAX_COUNT,
+    Body,
+    Reader,
+    SandboxAgent,
+    ScopeFields,
+    Writer,
+    gives,
+    paged,
+)
+
+SUBJECTS_DEFAULT_COUNT = 200
 
 router = APIRouter(tags=["Facts"], responses=ERRORS)
 
@@ -46,6 +60,10 @@ class Assertion(Body, AtSite):
     confidence: float = Field(1.0, ge=0, le=1)
 
 
+class SubjectQuery(ScopeFields):
+    limit: int = Field(SUBJECTS_DEFAULT_COUNT, ge=0, le=RESULTS_MAX_COUNT)
+
+
 class EntityQuery(AtSite):
     entity: str
 
@@ -79,6 +97,14 @@ def retract_fact(caller: Writer, fact_id: str, agent_id: SandboxAgent = None) ->
     """Ends a fact from now on. Its note and its history stay."""
     caller = caller.writing_as(agent_id)
     return caller.memory.retract_fact(caller.own(fact_id), agent_id=agent_id)
+
+
+@router.get("/subjects", **gives(list[str]))
+def list_subjects(caller: Reader, asked: Annotated[SubjectQuery, Query()], response: Response) -> list[str]:
+    """The names that a scope has facts about, with those that are most written about first."""
+    scope = required_scope(**asked.scope(caller))
+    with asked.memory(caller)._knowledge(scope.agent) as knowledge:
+        return paged(response, subjects(knowledge, scope, asked.limit))
 
 
 @router.get("/about", **gives(Dossier))

@@ -11,11 +11,12 @@ import { go, link } from "./route.js";
 import { timeline } from "./timeline.js";
 
 const SHORTCUTS_MAX_COUNT = 8;
+const SUBJECTS_MAX_COUNT = 500;
 
 export async function entityView(params) {
   const top = heading("Timeline", "What held when, and who said so");
   if (!session.user) return [top, empty("Pick a user", "Facts are kept for each user.")];
-  const subjects = byFrequency(await get("facts", { user_id: session.user, history: true }));
+  const subjects = await get("subjects", { user_id: session.user, limit: SUBJECTS_MAX_COUNT });
   const entity = params.entity ?? subjects[0];
   if (!entity) return [top, empty("No facts yet", "A note such as “Pump 3 is in bay 2” puts one here.")];
   const [dossier, moments] = await Promise.all([
@@ -41,22 +42,14 @@ function markedFacts(dossier, moments) {
   });
 }
 
-function byFrequency(facts) {
-  const subjects = new Map();
-  for (const { subject } of facts) {
-    const seen = subjects.get(subject.toLowerCase()) ?? { subject, count: 0 };
-    subjects.set(subject.toLowerCase(), { ...seen, count: seen.count + 1 });
-  }
-  return [...subjects.values()].sort((one, other) => other.count - one.count).map(({ subject }) => subject);
-}
-
 function picker(subjects, shown) {
   const prompt = "Find a thing or person";
   const name = h("input", { id: "entity", list: "subjects", "aria-label": prompt, placeholder: prompt });
+  const others = subjects.length < SUBJECTS_MAX_COUNT ? subjects.length - SHORTCUTS_MAX_COUNT : "many";
   return h("div.picker", {},
     h("div.chips", {}, subjects.slice(0, SHORTCUTS_MAX_COUNT).map((subject) =>
       entityLink(subject, subject.toLowerCase() === shown.toLowerCase())),
-      subjects.length > SHORTCUTS_MAX_COUNT && h("span.hint", {}, `and ${subjects.length - SHORTCUTS_MAX_COUNT} more`)),
+      subjects.length > SHORTCUTS_MAX_COUNT && h("span.hint", {}, `and ${others} more`)),
     h("form.search-box", { role: "search", onsubmit: action(() => go("timeline", { entity: name.value.trim() })) },
       icon("search"),
       name,

@@ -2,9 +2,11 @@
 
 import { action } from "./actions.js";
 import { h } from "./dom.js";
-import { day, DAY_MS, valueOf, words, writer } from "./format.js";
+import { counted, day, DAY_MS, valueOf, words, writer } from "./format.js";
 
 const TICKS_MAX_COUNT = 6;
+// A sensor has thousands of past values, and a row for each would bury the other relations.
+const PAST_MAX_ROWS = 30;
 // A plan for much later than this would squeeze all else into a corner, so the scale ends before it.
 const AHEAD_MAX_MS = 3 * 365 * DAY_MS;
 const STEPS_DAYS = [1, 2, 7, 14];
@@ -55,7 +57,8 @@ function extent(facts, now) {
 export function timeline(facts, entity, open) {
   // To the hour, so that drawing it again a moment later gives the same.
   const now = new Date().setMinutes(59, 0, 0);
-  const [from, to] = extent(facts, now);
+  const drawn = lanes(facts, entity).map(([title, members]) => ({ title, ...withoutOldest(members) }));
+  const [from, to] = extent(drawn.flatMap((lane) => lane.kept), now);
   const percent = (time) => Math.min(Math.max(((time - from) / (to - from)) * 100, 0), 100);
   const at = (time) => ({ style: { left: `${percent(time)}%` } });
   const looks = Object.entries(LOOKS).filter(([look]) => facts.some((fact) => lookOf(fact) === look));
@@ -64,8 +67,11 @@ export function timeline(facts, entity, open) {
       ticks(from, to).map(({ time, label }) => h("span.tick", at(time), h("span", {}, label))),
       h("span.tick.now", at(now), h("span", {}, "today")),
     ),
-    lanes(facts, entity).map(([title, members]) =>
-      h("section.lane", {}, h("h3", {}, title), members.map((fact) => row(fact, percent, open)))),
+    drawn.map(({ title, kept, leftOut }) => h("section.lane", {},
+      h("h3", {}, title),
+      leftOut > 0 && h("p.hint", {}, `${counted(leftOut, "earlier value")} not drawn. The notes have them.`),
+      kept.map((fact) => row(fact, percent, open)),
+    )),
     h("div.legend", {}, looks.map(([look, label]) => h("span", {}, h(`span.bar.${look}`), label))),
   );
 }
@@ -78,6 +84,12 @@ function lanes(facts, entity) {
     hasSeveralSites && fact.site,
   ].filter(Boolean).join(" · ");
   return [...Map.groupBy(facts.toSorted((one, other) => startOf(one) - startOf(other)), titleOf)];
+}
+
+/** Returns a lane's facts without the oldest of its past ones, and how many those are. */
+function withoutOldest(members) {
+  const oldest = new Set(members.filter((fact) => lookOf(fact) === "retired").slice(0, -PAST_MAX_ROWS));
+  return { kept: members.filter((fact) => !oldest.has(fact)), leftOut: oldest.size };
 }
 
 /** Returns where a fact's bar starts and ends. One that never held, or ended on no known day, is drawn as a point. */

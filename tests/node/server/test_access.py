@@ -27,6 +27,7 @@ ROUTES = {
     "POST /faults": ("read", False),
     "GET /entities": ("read", False),
     "GET /facts": ("read", False),
+    "GET /subjects": ("read", False),
     "GET /about": ("read", False),
     "GET /timeline": ("read", False),
     "GET /audit/{item_id}": ("read", False),

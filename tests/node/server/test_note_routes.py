@@ -201,3 +201,23 @@ def test_a_settled_conflict_between_edits_opens_again_on_every_node(site, node, 
     ok(writer.post("/conflicts/reopen", json={**conflict, "if_version": memory.get(note)["version"]}))
     converge(stick, memory, other)
     assert disputed(memory) == disputed(other) == before
+
+
+def test_subjects_are_those_of_the_facts_that_the_reader_sees(site, node):
+    client, memory = site.client("read"), site.memory
+    memory.add(["Valve 9 is in bay 1.", "Pump 3 is in bay 2.", "Pump 3 is in bay 3.", "pump 3 failed."], user_id="u")
+    memory.delete(add(memory, "Tank 1 is in bay 4."))
+    memory.update(add(memory, "Tank 2 is in bay 4."), "Nothing to report.")
+    memory.quarantine(add(memory, "Tank 3 is in bay 4."))
+    add(memory, "Tank 4 is in bay 4.", "stranger")
+    add(memory, "Tank 5 is in bay 4.", expiration_date="2001-01-01")
+    add(node("a", project="north"), "Tank 6 is in bay 4.")
+    add(node("a", sandbox=True), "Tank 7 is in bay 4.", agent_id="scout")
+    for narrowed in ({}, {"project": "north"}, {"agent_id": "scout"}, {"run_id": "none"}):
+        asked = {"user_id": "u", **narrowed}
+        facts = ok(site.client().get("/facts", params=asked | {"history": True}))
+        assert sorted(ok(site.client().get("/subjects", params=asked))) == sorted({each["subject"] for each in facts})
+    assert sorted(ok(client.get("/subjects?user_id=u"))) == ["pump 3", "tank 6", "valve 9"]
+    first = client.get("/subjects?user_id=u&limit=1")
+    assert (ok(first), first.headers["X-Has-More"]) == (["pump 3"], "true")
+    assert client.get("/subjects").status_code == 400

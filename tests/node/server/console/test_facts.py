@@ -104,6 +104,14 @@ def test_the_choice_between_two_edits_can_be_undone(visit, memory, dispute):
     assert note not in [conflict["id"] for conflict in memory.conflicts()]
 
 
+def test_the_timeline_draws_only_the_latest_of_a_sensors_readings(visit, memory):
+    for number in range(35):
+        memory.assert_fact("tank 1", "level", f"{number} %", user_id="sensor", valid_from=f"{1990 + number}-01-01")
+    page = visit("timeline?user=sensor")
+    expect(page.locator(".row strong")).to_have_text([f"{number} %" for number in range(4, 35)])
+    expect(page.locator(".lane")).to_contain_text("4 earlier values not drawn")
+
+
 def test_the_timeline_draws_each_value_after_the_last(visit):
     page = visit("timeline?user=ops&entity=pump+3")
     lane = page.locator(".lane").filter(has_text="located in")
