@@ -9,7 +9,7 @@ from typing import Literal, TypedDict
 from uuid import uuid4
 
 from mnemule.crdt.errors import NotFoundError
-from mnemule.transport.endpoint import SyncReport
+from mnemule.transport.reports import SyncReport
 
 LinkKind = Literal["stick", "folder", "peer"]
 # "foreign" is a stick that holds no file of this fleet.

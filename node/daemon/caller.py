@@ -16,7 +16,7 @@ from mnemule.node.daemon.waits import LINK_ERRORS, detached, first_of, in_thread
 from mnemule.node.fleet import links
 from mnemule.node.fleet.keys import usable_keyring
 from mnemule.transport import tcp
-from mnemule.transport.endpoint import SyncReport
+from mnemule.transport.reports import SyncReport
 from mnemule.transport.retirement import OldKeyError
 from mnemule.transport.tcp import Address, Question
 

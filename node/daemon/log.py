@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from mnemule.node.base import wording
-from mnemule.transport.endpoint import SyncReport
+from mnemule.transport.reports import SyncReport
 
 LINE_MAX_CHARS = 1000
 REMEMBERED_MAX_LINES = 256

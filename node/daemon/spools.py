@@ -18,7 +18,7 @@ from mnemule.node.daemon.waits import LINK_ERRORS, in_thread
 from mnemule.node.daemon.watcher import Listing, Place
 from mnemule.node.fleet import exchanges
 from mnemule.spool.exchange import READ_ONLY_REASON
-from mnemule.transport.endpoint import Skipped
+from mnemule.transport.reports import Skipped
 
 # A pass that wrote something is followed by one that should find nothing to do.
 ROUND_MAX_PASSES = 2
