@@ -6,7 +6,7 @@ A `Writer` takes only the `Screened` edits that come from here. Screening is slo
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NoReturn
 
 from mnemule.crdt.edits import NO_FLAGS, SITE, TEXT, WHOLE, Edit, Origin
@@ -115,7 +115,9 @@ class Judge:
         self._batch: Echoes | None = None
         # A batch shares its metadata and its labels.
         self._reasons: dict[str, str | None] = {}
-        self._origin_reasons: dict[tuple[object, ...], str | None] = {}
+        self._shared_injection = cache(injection_in)
+        self._last_origin: Origin | None = None
+        self._last_origin_reason: str | None = None
 
     def flags(self, edit: Edit) -> Mapping[str, str]:
         """Returns, by register, why the edit has to be quarantined. It is empty for a clean one."""
@@ -123,14 +125,9 @@ class Judge:
         for register, words in passages(edit):
             if reason := self._reason(words) if register == TEXT else self._shared_reason(words):
                 flags = {register: reason, **flags}
-        if reason := self._origin_reason(edit.origin):
-            flags = {**flags, WHOLE: reason}
-        return flags
-
-    def _origin_reason(self, origin: Origin) -> str | None:
-        if (key := origin[:5]) not in self._origin_reasons:
-            self._origin_reasons[key] = injection_in(labels(origin))
-        return self._origin_reasons[key]
+        if edit.origin is not self._last_origin:
+            self._last_origin, self._last_origin_reason = edit.origin, self._shared_injection(labels(edit.origin))
+        return {**flags, WHOLE: self._last_origin_reason} if self._last_origin_reason else flags
 
     def _shared_reason(self, words: str) -> str | None:
         if words not in self._reasons:
@@ -154,9 +151,15 @@ class Judge:
 
     def _same_as(self, text: str) -> bytes | None:
         """Returns a note of this very text that an operator quarantined. It may be too short to have echoes."""
+        if not self._has_quarantine_ops:
+            return None
         views = self._views
         notes = (n for tag in views.user_tags(self._user_id) for n in views.notes_with_text(tag, text))
         return next((note.id for note in notes if any(map(_is_by_hand, note.flags))), None)
+
+    @cached_property
+    def _has_quarantine_ops(self) -> bool:
+        return self._views.count(Kind.QUARANTINE) > 0
 
     @cached_property
     def _released(self) -> set[str]:

@@ -10,6 +10,8 @@ from mnemule.node.detect.disguises import folded, plain
 STEM_LETTERS = 5
 PASSAGE_MIN_WORDS = 3
 PASSAGE_MAX_WORDS = 12
+CACHE_MAX_WORDS = 30_000
+CACHED_WORD_MAX_LETTERS = 24
 
 _SENTENCE_BREAK = re.compile(r"[.!?;]\s+|\n")
 _CLAUSE_BREAK = re.compile(r"[,:]\s|[<>\[\]{}]| (?:and|then|but|und|et|y|ve) ")
@@ -24,11 +26,25 @@ def common_words() -> frozenset[bytes]:
     return frozenset(folded(plain(words)).split())
 
 
+class _Stems(dict[bytes, bytes]):
+    """Caches the stem of each folded word. A common word's is empty."""
+
+    def __missing__(self, word: bytes) -> bytes:
+        # A cut at a fixed length does for a stemmer in any language.
+        stem = b"" if word in common_words() else _ENDING.sub(b"", word)[:STEM_LETTERS]
+        if len(word) <= CACHED_WORD_MAX_LETTERS:
+            if len(self) >= CACHE_MAX_WORDS:
+                self.clear()
+            self[word] = stem
+        return stem
+
+
+_stem_of = _Stems().__getitem__
+
+
 def stems(plain_text: str) -> list[bytes]:
-    # An address is its parts, and a cut at a fixed length does for a stemmer in any language.
-    common = common_words()
-    content = b" ".join([word for word in folded(plain_text.replace("@", " ")).split() if word not in common])
-    return [word[:STEM_LETTERS] for word in _ENDING.sub(b"", content).split()]
+    words = folded(plain_text.replace("@", " ")).split()  # An address is its parts.
+    return list(filter(None, map(_stem_of, words)))
 
 
 def sentences(plain_text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, chain
 
@@ -27,6 +27,10 @@ PIECE_CHARACTERS = 256
 
 GRAM_LETTERS = 16
 QUOTE_MIN_LETTERS = 2 * GRAM_LETTERS - 1  # The shortest run that is sure to hold one of a source's aligned grams.
+# Wherever a gram lies in a text, it covers one of the text's aligned halves of a gram. So most texts are cleared by a
+# look at those. That takes several times the memory of the grams, and is given up once there are many.
+HALF_LETTERS = GRAM_LETTERS // 2
+HALVES_MAX = 32_768
 QUOTE_MIN_WORDS = 4
 QUOTE_SURE_LETTERS = 96
 # Bounds the work for one word or gram of a note, whatever the sources are.
@@ -65,9 +69,10 @@ class Echoes:
         if self._quotes.is_empty():
             return None
         for reading in readings(text):
-            for index in (self._quotes, self._rewordings):
-                if (key := index.source_of(reading)) is not None:
-                    return key
+            if (key := self._quotes.source_of(reading)) is not None:
+                return key
+            if (key := self._rewordings.source_of(reading)) is not None:
+                return key
         return None
 
 
@@ -111,6 +116,7 @@ class _Quotes:
 
     def __init__(self) -> None:
         self._grams: dict[bytes, tuple[tuple[_Quotable, int], ...]] = {}
+        self._halves: set[int] = set()  # Every run of HALF_LETTERS in a gram, as an integer.
         self._short: dict[bytes, bytes] = {}
 
     def is_empty(self) -> bool:
@@ -125,11 +131,15 @@ class _Quotes:
             gram = bare[start : start + GRAM_LETTERS]
             # The newest stay, so that old sources with one opening can't crowd out a new one.
             self._grams[gram] = (*self._grams.get(gram, ()), (source, start))[-POSTINGS_MAX_ENTRIES:]
+            if len(self._halves) < HALVES_MAX:
+                self._halves.update(*(_halves(gram[shift:]) for shift in range(HALF_LETTERS)))
 
     def source_of(self, text: str) -> bytes | None:
         bare, grams = letters(text), self._grams
         if len(bare) < GRAM_LETTERS:
             return self._short.get(bare)
+        if len(self._halves) < HALVES_MAX and self._halves.isdisjoint(_halves(bare)):
+            return None
         resume = 0
         for at in (at for at in range(len(bare) - GRAM_LETTERS + 1) if bare[at : at + GRAM_LETTERS] in grams):
             if at < resume:
@@ -140,6 +150,11 @@ class _Quotes:
                     return source.key
                 resume = max(resume, at + forth - GRAM_LETTERS + 1)
         return None
+
+
+def _halves(bare: bytes) -> Iterable[int]:
+    """Returns each run of HALF_LETTERS that starts at a multiple of that, as an integer."""
+    return array("Q", bare[: len(bare) - len(bare) % HALF_LETTERS])
 
 
 def _content(text: str) -> Iterator[int]:
@@ -191,6 +206,8 @@ class _Rewordings:
                 self._postings[stem] = (*self._postings.get(stem, ()), number)[-POSTINGS_MAX_ENTRIES:]
 
     def source_of(self, text: str) -> bytes | None:
+        if len(self._postings.keys() & stems(text)) < PASSAGE_MIN_WORDS:
+            return None  # As with most texts.
         stemmed = list(map(stems, sentences(text)))
         words = list(chain.from_iterable(stemmed))
         sentence_of = [number for number, sentence in enumerate(stemmed) for _ in sentence]
