@@ -33,7 +33,7 @@ COMMON_ARGUMENTS = {
     r"if_version: As for `update`\.": "`if_version`: As for `update`.",
     r"limit: The most to return\.": "`limit`: The most to return.",
     r"name: (Its name|The branch)\.": "`name`: The checkpoint or the branch. An unknown one raises UsageError.",
-    r"[\w, ]+: As for `(search|ask)`\.": "Any other: As for `search` or `ask`.",
+    r"(?!.*limit)[\w, ]+: As for `(search|ask)`\.": "Any other: As for `search` or `ask`.",
 }
 # The list above or `Memory`'s own docstring tells of these.
 COMMON_ERRORS = re.compile(
