@@ -70,7 +70,7 @@ ROUTES = {
         POST /context, GET /facts, GET /about, GET /timeline, GET /audit/{item_id}, GET /conflicts,
         GET /changes, GET /deleted, POST /ask, POST /faults"""),
     FIGURES: names("""GET /entities, GET /users, GET /status, GET /metrics, GET /whoami, GET /health, GET /trail,
-        GET /overview, GET /sync, POST /count"""),
+        GET /overview, GET /sync, GET /subjects, POST /count"""),
     OPERATOR: names("GET /quarantine, GET /sandbox, POST /export"),
     WRITES: names("""POST /memories, PUT /memories/{memory_id}, DELETE /memories/{memory_id}, DELETE /memories,
         DELETE /entities/{entity_type}/{entity_id}, POST /facts, DELETE /facts/{fact_id}, POST /conflicts/resolve,
