@@ -5,9 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from mnemule.crdt import hlc
-from mnemule.crdt.ops import Chain, Kind
+from mnemule.crdt.ops import CREATING_KINDS, Chain
 from mnemule.crdt.opset import OpSet, Stretch
-from mnemule.crdt.sight import hold_on
 from mnemule.node.admin.peer_status import next_stop, peer_statuses
 from mnemule.node.base.times import iso
 from mnemule.node.core.node import Node
@@ -31,9 +30,8 @@ def status(node: Node) -> Status:
     rewrite_pending = store.scrub_due()
     index = node.log.palace.stats()
     with store.read() as views:
-        deleted = sum(not note.live for note in views.notes_touched_by(Kind.DELETE))
-        marked = filter(None, map(views.note_of, views.flagged() + views.written_in_sandbox()))
-        holds = list({note.id: hold_on(note) for note in marked if note.live}.values())
+        eventful = node.log.catalogue.eventful_notes(views)
+        deleted = eventful.count() - eventful.live().count()
         report = Status(
             name=identity.name,
             node_id=identity.node.hex(),
@@ -41,10 +39,10 @@ def status(node: Node) -> Status:
             key_id=None if membership else key.id.hex(),
             path=str(node.home.folder),
             digest=views.digest(),
-            notes=views.count_notes() - deleted,
+            notes=_count_made(node, views) - deleted,
             deleted=deleted,
-            quarantined=holds.count("quarantine"),
-            sandboxed=holds.count("sandbox"),
+            quarantined=eventful.held_by("quarantine").count(),
+            sandboxed=eventful.held_by("sandbox").count(),
             conflicts=len(conflicts(Knowledge(node, views))),
             ops=len(views.log.chains.everything()),
             erased_ops=len(views.log.marked(BARE)),
@@ -64,6 +62,14 @@ def status(node: Node) -> Status:
     report["warnings"] += _own_clock(store.wall_ms(), store.known_ms()) + _warnings(report) + troubles.warnings(node)
     report["warnings"] += attention.warnings(node)
     return report
+
+
+def _count_made(node: Node, views: Views) -> int:
+    """Returns how many notes are live or deleted, but not erased."""
+    catalogue = node.log.catalogue
+    if views.log.circle:  # The table of kinds doesn't tell one circle from another.
+        return catalogue.notes(views).count()
+    return sum(map(views.count, CREATING_KINDS)) - catalogue.eventful_notes(views).count_repeats()
 
 
 def _bytes_in(folder: Path) -> int:

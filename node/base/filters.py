@@ -17,6 +17,7 @@ from mnemule.palace.source import Scope
 FILTER_MAX_DEPTH = 32
 FILTER_MAX_BYTES = 1024 * 1024
 _ANY = "*"
+_NO_CONDITION = Group("all", ())
 # A metadata key can't hide one of these fields of a note. It does hide any other, such as `version` or `node`.
 FIXED_FIELDS = frozenset(
     ("id", "memory", "hash", "metadata", "created_at", "updated_at", "expiration_date", "provenance")
@@ -38,8 +39,13 @@ class Selection(NamedTuple):
         """The names of the fields and of the metadata keys that its filter may read."""
         return frozenset(self.condition.names())
 
+    @property
+    def is_unfiltered(self) -> bool:
+        """Whether it admits every note of its scope."""
+        return not self.condition.parts
+
     def admits(self, item: Item) -> bool:
-        if not self.condition.parts:
+        if self.is_unfiltered:
             return True
         fields = {"data": item["memory"], "node": item["provenance"]["node"], **item}
         for key, value in (item["metadata"] or {}).items():
@@ -56,9 +62,13 @@ def select(
 ) -> Selection:
     """Checks a call's scope and filters. Unless `needs_scope` is False, one of the two has to name a scope id."""
     given = arguments.scope_of(user_id, agent_id, run_id)
+    if filters is None:
+        if needs_scope:
+            arguments.required(given)
+        return Selection(given, _NO_CONDITION, not any(given))
     # Each level of a filter is a dict and a list, and a value in it may be as deep as metadata.
     check_extent(filters, "the filter", FILTER_MAX_BYTES, 2 * FILTER_MAX_DEPTH + METADATA_MAX_DEPTH)
-    condition = _compile({} if filters is None else filters, FILTER_MAX_DEPTH)
+    condition = _compile(filters, FILTER_MAX_DEPTH)
     binding = _binding_scope(filters) if isinstance(filters, Mapping) else {}
     if needs_scope and not (isinstance(filters, Mapping) and _names_a_scope(filters)):
         arguments.required(given)

@@ -7,7 +7,6 @@ from blake3 import blake3
 from mnemule.crdt import hlc
 from mnemule.crdt.assertions import Assertion, Source, fact_id, fold
 from mnemule.crdt.errors import NotFoundError, quoted
-from mnemule.crdt.ops import Kind
 from mnemule.crdt.registers import Belief
 from mnemule.node.base.times import iso
 from mnemule.node.core import circles, items, lookup
@@ -41,7 +40,7 @@ def conflicts(knowledge: Knowledge) -> list[Conflict]:
     }
     of_notes = [
         conflict | {"version": version_of(note)}
-        for note in filter(knowledge.sight.allows, views.notes_touched_by(Kind.UPDATE))
+        for note in filter(knowledge.sight.allows, knowledge.node.log.catalogue.conflicted(views))
         for conflict in items.conflicts(note)
     ]
     return [*of_notes, *(found[winner] for winner in sorted(found))]

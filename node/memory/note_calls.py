@@ -187,7 +187,7 @@ class NoteCalls:
         window = window_of(since, until)
         count = lookup.limit_of(selection, limit, top_k)
         with self._node.store.read() as views:
-            return notes.listing.page(views, selection, sight, window, checked_order(order), count)
+            return notes.listing.page(self._node, views, selection, sight, window, checked_order(order), count)
 
     def complete_id(self, prefix: str) -> str:
         """Returns the whole id of a note or a fact.
@@ -267,7 +267,7 @@ class NoteCalls:
         scope = arguments.scope_of(user_id, agent_id, run_id)
         count = None if limit is None else arguments.count(limit, "limit")
         with self._node.store.read() as views:
-            return first_page(notes.listing.deleted(views, scope, self._node.sight(scope.agent)), count)
+            return first_page(notes.listing.deleted(self._node, views, scope, self._node.sight(scope.agent)), count)
 
     def restore(self, memory_id: str, *, if_version: str | None = None) -> Message:
         """Brings a deleted note back on every node, with its id, its date and its facts.
@@ -321,5 +321,4 @@ class NoteCalls:
         >>> memory.users()
         [{'user_id': 'ines', 'notes': 1}]
         """
-        with self._node.store.read() as views:
-            return [{"user_id": user, "notes": count} for user, count in views.users(self._node.sight()).items()]
+        return [{"user_id": user, "notes": count} for user, count in notes.census.users(self._node).items()]

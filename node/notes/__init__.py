@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from mnemule.node.base.first_use import modules_on_first_use
 
-__all__ = ["changes", "erasure", "held", "listing"]
+__all__ = ["census", "changes", "erasure", "held", "listing"]
 
 if TYPE_CHECKING:
-    from mnemule.node.notes import changes, erasure, held, listing
+    from mnemule.node.notes import census, changes, erasure, held, listing
 else:
     __getattr__ = modules_on_first_use(__name__, __all__)

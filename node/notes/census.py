@@ -1,32 +1,37 @@
-"""Counting each user's present, deleted and held notes in one pass."""
+"""Counting each user's present, deleted and held notes."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
 from typing import Literal
 
-from mnemule.crdt.errors import DamagedError
-from mnemule.crdt.notes import Note
-from mnemule.crdt.sight import Sight, hold_on
 from mnemule.node.core.node import Node
 
-Standing = Literal["present", "deleted", "held", "out_of_sight"]
+Standing = Literal["present", "deleted", "held", "any"]
 
 
 def census(node: Node) -> dict[str | None, Counter[Standing]]:
-    """Returns the counts by user, with None for the notes that have no user. It reads every note, one at a time."""
+    """Returns the counts by user, with None for the notes that have no user. "any" takes in those out of sight too.
+
+    Damaged notes are left out. `status` tells of them, and the rest must still be counted.
+    """
     sight = node.sight()
+    with node.store.read() as views:
+        reached = node.log.catalogue.notes(views).reached_by(sight)
+        allowed = reached.allowed_by(sight)
+        by_standing: dict[Standing, Counter[str | None]] = {
+            "any": reached.count_by_user(),
+            "present": allowed.live().count_by_user(),
+            "deleted": allowed.deleted().count_by_user(),
+            "held": reached.held_by("quarantine").count_by_user() + reached.held_by("sandbox").count_by_user(),
+        }
     counts: defaultdict[str | None, Counter[Standing]] = defaultdict(Counter)
-    # Damaged notes are left out. `status` tells of them, and the rest must still be counted.
-    with node.store.read() as views, suppress(DamagedError):
-        for note in views.notes_by_id():
-            if sight.reaches(note.origin.project):
-                counts[note.origin.user_id][_standing(note, sight)] += 1
+    for standing, by_user in by_standing.items():
+        for user, count in by_user.items():
+            counts[user][standing] = count
     return counts
 
 
-def _standing(note: Note, sight: Sight) -> Standing:
-    if note.live and hold_on(note):
-        return "held"
-    if not sight.allows(note) or (not note.live and note.is_folded):
-        return "out_of_sight"
-    return "present" if note.live else "deleted"
+def users(node: Node) -> dict[str, int]:
+    """Returns how many notes each user has that this opener gets, expired ones included."""
+    with node.store.read() as views:
+        counts = node.log.catalogue.notes(views).admitted_by(node.sight()).count_by_user()
+    return dict(sorted((user, count) for user, count in counts.items() if user))

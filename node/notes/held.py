@@ -8,7 +8,6 @@ from mnemule.crdt.erasure import CROSSED_AN_ERASURE
 from mnemule.crdt.errors import RefusedError, UsageError
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
-from mnemule.crdt.sight import Sight, hold_on
 from mnemule.node.core import audit_trail, circles, items, lookup
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import Judge, judging
@@ -16,6 +15,7 @@ from mnemule.node.core.versions import require_version
 from mnemule.node.detect import privacy
 from mnemule.node.results import Held
 from mnemule.node.results.pages import Page, first_page
+from mnemule.palace.source import Scope
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.writer import Writer
 
@@ -24,27 +24,20 @@ PROMOTION_MIN_CONFIDENCE = 0.5
 
 def quarantined(node: Node, user_id: str | None, limit: int | None) -> Page[Held]:
     with node.store.read() as views:
-        notes = _held_by("quarantine", views, node.sight(), user_id)
+        notes = _held_by("quarantine", node, views, Scope(user_id))
         return first_page((_held(views, note) for note in notes), limit)
 
 
 def sandboxed(node: Node, user_id: str | None, agent_id: str | None, limit: int | None) -> Page[Held]:
     with node.store.read() as views:
-        notes = _held_by("sandbox", views, node.sight(), user_id)
-        return first_page((_held(views, note) for note in notes if agent_id in (None, note.origin.agent_id)), limit)
+        notes = _held_by("sandbox", node, views, Scope(user_id, agent_id))
+        return first_page((_held(views, note) for note in notes), limit)
 
 
-def _held_by(
-    guard: Literal["quarantine", "sandbox"], views: Views, sight: Sight, user_id: str | None
-) -> Iterator[Note]:
+def _held_by(guard: Literal["quarantine", "sandbox"], node: Node, views: Views, scope: Scope) -> Iterator[Note]:
     """Yields the live notes that this guard holds back, newest first."""
-    positions = views.flagged() if guard == "quarantine" else views.written_in_sandbox()
-    given: set[bytes] = set()
-    for note in filter(None, map(views.note_of, reversed(positions))):
-        is_wanted = user_id in (None, note.origin.user_id) and sight.reaches(note.origin.project)
-        if is_wanted and note.live and hold_on(note) == guard and note.id not in given:
-            given.add(note.id)
-            yield note
+    notes = node.log.catalogue.eventful_notes(views).held_by(guard).in_scope(scope).reached_by(node.sight())
+    return filter(None, map(views.note_of, notes.last_hidden_first()))
 
 
 def _held(views: Views, note: Note) -> Held:
@@ -91,7 +84,7 @@ def release(node: Node, memory_ids: object, if_version: object = None) -> None:
 def held_for_crossing(node: Node, user_id: str | None) -> list[str]:
     """Returns the ids of the notes that are held for no other reason than that they crossed an erasure."""
     with node.store.read() as views:
-        held = _held_by("quarantine", views, node.sight(), user_id)
+        held = _held_by("quarantine", node, views, Scope(user_id))
         crossed = (note for note in held if all(flag.reason.startswith(CROSSED_AN_ERASURE) for flag in note.flags))
         return [items.id_text(note.id) for note in crossed]
 

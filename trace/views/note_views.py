@@ -2,7 +2,6 @@
 
 import heapq
 import itertools
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 
@@ -12,7 +11,6 @@ from mnemule.crdt.edits import read_edit
 from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.notes import Note, alone, merge
 from mnemule.crdt.ops import CREATING_KINDS, Kind, Op, user_tag
-from mnemule.crdt.sight import Sight
 from mnemule.trace.db.tables import Table
 from mnemule.trace.log.op_log import position_in
 from mnemule.trace.views.entries import (
@@ -285,16 +283,6 @@ class Views(Shortcuts):
         """Returns the notes that have an op of any of these kinds, each once and in order of id."""
         notes = {note.id: note for kind in kinds for at in self.of_kind(kind) if (note := self.note_of(at))}
         return [notes[note_id] for note_id in sorted(notes)]
-
-    def users(self, sight: Sight) -> dict[str, int]:
-        """Returns how many notes each user has."""
-        counts: Counter[str] = Counter()
-        for kind in CREATING_KINDS:
-            for position in self.of_kind(kind):
-                note = self.note_of(position)
-                if note and sight.admits(note) and note.origin.user_id and note.add.id == self.log.stored_id(position):
-                    counts[note.origin.user_id] += 1
-        return dict(sorted(counts.items()))
 
     def _scope_keys(self, field: str, value: str) -> list[bytes]:
         if field == "user_id":

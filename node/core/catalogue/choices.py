@@ -98,7 +98,7 @@ class Notes:
     def perhaps_selected(self, selection: Selection) -> "Notes":
         """Returns all that the selection admits, and perhaps others. The caller asks it about each."""
         notes = self.in_scope(selection.scope)
-        if not selection.condition.parts:
+        if selection.is_unfiltered:
             return notes
         return notes.where(lambda sheet: Sieve(sheet).verdict(selection.condition).maybe)
 
