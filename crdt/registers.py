@@ -8,7 +8,7 @@ import itertools
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mnemule.crdt.assertions import ENRICHED_MAX_PERCENT, Assertion, Source, Tense, fold
@@ -57,7 +57,7 @@ class Version(NamedTuple):
 
 @dataclass(eq=False)
 class Belief:
-    """A value and the window in which it held."""
+    """A value and the window in which it held. It equals itself as another reading of its register gives it."""
 
     versions: list[Version]  # The first stated it; the others repeat it.
     from_ms: int | None
@@ -65,6 +65,13 @@ class Belief:
     retired: bool = False  # Otherwise it holds until `to_ms`, if it has one.
     retired_by: "Belief | None" = None
     set_aside_by: Version | None = None  # The settlement of a conflict, by which this never held.
+    retires: list[bytes] = field(default_factory=list)  # The ids of those that it has retired, in order of time.
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Belief) and self.id == other.id and len(self.versions) == len(other.versions)
+
+    def __hash__(self) -> int:
+        return hash(self.versions[0].id)
 
     @property
     def id(self) -> bytes:

@@ -14,12 +14,17 @@ from mnemule.trace.facts.sites import site_key
 
 # Each rule, with the circles in which it holds. A built-in one has None, and holds in all.
 Rules = dict[Rule, set[bytes] | None]
+# Gives the beliefs that hold, of a subject and a relation. None stands for any.
+Holding = Callable[[str | None, str | None], list[Belief]]
 
 
 class Reasoner:
     """Derives facts for one owner. `holds` says which beliefs count, and no time after `horizon_ms` is believed."""
 
-    def __init__(self, facts: Facts, rules: Rules, holds: Callable[[Belief], bool], horizon_ms: int) -> None:
+    def __init__(
+        self, facts: Facts, rules: Rules, holding: Holding, holds: Callable[[Belief], bool], horizon_ms: int
+    ) -> None:
+        self._holding = holding
         self._facts = facts
         self._rules = list(rules)
         self._circles = rules
@@ -30,7 +35,7 @@ class Reasoner:
     def derivation(self, relation: str | None) -> Derivation:
         """Returns what the rules add to one relation, or to all."""
         rules = rules_for(self._rules, relation)
-        beliefs = (belief for name in sorted(_relations_in(rules)) for belief in self._facts.beliefs(relation=name))
+        beliefs = (belief for name in sorted(_relations_in(rules)) for belief in self._holding(None, name))
         derived, skipped = self._derive(rules, filter(self._affirms, beliefs))
         return Derivation([known for known in derived if relation in (None, known.relation)], skipped)
 
@@ -48,7 +53,7 @@ class Reasoner:
         visited = {self._facts.things.thing(entity).key}
         while unexplored:
             name = unexplored.pop()
-            for belief in (*self._facts.beliefs(name), *self._facts.with_value(name)):
+            for belief in (*self._holding(name, None), *self._facts.with_value(name)):
                 if belief.says.relation in relations and self._affirms(belief):
                     found[belief.id] = belief
                     ends = {self._facts.things.thing(end).key: end for end in (belief.says.subject, belief.says.value)}
@@ -89,8 +94,7 @@ class Reasoner:
         return Derivation(derived, skipped)
 
     def _find_denials(self, subject: str, relation: str) -> list[Belief]:
-        beliefs = self._facts.beliefs(subject, relation)
-        return [belief for belief in beliefs if belief.says.negated and self._holds(belief)]
+        return [belief for belief in self._holding(subject, relation) if belief.says.negated]
 
     def _is_denied(self, known: Known) -> bool:
         # A premise from the far future was dated by a wrong clock, and is no later than the denial.

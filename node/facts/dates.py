@@ -27,7 +27,7 @@ def placed(node: Node, edit: Edit, said: Statement, batch: list[Edit]) -> Statem
         return said
     with node.store.read() as views:
         facts = Knowledge(node, views, agent_id=origin.agent_id).of(Owner.of(origin))
-        versions = [version for version, _ in facts.register(said.subject, said.relation).by_id.values()]
+        versions = facts.versions_since(said.subject, said.relation, to_ms(said.valid_from))
     at_its_site = (version for version in versions if may_be_one_site(version.site, site))
     contrary = [version for version in at_its_site if _differs(version.says, said)]
     later_ms = [max(v.from_ms, v.recorded_ms) for v in contrary if v.from_ms > to_ms(said.valid_from)]

@@ -9,11 +9,12 @@ from mnemule.crdt.assertions import EVENT, Assertion, fold
 from mnemule.crdt.mentions import names_thing, things_in
 from mnemule.crdt.names import DIFFERS_FROM
 from mnemule.crdt.notes import Note
+from mnemule.crdt.people import is_about_a_person
 from mnemule.crdt.registers import Belief, Version
 from mnemule.node.facts import endings
 from mnemule.node.facts.later_notes import LaterNotes, Sentence
 from mnemule.node.facts.personal_doubts import personal_doubters
-from mnemule.trace.facts.sites import is_about_a_person, may_be_one_site, site_of_note
+from mnemule.trace.facts.sites import may_be_one_site, site_of_note
 from mnemule.trace.facts.spellings import short_forms
 
 

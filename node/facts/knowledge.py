@@ -35,6 +35,8 @@ from mnemule.trace.views.note_views import Views
 
 logger = logging.getLogger("mnemule")
 
+_Register = tuple[Owner, tuple[str, str]]
+
 
 def rule_notes(views: Views) -> list[Note]:
     notes = filter(Sight().allows, views.newest_notes(None, RULES_AGENT, None))
@@ -62,7 +64,9 @@ class Knowledge:
         self.sight = node.sight(agent_id, lookup.today(self.now_ms, show_expired))
         self._facts: dict[Owner, Facts] = {}
         self._derived: dict[tuple[Owner, str | None], list[Known]] = {}
-        self._rivals: dict[tuple[Owner, tuple[str, str]], dict[Belief, list[Belief]]] = {}
+        self._rivals: dict[_Register, dict[Belief, list[Belief]]] = {}
+        self._losers: dict[_Register, set[bytes]] = {}
+        self._in_conflict: dict[_Register, set[bytes]] = {}
         self._later: dict[Owner, LaterNotes] = {}
         self._shown: dict[Belief, Fact] = {}  # Every hit of a search may repeat the same much reinforced fact.
 
@@ -75,7 +79,7 @@ class Knowledge:
     def of_note(self, note: Note) -> list[tuple[Version, Belief]]:
         for write in note.stating:
             if write.edit.facts:
-                return self.of(Owner.of(note.origin)).of_note(note)
+                return self.of(Owner.of(note.origin)).of_note(note, self.as_of_ms)
         return []
 
     def owner(self, scope: Scope) -> Owner:
@@ -91,6 +95,10 @@ class Knowledge:
         found = {Owner.of(note.origin) for note in self.views.newest_notes(*scope, project)}
         return sorted(found, key=lambda owner: [field or "" for field in owner])
 
+    def holding(self, owner: Owner, subject: str | None = None, relation: str | None = None) -> list[Belief]:
+        """Returns an owner's beliefs that hold, denials included."""
+        return list(filter(self.holds, self.of(owner).standing(subject, relation, self.as_of_ms)))
+
     def holds(self, belief: Belief) -> bool:
         return self._holds_by_itself(belief) and not self._is_overridden(belief)
 
@@ -104,7 +112,8 @@ class Knowledge:
         home, last = self.sight.home_project, belief.versions[-1]
         if home is None or last.origin.project is not None:
             return False
-        own = self.of(Owner.of(last.origin)._replace(project=home)).beliefs(last.says.subject, last.says.relation)
+        at_home = self.of(Owner.of(last.origin)._replace(project=home))
+        own = at_home.standing(last.says.subject, last.says.relation, self.as_of_ms)
         place = belief.circle, site_key(belief.site)
         at_its_site = (other for other in own if (other.circle, site_key(other.site)) == place)
         later = (other for other in at_its_site if other.versions[-1].recorded_ms >= last.recorded_ms)
@@ -116,14 +125,21 @@ class Knowledge:
 
     def rivals_of(self, belief: Belief) -> dict[Belief, list[Belief]]:
         """Returns the conflicts in a belief's register: each standing belief, with those that lost to it."""
-        owner = Owner.of(belief.versions[0].origin)
-        if (key := (owner, belief.says.register)) not in self._rivals:
-            self._rivals[key] = self.of(owner).rivals(belief.says.subject, belief.says.relation)
+        if (key := _register_of(belief)) not in self._rivals:
+            self._rivals[key] = self.of(key[0]).rivals(belief.says.subject, belief.says.relation)
         return self._rivals[key]
 
+    def losers_beside(self, belief: Belief) -> set[bytes]:
+        """Returns the ids of the beliefs in a belief's register that have lost a conflict."""
+        if (key := _register_of(belief)) not in self._losers:
+            self._losers[key] = {loser.id for losers in self.rivals_of(belief).values() for loser in losers}
+        return self._losers[key]
+
     def is_in_conflict(self, belief: Belief) -> bool:
-        sides = ([winner, *losers] for winner, losers in self.rivals_of(belief).items() if self.holds(winner))
-        return any(version.id == belief.id for rivals in sides for rival in rivals for version in rival.versions)
+        if (key := _register_of(belief)) not in self._in_conflict:
+            sides = ([winner, *losers] for winner, losers in self.rivals_of(belief).items() if self.holds(winner))
+            self._in_conflict[key] = {version.id for rivals in sides for rival in rivals for version in rival.versions}
+        return belief.id in self._in_conflict[key]
 
     def subject_of(self, belief: Belief) -> str:
         """Returns a belief's subject as it was written, or in full where that was a short form."""
@@ -175,7 +191,9 @@ class Knowledge:
         return linked, _reported(derivation)
 
     def _reasoner(self, owner: Owner) -> Reasoner:
-        return Reasoner(self.of(owner), self._rules, self.holds, hlc.horizon_ms(self.now_ms))
+        return Reasoner(
+            self.of(owner), self._rules, partial(self.holding, owner), self.holds, hlc.horizon_ms(self.now_ms)
+        )
 
     def show(self, belief: Belief) -> Fact:
         if belief not in self._shown:
@@ -261,6 +279,10 @@ class Knowledge:
                 if (circles := readable.setdefault(rules.parse(note.text), set())) is not None:
                     circles.add(note.circle)
         return readable
+
+
+def _register_of(belief: Belief) -> _Register:
+    return Owner.of(belief.versions[0].origin), belief.says.register
 
 
 def _reported(derivation: Derivation) -> list[Known]:

@@ -29,6 +29,12 @@ def beliefs_of(knowledge: Knowledge, wanted: Wanted, subject: str | None, relati
         yield from as_wanted(wanted, knowledge.of(owner).beliefs(subject, relation))
 
 
+def holding(knowledge: Knowledge, wanted: Wanted, subject: str | None, relation: str | None) -> Iterator[Belief]:
+    for owner in knowledge.owners(wanted.scope):
+        standing = knowledge.of(owner).standing(subject, relation, knowledge.as_of_ms)
+        yield from filter(knowledge.holds, as_wanted(wanted, standing))
+
+
 def as_wanted(wanted: Wanted, beliefs: Iterable[Belief]) -> Iterator[Belief]:
     """Yields the beliefs that a note of the scope states, without the notes of other agents or runs."""
     scope = wanted.scope
@@ -49,12 +55,12 @@ def shown_if_wanted(knowledge: Knowledge, wanted: Wanted, derived: Iterable[Know
 
 
 def facts(knowledge: Knowledge, wanted: Wanted, subject: str | None, relation: str | None, history: bool) -> list[Fact]:
-    until_ms = math.inf if knowledge.as_of_ms is None else knowledge.as_of_ms
-    shown = [
-        knowledge.show(belief)
-        for belief in beliefs_of(knowledge, wanted, subject, relation)
-        if (_known_from_ms(belief) <= until_ms if history else knowledge.holds(belief))
-    ]
+    if history:
+        until_ms = math.inf if knowledge.as_of_ms is None else knowledge.as_of_ms
+        every = beliefs_of(knowledge, wanted, subject, relation)
+        shown = [knowledge.show(belief) for belief in every if _known_from_ms(belief) <= until_ms]
+    else:
+        shown = list(map(knowledge.show, holding(knowledge, wanted, subject, relation)))
     for owner in knowledge.owners(wanted.scope):
         shown += shown_if_wanted(knowledge, wanted, knowledge.derived(owner, relation, subject))
     # Within a register they are in order of time already.

@@ -117,9 +117,7 @@ def _dated_just_before(version: Version, later: LaterNotes) -> Iterator[Note]:
     "I left in March", said just after "I work at Calder", contradicts it, and one of the two dates is wrong.
     """
     fact = version.says
-    for other, _ in later.facts.register(fact.subject, fact.relation).by_id.values():
-        if other.said_ms <= version.said_ms or not 0 < version.from_ms - other.from_ms <= DATED_BEFORE_MAX_MS:
-            continue
+    for other in later.facts.said_later_but_dated_before(version, DATED_BEFORE_MAX_MS):
         is_a_change = (other.says.tense, other.says.source) == (Tense.CURRENT, Source.TEXT) and ends(other.says, fact)
         note = later.facts.views.sound_note(other.note) if is_a_change else None
         if note and later.bears_on(note, version):

@@ -1,18 +1,17 @@
 """Dated events, plans, and the starts and ends of facts, in order of time."""
 
-import math
 from collections.abc import Iterator
 from typing import Literal
 
 from mnemule.crdt import hlc
-from mnemule.crdt.assertions import EVENT, Tense
+from mnemule.crdt.assertions import EARLIEST_MS, EVENT, LATEST_MS, Tense
 from mnemule.crdt.mentions import names_thing
 from mnemule.crdt.registers import Belief
 from mnemule.node.base.times import iso
 from mnemule.node.facts.aliases import aliases
 from mnemule.node.facts.keyword_lookup import KeywordLookup
 from mnemule.node.facts.knowledge import Knowledge
-from mnemule.node.facts.listings import Wanted, beliefs_of
+from mnemule.node.facts.listings import Wanted, as_wanted
 from mnemule.node.results import Moment
 
 Kind = Literal["event", "began", "ended", "planned", "set_aside"]
@@ -21,9 +20,19 @@ Kind = Literal["event", "began", "ended", "planned", "set_aside"]
 def timeline(
     knowledge: Knowledge, wanted: Wanted, subject: str | None, since_ms: int | None, until_ms: int | None
 ) -> list[Moment]:
-    earliest = -math.inf if since_ms is None else since_ms
-    latest = math.inf if until_ms is None else until_ms
-    beliefs = beliefs_of(knowledge, wanted, None, None) if subject is None else _involving(knowledge, wanted, subject)
+    # A zone can carry the calendar's first or last day beyond it.
+    earliest = EARLIEST_MS - hlc.DAY_MS if since_ms is None else since_ms
+    latest = LATEST_MS + hlc.DAY_MS if until_ms is None else until_ms
+
+    def turning(subject: str | None, relation: str | None) -> Iterator[Belief]:
+        for owner in knowledge.owners(wanted.scope):
+            yield from as_wanted(wanted, knowledge.of(owner).turning(subject, relation, earliest, latest))
+
+    if subject is None:
+        beliefs = list(turning(None, None))
+    else:
+        events = _mentioning(knowledge, wanted, turning(None, EVENT), subject)
+        beliefs = list({belief.id: belief for belief in (*turning(subject, None), *events)}.values())
     moments = [
         (at_ms, order, _moment(knowledge, belief, at_ms, kind))
         for belief in beliefs
@@ -71,9 +80,7 @@ def _is_by_a_wrong_clock(belief: Belief, at_ms: int, now_ms: int) -> bool:
     return at_ms < hlc.PLAUSIBLE_FROM_MS and first.origin.said_at is None and first.said_ms < hlc.PLAUSIBLE_FROM_MS
 
 
-def _involving(knowledge: Knowledge, wanted: Wanted, entity: str) -> list[Belief]:
-    """Returns an entity's beliefs, and the events that mention it, as "we replaced the seal on pump 3" does."""
+def _mentioning(knowledge: Knowledge, wanted: Wanted, events: Iterator[Belief], entity: str) -> list[Belief]:
+    """Returns the events that mention an entity, as "we replaced the seal on pump 3" does."""
     names = aliases(knowledge, wanted.scope, KeywordLookup(knowledge.corpus(wanted.scope)), entity)
-    events = beliefs_of(knowledge, wanted, None, EVENT)
-    mentioning = (belief for belief in events if any(names_thing(belief.says.value, name) for name in names))
-    return list({belief.id: belief for belief in (*beliefs_of(knowledge, wanted, entity, None), *mentioning)}.values())
+    return [belief for belief in events if any(names_thing(belief.says.value, name) for name in names)]

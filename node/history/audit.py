@@ -45,7 +45,7 @@ def origin_of(knowledge: Knowledge, any_id: object) -> Origin:
     """Returns whose a note or a fact is, even if it is held back, so that a front can check a caller's rights."""
     views = knowledge.views
     wanted = lookup.note_id(any_id)
-    for position in views.naming(wanted) if wanted else ():
+    for position in views.each_naming(wanted) if wanted else ():
         op = views.log.op(position)
         if wanted in (op.note, *fact_ids(op)) and (note := views.note(op.note or b"")):
             return note.origin
@@ -90,11 +90,12 @@ def audit(knowledge: Knowledge, any_id: object) -> Audit:
     log = knowledge.views.log
     note, op, known, span = locate(knowledge, any_id)
     if known is None:
-        edges = [edge for _, belief in knowledge.of_note(note) for edge in _edges(knowledge, note, belief)]
+        beliefs = dict.fromkeys(belief for _, belief in knowledge.of_note(note))
+        edges = [edge for belief in beliefs for edge in _edges(knowledge, belief)]
     elif known.rule:
         edges = [Edge(kind="derived_from", source=id_text(known.id), target=id_text(p)) for p in known.premises]
     else:
-        edges = _edges(knowledge, note, known.grounds[0])
+        edges = _edges(knowledge, known.grounds[0])
     return Audit(
         id=id_text(known.id if known else note.id),
         fact=knowledge.show_known(known) if known else None,
@@ -115,15 +116,16 @@ def _premise(knowledge: Knowledge, ground: Belief) -> Premise:
     return Premise(fact=knowledge.show(ground), quote=quote, note_id=id_text(first.note))
 
 
-def _edges(knowledge: Knowledge, note: Note, belief: Belief) -> list[Edge]:
-    facts = knowledge.of(Owner.of(note.origin))
+def _edges(knowledge: Knowledge, belief: Belief) -> list[Edge]:
     own = id_text(belief.id)
-    losers = {loser for lost in facts.rivals(*belief.says[:2]).values() for loser in lost}
+    losers = knowledge.losers_beside(belief)
     notes = dict.fromkeys(version.note for version in belief.versions)
     edges = [Edge(kind="extracted_from", source=own, target=id_text(note_id)) for note_id in notes]
-    for old in facts.register(*belief.says[:2]).beliefs:
-        if (new := old.retired_by) and belief in (old, new):
-            edges.append(Edge(kind="contradicts", source=id_text(new.id), target=id_text(old.id)))
-            if old not in losers:  # Between concurrent values, neither came first.
-                edges.append(Edge(kind="preceded_by", source=id_text(new.id), target=id_text(old.id)))
+    retirements = [(belief.id, old) for old in belief.retires]
+    if belief.retired_by:
+        retirements.append((belief.retired_by.id, belief.id))
+    for new, old in retirements:
+        edges.append(Edge(kind="contradicts", source=id_text(new), target=id_text(old)))
+        if old not in losers:  # Between concurrent values, neither came first.
+            edges.append(Edge(kind="preceded_by", source=id_text(new), target=id_text(old)))
     return edges

@@ -5,10 +5,12 @@ that of a store which has been put back from a backup. It also counts the times 
 the circle's ops are gone, so no entry could tell a copy to remove their notes.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
 
 from mnemule.crdt import months
+from mnemule.crdt.edits import EXPIRY
 from mnemule.crdt.errors import UsageError, quoted
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import NOTE_KINDS, Kind, Op, project_tag
@@ -78,6 +80,13 @@ def _position_of(log: Log, cursor: object) -> int:
     return position
 
 
+def _has_always_been_shown(note: Note) -> bool:
+    """Whether no op has ever hidden a note. An abridgement keeps a delete, and all that a guard has marked."""
+    writes = (*note.writes, *note.remarks)
+    is_marked = any(w.op.claims.kind == Kind.DELETE or w.edit.flags or w.edit.sandboxed for w in writes)
+    return not is_marked and EXPIRY not in note.versions
+
+
 class _Reader:
     """Turns the ops of one page into entries."""
 
@@ -119,7 +128,7 @@ class _Reader:
 
     def _change(self, position: int, op: Op, note: Note) -> FeedEntry | None:
         """Returns the entry for an op. It has the note as it is now, so that no hidden or outdated text is given."""
-        was_there = self._was_in_sight(note.id, position)
+        was_there = self._was_in_sight(note, position)
         if not self._sight.admits(note):
             return self._entry("DELETE", note.id, op) if was_there else None
         if was_there and op.claims.kind == Kind.REPEAT:
@@ -128,9 +137,12 @@ class _Reader:
         entry["note"] = items.item_in_sight(self._views, note, self._sight)
         return entry
 
-    def _was_in_sight(self, note_id: bytes, position: int) -> bool:
-        earlier = (self._views.log.sound_op(at) for at in self._views.naming(note_id) if at < position)
-        before = self._views.merged(op for op in earlier if op and op.note == note_id)
+    def _was_in_sight(self, note: Note, position: int) -> bool:
+        if note.omitted and _has_always_been_shown(note) and len(made := self._views.creations(note.id)) == 1:
+            return made[0][0] < position and self._sight.admits(note)
+        earlier = itertools.takewhile(lambda at: at < position, self._views.each_naming(note.id))
+        ops = filter(None, map(self._views.log.sound_op, earlier))
+        before = self._views.merged(op for op in ops if op.note == note.id)
         return before is not None and self._sight.admits(before)
 
     def _erasures(self, pill: Op) -> Iterator[FeedEntry]:

@@ -33,6 +33,9 @@ from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.screened import Screened, wordless
 from mnemule.trace.write.writer import Writer
 
+# A repeat is sought among so many of the last writes of its text. Thousands of runs may each have said "OK".
+REPEAT_MAX_CANDIDATES = 64
+
 
 def add(
     node: Node,
@@ -136,14 +139,15 @@ def _mark_replaced(writer: Writer, replaced: list[Note], new_id: bytes) -> None:
 def _repeated(knowledge: Knowledge, fleet: bytes, stated: Stated) -> Note | None:
     """Returns the stored note that a new one would only repeat, if there is one."""
     edit = stated.edit
-    for note in knowledge.views.notes_with_text(user_tag(fleet, edit.origin.user_id), edit.registers[TEXT]):
+    user = user_tag(fleet, edit.origin.user_id)
+    for note in knowledge.views.last_notes_with_text(user, edit.registers[TEXT], REPEAT_MAX_CANDIDATES):
         same = note.live and note.origin._replace(said_at=None) == edit.origin and note.holds(edit.registers)
         # A repeat of poison is that note again, so that a loop can't flood the quarantine.
         same = same and bool(note.quarantine) == bool(edit.flags) and note.sandboxed <= edit.sandboxed
         # To say a replaced note again is to go back to it.
         same = same and replacement_of(knowledge.views, note, knowledge.sight) is None
-        if same and (edit.flags or all(_stands(knowledge, note, fact) for fact in stated.facts)):
-            return note
+        if same:  # If what the last such note says no longer stands, neither does an earlier one's word.
+            return note if edit.flags or all(_stands(knowledge, note, fact) for fact in stated.facts) else None
     return None
 
 
@@ -163,7 +167,7 @@ def _is_settled(knowledge: Knowledge, version: Version, belief: Belief) -> bool:
     if says.tense == Tense.CURRENT:
         return knowledge.holds(belief) and belief not in facts.rivals(says.subject, says.relation)
     # "I used to live in Ghent" is news again after a move back there.
-    held = (other for other in facts.beliefs(says.subject, says.relation) if knowledge.affirms(other))
+    held = (other for other in knowledge.holding(facts.owner, says.subject, says.relation) if not other.says.negated)
     return says.tense == Tense.PLANNED or not any(fold(other.says.value) == fold(says.value) for other in held)
 
 

@@ -9,9 +9,9 @@ from mnemule.crdt.assertions import EVENT
 from mnemule.crdt.names import name_key
 from mnemule.crdt.ops import NO_USER, NOTE_STREAM
 from mnemule.trace.db.tables import Table
-from mnemule.trace.facts.fact_index import GROUP_BYTES, REGISTER_BYTES, subject_at
+from mnemule.trace.facts.fact_index import GROUP_BYTES, subject_at
 from mnemule.trace.log.op_log import position_in
-from mnemule.trace.views.entries import BY_SUBJECT, ENTITY_BYTES, WRITER_BYTES, relation_hash
+from mnemule.trace.views.entries import BY_SUBJECT, ENTITY_BYTES, REGISTER_BYTES, WRITER_BYTES, relation_hash
 from mnemule.trace.views.note_views import Views
 
 

@@ -1,8 +1,8 @@
 """Finding the ops that state one user's facts, by subject, value and relation."""
 
 import itertools
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 
 from mnemule.crdt.names import name_key
 from mnemule.trace.db.tables import Table
@@ -13,15 +13,15 @@ from mnemule.trace.views.entries import (
     BY_SUBJECT,
     BY_VALUE,
     ENTITY_BYTES,
-    RELATION_BYTES,
+    REGISTER_BYTES,
     WRITER_BYTES,
     entity_hash,
     relation_hash,
 )
 from mnemule.trace.views.note_views import Views
+from mnemule.trace.views.series import Series
 
 # A member is the hash of a subject or value, the hash of a relation, the start of the author's id, and a position.
-REGISTER_BYTES = ENTITY_BYTES + RELATION_BYTES
 GROUP_BYTES = REGISTER_BYTES + WRITER_BYTES
 # A thing has about five keys, with its short forms, and each takes some 1.4 KB.
 SPELLINGS_MAX_KEYS = 2048
@@ -31,6 +31,11 @@ SPELLINGS_MAX_KEYS = 2048
 def spelling_hashes(key: str) -> tuple[bytes, ...]:
     """Returns the hashes of the usual spellings of a name."""
     return tuple(map(entity_hash, spellings(key)))
+
+
+@lru_cache(maxsize=SPELLINGS_MAX_KEYS)
+def _name_hashes(name: str) -> frozenset[bytes]:
+    return frozenset((entity_hash(name), entity_hash(name_key(name))))
 
 
 def stating_positions(views: Views) -> set[int]:
@@ -51,11 +56,13 @@ class FactIndex:
         self._views = views
         self._tables = views.log.tables
         self._tags = views.user_tags(user_id)
-        self._keys = [side + tag for side in (BY_SUBJECT, BY_VALUE) for tag in self._tags]
         self._subjects: set[bytes] | None = None  # Known once all the registers have been listed.
 
+    def series(self, registers: Iterable[bytes]) -> list[Series]:
+        return [Series(self._views.log, tag, register) for register in registers for tag in self._tags]
+
     def is_empty(self) -> bool:
-        return not any(self._tables.count(Table.FACTS, BY_SUBJECT + tag) for tag in self._tags)
+        return not self._keys_in_use
 
     def has_subject(self, subject: bytes) -> bool:
         """Whether any fact is filed under this hash."""
@@ -87,10 +94,16 @@ class FactIndex:
     def degree(self, entity: str, limit: int) -> int:
         """Counts how often an entity is a subject or a value, as it is written or in its plain form, up to `limit`."""
         found = 0
-        for prefix in {entity_hash(entity), entity_hash(name_key(entity))}:
-            for key in self._keys:
-                found += len(list(itertools.islice(self._tables.members(Table.FACTS, key, prefix), limit - found)))
+        for key in self._keys_in_use:
+            for prefix in _name_hashes(entity):
+                if self._tables.has((Table.FACTS, key, prefix)):
+                    found += len(list(itertools.islice(self._tables.members(Table.FACTS, key, prefix), limit - found)))
         return found
+
+    @cached_property
+    def _keys_in_use(self) -> list[bytes]:
+        keys = (side + tag for side in (BY_SUBJECT, BY_VALUE) for tag in self._tags)
+        return [key for key in keys if self._tables.count(Table.FACTS, key)]
 
     def last_writes(self, subject: str, relation: str) -> dict[int, bytes]:
         """Returns, by branch, the id of the last op that wrote this register, in any spelling."""

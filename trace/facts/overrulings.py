@@ -35,6 +35,9 @@ def resolved(versions: list[Version], replacements: Mapping[bytes, Replacement],
         belief = Belief([version], version.from_ms, version.from_ms, retired=True)
         register.beliefs.append(belief)
         register.by_id[version.id] = version, belief
+    for belief in register.beliefs:
+        if belief.retired_by:
+            belief.retired_by.retires.append(belief.id)
     return register
 
 

@@ -5,23 +5,25 @@ that an earlier release wrote needs none: each is made at the next write to its 
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mnemule.crdt.abridgement import abridge, is_faithful
 from mnemule.crdt.circles import circle_of
 from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.notes import Note, merge
-from mnemule.crdt.ops import Op
-from mnemule.trace.db.tables import Table
+from mnemule.crdt.ops import Kind, Op
+from mnemule.trace.db.tables import Entry, Table
 from mnemule.trace.log.op_log import position_in
 from mnemule.trace.views import abridgements
 from mnemule.trace.views.abridgements import Abridgement
-from mnemule.trace.views.entries import ALL, ID_PREFIX_BYTES
+from mnemule.trace.views.entries import ALL, BY_SUBJECT, ID_PREFIX_BYTES, REGISTER_BYTES, body_entries
 from mnemule.trace.views.op_index import Filing
+from mnemule.trace.views.series import Series, moves_facts
 
 ABRIDGED_MIN_OPS = 24
 # An abridgement is made anew after so many later ops. Fewer would cost the card more writes, and more would slow reads.
 LATER_MAX_OPS = 8
+_FACTS = Table.FACTS  # Looking a member up in its class is slow.
 
 
 class Shortcuts(Filing):
@@ -47,18 +49,51 @@ class Shortcuts(Filing):
         found = abridgements.find(self.log, note_id)
         return self._by_abridgement(note_id, found)[0] if found else None
 
+    def file(self, placed: list[tuple[int, Op]]) -> list[Entry]:
+        entries = super().file(placed)
+        edits = [op for _, op in placed if op.claims.kind != Kind.ADD]
+        written = self._series_among(entries)
+        if edits or written:
+            with self.log.narrowed(None):
+                for note_id in filter(None, dict.fromkeys(op.note for op in edits)):
+                    self._abridge_if_due(note_id)
+                for series in written:
+                    series.catch_up(first_new=placed[0][0])
+                for note_id in filter(None, {op.note for op in edits if moves_facts(op)}):
+                    self._loosen(note_id)
+        return entries
+
+    def is_in_its_series(self, position: int, op: Op, entries: list[Entry]) -> bool:
+        """Whether each series that covers an op has its rows. `entries` are those that the op gives in the views."""
+        return not any(series.lacks(position, op) for series in self._series_among(entries))
+
     def turn(self, placed: list[tuple[int, Op]]) -> None:
         super().turn(placed)
-        for _, op in placed:
-            self._forget(op)
+        for position, op in placed:
+            self._forget(position, op._replace(void=False))
 
     def unfile_body(self, position: int, op: Op) -> None:
         super().unfile_body(position, op)
-        self._forget(op)
+        self._forget(position, op)
 
-    def _forget(self, op: Op) -> None:
+    def _forget(self, position: int, op: Op) -> None:
         if op.note:
             abridgements.forget(self.log, op.note)
+        for series in self._series_among(body_entries(op, position)):
+            series.forget()
+
+    def _series_among(self, entries: Iterable[Entry]) -> list[Series]:
+        """Returns the series of each register that these entries are filed under."""
+        facts = [entry for entry in entries if entry[0] is _FACTS]
+        registers = {(key[1:], member[:REGISTER_BYTES]) for _, key, member in facts if key.startswith(BY_SUBJECT)}
+        return [Series(self.log, *register) for register in sorted(registers)]
+
+    def _loosen(self, note_id: bytes) -> None:
+        for position in self.possible_creations(note_id):
+            op = self.log.sound_op(position)
+            if op and op.creates and op.note == note_id:
+                for series in self._series_among(body_entries(op, position)):
+                    series.loosen(position, op)
 
     def _by_abridgement(self, note_id: bytes, found: Abridgement) -> tuple[Note | None, dict[int, Op]]:
         """Returns the note unless the abridgement no longer holds, and the ops that were read for it."""
