@@ -2,17 +2,18 @@
 
 import heapq
 import itertools
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 
 from mnemule.crdt import erasure, folds, months
 from mnemule.crdt.circles import MAIN, Role, circle_of
-from mnemule.crdt.edits import read_edit
+from mnemule.crdt.edits import Edit, read_edit
 from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.notes import Note, alone, merge
 from mnemule.crdt.ops import CREATING_KINDS, Kind, Op, user_tag
-from mnemule.trace.db.tables import Table
+from mnemule.trace.db.tables import Entry, Table
 from mnemule.trace.log.op_log import position_in
+from mnemule.trace.views.dead_stretches import DeadStretches, Notes
 from mnemule.trace.views.entries import (
     ALL,
     ID_PREFIX_BYTES,
@@ -25,6 +26,25 @@ from mnemule.trace.views.shortcuts import Shortcuts
 
 
 class Views(Shortcuts):
+    def file(self, placed: list[tuple[int, Op]], edits: Sequence[Edit] = ()) -> list[Entry]:
+        entries = super().file(placed, edits)
+        if placed:
+            whole_log = self.in_circle(None)
+            notes = Notes(cache(whole_log._begins_no_live_note), whole_log._creations_beside)
+            DeadStretches(whole_log.log).take_in(placed, entries, notes)
+        return entries
+
+    def _begins_no_live_note(self, position: int) -> bool:
+        """Whether that is sure, and stays so until its note has another op."""
+        op = self.log.sound_op(position)
+        if op is None or not op.creates or op.body is None:
+            return op is not None
+        note = self.note_of(position, op)
+        return note is not None and not note.live and not note.leans_on_folds
+
+    def _creations_beside(self, op: Op) -> list[tuple[int, Op]]:
+        return self._creations_anywhere(op.note) if op.note else []
+
     def count_notes(self) -> int:
         """Returns how many notes are live or deleted, but not erased."""
         total = sum(len(list(self.of_kind(kind))) if self.log.circle else self.count(kind) for kind in CREATING_KINDS)
@@ -272,7 +292,7 @@ class Views(Shortcuts):
         return itertools.chain.from_iterable(self._by_stamp(keys))
 
     def _by_stamp(self, keys: list[bytes]) -> Iterator[list[Note]]:
-        members = heapq.merge(*(self._tables.members_backwards(Table.SCOPES, key) for key in keys), reverse=True)
+        members = heapq.merge(*map(DeadStretches(self.log).members_backwards, keys), reverse=True)
         for _, group in itertools.groupby(members, lambda member: member[:STAMP_BYTES]):
             ops = ((at, self.log.sound_op(at)) for at in map(position_in, group))
             made = ((op, self.note_of(at, op)) for at, op in ops if op and op.creates)

@@ -5,10 +5,11 @@ that an earlier release wrote needs none: each is made at the next write to its 
 """
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from mnemule.crdt.abridgement import abridge, is_faithful
 from mnemule.crdt.circles import circle_of
+from mnemule.crdt.edits import Edit
 from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.notes import Note, merge
 from mnemule.crdt.ops import Kind, Op
@@ -16,6 +17,7 @@ from mnemule.trace.db.tables import Entry, Table
 from mnemule.trace.log.op_log import position_in
 from mnemule.trace.views import abridgements
 from mnemule.trace.views.abridgements import Abridgement
+from mnemule.trace.views.dead_stretches import DeadStretches
 from mnemule.trace.views.entries import ALL, BY_SUBJECT, ID_PREFIX_BYTES, REGISTER_BYTES, body_entries
 from mnemule.trace.views.op_index import Filing
 from mnemule.trace.views.series import Series, moves_facts
@@ -23,7 +25,7 @@ from mnemule.trace.views.series import Series, moves_facts
 ABRIDGED_MIN_OPS = 24
 # An abridgement is made anew after so many later ops. Fewer would cost the card more writes, and more would slow reads.
 LATER_MAX_OPS = 8
-_FACTS = Table.FACTS  # Looking a member up in its class is slow.
+_ADD, _FACTS = Kind.ADD, Table.FACTS  # Looking a member up in its class is slow.
 
 
 class Shortcuts(Filing):
@@ -49,17 +51,17 @@ class Shortcuts(Filing):
         found = abridgements.find(self.log, note_id)
         return self._by_abridgement(note_id, found)[0] if found else None
 
-    def file(self, placed: list[tuple[int, Op]]) -> list[Entry]:
-        entries = super().file(placed)
-        edits = [op for _, op in placed if op.claims.kind != Kind.ADD]
+    def file(self, placed: list[tuple[int, Op]], edits: Sequence[Edit] = ()) -> list[Entry]:
+        entries = super().file(placed, edits)
+        followers = [op for _, op in placed if op.claims.kind != _ADD]
         written = self._series_among(entries)
-        if edits or written:
+        if followers or written:
             with self.log.narrowed(None):
-                for note_id in filter(None, dict.fromkeys(op.note for op in edits)):
+                for note_id in filter(None, dict.fromkeys(op.note for op in followers)):
                     self._abridge_if_due(note_id)
                 for series in written:
                     series.catch_up(first_new=placed[0][0])
-                for note_id in filter(None, {op.note for op in edits if moves_facts(op)}):
+                for note_id in filter(None, {op.note for op in followers if moves_facts(op)}):
                     self._loosen(note_id)
         return entries
 
@@ -77,6 +79,7 @@ class Shortcuts(Filing):
         self._forget(position, op)
 
     def _forget(self, position: int, op: Op) -> None:
+        DeadStretches(self.log).forget()
         if op.note:
             abridgements.forget(self.log, op.note)
         for series in self._series_among(body_entries(op, position)):
