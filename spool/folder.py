@@ -12,9 +12,10 @@ from mnemule.spool.files import NO_ROOM, Files, publish
 from mnemule.spool.names import Role
 from mnemule.transport import envelope
 from mnemule.transport.circle_envelope import NotAddressedError
-from mnemule.transport.endpoint import Endpoint, Label
+from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.envelope import CutShortError, ForeignError, Header, Opener
 from mnemule.transport.keys import FleetKey
+from mnemule.transport.labels import Label
 from mnemule.transport.parcels import Manifest
 from mnemule.transport.receipts import Receipt
 from mnemule.transport.retirement import Notice

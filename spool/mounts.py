@@ -1,5 +1,6 @@
 """Which file system a folder is on, so that a stick can be told from the bare folder that it is mounted on."""
 
+import functools
 import os
 import re
 import shutil
@@ -60,27 +61,33 @@ def room_in(folder: Path) -> Room:
 def expected_mounts() -> list[Path]:
     """Returns the places where a file system belongs: the customary ones, and those of fstab."""
     # A bind mount may put a folder onto itself, where it can't be told from a bare one.
-    entries = (fields for fields in _table(FSTAB) if len(fields) > 3 and "bind" not in fields[3])
+    entries = (fields for fields in _rows(_text_of(FSTAB)) if len(fields) > 3 and "bind" not in fields[3])
     points = (fields[1] for fields in entries if not fields[0].startswith("#"))
     return [*MOUNT_PLACES, *(Path(point) for point in points if point.startswith("/"))]
 
 
-def _listed_mounts() -> set[Path]:
-    """Returns the kernel's list, which alone shows a bind mount within one device.
-
-    A folder that is bound onto itself is left out: systemd does that to each folder that a service may write to.
-    """
-    pairs = (fields[3:5] for fields in _table(_MOUNT_TABLE))
-    return {Path(point) for source, point in pairs if not point.endswith(source)}
+def _listed_mounts() -> frozenset[Path]:
+    """Returns the kernel's list, which alone shows a bind mount within one device."""
+    return _mount_points(_text_of(_MOUNT_TABLE))
 
 
-def _table(path: Path) -> list[list[str]]:
-    """Returns the fields of each line of a mount table. A system that has no such table has no lines."""
+@functools.lru_cache(maxsize=1)  # A sync asks several times.
+def _mount_points(table: bytes) -> frozenset[Path]:
+    """Leaves out a folder that is bound onto itself: systemd does that to each folder that a service may write to."""
+    pairs = (fields[3:5] for fields in _rows(table))
+    return frozenset(Path(point) for source, point in pairs if not point.endswith(source))
+
+
+def _text_of(table: Path) -> bytes:
+    """Returns the text of a mount table, which is empty on a system that has no such table."""
     try:
-        lines = path.read_bytes().splitlines()
+        return table.read_bytes()
     except OSError:
-        return []
-    return [[_unescaped(os.fsdecode(field)) for field in line.split()] for line in lines]
+        return b""
+
+
+def _rows(table: bytes) -> list[list[str]]:
+    return [[_unescaped(os.fsdecode(field)) for field in line.split()] for line in table.splitlines()]
 
 
 def _unescaped(field: str) -> str:

@@ -29,7 +29,7 @@ class Stock:
         A bare op whose pill we don't have is as good as missing, and so is its run, which is taken in as a whole.
         """
         parcels = ((item, self.holding(item, manifest)) for item, manifest in folder.parcels() if not item.disputed)
-        return [(item, holding) for item, holding in parcels if holding.bare <= self.bare]
+        return [(item, holding) for item, holding in parcels if holding.bare <= (holding.ops & self.bare)]
 
     def lacking(self) -> OpSet:
         """Returns the ops that are needed and in no trusted file."""
@@ -40,4 +40,4 @@ class Stock:
         return OpSet(stretch for stretch in self.lacking() if branches[stretch.branch].chain.stream == PILL_STREAM)
 
     def has_erased_text(self, holding: Holding) -> bool:
-        return holding.dropped or bool((holding.ops - holding.bare) & self.bare)
+        return holding.dropped or not (holding.ops & self.bare) <= holding.bare

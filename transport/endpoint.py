@@ -8,12 +8,13 @@ import msgpack
 from mnemule.crdt.chains import Chains
 from mnemule.crdt.errors import PeerError
 from mnemule.crdt.opset import OpSet
-from mnemule.crdt.packing import pack_runs, shaped, unpack, unpack_runs
+from mnemule.crdt.packing import pack_runs, unpack_runs
 from mnemule.crdt.runs import Run
 from mnemule.transport import envelope
 from mnemule.transport.aliases import Alias, could_have_issued, note_alias
-from mnemule.transport.envelope import ForeignError, Header, Opener
+from mnemule.transport.envelope import Header, Opener
 from mnemule.transport.keys import Keyring
+from mnemule.transport.labels import PARCEL_KIND, RECEIPT_KIND, Label, read_label
 from mnemule.transport.parcels import Manifest
 from mnemule.transport.peers import Peers
 from mnemule.transport.receipts import (
@@ -27,10 +28,9 @@ from mnemule.transport.receipts import (
     tokens_in,
 )
 from mnemule.transport.replica import Replica
-from mnemule.transport.retirement import NOTICE_KIND, Notice, OldKeyError
+from mnemule.transport.retirement import Notice, OldKeyError
 
 OWN_RECEIPTS = "receipts"
-_PARCEL, _RECEIPT = 1, 2
 _COUNTER_FOLLOWED_MAX = 2**48  # A namesake's counter must leave room to count on.
 
 
@@ -53,21 +53,10 @@ class Trouble(NamedTuple):
 
 
 Progress = Callable[[str, int, int], None]
-Label = Manifest | Receipt | Notice
 
 
 def no_progress(task: str, done: int, total: int) -> None:
     pass
-
-
-def read_label(manifest: bytes) -> Label:
-    """Returns what an envelope's manifest says it is."""
-    kind, fields = shaped(unpack(manifest), int, list)
-    if kind == NOTICE_KIND:
-        return Notice.from_fields(fields)
-    if kind not in (_PARCEL, _RECEIPT):
-        raise ForeignError(f"an envelope of kind {kind}, which this release doesn't know; upgrade mnemule")
-    return Manifest.from_fields(fields) if kind == _PARCEL else Receipt.from_fields(fields)
 
 
 def open_envelope(header: Opener, data: bytes, sender: bytes = b"") -> list[Run] | Receipt | Notice:
@@ -172,10 +161,10 @@ class Endpoint:
         return envelope.seal(key, self.random, manifest, payload)
 
     def seal_parcel(self, runs: list[Run], like: Opener | None = None) -> bytes:
-        return self.seal(msgpack.packb([_PARCEL, Manifest.of(runs)]), pack_runs(runs, self.known_key), like)
+        return self.seal(msgpack.packb([PARCEL_KIND, Manifest.of(runs)]), pack_runs(runs, self.known_key), like)
 
     def seal_receipt(self, receipt: Receipt) -> bytes:
-        return self.seal(msgpack.packb([_RECEIPT, receipt]))
+        return self.seal(msgpack.packb([RECEIPT_KIND, receipt]))
 
     def standing(self, chains: Chains) -> Standing:
         identity = self.replica.identity()

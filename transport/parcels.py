@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from mnemule.crdt.chains import Chains, Head
 from mnemule.crdt.errors import PeerError
 from mnemule.crdt.ops import PILL_STREAM
-from mnemule.crdt.opset import OpSet, Stretch
+from mnemule.crdt.opset import OpSet, Spans, spans_of, within
 from mnemule.crdt.packing import shaped
 from mnemule.crdt.runs import Run
 
@@ -20,7 +20,7 @@ class Range(NamedTuple):
 
     tip: Head
     first: int
-    bare: tuple[tuple[int, int], ...]  # The first and last of each stretch that comes without bodies.
+    bare: Spans  # The ops that come without bodies.
 
 
 class Holding(NamedTuple):
@@ -51,8 +51,7 @@ class Manifest(NamedTuple):
         ranges, size = shaped(fields, list, int)
         entries, parsed = [shaped(entry, list, int, list) for entry in ranges], []
         for tip, (_, first, bare) in zip(heads_from([entry[0] for entry in entries]), entries, strict=True):
-            stretches = tuple((low, high) for low, high in (shaped(pair, int, int) for pair in bare))
-            parsed.append(Range(tip, first, stretches))
+            parsed.append(Range(tip, first, _spans_from(bare)))
         return cls(tuple(parsed), size)
 
     @property
@@ -65,12 +64,12 @@ class Manifest(NamedTuple):
         ranges = [entry for entry in self.ranges if entry.tip.stream not in chains.dropped]
         paths = [chains.path(entry.tip, entry.first) for entry in ranges]
         bare = (
-            Stretch(branch, max(first, low), min(last, high))
+            OpSet.of({branch: within(entry.bare, first, last)})
             for entry, path in zip(ranges, paths, strict=True)
             for branch, first, last in path
-            for low, high in entry.bare
+            if entry.bare
         )
-        return Holding(OpSet.union(paths), OpSet(bare), all(paths), len(ranges) < len(self.ranges))
+        return Holding(OpSet.union(paths), OpSet.union(bare), all(paths), len(ranges) < len(self.ranges))
 
 
 def heads_from(rows: list[Any]) -> tuple[Head, ...]:
@@ -83,9 +82,19 @@ def heads_from(rows: list[Any]) -> tuple[Head, ...]:
     return tuple(map(Head, *columns))
 
 
+def _spans_from(rows: list[Any]) -> Spans:
+    """Returns checked spans. It checks by column, since an erased user may leave one for each of their notes."""
+    if not rows:
+        return ()
+    columns = list(zip(*rows, strict=False))[:2] if set(map(type, rows)) == {list} else []
+    if [set(map(type, column)) for column in columns] != [{int}, {int}]:
+        raise PeerError("malformed: a field is missing or of the wrong type")
+    return spans_of(zip(*columns, strict=True))
+
+
 def _range(path: list[Run]) -> Range:
-    bare = OpSet(Stretch(0, op.seq, op.seq) for run in path for op in run.ops if op.body is None)
-    return Range(Head.of(path[-1].ops[-1]), path[0].ops[0].seq, tuple((first, last) for _, first, last in bare))
+    bare = spans_of((op.seq, op.seq) for run in path for op in run.ops if op.body is None)
+    return Range(Head.of(path[-1].ops[-1]), path[0].ops[0].seq, bare)
 
 
 def weight(run: Run) -> int:

@@ -1,11 +1,11 @@
 """What this node knows of each of the others: how far it has got, when it last synced, and how its clock stands."""
 
 from collections import defaultdict
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mnemule.crdt import hlc
-from mnemule.crdt.chains import Chains
 from mnemule.crdt.opset import OpSet
+from mnemule.node.admin.lags import Lag, Lags
 from mnemule.node.base.times import iso
 from mnemule.node.core.items import node_name
 from mnemule.node.core.node import Node
@@ -40,12 +40,31 @@ def _summed(rows: list[PeerStatus]) -> PeerStatus:
     return summed
 
 
+class _Peer(NamedTuple):
+    """What the store alone says of a peer, whatever the time is now."""
+
+    name: str
+    cards: list[Heard]  # Without their heads, which take room.
+    lag: Lag | None
+    last_wrote_ms: int | None
+
+
 def _statuses_in(node: Node, replica: Replica) -> list[PeerStatus]:
-    store, peers = node.store, Peers(replica)
-    own_node = replica.identity().node
-    chains = replica.chains()
+    store = node.store
     wall_ms = store.wall_ms()
     now_ms = wall_ms if hlc.is_plausible(wall_ms) else store.known_ms()
+    # Together the receipts grow with the square of the fleet, so they are read again only after a commit.
+    with store.read() as views:
+        known = views.log.tables.remembered(("peers", store.circle), dict[bytes, list[_Peer]])
+    own_node = replica.identity().node  # In a managed fleet, it tells the circles apart.
+    if own_node not in known:
+        known[own_node] = _peers_in(node, replica)
+    return [_status_of(peer, wall_ms, now_ms) for peer in known[own_node]]
+
+
+def _peers_in(node: Node, replica: Replica) -> list[_Peer]:
+    store, peers = node.store, Peers(replica)
+    chains = replica.chains()
     with store.read() as views:
         names = {number: node_name(views.log, branch.chain.node) for number, branch in chains.branches.items()}
         last_wrote = _last_wrote_ms(views, names)
@@ -59,34 +78,42 @@ def _statuses_in(node: Node, replica: Replica) -> list[PeerStatus]:
         for stretch in held
         if chains.branches[stretch.branch].chain.node in selves or names[stretch.branch] in own_names
     )
+    lags = Lags(chains, held, mine, replica.identity().node, replica.owed())
     renamed = peers.renames()
-    rows = []
+    found = []
     for name in sorted(exchanges.others_in(replica, {*peers.names(), *names.values()} - own_names)):
         cards = peers.heard(name)
-        if name in renamed and not cards:
-            continue
-        lacking = held - peers.acknowledged(name, chains)
-        clock, reads_ms = _clock_by_receipt(cards[0]) if cards else _clock_by_ops(last_wrote.get(name), wall_ms)
-        synced_ms = _last_sync_ms(cards, last_wrote.get(name) if clock == "ok" else None, now_ms)
-        silent_days = _days_of_silence(cards, synced_ms, now_ms)
-        rows.append(
-            PeerStatus(
-                name=name,
-                node_ids=[heard.receipt.standing.node.hex() for heard in cards],
-                last_heard=None if synced_ms is None else iso(synced_ms),
-                silent_days=silent_days,
-                is_silent=silent_days is not None and silent_days >= SILENT_AFTER_DAYS,
-                is_linked=bool(cards) and cards[0].live and silent_days == 0,
-                behind=len(lacking) if cards else None,
-                lacks_mine=len(lacking & mine) if cards else None,
-                ahead=max(_ahead(heard, chains) for heard in cards) if cards else None,
-                cards=len(cards),
-                behind_by_card=[len(held - card.receipt.standing.holds(chains, own_node)) for card in cards],
-                clock=clock,
-                clock_reads=None if reads_ms is None else iso(reads_ms),
-            )
-        )
-    return rows
+        if cards or name not in renamed:
+            lag = lags.of([card.receipt.standing for card in cards]) if cards else None
+            found.append(_Peer(name, list(map(_without_heads, cards)), lag, last_wrote.get(name)))
+    return found
+
+
+def _without_heads(card: Heard) -> Heard:
+    standing = card.receipt.standing._replace(heads=())
+    return card._replace(receipt=card.receipt._replace(standing=standing))
+
+
+def _status_of(peer: _Peer, wall_ms: int, now_ms: int) -> PeerStatus:
+    name, cards, lag, wrote_ms = peer
+    clock, reads_ms = _clock_by_receipt(cards[0]) if cards else _clock_by_ops(wrote_ms, wall_ms)
+    synced_ms = _last_sync_ms(cards, wrote_ms if clock == "ok" else None, now_ms)
+    silent_days = _days_of_silence(cards, synced_ms, now_ms)
+    return PeerStatus(
+        name=name,
+        node_ids=[heard.receipt.standing.node.hex() for heard in cards],
+        last_heard=None if synced_ms is None else iso(synced_ms),
+        silent_days=silent_days,
+        is_silent=silent_days is not None and silent_days >= SILENT_AFTER_DAYS,
+        is_linked=bool(cards) and cards[0].live and silent_days == 0,
+        behind=lag.behind if lag else None,
+        lacks_mine=lag.lacks_mine if lag else None,
+        ahead=lag.ahead if lag else None,
+        cards=len(cards),
+        behind_by_card=list(lag.behind_by_card) if lag else [],
+        clock=clock,
+        clock_reads=None if reads_ms is None else iso(reads_ms),
+    )
 
 
 def next_stop(peers: list[PeerStatus]) -> str | None:
@@ -140,12 +167,6 @@ def _last_wrote_ms(views: Views, names: dict[int, str]) -> dict[str, int]:
     log = views.log
     tips = sorted((log.position(number, log.chains.branches[number].last) or 0, name) for number, name in names.items())
     return {name: hlc.milliseconds(op.claims.stamp) for position, name in tips if (op := log.sound_op(position))}
-
-
-def _ahead(heard: Heard, chains: Chains) -> int:
-    """Returns how many ops the peer has at least that are not here. An unknown head may be on a fork of any length."""
-    unknown = chains.unknown(heard.receipt.standing.heads)
-    return sum(max(head.seq - max((branch.last for branch in chains.of(head.chain)), default=0), 1) for head in unknown)
 
 
 def _clock_by_receipt(heard: Heard) -> tuple[ClockState, int]:

@@ -10,7 +10,7 @@ from mnemule.trace.db.pages import DATA_FILE, META_PAGES, PageFile
 from mnemule.trace.db.survey import Survey
 
 # A larger file is checked once after each boot, and again when another program has changed it.
-ALWAYS_CHECKED_MAX_BYTES = 16 * 1024 * 1024
+ALWAYS_CHECKED_MAX_BYTES = 4 * 1024 * 1024
 _CHECKED_FILE = "checked"
 _BOOT_ID_FILE = Path("/proc/sys/kernel/random/boot_id")
 _REMEDY = "run `mnemule verify --repair`"

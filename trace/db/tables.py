@@ -66,6 +66,13 @@ def open_handles(environment: lmdb.Environment, transaction: "lmdb.Transaction[b
     }
 
 
+def unpack_meta(name: str, packed: bytes) -> Any:
+    try:
+        return msgpack.unpackb(packed)
+    except ValueError as error:
+        raise DamagedError(f"the store's record of {name!r} is damaged; run `mnemule verify --repair`") from error
+
+
 def _seek(cursor: "lmdb.Cursor[bytes]", key: bytes, prefix: bytes) -> bool:
     return cursor.set_range_dup(key, prefix) if prefix else cursor.set_key(key)
 
@@ -261,10 +268,7 @@ class Tables:
 
     def meta(self, name: str, default: Any = None) -> Any:
         packed = self.get(Table.META, name.encode())
-        try:
-            return default if packed is None else msgpack.unpackb(packed)
-        except ValueError as error:
-            raise DamagedError(f"the store's record of {name!r} is damaged; run `mnemule verify --repair`") from error
+        return default if packed is None else unpack_meta(name, packed)
 
     def set_meta(self, name: str, value: object) -> None:
         """Writes only a change, so that a transaction that changes nothing costs the card nothing."""

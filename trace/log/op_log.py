@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from mnemule.crdt.chains import Branch, Chains
@@ -12,7 +12,7 @@ from mnemule.crdt.errors import DamagedError
 from mnemule.crdt.ops import HASH_BYTES, ID_BYTES, Chain, Claims, Op, id_of, link, unpack_claims
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.runs import Author, Run
-from mnemule.trace.db.tables import Table, Tables
+from mnemule.trace.db.tables import Table, Tables, unpack_meta
 from mnemule.trace.log.membership import Seating, read_seating
 
 NUMBER = struct.Struct(">I")
@@ -342,7 +342,8 @@ class Log:
         return [(bytes(node), Author.unpack(packed).name) for node, packed in self.tables.items(Table.AUTHORS)]
 
     def _read_marked(self, mark: str) -> OpSet:
-        return OpSet(Stretch(*stretch) for stretch in self.tables.meta(mark, ()))
+        packed = self.tables.get(Table.META, mark.encode())
+        return OpSet() if packed is None else _unpacked_ops(mark, packed)
 
     def _grow(self, chain: Chain, after: Branch | None, first: int, last: int, tip: bytes) -> Branch:
         """Extends `after` by these ops or, if they don't follow its tip, starts a branch that forks from it."""
@@ -363,6 +364,12 @@ class Log:
                 return None
             self._chain_of[branch] = parse_branch(branch, packed).chain
         return self._chain_of[branch]
+
+
+@lru_cache(maxsize=8)
+def _unpacked_ops(mark: str, packed: bytes) -> OpSet:
+    """Returns the ops with a mark. They seldom change, and after a user's erasure they are many stretches."""
+    return OpSet(unpack_meta(mark, packed))
 
 
 def _record(op: Op, branch: int) -> bytes:
