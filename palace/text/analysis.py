@@ -6,8 +6,8 @@ import string
 import threading
 import unicodedata
 from collections.abc import Iterator
-from importlib import resources
 from itertools import chain
+from pathlib import Path
 
 import Stemmer  # type: ignore[import-not-found]
 
@@ -27,8 +27,11 @@ _UNSPACED = f"{_HAN}\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3005\u
 _INDIC = "\u0900-\u0963\u0966-\u0df3"  # Their vowel signs are not letters to `\w`.
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_INDIC}])"
 
-_PIECES = re.compile(rf"([{_UNSPACED}]+)|({_LETTER}+(?:(?:[-_]|(?<=\d)[.,:/](?=\d)){_LETTER}+)*)")
-_IDEOGRAPH = re.compile(f"[{_HAN}]")
+# These two are slow to compile, and plain words never need them.
+_PIECES = rf"([{_UNSPACED}]+)|({_LETTER}+(?:(?:[-_]|(?<=\d)[.,:/](?=\d)){_LETTER}+)*)"
+_IDEOGRAPH = f"[{_HAN}]"
+_compiled = functools.cache(re.compile)
+
 _PARTS = re.compile(r"\d+(?:[.,:]\d+)*|[^\d\-_.,:/]+")
 _JOINERS = re.compile(r"[-_/]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
@@ -64,7 +67,7 @@ _LANGUAGE_OF_SCRIPT = {
 
 
 def _word_lines(name: str) -> list[list[str]]:
-    lines = resources.files("mnemule.palace.text").joinpath(name).read_text(encoding="utf-8").splitlines()
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
     return [line.split() for line in lines if line and not line.startswith("#")]
 
 
@@ -156,7 +159,7 @@ def _words(text: str) -> Iterator[str]:
     folded = fold(text)
     if "'" in folded:
         folded = _CLITICS.sub(" ", folded)
-    for unspaced, word in _PIECES.findall(folded):
+    for unspaced, word in _compiled(_PIECES).findall(folded):
         if unspaced:
             yield from _korean(unspaced) if "가" <= unspaced[-1] <= "힣" else _bigrams(unspaced)
         elif "א" <= word[0] <= "ת":
@@ -183,7 +186,7 @@ def _bigrams(run: str) -> list[str]:
     """Returns each pair of neighbouring characters, and each ideograph too, since one can be a whole word."""
     if len(run) == 1:
         return [run]
-    return [run[start : start + 2] for start in range(len(run) - 1)] + _IDEOGRAPH.findall(run)
+    return [run[start : start + 2] for start in range(len(run) - 1)] + _compiled(_IDEOGRAPH).findall(run)
 
 
 def _compound(word: str) -> list[str]:

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from mnemule.trace.extract.extractor import MESSAGE_MAX_STATEMENTS, Extractor
+from mnemule.trace.extract.extractor import Extractor
+from mnemule.trace.extract.message_reader import MESSAGE_MAX_STATEMENTS
 from mnemule.trace.extract.pack_files import BUILT_IN, Pack, load
 from mnemule.trace.extract.statements import Setting, Statement
 
