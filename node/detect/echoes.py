@@ -28,9 +28,9 @@ PIECE_CHARACTERS = 256
 GRAM_LETTERS = 16
 QUOTE_MIN_LETTERS = 2 * GRAM_LETTERS - 1  # The shortest run that is sure to hold one of a source's aligned grams.
 # Wherever a gram lies in a text, it covers one of the text's aligned halves of a gram. So most texts are cleared by a
-# look at those. That takes several times the memory of the grams, and is given up once there are many.
+# look at those, in a table of a fixed size.
 HALF_LETTERS = GRAM_LETTERS // 2
-HALVES_MAX = 32_768
+HALF_SLOTS = 262_139  # A prime.
 QUOTE_MIN_WORDS = 4
 QUOTE_SURE_LETTERS = 96
 # Bounds the work for one word or gram of a note, whatever the sources are.
@@ -116,7 +116,7 @@ class _Quotes:
 
     def __init__(self) -> None:
         self._grams: dict[bytes, tuple[tuple[_Quotable, int], ...]] = {}
-        self._halves: set[int] = set()  # Every run of HALF_LETTERS in a gram, as an integer.
+        self._has_half = bytearray(HALF_SLOTS)  # Marks the slot of every run of HALF_LETTERS in a source.
         self._short: dict[bytes, bytes] = {}
 
     def is_empty(self) -> bool:
@@ -131,14 +131,15 @@ class _Quotes:
             gram = bare[start : start + GRAM_LETTERS]
             # The newest stay, so that old sources with one opening can't crowd out a new one.
             self._grams[gram] = (*self._grams.get(gram, ()), (source, start))[-POSTINGS_MAX_ENTRIES:]
-            if len(self._halves) < HALVES_MAX:
-                self._halves.update(*(_halves(gram[shift:]) for shift in range(HALF_LETTERS)))
+        for shift in range(HALF_LETTERS):
+            for half in _halves(bare[shift:]):
+                self._has_half[half % HALF_SLOTS] = True
 
     def source_of(self, text: str) -> bytes | None:
         bare, grams = letters(text), self._grams
         if len(bare) < GRAM_LETTERS:
             return self._short.get(bare)
-        if len(self._halves) < HALVES_MAX and self._halves.isdisjoint(_halves(bare)):
+        if not self._may_have_a_gram(bare):
             return None
         resume = 0
         for at in (at for at in range(len(bare) - GRAM_LETTERS + 1) if bare[at : at + GRAM_LETTERS] in grams):
@@ -150,6 +151,12 @@ class _Quotes:
                     return source.key
                 resume = max(resume, at + forth - GRAM_LETTERS + 1)
         return None
+
+    def _may_have_a_gram(self, bare: bytes) -> bool:
+        for half in _halves(bare):  # noqa: SIM110  A generator would double the cost.
+            if self._has_half[half % HALF_SLOTS]:
+                return True
+        return False
 
 
 def _halves(bare: bytes) -> Iterable[int]:
