@@ -1,7 +1,7 @@
 """A store and its keys, as one end of any exchange: it seals and opens what every carrier carries."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 import msgpack
 
@@ -28,21 +28,11 @@ from mnemule.transport.receipts import (
     tokens_in,
 )
 from mnemule.transport.replica import Replica
+from mnemule.transport.reports import Progress, Skipped, SyncReport, no_progress
 from mnemule.transport.retirement import Notice, OldKeyError
 
 OWN_RECEIPTS = "receipts"
 _COUNTER_FOLLOWED_MAX = 2**48  # A namesake's counter must leave room to count on.
-
-
-class Skipped(TypedDict):
-    file: str
-    reason: str
-
-
-class SyncReport(TypedDict):
-    received: int
-    sent: int
-    skipped: list[Skipped]
 
 
 class Trouble(NamedTuple):
@@ -50,13 +40,6 @@ class Trouble(NamedTuple):
 
     text: str
     is_erased_text: bool  # Then it matters even while the spool is away.
-
-
-Progress = Callable[[str, int, int], None]
-
-
-def no_progress(task: str, done: int, total: int) -> None:
-    pass
 
 
 def open_envelope(header: Opener, data: bytes, sender: bytes = b"") -> list[Run] | Receipt | Notice:

@@ -18,9 +18,10 @@ from mnemule.spool.files import Files
 from mnemule.spool.visit import Visit
 from mnemule.transport import mesh, tcp
 from mnemule.transport.aliases import ALIASES
-from mnemule.transport.endpoint import OWN_RECEIPTS, Endpoint, SyncReport
+from mnemule.transport.endpoint import OWN_RECEIPTS, Endpoint
 from mnemule.transport.member_endpoint import MemberEndpoint
 from mnemule.transport.replica import Replica
+from mnemule.transport.reports import SyncReport
 from mnemule.transport.retirement import NOTICES_HEARD, OldKeyError
 from mnemule.transport.tcp import Address
 

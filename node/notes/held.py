@@ -19,8 +19,6 @@ from mnemule.palace.source import Scope
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.write.writer import Writer
 
-PROMOTION_MIN_CONFIDENCE = 0.5
-
 
 def quarantined(node: Node, user_id: str | None, limit: int | None) -> Page[Held]:
     with node.store.read() as views:

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from mnemule.node.core.audit_trail import EVENTS
+from mnemule.node.core.policy import PROMOTION_MIN_CONFIDENCE
 from mnemule.node.detect.offending_words import offending_words
-from mnemule.node.notes.held import PROMOTION_MIN_CONFIDENCE
 from mnemule.node.results import Held, Message, TrailEntry
 from mnemule.node.server.requests import ERRORS, HAS_MORE_HEADER, Admin, AsSeen, gives, paged
 
