@@ -150,7 +150,8 @@ def is_signed(log: Log, op: Op) -> bool:
 
 def _is_filed(views: Views, op: Op, position: int) -> bool:
     entries = [fleet_entry(op.claims.fleet), *header_entries(op, position), *body_entries(op, position)]
-    return all(map(views.log.tables.has, entries)) and (op.body is None or not views.is_erased(op))
+    is_listed = all(map(views.log.tables.has, entries)) and views.is_in_its_series(position, op, entries)
+    return is_listed and (op.body is None or not views.is_erased(op))
 
 
 def refile(views: Views, damaged: OpSet) -> None:
