@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import add, cli
+from helpers import add, invoke
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def run(node, tmp_path):
     a = node("a")
     add(a, "Pump 3 broke down", user_id="ana", timestamp="2026-02-02", metadata={"site": "=ridge"})
     add(a, "Pump 3 still down, no cable", user_id="bo", timestamp="2026-03-03", metadata={"site": "=ridge"})
-    return lambda *args, **options: cli("--store", tmp_path / "a", *args, "--user", "*", **options)
+    return lambda *args, **options: invoke("--store", tmp_path / "a", *args, "--user", "*", **options)
 
 
 def test_ask_prints_the_answer_and_then_its_notes(run):
