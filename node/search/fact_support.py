@@ -13,6 +13,8 @@ from mnemule.trace.views.note_views import Views
 FUSED_HITS = 50
 ANSWER_WEIGHT = 1.0
 LIST_WEIGHT = 0.15  # One of many values says less than the only one.
+# Facts don't say which of the things that someone likes are food. A model does, so such a list only gets a mention.
+UNSORTED_LIST_WEIGHT = 0.02
 STEP_SHARE = 0.6
 NEARBY_WEIGHT = 0.1
 NOTES_MAX_PER_FACT = 3
@@ -20,10 +22,12 @@ NOTES_MAX_PER_FACT = 3
 
 def with_facts(views: Views, plan: Plan, hits: Iterator[Hit]) -> Iterator[Hit]:
     """Returns the hits and the notes that the plan's facts speak for, best first."""
-    if not (support := _support(views, plan)):
+    if not plan.answers and not plan.nearby:
         return hits
-    scale = 1 / (1 + max(support.values()))
     best = {hit.key: hit for hit in itertools.islice(hits, FUSED_HITS)}
+    has_meaning = any("meaning" in hit.names for hit in best.values())
+    support = _support(views, plan, UNSORTED_LIST_WEIGHT if has_meaning and plan.asks_for_a_kind else LIST_WEIGHT)
+    scale = 1 / (1 + max(support.values(), default=0))
     first = [*best.values(), *(Hit(key, 0.0) for key in support if key not in best)]
     first.sort(key=lambda hit: -min((hit.score + support.get(hit.key, 0.0)) * scale, 1.0))
     fused = (_fuse(hit, support.get(hit.key, 0.0), scale) for hit in first)
@@ -31,13 +35,11 @@ def with_facts(views: Views, plan: Plan, hits: Iterator[Hit]) -> Iterator[Hit]:
     return heapq.merge(fused, rest, key=lambda hit: -hit.score)
 
 
-def _support(views: Views, plan: Plan) -> dict[int, float]:
+def _support(views: Views, plan: Plan, list_weight: float) -> dict[int, float]:
     """Returns, by note key, how strongly the facts speak for each note."""
     weights = defaultdict[bytes, float](float)
-    if not plan.answers and not plan.nearby:
-        return {}
     direct = all(ground.says.single for known in plan.answers for ground in known.grounds)
-    weight = ANSWER_WEIGHT if direct else LIST_WEIGHT
+    weight = ANSWER_WEIGHT if direct else list_weight
     backed = [(ground, weight) for known in plan.answers[-FUSED_HITS:] for ground in known.grounds]
     backed += [(ground, weight * STEP_SHARE) for known in plan.steps for ground in known.grounds]
     backed += [(belief, NEARBY_WEIGHT * rank) for belief, rank in plan.nearby]

@@ -26,6 +26,7 @@ class Plan(NamedTuple):
     answers: list[Known]  # In order of time.
     steps: list[Known]  # The links that led to them.
     nearby: list[tuple[Belief, float]]
+    asks_for_a_kind: bool = False  # As "What food do I like?" does, while "What do I like?" asks for all.
 
 
 def plan(knowledge: Knowledge, scope: Scope, parsed: ParsedQuery) -> Plan:
@@ -47,7 +48,10 @@ def plan(knowledge: Knowledge, scope: Scope, parsed: ParsedQuery) -> Plan:
         found.nearby.extend(planner.nearby(named))
     if projects:
         found.answers.sort(key=lambda known: known.from_ms)
-    return found
+    wording = parsed.inquiry.wording
+    # One term may stand for each relation. Any more say what kind of value is sought.
+    others = set(wording.terms).difference(wording.request_terms, *map(terms, named))
+    return found._replace(asks_for_a_kind=len(others) > len(question.relations))
 
 
 def _named_entities(facts: Facts, words: tuple[str, ...]) -> list[str]:

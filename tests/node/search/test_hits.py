@@ -39,3 +39,19 @@ def test_the_facts_back_the_note_that_answers(node, notes, query, answer):
     backing = {hit["memory"]: hit["score_details"]["entity_boost"] for hit in found}
     assert [note for note in notes if backing.get(note, 0) == pytest.approx(0.5)] == [notes[answer]]
     assert found[0]["memory"] == notes[answer]
+
+
+def test_a_list_of_facts_does_not_outrank_the_kind_that_is_asked_for(tmp_path):
+    def encoder(texts):
+        topics = (("salaries", "payroll"), ("use",))
+        rows = [[float(any(word in text.lower() for word in topic)) for topic in topics] for text in texts]
+        return [[1.2 * pay, use, *np.eye(64)[zlib.crc32(text.encode()) % 64]] for (pay, use), text in zip(rows, texts, strict=True)]
+
+    with Memory(tmp_path, encoder=encoder) as memory:
+        memory.add(["We use Terraform.", "We use Postgres.", "Payroll goes through Gusto."], user_id="u")
+        memory.reindex(pending_only=True)
+        asked = memory.search("What do we use for salaries?", user_id="u")["results"]
+        assert [hit["memory"] for hit in asked][:1] == ["Payroll goes through Gusto."]
+        assert len(asked) == 3
+        listed = memory.search("What do we use?", user_id="u", explain=True)["results"]
+        assert [hit["score_details"]["entity_boost"] > 0.1 for hit in listed] == [True, True]
