@@ -6,11 +6,11 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from mnemule.palace.segments.chain import Progress
 from mnemule.palace.vectors.patience import SHORT_BACKLOG_MAX_ENTRIES, Patience
-from mnemule.palace.vectors.space import Encoder, EncoderError, Space
+from mnemule.palace.vectors.space import Encoder, EncoderError, Origin, Space
 from mnemule.palace.vectors.vector_work import StoppedError, VectorWork
 
 PAUSE_SECONDS = 1.0  # Before dear work. It gathers a burst of writes, and lets a one-shot command leave first.
@@ -79,12 +79,12 @@ class Backlog:
         if self.failure:
             raise self.failure
 
-    def ready_space(self) -> Space | None:
+    def ready_space(self, earlier: Sequence[Origin] = ()) -> Space | None:
         """Returns the encoder's space, after loading the model if need be. Returns None if the encoder fails."""
         if self.space or time.monotonic() < self._retry_at:
             return self.space
         try:
-            return self._made_space()
+            return self._made_space(earlier)
         except EncoderError as error:
             self._fail(error)
             return None
@@ -104,10 +104,10 @@ class Backlog:
         self.warn(error)
         self.failure, self._retry_at = error, time.monotonic() + RETRY_SECONDS
 
-    def _made_space(self) -> Space:
+    def _made_space(self, earlier: Sequence[Origin] = ()) -> Space:
         self._encoder.load()
         with self._making_space:
-            self.space = self.space or Space(self._encoder, self._codec)
+            self.space = self.space or Space(self._encoder, self._codec, earlier)
             return self.space
 
     def _loaded(self) -> bool:

@@ -1,9 +1,10 @@
 """An encoder and a codec together. Vectors of two spaces are never compared."""
 
 import functools
+import math
 import threading
 from collections.abc import Callable, Sequence
-from importlib import resources
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -99,20 +100,19 @@ class Origin(NamedTuple):
 
 
 class Space:
-    def __init__(self, encoder: Encoder, codec: str) -> None:
+    def __init__(self, encoder: Encoder, codec: str, earlier: Sequence[Origin] = ()) -> None:
+        """Measures an encoder on the probes. If it made one of the `earlier` origins, most of that is spared."""
         self._encoder = encoder
-        probes = _vectors(encoder, _probe_texts(), False)
-        mean = probes.mean(axis=0)
-        # The mean cosine of two different probes is the squared length that the mean of all texts would have.
-        mean_square = float((probes**2).sum(axis=1).mean())
-        common = max(0.0, (len(probes) * float(mean @ mean) - mean_square) / (len(probes) - 1))
-        centre = mean * np.float32(common / (float(mean @ mean) or 1))
-        self.noise = min(common, NOISE_MAX_COSINE)
+        witness = _same_witness(encoder, earlier)
+        if witness is None:
+            witness = _new_witness(encoder)
+        centre = witness[0]
+        self.noise = min(_common_cosine(centre), NOISE_MAX_COSINE)
         self.codec = CODECS[codec](centre)
         # A cached search that is read further must rank by the same vector, whatever the encoder would say now.
         self.query_vector = functools.lru_cache(2 * CACHE_MAX_QUERIES)(lambda text: self.vectors([text], True)[0])
         self._text_vector = functools.lru_cache(CACHE_MAX_TEXTS)(lambda text: self.vectors([text])[0])
-        self.origin = Origin(encoder.name, codec, np.vstack([centre, probes[:WITNESS_PROBES]]))
+        self.origin = Origin(encoder.name, codec, witness)
 
     def made(self, origin: Origin) -> bool:
         """Whether vectors of this origin came from this space's encoder and codec."""
@@ -140,6 +140,37 @@ class Space:
         return found
 
 
+def _new_witness(encoder: Encoder) -> Floats:
+    """Encodes all the probes, and returns their centre and the vectors of the first ones."""
+    probes = _vectors(encoder, _probe_texts(), False)
+    mean = probes.mean(axis=0)
+    # The mean cosine of two different probes is the squared length that the mean of all texts would have.
+    mean_square = float((probes**2).sum(axis=1).mean())
+    common = max(0.0, (len(probes) * float(mean @ mean) - mean_square) / (len(probes) - 1))
+    centre = mean * np.float32(common / (float(mean @ mean) or 1))
+    return np.vstack([centre, probes[:WITNESS_PROBES]])
+
+
+def _same_witness(encoder: Encoder, earlier: Sequence[Origin]) -> Floats | None:
+    """Returns an earlier witness whose first probes this encoder repeats bit for bit, as it then would the others."""
+    witnesses = [origin.witness for origin in earlier if origin.encoder == encoder.name]
+    if not witnesses:
+        return None
+    probes = _vectors(encoder, _probe_texts()[:WITNESS_PROBES], False)
+    # It is copied, since a segment's arrays are mapped from a file that may be removed.
+    return next((witness.copy() for witness in witnesses if np.array_equal(witness[1:], probes)), None)
+
+
+def _common_cosine(centre: Floats) -> float:
+    """Returns the mean cosine of two different probes, from the centre that `_new_witness` made of them.
+
+    For n unit vectors with a mean cosine c, the centre's squared length is n c² / ((n - 1) c + 1). This solves for c.
+    """
+    count, square = len(_probe_texts()), float(centre @ centre)
+    linear = (count - 1) * square
+    return (linear + math.sqrt(linear**2 + 4 * count * square)) / (2 * count)
+
+
 def _vectors(encoder: Encoder, texts: Sequence[str], as_queries: bool) -> Floats:
     """Returns the encoder's vectors for the texts, checked and scaled to length 1."""
     given = encoder.encode(texts, as_queries)
@@ -155,5 +186,5 @@ def _vectors(encoder: Encoder, texts: Sequence[str], as_queries: bool) -> Floats
 
 
 def _probe_texts() -> list[str]:
-    lines = resources.files("mnemule.palace.vectors").joinpath("probes.txt").read_text(encoding="utf-8").splitlines()
+    lines = Path(__file__).with_name("probes.txt").read_text(encoding="utf-8").splitlines()
     return [line for line in lines if not line.startswith("#")]

@@ -79,8 +79,11 @@ class Vectors:
     def await_recent(self) -> None:
         if not (backlog := self.backlog()) or not self._log:
             return
-        if self._is_quick():  # Any other encoder may hang on the probes, which only the backlog's thread can afford.
-            backlog.ready_space()
+        # Any other encoder may hang on the probes, which only the backlog's thread can afford.
+        if backlog.space is None and self._is_quick():
+            with self._log.snapshot() as source:
+                earlier = [segment.origin for segment in self.store.segments(source)]
+            backlog.ready_space(earlier)
         with self._log.snapshot() as source:
             if self._found and self._found.space is backlog.space and _is_complete(self._found, source):
                 return
