@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import add, cli, converge, hits, texts
+from helpers import add, converge, hits, invoke, texts
 
 from mnemule import NotFoundError, UsageError
 
@@ -58,7 +58,7 @@ def test_a_wrong_mark_is_named(node, mark):
 
 def test_the_commands_take_projects_and_marks(tmp_path):
     def found(*args):
-        return [n["memory"] for n in json.loads(cli("--store", tmp_path / "a", *args, "--json").stdout)["results"]]
+        return [n["memory"] for n in json.loads(invoke("--store", tmp_path / "a", *args, "--json").stdout)["results"]]
 
     found("--project", "north", "add", "Oil it.", "--kind", "task", "--tag", "a", "--tag", "b", "--importance", 4)
     found("add", "Oil is low.", "--tag", "a", "--source", "gauge")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from core_support import Pen, damage, store_of
-from helpers import Clock, add, cli, converge, hits, holds, texts
+from helpers import Clock, add, converge, hits, holds, invoke, texts
 
 from mnemule import Memory, NotFoundError, RefusedError, UsageError
 from mnemule.crdt.chains import Head
@@ -264,7 +264,7 @@ def test_a_changed_entry_shows(node, tmp_path):
     a.record_denial("the plugin asked for the shadow file")
     a.close()
     damage(tmp_path / "a", "the plugin asked")
-    assert "damaged" in cli("--store", tmp_path / "a", "trail", code=1).stdout
+    assert "damaged" in invoke("--store", tmp_path / "a", "trail", code=1).stdout
 
 
 def test_denials_cannot_flood_the_log(node, monkeypatch):
@@ -299,7 +299,7 @@ def test_a_wrong_policy_is_refused_before_a_store_is_made(tmp_path, options):
 
 def test_an_operators_commands(tmp_path):
     def run(*args, **options):
-        return cli("--store", tmp_path / "a", *args, **options)
+        return invoke("--store", tmp_path / "a", *args, **options)
 
     done = run("add", POISON)
     assert "Quarantined" in done.stderr
