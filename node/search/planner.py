@@ -135,16 +135,16 @@ class _Planner:
         return [belief for belief in beliefs if not belief.says.negated and in_scope(belief, self._scope)]
 
     def _current(self, entity: str, relation: str) -> list[Known]:
-        if stated := [b for b in self._usable(self._facts.beliefs(entity, relation)) if self._knowledge.holds(b)]:
+        if stated := self._usable(self._knowledge.holding(self._facts.owner, entity, relation)):
             return list(map(Known.stated, stated))
         derived = self._knowledge.derived(self._facts.owner, relation, entity)
         return [known for known in derived if all(in_scope(ground, self._scope) for ground in known.grounds)]
 
     def _asked(self, entity: str, relation: str) -> list[Known]:
-        question, beliefs = self._question, self._facts.beliefs(entity, relation)
-        if question.looks_back:
-            return list(map(Known.stated, self._in_time(self._usable(beliefs))))
-        denials = [b for b in beliefs if b.says.negated and self._knowledge.holds(b) and in_scope(b, self._scope)]
+        if self._question.looks_back:
+            return list(map(Known.stated, self._in_time(self._usable(self._facts.beliefs(entity, relation)))))
+        holding = self._knowledge.holding(self._facts.owner, entity, relation)
+        denials = [belief for belief in holding if belief.says.negated and in_scope(belief, self._scope)]
         # With no value left, the note that ended the last one is the answer.
         return self._current(entity, relation) or list(map(Known.stated, denials[-1:]))
 
