@@ -5,14 +5,14 @@ It lists such chains in the roster and goes on sending them, until an admin says
 
 from collections import defaultdict
 
-from mnemule.crdt import statements
+from mnemule.crdt import erasure, losses, statements
 from mnemule.crdt.chains import Branch, Head
 from mnemule.crdt.circles import ROSTER, Role
 from mnemule.crdt.force import whole
-from mnemule.crdt.ops import PILL_STREAM, Chain
+from mnemule.crdt.ops import PILL_STREAM, Chain, Op
 from mnemule.crdt.opset import OpSet
 from mnemule.crdt.roster import Roster
-from mnemule.trace.log.op_log import Log
+from mnemule.trace.log.op_log import BARE, Log
 from mnemule.trace.views.entries import header_entries
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.views.op_force import roster_in
@@ -26,22 +26,49 @@ OVERLAP_OPS = 200
 
 
 def to_hand_over(views: Views, roster: Roster) -> dict[bytes, OpSet]:
-    """Returns, by circle that this device has left, the ops that no admin is known to have, and some before."""
+    """Returns, by circle that this device has left, the ops that no admin is known to have, and what those rest on."""
     log = views.log
     own_nodes = views.local.own_names()
     with_admins = defaultdict[Chain, list[Head]](list)
     for head in roster.with_admins:
         with_admins[head.chain].append(head)
     found = defaultdict[bytes, OpSet](OpSet)
-    for circle, branch in _absent_branches(log):
+    absent = _absent_branches(log)
+    for circle, branch in absent:
         author = log.author(branch.chain.node)
         is_own = branch.chain.node in own_nodes
         # A member answers for its own chains, but a node of the open days may never join. A reader wrote no notes.
         if author and (author.badge is None or (is_own and author.badge.role != Role.READER)):
             safe = log.chains.held_by(with_admins[branch.chain], branch.chain.node if is_own else b"")
-            held = OpSet([whole(branch)])
-            found[circle] |= held & OpSet(each._replace(first=max(1, each.first - OVERLAP_OPS)) for each in held - safe)
-    return {circle: ops for circle, ops in found.items() if ops}
+            for unsent in OpSet([whole(branch)]) - safe:
+                found[circle] |= _from_on(log, branch.chain, unsent.first - OVERLAP_OPS)
+    for circle, ops in found.items():
+        pill_chains = {branch.chain for at, branch in absent if at == circle and branch.chain.stream == PILL_STREAM}
+        found[circle] = ops | _explanations(log, ops, pill_chains)
+    return dict(found)
+
+
+def _from_on(log: Log, chain: Chain, first: int) -> OpSet:
+    """Returns the ops of a chain from this number on, on every branch."""
+    branches = (branch for branch in log.chains.of(chain) if branch.last >= first)
+    return OpSet(whole(branch)._replace(first=max(first, branch.first)) for branch in branches)
+
+
+def _explanations(log: Log, ops: OpSet, pill_chains: set[Chain]) -> OpSet:
+    """Returns those of these chains that say why some of the ops are bare or missing.
+
+    No device takes such an op in without that, nor any op after it, and the admin that once had it may have lost it.
+    """
+    bare = [op for _, op in log.ops_in(ops & log.marked(BARE))]
+    chains = {log.chains.branches[stretch.branch].chain for stretch in ops}
+
+    def explains(whole_chain: OpSet) -> bool:
+        said: list[Op] = [op._replace(void=False) for _, op in log.ops_in(whole_chain)]
+        aimed_at = erasure.by_aim(op for op in said if op.is_pill)
+        declared = filter(None, map(losses.declared_by, said))
+        return any(erasure.is_erased(op, aimed_at) for op in bare) or any(loss.chain in chains for loss in declared)
+
+    return OpSet.union(filter(explains, (_from_on(log, chain, 1) for chain in pill_chains)))
 
 
 def depart(writer: Writer) -> None:
