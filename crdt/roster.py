@@ -19,6 +19,7 @@ from mnemule.crdt.ops import FLEET_BYTES, PILL_STREAM, Op, id_of
 from mnemule.crdt.runs import Author
 
 ADDRESS_BYTES = 8
+REMOVALS_MAX = 0xFFFF  # An envelope has room for no higher count.
 ROSTER_DAMAGED = "this device's copy of the roster is damaged; run `mnemule verify --repair`"
 _SUFFIX_BYTES = 2
 
@@ -90,6 +91,20 @@ class Leaving(NamedTuple):
     heads: said.Heads
 
 
+class Removals(NamedTuple):
+    """How many statements in a roster take a right away. More ops never make either number smaller.
+
+    The root's are counted apart, since a stolen admin can write any number of the others.
+    """
+
+    by_root: int = 0
+    by_admins: int = 0  # Whether they count or not.
+
+    def exceeds(self, other: "Removals") -> bool:
+        """Whether the roster with these has a statement that the other one lacks."""
+        return self.by_root > other.by_root or self.by_admins > other.by_admins
+
+
 class Roster:
     """Read its attributes and change none: one roster serves every reader of the same ops."""
 
@@ -101,6 +116,7 @@ class Roster:
         self.permits: dict[bytes, Permit] = {}
         self.circles: dict[bytes, str] = {MAIN: MAIN_NAME}
         self.requests: set[bytes] = set()
+        self.decrees: set[said.Decree] = set()  # Those that the root has signed.
         # The ops up to these stay in force although their authors have no live permit.
         self.cutoffs: set[Head] = set()
         # So do the open days' ops up to these. Devices named them, so one counts only once it is here.
@@ -109,16 +125,17 @@ class Roster:
         self.with_admins: set[Head] = set()
         self.leavings: list[Leaving] = []
         self.received: set[bytes] = set()  # The ids of the leavings that an admin has answered.
-        # How many statements here take a right away, valid or not. More ops never make it smaller.
-        self.removals = 0
         # Whether a deposed admin's last statement that counts has yet to arrive.
         self.is_provisional = False
         self._deposals: defaultdict[bytes, list[Head]] = defaultdict(list)
+        self._admins_removals = 0
+        self._roots_removals = 0
         self._audiences: dict[bytes, list[Member]] = {}
         ordered = sorted(entries, key=lambda entry: entry.op.id)
         self.size = len(ordered)
         self._ops = {entry.op.id: entry.op for entry in ordered}
         self._read(ordered)
+        self.removals = Removals(min(self._roots_removals, REMOVALS_MAX), min(self._admins_removals, REMOVALS_MAX))
 
     def audience(self, circle: bytes) -> list[Member]:
         """Returns the devices that may hold a circle now."""
@@ -168,7 +185,10 @@ class Roster:
 
     def _read_decrees(self, decrees: list[said.Decree]) -> None:
         for signed in decrees:
-            match said.decreed(self.root, signed):
+            statement = said.decreed(self.root, signed)
+            if statement:
+                self.decrees.add(signed)
+            match statement:
                 case said.Found(fleet, heads, open_keys):
                     self.main_fleet, self.open_keys = fleet, open_keys
                     self._cut_off(heads)
@@ -181,7 +201,7 @@ class Roster:
                 case said.Depose(device, heads):
                     self._deposals[device] += heads
                     self._cut_off(heads)
-                    self.removals += 1
+                    self._roots_removals += 1
         for device in self._deposals.keys() & self.members.keys():
             self.members[device].is_revoked = True
             for permit in self.members[device].permits:
@@ -223,7 +243,7 @@ class Roster:
             self._add_permit(Permit(op.id[:GRANT_BYTES], device, circle, Role(role), is_live))
 
     def _take_away(self, _: Op, statement: said.Statement, counts: bool) -> None:
-        self.removals += isinstance(statement, said.End | said.Revoke)
+        self._admins_removals += isinstance(statement, said.End | said.Revoke)
         if not counts:
             return
         match statement:

@@ -28,13 +28,15 @@ class _OldKeyEndpoint(Endpoint):
     def __init__(self, member: MemberEndpoint) -> None:
         super().__init__(member.holdings.replica(MAIN), member.keyring, member.random, member.progress)
         self.report_to(member)
+        self._member = member
 
     def skip(self, what: object, reason: object) -> None:
         if not isinstance(reason, ForeignError):  # A device that joined later never had the key.
             super().skip(what, reason)
 
     def take(self, runs: list[Run]) -> None:
-        super().take([run for run in runs if run.author.badge is None and lies_in(run, MAIN)])
+        fitting = [run for run in runs if run.author.badge is None and lies_in(run, MAIN)]
+        super().take(self._member.within_allowance(MAIN, fitting))  # A revoked device may have the key too.
 
     def seal(self, manifest: bytes, payload: bytes = b"", like: Opener | None = None) -> bytes:
         raise TypeError("a managed fleet seals nothing under the fleet key")

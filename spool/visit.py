@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from mnemule.crdt.circles import MAIN, ROSTER
+from mnemule.crdt.circles import GREETING, MAIN, ROSTER
 from mnemule.crdt.errors import DamagedError, DiskFullError, PeerError, UsageError
 from mnemule.crdt.opset import OpSet
 from mnemule.crdt.roster import ROSTER_DAMAGED, Member
@@ -15,6 +15,7 @@ from mnemule.spool.files import READ_ONLY, Files
 from mnemule.spool.folder import Folder
 from mnemule.spool.inbox import take_in
 from mnemule.spool.layout import Layout, survey
+from mnemule.spool.notice_board import NoticeBoard, damaged_by_outsiders, is_estranged, may_be_reinstated
 from mnemule.spool.open_days import OpenDays, withdraw_open_days
 from mnemule.spool.outbox import Outbox
 from mnemule.spool.stock import Stock
@@ -40,6 +41,7 @@ class Visit:
         self._is_private = inbox != outbox  # Then no other device can clear this one's files away.
         self._surveyed: dict[bytes, tuple[CircleEndpoint, Layout]] = {}
         self._open_days: OpenDays | None = None
+        self._complaints: set[str] = set()  # Those in open letters.
 
     @property
     def _peer(self) -> Member | None:
@@ -105,9 +107,13 @@ class Visit:
             before = self._holdings.roster()
             endpoint, layout = self._survey(ROSTER)
             take_in(endpoint, layout.readable, accept_old_key=False)
+            if self._has_open_letters():
+                board = self._notice_board()
+                board.take_in()
+                self._complaints = board.complaints()
             if self._holdings.roster().size == before.size:
                 break
-        if endpoint.removals_elsewhere > before.removals:
+        if any(removals.exceeds(before.removals) for removals in endpoint.removals_elsewhere):
             self._member.warn(self._inbox, MAY_BE_REVOKED)
 
     def _note_being_new(self) -> None:
@@ -131,12 +137,35 @@ class Visit:
         if peer or self._is_private:
             in_use = [circle for circle in (*held, *unsent) if peer is None or peer.is_in(circle)]
             yield partial(self._unless_read_only, partial(self._withdraw_all_but, in_use))
+        yield partial(self._unless_read_only, self._post_open_letters)
 
     def _deliver(self, circle: bytes) -> None:
         endpoint, layout = self._surveyed[circle]
         # A receipt for the roster from every member would be read by every member, and serves only a thin link.
         is_quiet = circle == ROSTER and not self._peer_name and (not layout.inboxes or layout.is_hub)
-        Delivery(endpoint, layout, self._peer_name, is_quiet).run()
+        Delivery(endpoint, layout, self._peer_name, is_quiet).run(self._complaints)
+
+    def _post_open_letters(self) -> None:
+        """Says in the open what this device has to tell those that it can't seal for."""
+        roster, peer = self._holdings.roster(), self._peer
+        _, layout = self._surveyed[ROSTER]
+        damaged = set[str]()
+        if peer and not peer.is_active:
+            # If nothing comes from it, it may take this device for revoked in turn.
+            is_silent = not any(folder.sound() or folder.sound(retired=True) for folder in layout.inboxes)
+            with_decrees = is_silent and may_be_reinstated(peer, roster)
+        else:
+            damaged = damaged.union(*(damaged_by_outsiders(*each, roster) for each in self._surveyed.values()))
+            with_decrees = is_estranged(layout, roster)
+        if damaged or with_decrees or self._has_open_letters():
+            self._notice_board().post(damaged, with_decrees)
+
+    def _has_open_letters(self) -> bool:
+        return any(self._spool.listed(self._tag(GREETING)))
+
+    def _notice_board(self) -> NoticeBoard:
+        _, layout = self._surveyed[ROSTER]
+        return NoticeBoard(self._member, self._files_of(GREETING), layout)
 
     def _hand_over(self, circle: bytes, ops: OpSet) -> None:
         """Writes these ops of a circle that the device has left, and takes in nothing there."""
@@ -144,8 +173,9 @@ class Visit:
         folder = Folder(self._files_of(circle), self._outbox, endpoint)
         stock = Stock([folder], endpoint.durable_chains(), endpoint.replica.bare(), ops)
         outbox = Outbox(endpoint, folder, stock, is_private=False)
-        outbox.inspect(complaints=set())
+        outbox.inspect(self._complaints)
         outbox.fill()
+        outbox.withdraw_disputed()
         outbox.collect()
         for item in folder.items() if self._is_private else ():
             is_handover = isinstance(item.label, Manifest) and stock.holding(item, item.label).known

@@ -4,6 +4,7 @@ See docs/internals/format-envelope.md.
 """
 
 import struct
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -17,7 +18,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from mnemule.crdt.circles import GREETING
 from mnemule.crdt.errors import PeerError
 from mnemule.crdt.ops import CIRCLE_MARK
-from mnemule.crdt.roster import ADDRESS_BYTES, Member, address_of
+from mnemule.crdt.roster import ADDRESS_BYTES, Member, Removals, address_of
 from mnemule.crdt.runs import SIGNATURE_BYTES
 from mnemule.crdt.signatures import is_signed
 from mnemule.transport import envelope, member_keys
@@ -27,7 +28,10 @@ from mnemule.transport.member_keys import FLEET_TAG_BYTES, WRAPPING_BYTES, Devic
 _FILE_KEY_BYTES = 16
 _PAYLOAD_HASH_BYTES = 16  # Only a second payload for a given hash would do harm, so half a hash is enough.
 _SLOT_BYTES = ADDRESS_BYTES + _FILE_KEY_BYTES + WRAPPING_BYTES
-_SENDER = struct.Struct(f">{ADDRESS_BYTES}sIH")
+_SENDER = struct.Struct(f">{ADDRESS_BYTES}sHHH")
+_SECOND_HAND = 1 << 15  # A flag beside the number of recipients.
+# Whoever doesn't know the sender can't check its signature, and would take a damaged address for another device's.
+_CHECKSUM_BYTES = 4
 _SIGNED_PREFIX = b"mnemule envelope"
 
 
@@ -44,8 +48,9 @@ class Postmark(NamedTuple):
     """Who sealed an envelope for whom. Anyone can read it."""
 
     sender: bytes  # An address.
-    removals: int  # How many statements that take a right away its sender knew of.
+    removals: Removals  # Those that its sender knew of.
     slots: dict[bytes, bytes]  # The envelope's key, wrapped for each address but the sender's.
+    is_second_hand: bool  # Its sender only resealed it, and answers for none of its ops.
 
 
 class Seal:
@@ -60,10 +65,11 @@ class Seal:
         self,
         circle: bytes,
         recipients: Iterable[Member],
-        removals: int,
+        removals: Removals,
         random: Callable[[int], bytes],
         manifest: bytes,
         payload: bytes = b"",
+        is_second_hand: bool = False,
     ) -> bytes:
         salt, tag = random(envelope.SALT_BYTES), tag_of(self.root, circle)
         file_key = self.own_file_key(circle, salt)
@@ -75,7 +81,9 @@ class Seal:
                 with suppress(ValueError):
                     wrapped = member_keys.wrap(member.card.sealing_key, file_key, self.wrapping_info(tag, salt))
                 slots.append(member.address + wrapped)
-        postmark = _SENDER.pack(self.address, removals, len(slots)) + b"".join(slots)
+        count_and_flag = len(slots) | (_SECOND_HAND if is_second_hand else 0)
+        postmark = _SENDER.pack(self.address, *removals, count_and_flag) + b"".join(slots)
+        postmark += _checksum(postmark)
         compressed = envelope.compress(payload)
         payload_size = len(compressed) + envelope.TAG_BYTES if payload else 0
         front_size = len(postmark) + len(manifest) + envelope.TAG_BYTES + _trailer_bytes(payload_size)
@@ -130,12 +138,18 @@ class CircleHeader:
     @cached_property
     def postmark(self) -> Postmark:
         first_slot = HEADER_BYTES + _SENDER.size
-        sender, removals, count = _SENDER.unpack(self._front[HEADER_BYTES:first_slot].ljust(_SENDER.size, b"\0"))
-        self._slots_end = first_slot + count * _SLOT_BYTES
-        if self._slots_end + envelope.TAG_BYTES + self._trailer_bytes > len(self._front):
+        start = self._front[HEADER_BYTES:first_slot].ljust(_SENDER.size, b"\0")
+        sender, by_root, by_admins, count_and_flag = _SENDER.unpack(start)
+        slots_end = first_slot + (count_and_flag & ~_SECOND_HAND) * _SLOT_BYTES
+        self._postmark_end = slots_end + _CHECKSUM_BYTES
+        if self._postmark_end + envelope.TAG_BYTES + self._trailer_bytes > len(self._front):
             raise PeerError("damaged: its list of recipients doesn't fit it")
-        rows = (self._front[at : at + _SLOT_BYTES] for at in range(first_slot, self._slots_end, _SLOT_BYTES))
-        return Postmark(sender, removals, {row[:ADDRESS_BYTES]: row[ADDRESS_BYTES:] for row in rows})
+        if _checksum(self._front[HEADER_BYTES:slots_end]) != self._front[slots_end : self._postmark_end]:
+            raise PeerError("damaged: its list of recipients doesn't match its checksum")
+        rows = (self._front[at : at + _SLOT_BYTES] for at in range(first_slot, slots_end, _SLOT_BYTES))
+        slots = {row[:ADDRESS_BYTES]: row[ADDRESS_BYTES:] for row in rows}
+        is_second_hand = bool(count_and_flag & _SECOND_HAND)
+        return Postmark(sender, Removals(by_root, by_admins), slots, is_second_hand)
 
     def is_signed_by(self, device: bytes) -> bool:
         signed, signature = self._front[:-SIGNATURE_BYTES], self._front[-SIGNATURE_BYTES:]
@@ -143,7 +157,7 @@ class CircleHeader:
 
     def read_manifest(self, start: bytes) -> bytes:
         self.read_front(start)
-        sealed = self._front[self._slots_end : -self._trailer_bytes]
+        sealed = self._front[self._postmark_end : -self._trailer_bytes]
         return envelope.decrypt(self._cipher, envelope.MANIFEST_NONCE, sealed, self._raw)
 
     def authenticate(self, data: bytes) -> None:
@@ -163,12 +177,16 @@ class CircleHeader:
 
     @cached_property
     def _cipher(self) -> ChaCha20Poly1305:
-        seal, (sender, _, slots) = self._seal, self.postmark
+        seal, sender, slots = self._seal, self.postmark.sender, self.postmark.slots
         if sender == seal.address or self.circle == GREETING:
             return _cipher(seal.own_file_key(self.circle, self._salt), self._salt)
         if seal.address not in slots:
             raise NotAddressedError("it was sealed for other devices")
         return _cipher(seal.device.unwrap(slots[seal.address], seal.wrapping_info(self._tag, self._salt)), self._salt)
+
+
+def _checksum(postmark: bytes) -> bytes:
+    return zlib.crc32(postmark).to_bytes(_CHECKSUM_BYTES)
 
 
 def _trailer_bytes(payload_size: int) -> int:

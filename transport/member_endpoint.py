@@ -3,7 +3,7 @@
 The code that carries envelopes then treats a circle as it does an open fleet. See docs/internals/managed.md.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from mnemule.crdt import statements
@@ -11,8 +11,9 @@ from mnemule.crdt.circles import MAIN, ROSTER
 from mnemule.crdt.errors import DamagedError, PeerError
 from mnemule.crdt.force import lies_in
 from mnemule.crdt.opset import OpSet
-from mnemule.crdt.roster import ROSTER_DAMAGED, Member, Roster
+from mnemule.crdt.roster import ROSTER_DAMAGED, Member, Removals, Roster
 from mnemule.crdt.runs import Run
+from mnemule.transport.allowance import Allowance
 from mnemule.transport.circle_envelope import CircleHeader, NotAddressedError, Seal
 from mnemule.transport.endpoint import Endpoint, Label, Progress, open_envelope, read_label
 from mnemule.transport.envelope import ForeignError, Opener
@@ -56,6 +57,7 @@ class MemberEndpoint(Endpoint):
         super().__init__(replica, keyring, random, progress)
         self.holdings = holdings
         self.member_seal = seal
+        self._allowance: Allowance | None = None
 
     def seal(self, manifest: bytes, payload: bytes = b"", like: Opener | None = None) -> bytes:
         raise TypeError("a member seals only within a circle")
@@ -64,11 +66,29 @@ class MemberEndpoint(Endpoint):
         """Returns its end for one circle. With a peer, what it seals is for that device alone."""
         return CircleEndpoint(self, circle, peer)
 
+    def within_allowance(self, circle: bytes, runs: list[Run]) -> list[Run]:
+        """Returns those of these runs that may be taken in with no member to vouch for them, and warns of the rest."""
+        if not runs:
+            return []
+        holdings = self.holdings
+        if self._allowance is None or self._allowance.roster is not holdings.roster():
+            self._allowance = Allowance(holdings.roster(), self._replicas)
+        chains, admitted = holdings.replica(circle).chains(), []
+        for run in runs:
+            if self._allowance.admits(run, chains):
+                admitted.append(run)
+            elif not self.is_troubled_by(reason := self._allowance.refusal(run.author)):
+                self.warn("held changes", reason)
+        return admitted
+
     def shared_with(self, peer: Member) -> list[bytes]:
         """Returns the circles that both devices are in, in the order that both go by."""
         roster = self.holdings.roster()
         both = [roster.members.get(key) for key in (peer.card.key, self.member_seal.device.public)]
         return [circle for circle in sorted(roster.circles) if all(each and each.is_in(circle) for each in both)]
+
+    def _replicas(self) -> list[Replica]:
+        return [self.holdings.replica(circle) for circle in (ROSTER, *self.holdings.circles())]
 
 
 class CircleEndpoint(Endpoint):
@@ -83,11 +103,12 @@ class CircleEndpoint(Endpoint):
         self.report_to(member)
         self.circle = circle
         self.known_key = b"" if circle == ROSTER else self._seal.device.public
+        self._member = member
         self._holdings = member.holdings
+        self._vouched: set[bytes] = set()  # The signatures of the runs, on their way in, that a member answers for.
         self._peer = peer and peer.card.key
         self._roster = member.holdings.roster()
-        # The most statements that take a right away known to the sender of any envelope that was for others.
-        self.removals_elsewhere = 0
+        self.removals_elsewhere: set[Removals] = set()  # As known to the senders of the envelopes that were for others.
 
     def read_header(self, start: bytes) -> CircleHeader:
         header = self._seal.read_header(start)
@@ -103,7 +124,7 @@ class CircleEndpoint(Endpoint):
         try:
             label = read_label(header.read_manifest(start))
         except NotAddressedError:
-            self.removals_elsewhere = max(self.removals_elsewhere, postmark.removals)
+            self.removals_elsewhere.add(postmark.removals)
             raise
         if self.circle != ROSTER:  # Roster ops speak for themselves, and may be what makes their sender known.
             self._check_sender(sender, postmark.removals)
@@ -118,14 +139,20 @@ class CircleEndpoint(Endpoint):
         assert isinstance(header, CircleHeader)
         sender = self._roster.by_address.get(header.postmark.sender)
         content = open_envelope(header, data, sender.card.key if sender else b"")
+        if isinstance(content, list) and self._is_first_hand(header):
+            self.vouch_for(content)
         return label if isinstance(label, Receipt) else content
+
+    def vouch_for(self, runs: Iterable[Run]) -> None:
+        """Exempts these runs from the limit on held changes, at the next `take`."""
+        self._vouched.update(run.signature for run in runs)
 
     def is_current(self, header: Opener, label: Label | None) -> bool:
         """Whether an envelope is by a member, for all who need it, and for nobody who is known to be out."""
         assert isinstance(header, CircleHeader)
-        if label is None:
+        if label is None or header.postmark.is_second_hand:
             return False
-        sender, _, slots = header.postmark
+        sender, slots = header.postmark.sender, header.postmark.slots
         readers = {*slots, sender} - {self._seal.address}
         known = self._roster.by_address
         if sender not in known or not all(known[each].is_in(self.circle) for each in readers & known.keys()):
@@ -147,10 +174,12 @@ class CircleEndpoint(Endpoint):
         if payload and self.circle != ROSTER and not self._holdings.is_roster_whole():
             raise DamagedError(ROSTER_DAMAGED)
         recipients = self._audience(roster)
+        is_second_hand = False
         if isinstance(like, CircleHeader):  # It takes the place of a file that others may be waiting for.
             former = {*like.postmark.slots, like.postmark.sender, *(member.address for member in recipients)}
             recipients = [member for member in roster.audience(self.circle) if member.address in former]
-        return self._seal.seal(self.circle, recipients, roster.removals, self.random, manifest, payload)
+            is_second_hand = not self._is_first_hand(like)
+        return self._seal.seal(self.circle, recipients, roster.removals, self.random, manifest, payload, is_second_hand)
 
     def seal_receipt(self, receipt: Receipt) -> bytes:
         """Leaves out the name, which the reader takes from the roster."""
@@ -161,14 +190,26 @@ class CircleEndpoint(Endpoint):
         for name in sorted({run.author.name for run in runs if not lies_in(run, self.circle)}):
             self.skip(f"changes of {name!r}", "they claim another circle than the one that they came in")
         if self.circle != ROSTER:
-            super().take(fitting)
+            self._take_within_allowance(fitting)
+            self._vouched.clear()
             return
         # A stranger can seal for a device too. One run may make the author of the next a member.
         while known := self._by_members(fitting):
-            super().take(known)
+            self._take_within_allowance(known)
             taken = set(map(id, known))
             fitting = [run for run in fitting if id(run) not in taken]
         self._roster = self._holdings.roster()
+        self._vouched.clear()
+
+    def _take_within_allowance(self, runs: list[Run]) -> None:
+        vouched = [run for run in runs if run.signature in self._vouched]
+        others = [run for run in runs if run.signature not in self._vouched]
+        super().take(vouched + self._member.within_allowance(self.circle, others))
+
+    def _is_first_hand(self, header: CircleHeader) -> bool:
+        """Whether a present member has sealed the envelope from what it holds itself."""
+        sender = self._roster.by_address.get(header.postmark.sender)
+        return sender is not None and sender.is_active and not header.postmark.is_second_hand
 
     def _by_members(self, runs: list[Run]) -> list[Run]:
         keys = set(self._holdings.roster().members) if runs else set()
@@ -187,9 +228,9 @@ class CircleEndpoint(Endpoint):
             raise PeerError("damaged: its signature doesn't match its bytes")
         return sender
 
-    def _check_sender(self, sender: Member | None, removals: int) -> None:
+    def _check_sender(self, sender: Member | None, removals: Removals) -> None:
         # Whoever took the roster off a stick could otherwise have this device reseal later notes for a thief.
-        if sender is None or removals > self._roster.removals:
+        if sender is None or removals.exceeds(self._roster.removals):
             raise ForeignError("it waits for a part of the roster that has not reached this device")
         # Any member may hand over what it has from the open days.
         if self.circle != MAIN and not sender.was_ever_in(self.circle):

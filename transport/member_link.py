@@ -12,14 +12,16 @@ from mnemule.crdt.circles import GREETING, ROSTER
 from mnemule.crdt.errors import PeerError
 from mnemule.crdt.opset import OpSet
 from mnemule.crdt.packing import shaped, unpack
-from mnemule.crdt.roster import Member
+from mnemule.crdt.roster import Member, Removals
 from mnemule.transport.circle_envelope import CircleHeader
 from mnemule.transport.member_endpoint import MemberEndpoint
+from mnemule.transport.open_letters import OpenEndpoint
 from mnemule.transport.parcels import into_parcels
 from mnemule.transport.session import LIVE_PARCEL_BYTES, Session
 
 NOT_A_MEMBER = "the other device is not a member of this fleet, or has been revoked"
 STRANGERS = "neither device knows the other as a member; have an admin admit a new request from one of them"
+REINSTATED = "this device has only now heard that the other is a member; sync again"
 REFUSED = "the other device doesn't take this one for a member: it may have been revoked"
 
 Letter = tuple[CircleHeader, bytes]
@@ -28,6 +30,7 @@ Letter = tuple[CircleHeader, bytes]
 class Word(IntEnum):
     """The kinds of greeting. They are signed, and hide nothing."""
 
+    DECREES = 1  # An open letter, which is a parcel.
     QUESTION = 64
     HELLO = 65
     INTRODUCE_YOURSELF = 66
@@ -35,7 +38,7 @@ class Word(IntEnum):
 
 
 def say(end: MemberEndpoint, word: Word, fields: Iterable[object] = ()) -> bytes:
-    return end.member_seal.seal(GREETING, (), 0, end.random, msgpack.packb([word, list(fields)]))
+    return end.member_seal.seal(GREETING, (), Removals(), end.random, msgpack.packb([word, list(fields)]))
 
 
 def said_in(letter: Letter) -> tuple[int, list[object]] | None:
@@ -56,6 +59,12 @@ def member_behind(end: MemberEndpoint, header: CircleHeader) -> Member | None:
 def introduction(end: MemberEndpoint, peer: Member) -> Iterator[bytes]:
     """Yields the whole roster, for a peer that has yet to hear of this device."""
     return _parcels(end, ROSTER, peer, None)
+
+
+def decrees(end: MemberEndpoint) -> bytes:
+    """Returns the root's decrees in an open letter, for a device that this one doesn't take for a member either."""
+    endpoint = OpenEndpoint(end)
+    return endpoint.seal_parcel(endpoint.decrees())
 
 
 def handover(end: MemberEndpoint, peer: Member) -> Iterator[bytes]:
@@ -96,15 +105,18 @@ class Conversation:
         self._has_introduced_itself = False
 
     def recognise(self, greeting: Letter) -> Member:
-        """Returns the member who sent a greeting. One that is not known gets one chance to show its roster."""
+        """Returns the member who sent a greeting. One that is not known gets one chance to show that it is one."""
         if peer := member_behind(self._end, greeting[0]):
             return peer
         self._say(Word.INTRODUCE_YOURSELF)
-        while said_in(letter := self.next()) is None:
+        while (said := said_in(letter := self.next())) is None:
             take_parcel(self._end, letter[1], [ROSTER])
+        is_mutual = said[0] == Word.DECREES
+        if is_mutual:
+            OpenEndpoint(self._end).take_letter(letter[1])
         if peer := member_behind(self._end, greeting[0]):
             return peer
-        self._say(Word.GO_AWAY)
+        self._send([decrees(self._end) if is_mutual else say(self._end, Word.GO_AWAY)])
         raise PeerError(NOT_A_MEMBER)
 
     def next(self) -> Letter:
@@ -116,10 +128,12 @@ class Conversation:
         if word != Word.INTRODUCE_YOURSELF:
             return letter
         asker = member_behind(self._end, letter[0])
-        if asker is None or self._has_introduced_itself:
+        if self._has_introduced_itself:
             self._say(Word.GO_AWAY)
             raise PeerError(STRANGERS)
         self._has_introduced_itself = True
+        if asker is None:
+            return self._swap_decrees()
         self._send(introduction(self._end, asker))
         self._say(Word.HELLO)
         return self.next()
@@ -142,6 +156,16 @@ class Conversation:
                 while said_in(letter := self.next()) is None:
                     take_parcel(self._end, letter[1], self._end.holdings.circles())
         return peer.name
+
+    def _swap_decrees(self) -> Letter:
+        """Shows the decrees to a stranger. If they don't convince it, its own may do for the next call."""
+        self._send([decrees(self._end)])
+        letter = self.next()
+        word, _ = said_in(letter) or (None, None)
+        if word == Word.DECREES:
+            OpenEndpoint(self._end).take_letter(letter[1])
+            raise PeerError(REINSTATED if member_behind(self._end, letter[0]) else STRANGERS)
+        return letter
 
     def _hold_session(self, circle: bytes, peer: Member, is_caller: bool) -> None:
         session = Session(self._end.in_circle(circle, peer))

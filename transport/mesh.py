@@ -11,6 +11,7 @@ from mnemule.crdt.roster import Member
 from mnemule.transport import member_link
 from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.member_endpoint import MemberEndpoint
+from mnemule.transport.open_letters import OpenEndpoint
 from mnemule.transport.retirement import NOW_MANAGED, Notice, OldKeyError, RetiredKeyError, heed
 from mnemule.transport.session import Session
 
@@ -45,6 +46,10 @@ def _converse_as_members(caller: MemberEndpoint, answerer: MemberEndpoint, wire:
     if caller.member_seal.root != answerer.member_seal.root:
         raise PeerError("the other device is a member of another managed fleet")
     pairs = ((caller, answerer), (answerer, caller))
+    for one, other in pairs:
+        if not _as_known(one, other) and not _as_known(other, one):
+            for data in wire([member_link.decrees(one)]):
+                OpenEndpoint(other).take_letter(data)
     for one, other in pairs:
         if (known := _as_known(one, other)) and not _as_known(other, one):
             for data in wire(member_link.introduction(one, known)):

@@ -148,7 +148,7 @@ def make_admin(node: Node, device: object, root_key: object) -> None:
         if not card.is_genuine():
             raise RefusedError(f"the roster's keys for {member.name!r} are not signed by that device")
         if not member.is_admin:
-            writer.state(statements.decree(root, statements.Appoint(card)))
+            _decree(writer, root, statements.Appoint(card))
 
     change_roster(node, None, write)
 
@@ -164,11 +164,18 @@ def revoke(node: Node, device: object, root_key: object) -> None:
             return
         heads = _heads_under(writer.views, roster, [permit for permit in member.permits if permit.is_live])
         if root:
-            writer.state(statements.decree(root, statements.Depose(member.card.key, heads)))
+            _decree(writer, root, statements.Depose(member.card.key, heads))
         else:
             writer.state(statements.Revoke(member.card.key, heads))
 
     change_roster(node, "revoking a device" if root_key is None else None, write)
+
+
+def _decree(writer: Writer, root: RootKey, statement: statements.RootStatement) -> None:
+    """Writes a decree on a chain of its own, so that it can travel in an open letter with no other statement."""
+    writer.renew_identity()
+    writer.state(statements.decree(root, statement))
+    writer.renew_identity()
 
 
 def _root_key(roster: Roster, given: object, deed: str) -> RootKey:

@@ -18,7 +18,7 @@ from mnemule.crdt.edits import Edit
 from mnemule.crdt.errors import PeerError, UsageError
 from mnemule.crdt.ops import NOTE_STREAM, PILL_STREAM, Claims, Kind
 from mnemule.crdt.packing import pack_runs
-from mnemule.crdt.roster import Member
+from mnemule.crdt.roster import Member, Removals
 from mnemule.crdt.runs import Run
 from mnemule.node.fleet import members, papers
 from mnemule.node.fleet.certificates import certificate_problem
@@ -94,7 +94,8 @@ def _sample() -> Sample:
 
 def _sealed(manifest: bytes, payload: bytes) -> bytes:
     sample = _sample()
-    return sample.admin_seal.seal(ROSTER, sample.recipients, 0, random.Random(manifest).randbytes, manifest, payload)
+    entropy = random.Random(manifest).randbytes
+    return sample.admin_seal.seal(ROSTER, sample.recipients, Removals(), entropy, manifest, payload)
 
 
 def envelope_seeds() -> list[bytes]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+from mnemule.crdt import statements
 from mnemule.crdt.circles import GREETING, ROSTER
 from mnemule.crdt.errors import PeerError
+from mnemule.crdt.packing import unpack_runs
 from mnemule.sim.fleet.card import Card
 from mnemule.sim.fleet.disks import Volume
 from mnemule.sim.fleet.scenario import BrokenPromiseError
@@ -28,7 +30,10 @@ def check_sealed(fleet: Fleet, card: Card, rosters: list[Roster], data: bytes) -
     """Checks an envelope, if the card sealed it. It knew one of these rosters at the time."""
     seal = fleet.seals.get(card.name)
     header = seal and _header(seal, data)
-    if not seal or not header or header.postmark.sender != seal.address or header.circle == GREETING:
+    if not seal or not header or header.postmark.sender != seal.address:
+        return
+    if header.circle == GREETING:
+        _check_open_letter(card, header.unseal(data)[1])
         return
     tags = set(TAG.findall(header.unseal(data)[1])) - fleet.forged_tags
     circle = _circle_name(card, header)
@@ -55,6 +60,13 @@ def check_resealed(fleet: Fleet, card: Card, files: Iterable[bytes]) -> None:
             tags = set(TAG.findall(header.unseal(data)[1]))
             if taken_in := tags & fleet.tags_held_by(card):
                 raise BrokenPromiseError(STICK_IS_RESEALED, f"{card.label} left {min(taken_in)!r} for {thieves[0]}")
+
+
+def _check_open_letter(card: Card, payload: bytes) -> None:
+    """A revoked device can read it, so it may have no op but a decree."""
+    ops = [op for run in unpack_runs(payload) for op in run.ops] if payload else []
+    if not all(isinstance(statements.read_statement(op), statements.Decree) for op in ops):
+        raise BrokenPromiseError(REVOKED_IS_LEFT_OUT, f"{card.label} put more than decrees in an open letter")
 
 
 def _header(seal: Seal, data: bytes) -> CircleHeader | None:

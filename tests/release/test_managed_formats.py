@@ -127,12 +127,13 @@ def test_the_golden_envelopes_are_as_the_format_page_says():
         assert len(sealed) == payload_size
         signed = b"mnemule envelope" + root + blake3(front[:-64]).digest()
         Ed25519PublicKey.from_public_bytes(hq_key).verify(front[-64:], signed)
-        sender, removals, count = struct.unpack_from(">8sIH", data, 41)
-        assert (sender, removals, count) == (blake3(b"mnemule address" + hq_key).digest(8), 3, 1)
+        sender, *counts = struct.unpack_from(">8sHHH", data, 41)
+        assert (sender, counts) == (blake3(b"mnemule address" + hq_key).digest(8), [1, 2, 1])
         assert data[55:63] == blake3(b"mnemule address" + own_key).digest(8)
+        assert data[127:131] == zlib.crc32(data[41:127]).to_bytes(4)
         file_key = suite.decrypt(data[63:127], opening_key, b"mnemule file key" + root + tag + salt)
         cipher = ChaCha20Poly1305(HKDF(SHA256(), 32, salt, b"mnemule envelope 2").derive(file_key))
-        kind, _ = msgpack.unpackb(cipher.decrypt(bytes(12), front[127 : -80 if sealed else -64], data[:41]))
+        kind, _ = msgpack.unpackb(cipher.decrypt(bytes(12), front[131 : -80 if sealed else -64], data[:41]))
         assert kind == (1 if sealed else 2)
         if sealed:
             assert front[-80:-64] == blake3(sealed).digest(16)

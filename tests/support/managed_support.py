@@ -1,6 +1,8 @@
 """A managed fleet for tests: headquarters, with the circles `north` and `south`."""
 
 import shutil
+import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from unittest.mock import patch
 
@@ -8,6 +10,7 @@ import pytest
 
 from mnemule import Memory
 from mnemule.crdt.errors import PeerError
+from mnemule.node.fleet import links
 from mnemule.trace.log import membership
 from mnemule.transport.circle_envelope import Seal
 from mnemule.transport.member_keys import DeviceKey
@@ -65,6 +68,27 @@ def fleet(open_fleet):
 def carry(stick, *devices):
     """The stick visits these devices, in this order, once."""
     return [device.sync(stick) for device in devices]
+
+
+def over_tcp(caller, listener):
+    """One call on loopback, answered as the daemon answers it."""
+
+    def answer(server):
+        link, _ = server.accept()
+        with link:
+            opening = links.greeting(listener._node, link)
+            with listener._node.log.exchanging() as endpoint:
+                links.talk(endpoint, link, opening)
+
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as pool:
+        answered = pool.submit(answer, server)
+        with socket.create_connection(server.getsockname()) as link, caller._node.log.exchanging() as endpoint:
+            links.talk(endpoint, link)
+        answered.result()
+
+
+def in_memory(caller, listener):
+    caller.sync(listener)
 
 
 def names_in(folder):

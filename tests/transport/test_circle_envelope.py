@@ -4,7 +4,7 @@ import pytest
 
 from mnemule.crdt.circles import MAIN
 from mnemule.crdt.errors import PeerError
-from mnemule.crdt.roster import Member
+from mnemule.crdt.roster import Member, Removals
 from mnemule.transport.circle_envelope import NotAddressedError, Seal
 from mnemule.transport.member_keys import DeviceKey
 
@@ -23,7 +23,7 @@ def opened(seal, data):
 
 @pytest.mark.parametrize("payload", [b"", b"the payload"])
 def test_only_its_sender_and_recipients_open_it_and_only_whole(payload):
-    data = SENDER.seal(MAIN, [MEMBER], 3, os.urandom, b"the manifest", payload)
+    data = SENDER.seal(MAIN, [MEMBER], Removals(1, 3), os.urandom, b"the manifest", payload)
     assert opened(SENDER, data) == opened(RECIPIENT, data) == (b"the manifest", payload)
     with pytest.raises(NotAddressedError):
         opened(OUTSIDER, data)
@@ -37,4 +37,13 @@ def test_only_its_sender_and_recipients_open_it_and_only_whole(payload):
 
 def test_a_member_with_a_useless_key_stops_nobodys_mail():
     useless = Member(OUTSIDER.device.card("odd")._replace(sealing_key=bytes(32)), "odd")
-    assert opened(RECIPIENT, SENDER.seal(MAIN, [useless, MEMBER], 0, os.urandom, b"manifest"))[0] == b"manifest"
+    data = SENDER.seal(MAIN, [useless, MEMBER], Removals(), os.urandom, b"manifest")
+    assert opened(RECIPIENT, data)[0] == b"manifest"
+
+
+def test_a_damaged_address_is_told_from_another_devices_without_the_senders_key():
+    data = SENDER.seal(MAIN, [MEMBER], Removals(), os.urandom, b"manifest")
+    for address in (SENDER.address, RECIPIENT.address):
+        spoilt = data.replace(address, bytes([address[0] ^ 1]) + address[1:])
+        with pytest.raises(PeerError, match="damaged"):
+            RECIPIENT.read_header(spoilt).read_manifest(spoilt)

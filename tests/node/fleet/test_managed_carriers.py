@@ -1,39 +1,15 @@
 """A managed fleet over each carrier, and through damage, copies and resets."""
 
-import socket
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from core_support import damage, episode
 from daemon_support import Running, listening
 from helpers import add, hits, holds, size, texts
-from managed_support import carry, names_in, readable_by, settle
+from managed_support import carry, in_memory, names_in, over_tcp, readable_by, settle
 
 from mnemule import DamagedError, PeerError, UsageError, verify_proof
-from mnemule.node.fleet import links
 from mnemule.transport.member_endpoint import CircleEndpoint
-
-
-def over_tcp(caller, listener):
-    """One call on loopback, answered as the daemon answers it."""
-
-    def answer(server):
-        link, _ = server.accept()
-        with link:
-            opening = links.greeting(listener._node, link)
-            with listener._node.log.exchanging() as endpoint:
-                links.talk(endpoint, link, opening)
-
-    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as pool:
-        answered = pool.submit(answer, server)
-        with socket.create_connection(server.getsockname()) as link, caller._node.log.exchanging() as endpoint:
-            links.talk(endpoint, link)
-        answered.result()
-
-
-def in_memory(caller, listener):
-    caller.sync(listener)
 
 
 @pytest.mark.parametrize("link", [over_tcp, in_memory])

@@ -231,6 +231,22 @@ def test_taking_the_roster_off_a_stick_makes_nobody_reseal_for_a_thief(fleet, st
     assert texts(ridge) == ["The gate code is Zephyrine"]
 
 
+def test_a_stolen_admins_own_removals_dont_hide_that_its_deposal_is_missing(fleet, stick):
+    hq, deputy, ridge = fleet.hq, fleet.deputy(stick), fleet.member("ridge", north="writer")
+    carry(stick, hq, deputy)
+    for role in ("reader", None):
+        deputy.grant("ridge", "south", "writer")
+        deputy.grant("ridge", "south", role)
+    ridge.sync(deputy)
+    hq.revoke("deputy", fleet.root_key)
+    add(hq.in_circle("north"), "The gate code is Zephyrine")
+    hq.sync(stick)
+    for roster_file in stick.glob(f"*{b'rost'.hex()}-*"):
+        roster_file.unlink()
+    assert "waits for a part of the roster" in ridge.sync(stick)["skipped"][0]["reason"]
+    assert b"Zephyrine" not in readable_by(deputy, stick)
+
+
 def test_all_that_a_stolen_admin_did_is_undone(fleet, stick, tmp_path):
     hq, ridge = fleet.hq, fleet.member("ridge", north="writer")
     deputy = fleet.deputy(stick)
