@@ -20,10 +20,10 @@ from mnemule.trace.log.op_log import NUMBER
 from mnemule.trace.write.crossings import held_id
 from mnemule.trace.write.misdated import doubted_months
 from mnemule.trace.write.writer import Writer
-from mnemule.transport.endpoint import SyncReport
 from mnemule.transport.keys import Keyring
 from mnemule.transport.mesh import Wire
 from mnemule.transport.peers import Peers
+from mnemule.transport.reports import SyncReport
 from mnemule.transport.retirement import notice_about
 
 # Closing LMDB's lock file would drop this process's locks on it.

@@ -13,7 +13,7 @@ from mnemule.sim.fleet.promises import OLD_KEY_STOPS
 from mnemule.sim.fleet.scenario import BrokenPromiseError
 from mnemule.sim.fleet.world import World
 from mnemule.spool.company import LeftAloneError
-from mnemule.transport.endpoint import SyncReport
+from mnemule.transport.reports import SyncReport
 from mnemule.transport.retirement import RetiredKeyError
 
 FAULT_CHANCE = 0.1  # Of each kind of fault, for each file or envelope that a faulty carrier moves.

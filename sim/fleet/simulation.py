@@ -25,7 +25,7 @@ from mnemule.sim.fleet import (
 from mnemule.sim.fleet.scenario import BrokenPromiseError, Route, Scenario, Theme
 from mnemule.sim.fleet.world import STEP_MAX_SECONDS, Sample, World
 from mnemule.sim.managed import simulation as managed
-from mnemule.transport.endpoint import Progress, no_progress
+from mnemule.transport.reports import Progress, no_progress
 
 Action = Callable[[World], None]
 

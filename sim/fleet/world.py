@@ -16,7 +16,7 @@ from mnemule.sim.fleet.machine import PowerCut, Surroundings
 from mnemule.sim.fleet.model import Model
 from mnemule.sim.fleet.promises import TRAIL_IS_WHOLE
 from mnemule.sim.fleet.scenario import BrokenPromiseError, Scenario
-from mnemule.transport.endpoint import Progress
+from mnemule.transport.reports import Progress
 
 STICKS = 2
 USERS = ("ines", "tomo")

@@ -10,7 +10,7 @@ from mnemule.sim.fleet import routes
 from mnemule.sim.fleet.scenario import Scenario
 from mnemule.sim.fleet.world import World
 from mnemule.spool.own_receipt import THIN_LINK_MAX_DIFFERENCES
-from mnemule.transport.endpoint import no_progress
+from mnemule.transport.reports import no_progress
 
 NOTE = "The bearing on the north pump runs warm after noon, and was greased again on round {}."
 
