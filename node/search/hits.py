@@ -176,7 +176,7 @@ class Search:
                 continue
             given.add(note_id)
             successors = self._successors(note)
-            if may_guess and selection.admits(items.item(self._views.log, note)):
+            if may_guess and (selection.is_unfiltered or selection.admits(items.item(self._views.log, note))):
                 may_guess = False
                 guesses = self._guesses(hit, note, successors[0][1] if successors else note)
                 successors = [*(("change", guess) for guess in guesses), *successors]

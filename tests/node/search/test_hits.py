@@ -1,5 +1,10 @@
+import zlib
+
+import numpy as np
 import pytest
 from helpers import add, hits
+
+from mnemule import Memory
 
 
 def test_the_current_value_leads_however_many_retired_ones_match_better(node):
@@ -42,12 +47,11 @@ def test_the_facts_back_the_note_that_answers(node, notes, query, answer):
 
 
 def test_a_list_of_facts_does_not_outrank_the_kind_that_is_asked_for(tmp_path):
-    def encoder(texts):
-        topics = (("salaries", "payroll"), ("use",))
-        rows = [[float(any(word in text.lower() for word in topic)) for topic in topics] for text in texts]
-        return [[1.2 * pay, use, *np.eye(64)[zlib.crc32(text.encode()) % 64]] for (pay, use), text in zip(rows, texts, strict=True)]
+    def vector(text):
+        is_about_pay = "salaries" in text or "Payroll" in text
+        return [1.2 * is_about_pay, "use" in text, *np.eye(256)[zlib.crc32(text.encode()) % 256]]
 
-    with Memory(tmp_path, encoder=encoder) as memory:
+    with Memory(tmp_path, encoder=lambda texts: list(map(vector, texts))) as memory:
         memory.add(["We use Terraform.", "We use Postgres.", "Payroll goes through Gusto."], user_id="u")
         memory.reindex(pending_only=True)
         asked = memory.search("What do we use for salaries?", user_id="u")["results"]
