@@ -9,10 +9,9 @@ from typing import Any
 from filelock import FileLock
 
 from mnemule import Memory, MnemuleError
-from mnemule.node.agents.sessions import session_project
+from mnemule.node.agents.sessions import FAILURE_FILE, session_project
 from mnemule.node.detect.personal import without_secrets
 
-FAILURE_FILE = "hook-failure.txt"
 # Only an agent's notes are sandboxed.
 SANDBOXED_AGENT = "claude-code"
 

@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from mnemule import Memory, MnemuleError, StorageError
-from mnemule.node.agents.capture import FAILURE_FILE, capture
-from mnemule.node.agents.reminders import Prompt, reminders
-from mnemule.node.agents.sessions import project_spaces, session_folder, session_project
+from mnemule.node import agents, search
+from mnemule.node.agents.sessions import FAILURE_FILE, project_spaces, session_folder, session_project
 from mnemule.node.base.home import Home, Host
 from mnemule.node.base.wording import say
 from mnemule.node.importers.claude_code_prompts import submitted_words
-from mnemule.node.search.context import fenced
 
 START_EVENT = "SessionStart"
 PROMPT_EVENT = "UserPromptSubmit"
@@ -64,23 +62,22 @@ def _handle(event: Any, store: Path, user_id: str, wait: bool, policy: Policy) -
         # A session in which nothing was said has no transcript.
         if transcript.is_file():
             options = {**policy, "folder": session_folder(event.get("cwd"))}
-            (capture if wait else _capture_detached)(store, user_id, transcript, options)
+            (agents.capture.capture if wait else _capture_detached)(store, user_id, transcript, options)
 
 
 def _start(event: Event, store: Path, user_id: str, policy: Policy) -> Iterator[str]:
-    # The prompt hook runs far more often, and is spared loading this.
-    from mnemule.node.agents.working_state import introduction, working_state
-
     if not Home(store, Host()).exists():
         raise StorageError(f"there is no store in {store} yet")
     with Memory(store, circle=policy.get("circle")) as memory:
         project = _project(memory, user_id, event, policy)
         # Storing happens in the background, so this is the first chance to say that it failed.
         has_failed = (store / FAILURE_FILE).exists()
-        own_words = introduction(project) + (FAILURE_NOTICE.format(store / FAILURE_FILE) if has_failed else "")
+        own_words = agents.working_state.introduction(project)
+        if has_failed:
+            own_words += FAILURE_NOTICE.format(store / FAILURE_FILE)
         yield own_words
-        for lines in working_state(project_spaces(memory, project, "project" in policy), user_id):
-            yield "\n\n".join(filter(None, (own_words, fenced("\n".join(lines)))))
+        for lines in agents.working_state.working_state(project_spaces(memory, project, "project" in policy), user_id):
+            yield "\n\n".join(filter(None, (own_words, search.context.fenced("\n".join(lines)))))
 
 
 def _prompt(event: Event, store: Path, user_id: str, policy: Policy) -> Iterator[str]:
@@ -88,10 +85,12 @@ def _prompt(event: Event, store: Path, user_id: str, policy: Policy) -> Iterator
     if not words or not Home(store, Host()).exists():
         return
     transcript = event.get("transcript_path")
-    prompt = Prompt(words, event.get("session_id"), Path(transcript) if isinstance(transcript, str) else None)
+    prompt = agents.reminders.Prompt(
+        words, event.get("session_id"), Path(transcript) if isinstance(transcript, str) else None
+    )
     with Memory(store, circle=policy.get("circle")) as memory:
         spaces = project_spaces(memory, _project(memory, user_id, event, policy), "project" in policy)
-        yield fenced("\n".join(reminders(spaces, user_id, prompt)))
+        yield search.context.fenced("\n".join(agents.reminders.reminders(spaces, user_id, prompt)))
 
 
 def _project(memory: Memory, user_id: str, event: Event, policy: Policy) -> str:

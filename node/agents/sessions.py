@@ -7,6 +7,8 @@ from mnemule import Memory
 from mnemule.node.core.policy import AUTO_PROJECT
 from mnemule.node.core.project_folders import project_named, project_of_folder, short_twin
 
+FAILURE_FILE = "hook-failure.txt"  # In the store's folder. It says why a session's turns could not be stored.
+
 
 def session_folder(working_folder: object) -> str | None:
     """Returns the folder in which the session started. An event's own `cwd` follows the agent's `cd`."""

@@ -1,14 +1,12 @@
-"""`mnemule mcp`, `setup` and `hook`. The SDK is imported only by the command that needs it."""
+"""`mnemule mcp` and `setup`. The SDK is imported only by the command that needs it."""
 
 import json
-import os
-import sys
 from pathlib import Path
 
 import click
 
 from mnemule.node.access.rights import DEFAULT_AGENT, Caller
-from mnemule.node.agents import clients, hooks
+from mnemule.node.agents import clients
 from mnemule.node.agents.sessions import session_folder
 from mnemule.node.base.arguments import DEFAULT_USER
 from mnemule.node.base.extras import require_extra
@@ -147,15 +145,3 @@ def _write_bundle(path: Path, launch: clients.Launch) -> None:
     # Its server starts in the bundle's own folder, which is no project.
     write_bundle(path, launch._replace(store=None, no_project=True).server_arguments(), store)
     say(f"Wrote {path}. Open it with Claude Desktop.")
-
-
-@click.command()
-@click.option("--user", "user_id", default=DEFAULT_USER, show_default=True, help="Whose notes.")
-@click.option("--wait", is_flag=True, help="Work in the foreground, however long it takes.")
-def hook(user_id: str, wait: bool) -> None:
-    """Answer the Claude Code hook event on standard input. `setup --hooks` installs it."""
-    event = sys.stdin.buffer.read()
-    if text := hooks.answer(event, store_path(), user_id, wait, policy_options()):
-        click.echo(text.encode())
-    if hooks.is_overdue():
-        os._exit(0)  # Python's own exit could wait for that work, or crash in the middle of a model.

@@ -68,7 +68,7 @@ GENERAL = {
     "import": "imports:import_command",
     "mcp": "agents:mcp",
     "setup": "agents:setup",
-    "hook": "agents:hook",
+    "hook": "hook:hook",
     "serve": "server:serve",
     "plugin": "plugins:plugin",
     "api-key": "server:api_key",

@@ -14,7 +14,7 @@ def laid_out(titles: Sequence[str], rows: Rows, wrap: Sequence[str], for_termina
     has_tabs_or_breaks = not all(cell.isprintable() for line in lines for cell in line)
     if for_terminal or has_tabs_or_breaks:
         return by_rich(titles, rows, wrap, for_terminal)
-    widths = [max(1, *map(_width, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     return "\n".join(_GAP.join(map(_padded, line, widths)).rstrip() for line in lines)
 
 

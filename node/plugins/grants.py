@@ -12,19 +12,18 @@ from mnemule.crdt.errors import UsageError
 from mnemule.node.base.home import as_path
 
 _SYSTEM_FOLDERS = ("/boot", "/dev", "/etc", "/private/etc", "/proc", "/run/secrets", "/sys")
-_SECRET_NAME = re.compile(
-    r"\.(ssh|gnupg|aws|azure|kube|docker|netrc|pgpass|npmrc|pypirc|git-credentials|password-store|mozilla|env(\..*)?)"
+# These patterns are compiled when a grant is judged, which most processes never do.
+_SECRET_NAME = (
+    r"(?i)\.(ssh|gnupg|aws|azure|kube|docker|netrc|pgpass|npmrc|pypirc|git-credentials|password-store|mozilla|env(\..*)?)"
     r"|.*_history|gcloud|keyrings|keychains|rclone\.conf|keys|api-keys\.json|id_(rsa|dsa|ecdsa|ed25519).*"
-    r"|(credentials|secrets?)(\..*)?|.*\.(key|pem|p12|pfx|kdbx)",
-    re.IGNORECASE,
+    r"|(credentials|secrets?)(\..*)?|.*\.(key|pem|p12|pfx|kdbx)"
 )
 # Programs that run other programs, change who you are, reach the network or destroy data.
-_SENSITIVE_PROGRAM = re.compile(
-    r"((ba|da|z|k|c|tc|fi|a)?sh|busybox|pwsh|python|pypy|perl|ruby|node(js)?|php|lua|[gmn]?awk|sed|make|git"
+_SENSITIVE_PROGRAM = (
+    r"(?i)((ba|da|z|k|c|tc|fi|a)?sh|busybox|pwsh|python|pypy|perl|ruby|node(js)?|php|lua|[gmn]?awk|sed|make|git"
     r"|env|xargs|find|nohup|nice|timeout|setsid|sudo|su|doas|pkexec|chroot|docker|podman|systemctl|crontab"
     r"|curl|wget|nc|ncat|netcat|socat|ssh|scp|sftp|ftp|telnet|rsync|rclone|pip|uv|npm|npx|apt(-get)?"
-    r"|rm|dd|shred|mkfs|mount|chmod|chown|mnemule)([\d.].*)?",
-    re.IGNORECASE,
+    r"|rm|dd|shred|mkfs|mount|chmod|chown|mnemule)([\d.].*)?"
 )
 
 
@@ -39,9 +38,9 @@ class Grant(NamedTuple):
     def is_sensitive(self, store: Path) -> bool:
         path = Path(self.path)
         if self.action == "run":
-            return any(map(_SENSITIVE_PROGRAM.fullmatch, (path.name, self.words[0])))
+            return any(re.fullmatch(_SENSITIVE_PROGRAM, name) for name in (path.name, self.words[0]))
         guarded = any(path.is_relative_to(folder) for folder in (str(store), *_SYSTEM_FOLDERS))
-        return guarded or any(map(_SECRET_NAME.fullmatch, path.parts))
+        return guarded or any(re.fullmatch(_SECRET_NAME, part) for part in path.parts)
 
     def covers(self, wanted: "Grant", store: Path) -> bool:
         """Returns whether this grant allows `wanted`. A folder's covers no hidden or sensitive file below it."""

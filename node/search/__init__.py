@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from mnemule.node.base.first_use import modules_on_first_use
 
-__all__ = ["hits"]
+__all__ = ["context", "hits"]
 
 if TYPE_CHECKING:
-    from mnemule.node.search import hits
+    from mnemule.node.search import context, hits
 else:
     __getattr__ = modules_on_first_use(__name__, __all__)
