@@ -15,13 +15,10 @@ from mnemule.palace.segments.chain import Progress, cover, push
 from mnemule.palace.segments.folder import MAINTENANCE_WAIT_SECONDS, WRITE_WAIT_SECONDS, Folder, Publish
 from mnemule.palace.segments.segment import Segment, Span, combine, live_rows
 from mnemule.palace.source import Source, Visibility
+from mnemule.palace.tail import COLD_SEAL_MIN_BYTES, SEAL_MIN_BYTES, SEAL_MIN_ENTRIES, Tail, is_long
 from mnemule.palace.vectors.space import HOLOGRAM, EncoderError, Settings
 from mnemule.palace.vectors.vector_index import Vectors
 from mnemule.palace.vectors.vector_work import Log
-
-# A shorter tail stays in memory: reading it again costs a new process less than writing it costs the SD card.
-SEAL_MIN_ENTRIES = 1024
-SEAL_MIN_BYTES = 1024 * 1024
 
 
 class Palace(ForkAware):
@@ -42,6 +39,7 @@ class Palace(ForkAware):
 
         `settings` is asked at each use. An encoder works in a thread, and reads `log` by itself.
         """
+        self._path = folder
         self._folder = Folder(folder, publish, segment_file.encode, segment_file.decode)
         self._settings = settings
         self._log = log
@@ -51,9 +49,8 @@ class Palace(ForkAware):
         self._view = View([])
         self._ready: list[Segment] = []  # In memory or mapped: what the next view is made from.
         self._bulk_writers: set[object] = set()
-        # The files are looked at again once the log has reached either of these.
-        self._seal_at = SEAL_MIN_ENTRIES
-        self._seal_at_bytes = SEAL_MIN_BYTES
+        self._tail: Tail | None = None  # None until the files have been looked at.
+        self._is_new = True  # Whether they never have.
         self._removals = 0
         self.watch_forks()
 
@@ -67,9 +64,14 @@ class Palace(ForkAware):
         """Seals a long tail into segment files. Where that fails, search indexes it in memory. Vectors follow later."""
         if not self._bulk_writers:
             self._vectors.wake()
-        if self._may_need_seal(source):
+        tail = self._tail
+        if tail is None or tail.has_grown_long(source):
             with self._lock:
                 self._seal_if_due(source, progress)
+        tail = self._tail
+        if tail and tail.size_bytes >= COLD_SEAL_MIN_BYTES and not self._folder.is_read_only:
+            with suppress(OSError):
+                self._path.mkdir(mode=0o700, exist_ok=True)  # It allows the next process to seal this tail.
 
     @contextmanager
     def bulk_writing(self) -> Iterator[None]:
@@ -111,7 +113,7 @@ class Palace(ForkAware):
         """Leaves nothing of a gone or outdated version in any file. Raises OSError if it can't."""
         with self._lock:
             self._drop_memory()
-            if not _has_long_tail(source, 0) and not self._folder.exists():
+            if not is_long(source, 0) and not self._folder.exists():
                 return
             self._seal_if_due(source, None)
             with self._folder.locked(MAINTENANCE_WAIT_SECONDS):
@@ -146,7 +148,6 @@ class Palace(ForkAware):
                 return [f"the index folder cannot be read: {error.strerror}"]
             if problems:
                 self._let_go()
-                self._seal_at = 0
             return problems
 
     def stats(self) -> dict[str, int | str | bool | None]:
@@ -191,11 +192,7 @@ class Palace(ForkAware):
     def _drop_memory(self) -> None:
         self._view = View([])
         self._ready = []
-        self._seal_at = SEAL_MIN_ENTRIES
-        self._seal_at_bytes = SEAL_MIN_BYTES
-
-    def _may_need_seal(self, source: Source) -> bool:
-        return source.end() >= self._seal_at or source.size_bytes() >= self._seal_at_bytes
+        self._tail = None
 
     def _view_of(self, source: Source) -> View:
         self._seal_if_due(source, None)
@@ -216,34 +213,39 @@ class Palace(ForkAware):
         outdated = known != self._removals or any(s.span.contradicts(source) for s in self._view.segments[-1:])
         if self._folder.forget_changed() or outdated:
             self._drop_memory()
-        if not self._may_need_seal(source):
+        if self._tail and not self._tail.has_grown_long(source):
             return
+        # A purge that finds no folder leaves no mark, so a short tail is sealed only into a folder that is there.
+        min_bytes = COLD_SEAL_MIN_BYTES if self._is_new and self._folder.exists() else SEAL_MIN_BYTES
+        self._is_new = False
         done = False
         with suppress(OSError):
-            done = self._is_sealed(source)
+            spans = [segment.span for segment in self._folder.segments(source)]
+            done = self._is_sealed(source, spans, min_bytes)
             if not done:
-                with self._folder.locked(WRITE_WAIT_SECONDS):
+                # Nobody should wait for the lock only to spare the next process some work.
+                can_be_left = min_bytes < SEAL_MIN_BYTES and self._is_sealed(source, spans, SEAL_MIN_BYTES)
+                with self._folder.locked(0 if can_be_left else WRITE_WAIT_SECONDS):
                     if not self._folder.purged_after(source):
-                        self._seal(source, progress)
+                        self._seal(source, progress, min_bytes)
                         done = True
         self._adopt_files(source, keep_memory=not done)
 
-    def _is_sealed(self, source: Source) -> bool:
+    def _is_sealed(self, source: Source, spans: list[Span], min_bytes: int) -> bool:
         """Whether the files are one chain that leaves a short tail. Most new processes thus need no lock."""
-        spans = [segment.span for segment in self._folder.segments(source)]
         stops = [0, *(span.stop for span in spans)]
         adjacent = [span.start for span in spans] == stops[:-1] and all(span.seen <= source.end() for span in spans)
-        tidy = not self._settings().redundancy and not self._folder.has_other_files()
-        return adjacent and tidy and not _has_long_tail(source, stops[-1])
+        tidy = not (spans and self._settings().redundancy) and not self._folder.has_other_files()
+        return adjacent and tidy and not is_long(source, stops[-1], min_bytes)
 
-    def _seal(self, source: Source, progress: Progress | None) -> None:
+    def _seal(self, source: Source, progress: Progress | None, min_bytes: int) -> None:
         self._folder.mend()
         end, on_disk = source.end(), self._folder.segments(source)
         self._folder.sweep(keep=on_disk)
         ready = [segment for segment in on_disk if segment.span.seen <= end]
         stop = max((segment.span.stop for segment in ready), default=0)
         chain: list[Segment] = []
-        for segment in cover(source, ready, end if _has_long_tail(source, stop) else stop, progress):
+        for segment in cover(source, ready, end if is_long(source, stop, min_bytes) else stop, progress):
             replaced = push(chain, segment)
             chain[-1] = self._folder.save(chain[-1])
             self._folder.remove(replaced)
@@ -257,9 +259,9 @@ class Palace(ForkAware):
         sealed = max((segment.span.stop for segment in on_disk if segment.span.seen <= end), default=0)
         self._view = View([])
         self._ready = list(dict.fromkeys(on_disk + self._ready)) if keep_memory else on_disk
+        size_bytes = source.bytes_from(sealed) if end - sealed < SEAL_MIN_ENTRIES else SEAL_MIN_BYTES
         # After a failure, the next try waits for as many new entries as a seal would.
-        self._seal_at = (end if end - sealed >= SEAL_MIN_ENTRIES else sealed) + SEAL_MIN_ENTRIES
-        self._seal_at_bytes = source.size_bytes() + SEAL_MIN_BYTES
+        self._tail = Tail(sealed, end, size_bytes) if size_bytes < SEAL_MIN_BYTES else Tail(end, end, 0)
 
     def _rewrite_stale(self, source: Source) -> None:
         # A segment beyond this snapshot goes too: it may be left from before the log was restored.
@@ -274,8 +276,3 @@ class Palace(ForkAware):
                         span = Span.of(source, segment.span.start, segment.span.stop)
                         self._folder.save(combine([segment], [live], span))
                 self._folder.remove([segment])
-
-
-def _has_long_tail(source: Source, start: int) -> bool:
-    """Whether the entries from `start` on are many or large enough to be worth a file."""
-    return source.end() - start >= SEAL_MIN_ENTRIES or source.bytes_from(start) >= SEAL_MIN_BYTES

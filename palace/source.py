@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 DAY_MS = 86_400_000
 IMPORTANCES = range(1, 6)
 NEUTRAL_IMPORTANCE = 3
+TAIL_MAX_BYTES = 1024 * 1024
 
 
 class Scope(NamedTuple):
@@ -42,11 +43,11 @@ class Source(Protocol):
 
     def end(self) -> int: ...
 
-    def size_bytes(self) -> int:
-        """Returns about how large the whole log is. It has to be quick, since every write asks."""
-
     def bytes_from(self, position: int) -> int:
-        """Returns how large the entries from this position to the end are."""
+        """Returns about how much has to be read to index the entries from this position on.
+
+        A small entry that changes notes counts for all of those. Counting may stop at TAIL_MAX_BYTES.
+        """
 
     def removals(self) -> int:
         """Returns a count that grows whenever entries are blanked.

@@ -10,14 +10,16 @@ from typing import Any, NamedTuple
 from mnemule.crdt.circles import circle_of
 from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, PINNED, SITE, TEXT, Edit, Origin, read_edit
 from mnemule.crdt.notes import Note, last_day, said_ms
-from mnemule.crdt.ops import Kind, Op
+from mnemule.crdt.ops import CREATING_KINDS, Kind, Op
 from mnemule.crdt.sight import has_readers
-from mnemule.palace.index import SEAL_MIN_ENTRIES
-from mnemule.palace.source import NEUTRAL_IMPORTANCE, Document, Indexed, Scope
-from mnemule.trace.log.op_log import Log
+from mnemule.palace.source import NEUTRAL_IMPORTANCE, TAIL_MAX_BYTES, Document, Indexed, Scope
+from mnemule.palace.tail import SEAL_MIN_ENTRIES
+from mnemule.trace.db.tables import Table
+from mnemule.trace.log.op_log import NUMBER, Log, Record
 from mnemule.trace.views.note_views import Views
 
 FRESH_MAX_CHARS = 8192  # Bounds what is held. Beside the analysis of a longer note, reading it costs nothing.
+OP_OVERHEAD_BYTES = 64  # About what an op has beside its text.
 LABEL_MIN_NUMBER = 100  # A ticket's number is worth finding. A priority of 3 would only be taken for pump 3.
 
 # The keys of the facets that are no metadata. A note has them only if it departs from the usual.
@@ -102,17 +104,16 @@ class TraceSource:
     def end(self) -> int:
         return self._views.log.end
 
-    def size_bytes(self) -> int:
-        return self._views.log.size_bytes()
-
     def bytes_from(self, position: int) -> int:
-        return sum(map(self._views.log.size_at, range(position, self.end())))
+        return self._views.log.tables.remembered(("bytes from", position), lambda: self._count_bytes_from(position))
 
     def removals(self) -> int:
         return self._views.count_removals()
 
     def fingerprint(self, position: int) -> bytes:
-        return self._views.log.stored_id(position)[:_FINGERPRINT_BYTES].ljust(_FINGERPRINT_BYTES, b"\0")
+        log = self._views.log
+        op_id = log.tables.remembered(("stored id", position), lambda: log.stored_id(position))
+        return op_id[:_FINGERPRINT_BYTES].ljust(_FINGERPRINT_BYTES, b"\0")
 
     def changes(self, start: int, stop: int) -> Iterator[tuple[int, Document | None]]:
         given: set[int] = set()
@@ -127,6 +128,32 @@ class TraceSource:
                 if key not in given:
                     given.add(key)
                     yield key, _of_note(note) if note and has_readers(note) else None
+
+    def _count_bytes_from(self, start: int) -> int:
+        total = 0
+        for size in self._sizes_from(start):
+            total += size
+            if total >= TAIL_MAX_BYTES:
+                break
+        return total
+
+    def _sizes_from(self, start: int) -> Iterator[int]:
+        """Yields the size of each entry, and once that of each note which an entry changes."""
+        log, fresh = self._views.log, self._fresh
+        changing = [position for positions in self._views.turned(start, log.end).values() for position in positions]
+        for position in range(start, log.end):
+            if document := fresh.get(position):
+                yield _size_of(document.text)
+                continue
+            record = Record.parse(log.tables.get(Table.LOG, NUMBER.pack(position)) or b"")
+            yield len(record.packed_claims) + len(record.content) if record else 0
+            if record and record.claims.kind not in CREATING_KINDS:
+                changing.append(position)
+        counted: set[int] = set()
+        for position in changing:
+            for key, note in self._notes_touched_at(position):
+                yield _size_of(note.text if note and note.live and key not in counted else "")
+                counted.add(key)
 
     def _notes_touched_at(self, position: int) -> Iterator[tuple[int, Note | None]]:
         views = self._views
@@ -151,6 +178,10 @@ class TraceSource:
             op = views.log.sound_op(position)
             if op and (edit := read_edit(op)) and edit.saw and (keyed := views.keyed_note(position, op)):
                 yield keyed
+
+
+def _size_of(text: str) -> int:
+    return OP_OVERHEAD_BYTES + len(text)
 
 
 def key_of(views: Views, note: Note) -> int:
