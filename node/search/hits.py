@@ -21,6 +21,7 @@ from mnemule.node.results import Item, ScoreDetails
 from mnemule.node.search import planner, things
 from mnemule.node.search.bearing import Bearing, Bearings
 from mnemule.node.search.fact_support import with_facts
+from mnemule.node.search.narrowing import narrowed
 from mnemule.node.search.query import Query, parse
 from mnemule.node.search.succession import Succession
 from mnemule.palace.query.hit import Hit
@@ -116,7 +117,7 @@ class Search:
         With an `order`, it gives those that really match the query, by their time. `sifted` drops hits unread.
         """
         order = checked_order(order)
-        ranked = sifted(with_facts(self._views, self.plan, self._hits))
+        ranked = sifted(with_facts(self._views, self.plan, self._hits_for(selection)))
         hits = itertools.takewhile(lambda hit: hit.score >= floor, ranked)
         if order:
             found = self._by_time(hits, order)
@@ -148,6 +149,12 @@ class Search:
         later = self._succession.replacement(note)
         later = later or next(iter(self._succession.guesses(key_of(self._views, note), note, self._inquiry)), None)
         return self._item(later, item.get("score") or 0.0) if later else None
+
+    def _hits_for(self, selection: Selection) -> Iterator[Hit]:
+        if selection.is_unfiltered:
+            return self._hits
+        hits_among = functools.partial(self._finder.hits_among, self._inquiry)
+        return narrowed(self.knowledge.node, self._views, selection, self._hits, hits_among, self.corpus.notes)
 
     def _read(self, hits: Iterable[Hit]) -> Iterator[_Found]:
         for hit in hits:

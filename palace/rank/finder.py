@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mnemule.palace.kernels.arrays import Floats, Rows
 from mnemule.palace.kernels.sets import common_to
@@ -67,6 +68,15 @@ class Finder:
             self._encode_likeliest(self._rush, vectors, self._answers.hits(key, by_keywords))
             return with_meaning()
         return self._answers.hits((key, vectors), with_meaning)
+
+    def hits_among(self, inquiry: Inquiry, keys: NDArray[np.uint32]) -> Iterator[Hit]:
+        """Returns those of `hits` that have these keys, without going through the others."""
+        query = self._vector_of(inquiry)
+        alike = None
+        if query is not None and self._vectors is not None:
+            alike = meaning.of_vectors(self.corpus, *self._vectors, query, self._rushed)
+        among = np.isin(self.corpus.column("key"), keys)
+        return rank(self.corpus, inquiry, self._named_places(inquiry).values(), alike, among)
 
     def rarities(self, asked: Sequence[str]) -> list[float]:
         """Returns how much each term says, by how few notes have it. One that no note has says most."""

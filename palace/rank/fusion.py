@@ -1,11 +1,11 @@
 """Fuses the signals into one score, and yields the hits in order."""
 
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 
 import numpy as np
 
-from mnemule.palace.kernels.arrays import Floats, Rows
+from mnemule.palace.kernels.arrays import Floats, Mask, Rows
 from mnemule.palace.kernels.postings import Matches
 from mnemule.palace.kernels.ranking import leading
 from mnemule.palace.kernels.sets import are_among, distinct
@@ -60,8 +60,13 @@ _FULLNESS = np.sqrt(np.linspace(0, 1, FULL_NOTE_TERMS + 1), dtype=np.float32)
 _BY_BREVITY = 1 - BREVITY_DISCOUNT * (1 - _FULLNESS)  # By a note's length.
 
 
-def rank(corpus: Corpus, inquiry: Inquiry, places: Collection[Rows], meaning: Likeness | None) -> Iterator[Hit]:
-    """Yields the notes of the corpus that match, best first. `places` has the notes of each place that it names."""
+def rank(
+    corpus: Corpus, inquiry: Inquiry, places: Collection[Rows], meaning: Likeness | None, among: Mask | None = None
+) -> Iterator[Hit]:
+    """Yields the notes of the corpus that match, best first. `places` has the notes of each place that it names.
+
+    With `among`, it yields only those notes, and their scores are the same.
+    """
     wording, period = inquiry.wording, inquiry.period
     lookup = look_up(wording, corpus) if corpus.notes else None
     if lookup is None:
@@ -84,16 +89,12 @@ def rank(corpus: Corpus, inquiry: Inquiry, places: Collection[Rows], meaning: Li
     prior = priors(corpus, notes, wording.wanted_traits, about_assistant)
     if places:
         prior *= by_place(notes, places)
-    lowest = 1.0
-    for hit in _hits(corpus, notes, signals, weights, prior):
-        lowest = hit.score
-        yield hit
+    lowest = yield from _hits(corpus, notes, signals, weights, prior, among, 1.0)
     for name, found in reversed(alike.items()):
         if found.has_more_hits:
             more, values = _stragglers(found, notes)
-            for hit in _hits(corpus, more, {name: values}, {name: min(lowest, weights[name])}, np.ones_like(values)):
-                lowest = hit.score
-                yield hit
+            weight = {name: min(lowest, weights[name])}
+            lowest = yield from _hits(corpus, more, {name: values}, weight, np.ones_like(values), among, lowest)
             notes = distinct(np.concatenate([notes, more]))
 
 
@@ -215,9 +216,18 @@ def _date(days: Rows, period: Period) -> Floats:
 
 
 def _hits(
-    corpus: Corpus, notes: Rows, signals: dict[str, Floats], weights: dict[str, float], prior: Floats
-) -> Iterator[Hit]:
-    """Yields the notes as hits, best first. It sorts only as far as the caller reads, in batches that grow."""
+    corpus: Corpus,
+    notes: Rows,
+    signals: dict[str, Floats],
+    weights: dict[str, float],
+    prior: Floats,
+    among: Mask | None,
+    lowest: float,
+) -> Generator[Hit, None, float]:
+    """Yields the notes as hits, best first. It sorts only as far as the caller reads, in batches that grow.
+
+    Returns the lowest score of them all, or `lowest` if there are none.
+    """
     names = tuple(signals)
     parts = np.array([weights[name] * values for name, values in signals.items()])
     earned = np.add.reduce(parts)
@@ -226,6 +236,10 @@ def _hits(
         factors, unearned = importance
         names, parts = (*names, "importance"), np.vstack([parts, earned * (factors / unearned - 1)])
         scores *= factors
+    all_scores = scores
+    if among is not None:
+        chosen = among.take(notes)
+        notes, scores, parts = notes[chosen], scores[chosen], parts[:, chosen]
     done, wanted = 0, FIRST_BATCH_HITS
     while done < len(notes):
         best = leading(scores, wanted)
@@ -234,6 +248,7 @@ def _hits(
         for key, score, own in zip(keys, scores.take(batch).tolist(), parts.T[batch].tolist(), strict=True):
             yield Hit(key, min(score, 1.0), names, own)
         done, wanted = wanted, wanted * 8
+    return min(float(all_scores.min()), 1.0) if len(all_scores) else lowest
 
 
 def _stragglers(alike: Likeness, given: Rows) -> tuple[Rows, Floats]:
