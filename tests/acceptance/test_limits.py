@@ -21,7 +21,7 @@ from mnemule.node.mcp import replies
 from mnemule.node.server import settings
 from mnemule.trace.facts import derivation, rules
 from mnemule.trace.log import waiting_runs
-from mnemule.transport import envelope
+from mnemule.transport import allowance, envelope
 
 LIMITS = {
     "A note's text": [arguments.NOTE_MAX_BYTES],
@@ -47,6 +47,7 @@ LIMITS = {
     "An imported JSON record, such as a conversation": [json_stream.RECORD_MAX_CHARS],
     "A reply of the MCP server": [replies.REPLY_MAX_CHARS],
     "A managed fleet": [admission.MEMBERS_MAX, members.CIRCLES_MAX],
+    "Held changes of one revoked device": [allowance.HELD_MAX_CHANGES, allowance.HELD_MAX_BYTES],
     "A request to join, or a welcome": [papers.PAPER_MAX_CHARACTERS],
     "One change": [packing.OP_MAX_BYTES],
     "A signed run of changes": [runs.RUN_MAX_OPS, packing.RUN_MAX_BYTES],
