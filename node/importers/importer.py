@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from mnemule.crdt.errors import RefusedError, StorageError, UsageError, ValidationError
 from mnemule.node.base.home import PathLike, as_path
@@ -33,10 +32,6 @@ _COMPANION = re.compile(
     r"(meta|users?|user_settings|sessions-index|channels|groups|dms|mpims|canvases|endpoints|\w+_info)\.json"
     r"|.*manifest.*\.json|chat\.html|history\.db|.*(-wal|-shm|-journal)"
 )
-
-
-def import_from(node: Node, path: PathLike, user_id: str | None = None, **choices: Any) -> ImportReport:
-    return import_path(node, path, Job(user_id, **choices))
 
 
 def import_path(node: Node, path: PathLike, job: Job) -> ImportReport:
