@@ -52,9 +52,6 @@ class Snapshot:
     def end(self):
         return self._end
 
-    def size_bytes(self):
-        return 0
-
     def bytes_from(self, position):
         return 0
 
