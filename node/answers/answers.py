@@ -5,12 +5,12 @@ from datetime import date, datetime
 from mnemule.node.answers.inquiry.explanations import LOOKUP, how_it_was_read
 from mnemule.node.answers.inquiry.inquiries import Inquiry, UnsureError
 from mnemule.node.answers.inquiry.lookups import look_up
-from mnemule.node.answers.inquiry.parts import items_of
+from mnemule.node.answers.inquiry.parts import CITED_MAX_NOTES, items_of
+from mnemule.node.answers.inquiry.recency import limit_to_recent
 from mnemule.node.answers.inquiry.replies import reply_to
 from mnemule.node.answers.log.logbook import Logbook
 from mnemule.node.results.answers import Answer
 
-CITED_MAX_NOTES = 100
 EVIDENCE_MAX_NOTES = 3
 # A prompt is waiting for its context, so that holds no answer which takes more notes than this to work out.
 IN_PASSING_MAX_NOTES = 4000
@@ -44,6 +44,7 @@ def answer_from_the_log(logbook: Logbook, now: datetime) -> Answer | None:
 def _from_the_log(inquiry: Inquiry) -> tuple[Answer, bool]:
     """Returns the answer by the entries, and whether a search could add nothing to it."""
     question = inquiry.question
+    limit_to_recent(inquiry)
     try:
         text, notes = reply_to(inquiry)
     except UnsureError as unsure:

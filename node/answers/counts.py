@@ -3,16 +3,16 @@
 import functools
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from datetime import datetime, tzinfo
+from collections.abc import Iterator
 from typing import Any
 
 from mnemule.crdt.errors import UsageError
 from mnemule.node.answers.language.texts import read_text
-from mnemule.node.answers.log.logbook import NO_ROWS, Logbook
+from mnemule.node.answers.log.batches import Batch, Grouping, batches
+from mnemule.node.answers.log.logbook import Logbook
 from mnemule.node.answers.log.mentions import mentions
 from mnemule.node.answers.log.topics import read_topic
-from mnemule.node.answers.zones import local_time, month_of
+from mnemule.node.answers.zones import month_of
 from mnemule.node.results import Item
 from mnemule.palace.segments.labels import name_words
 from mnemule.palace.text.analysis import terms
@@ -21,28 +21,38 @@ QUERY_MAX_CHARS = 1000
 NO_VALUE = "(none)"
 
 
-def counted_items(logbook: Logbook, query: str | None) -> Iterator[Item]:
-    """Yields the notes that have every word of a query, under any spelling. With no query, it yields them all."""
+def count(logbook: Logbook, query: str | None) -> int:
+    """Returns how many notes have every word of a query, under any spelling. With no query, it counts them all."""
+    return sum(len(batch.rows) for batch in _counted(logbook, query, Grouping()))
+
+
+def by_group(logbook: Logbook, query: str | None, by: str) -> dict[str, int]:
+    """Returns how many of those notes each group has, in order of the groups' names."""
+    if by == "month":
+        grouping = Grouping(stretch_of=lambda item: month_of(logbook.written_at(item)))
+    else:
+        grouping = Grouping(keys=("user_id" if by == "user" else by,))
+    counts: Counter[str] = Counter()
+    for batch in _counted(logbook, query, grouping):
+        counts.update(dict.fromkeys(_groups(logbook, batch.item, by), len(batch.rows)))
+    return dict(sorted(counts.items()))
+
+
+def _counted(logbook: Logbook, query: str | None, grouping: Grouping) -> Iterator[Batch]:
     if query is None:
-        return logbook.items(logbook.every_row())
+        return batches(logbook, logbook.every_row(), grouping)
     if len(query) > QUERY_MAX_CHARS:
         raise UsageError(f"the query of a count is over the limit of {QUERY_MAX_CHARS:,} characters")
     text = read_text(query)
     topical = [place for place, word in enumerate(text.words) if word.stem and not word.is_in_name]
     if not topical and not text.names:
-        return logbook.items(logbook.rows_with_all(terms(query)) if terms(query) else NO_ROWS)
-    return mentions(logbook, read_topic(logbook, text, topical, taken=set(), is_exact=True))
+        return batches(logbook, logbook.rows_with_all(terms(query)), grouping)
+    return mentions(logbook, read_topic(logbook, text, topical, taken=set(), is_exact=True), grouping)
 
 
-def by_group(items: Iterable[Item], by: str, zone: tzinfo | None) -> dict[str, int]:
-    """Returns how many of the notes each group has, in order of the groups' names."""
-    counts = Counter(group for item in items for group in _groups(item, by, zone))
-    return dict(sorted(counts.items()))
-
-
-def _groups(item: Item, by: str, zone: tzinfo | None) -> set[str]:
+def _groups(logbook: Logbook, item: Item, by: str) -> set[str]:
     if by == "month":
-        return {month_of(local_time(datetime.fromisoformat(item["created_at"]), zone))}
+        return {month_of(logbook.written_at(item))}
     if by == "node":
         return {item["provenance"]["node"]}
     value = item.get("user_id") if by == "user" else _value_under(item["metadata"] or {}, by)

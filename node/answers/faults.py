@@ -5,6 +5,7 @@ from collections import Counter
 from mnemule.crdt.hlc import to_ms
 from mnemule.node.answers.log.histories import history_of
 from mnemule.node.answers.log.logbook import Logbook
+from mnemule.node.answers.log.runs import Skimming
 from mnemule.node.answers.log.things import DOWN, things_with
 from mnemule.node.answers.log.topics import ANYTHING
 from mnemule.node.answers.zones import month_of
@@ -18,7 +19,7 @@ def report(logbook: Logbook, window: Window) -> FaultReport:
     failures: Counter[tuple[str | None, str]] = Counter()
     sites: dict[str, str | None] = {}  # "Ridge" and "ridge" are one site.
     has_several_circles = len(logbook.views.circles()) > 1
-    for subject in things_with(logbook, ANYTHING, DOWN):
+    for subject in things_with(logbook, ANYTHING, DOWN, Skimming()):
         history = history_of(subject.story)
         place = subject.place
         if place.site is None and has_several_circles:

@@ -1,7 +1,6 @@
 """Days and months as the reader's time zone has them."""
 
 from datetime import MAXYEAR, MINYEAR, date, datetime, time, timedelta, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from mnemule.crdt.errors import UsageError, quoted
 
@@ -10,6 +9,8 @@ def checked_zone(name: object) -> tzinfo | None:
     """Returns the zone with this name, or None for None."""
     if name is None:
         return None
+    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError  # It is slow to import, and few calls name a zone.
+
     try:
         return ZoneInfo(name if isinstance(name, str) else "")
     except (ZoneInfoNotFoundError, ValueError, OSError):

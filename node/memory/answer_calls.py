@@ -160,8 +160,9 @@ class AnswerCalls:
         zone = answers.zones.checked_zone(time_zone)
         asked = search.hits.query_of(node, "*" if query is None else query, selection.scope, since=since, until=until)
         with node.store.read() as views:
-            items = answers.counts.counted_items(answers.log.logbook.Logbook(node, views, asked, selection), query)
-            return sum(1 for _ in items) if group is None else answers.counts.by_group(items, group, zone)
+            logbook = answers.log.logbook.Logbook(node, views, asked, selection, zone)
+            counts = answers.counts
+            return counts.count(logbook, query) if group is None else counts.by_group(logbook, query, group)
 
     def faults(
         self,

@@ -5,22 +5,27 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from functools import cached_property
 
+import numpy as np
+
 from mnemule.node.answers.inquiry.cues import Matter
 from mnemule.node.answers.inquiry.questions import Question
 from mnemule.node.answers.language.events import Event
-from mnemule.node.answers.language.periods import ALL_DAYS
+from mnemule.node.answers.language.periods import ALL_DAYS, Period
 from mnemule.node.answers.log.examples import with_nearest_examples
 from mnemule.node.answers.log.histories import history_of
-from mnemule.node.answers.log.logbook import NO_ROWS, Logbook, intersection
+from mnemule.node.answers.log.logbook import NO_ROWS, Logbook, intersection, union
 from mnemule.node.answers.log.matches import Match
+from mnemule.node.answers.log.runs import Skimming
 from mnemule.node.answers.log.spellings import rows_of_quantity
-from mnemule.node.answers.log.subjects import Subject, grouped, subjects_of
+from mnemule.node.answers.log.subjects import Subject, grouped, subjects_of, telling_rows
 from mnemule.node.answers.log.things import DOWN, things_with
 from mnemule.node.answers.log.topics import Noun, Topic, read_topic
 from mnemule.palace.kernels.arrays import Rows
 
 # Words with no number may be in much of a store. The last or the first time is then sought among so many notes.
 READ_MAX_ENTRIES = 1000
+# Where some entries are too few, so many times as many are tried.
+DEPTH_FACTOR = 8
 
 # The matters that a thing's entries tell by their events, whatever their other words are.
 _TOLD_BY_EVENTS = (Matter.FAILURE, Matter.REPAIR, Matter.SERVICE, Matter.STATE)
@@ -32,6 +37,8 @@ _SOUGHT = {
     Matter.PART: frozenset({Event.PART}),
     Matter.STATE: frozenset({Event.WORKING, Event.MENDED}),
 }
+# For a count or a list, the routine events of which it needs every one.
+_COUNTED = {Matter.SERVICE: frozenset({Event.SERVICE}), Matter.PART: frozenset({Event.PART})}
 
 
 class UnsureError(Exception):
@@ -49,11 +56,12 @@ class Inquiry:
         self.logbook = logbook
         self._now = now
         self._until = until
+        self._since_ms: int | None = None
         self.question, self.topic = self._read(logbook.query.text)
 
     def _read(self, written: str) -> tuple[Question, Topic]:
         logbook = self.logbook
-        question = Question(written, self._now, logbook.node.device.extractor, logbook.glossary.shorthand)
+        question = Question(written, self._now, logbook.time_phrases, logbook.glossary.shorthand)
         is_exact = question.matter == Matter.MENTION
         topic = read_topic(logbook, question.text, list(question.topical(question.matter)), question.taken, is_exact)
         if topic.things and question.matter in _TOLD_BY_EVENTS:
@@ -61,6 +69,11 @@ class Inquiry:
             nouns = [noun for noun in topic.nouns if len(noun.rows) or noun.is_needed or noun.is_definite]
             topic = topic._replace(nouns=nouns)
         return question, topic
+
+    @property
+    def last_day(self) -> date:
+        """The last day that the question is about."""
+        return min(self._until, self.question.period.last)
 
     @property
     def is_open(self) -> bool:
@@ -82,8 +95,8 @@ class Inquiry:
         events = DOWN if question.asks_if_down else _SOUGHT[question.matter]
         period = ALL_DAYS if question.matter == Matter.STATE else question.period
         found = []
-        for subject in things_with(self.logbook, self.topic, events, period):
-            story = [match for match in subject.story if match.entry.day <= min(self._until, question.period.last)]
+        for subject in things_with(self.logbook, self.topic, events, self._skimming, period):
+            story = [match for match in subject.story if match.entry.day <= self.last_day]
             if question.matter in (Matter.SERVICE, Matter.PART):
                 story = [match for match in story if not events.isdisjoint(match.events)]
             else:
@@ -92,18 +105,25 @@ class Inquiry:
             found.append(subject._replace(matches=story, story=story))
         return found
 
+    @property
+    def _skimming(self) -> Skimming:
+        question = self.question
+        needs_each = question.kind in ("count", "list")
+        counted = _COUNTED.get(question.matter, frozenset()) if needs_each else frozenset()
+        return Skimming((question.period, Period(last=self._until)), counted, question.matter == Matter.READING)
+
     def _named_things(self) -> list[Subject]:
         if self.topic.is_empty:
             return subjects_of(self.logbook, self.topic, self._rows_without_a_topic())
         topics = [self.topic, *self._under_other_names()]
-        matching = self._merged(topics)
         things = [self._without_details(topic) for topic in topics]
         if all(len(thing.nouns) == len(topic.nouns) for thing, topic in zip(things, topics, strict=True)):
-            return matching
-        fitting = {match.entry for subject in matching for match in subject.matches}
+            return self._merged(topics, self._since_ms)
+        fitting = {match.entry for subject in self._merged(topics) for match in subject.matches}
+        fitting_rows = np.array([entry.row for entry in fitting], np.intp)
         return [
             subject._replace(matches=[match for match in subject.story if match.entry in fitting])
-            for subject in self._merged(things)
+            for subject in self._merged(things, self._since_ms, fitting_rows)
         ]
 
     def _rows_without_a_topic(self) -> Rows:
@@ -133,24 +153,53 @@ class Inquiry:
         naming = {noun.shown for noun in self._without_details(self.topic).nouns}
         return [noun for noun in self.topic.nouns if noun.shown not in naming]
 
-    def _merged(self, topics: list[Topic]) -> list[Subject]:
+    def _merged(self, topics: list[Topic], since_ms: int | None = None, also: Rows = NO_ROWS) -> list[Subject]:
         """Returns the subjects of a topic, with the entries that they have under the other topics' names."""
-        own, *others = map(self._subjects_of, topics)
+        own, *others = (subjects_of(self.logbook, each, self._rows_of(each, since_ms, also)) for each in topics)
         if not others:
             return own
         subjects = [subject for found in (own, *others) for subject in found]
         matches = {match.entry: match for subject in reversed(subjects) for match in subject.matches}
         return grouped(((subjects[0].name, match) for match in matches.values()), self.topic)
 
-    def _subjects_of(self, topic: Topic) -> list[Subject]:
+    def _rows_of(self, topic: Topic, since_ms: int | None, also: Rows) -> Rows:
+        """Returns the notes to read for a topic: the telling ones since a time, and its own among those in `also`."""
+        question, logbook = self.question, self.logbook
+        rows = topic.rows(logbook)
+        also = intersection([union([also]), rows])
+        if since_ms is not None and len(rows):
+            rows = rows[logbook.corpus.at("time_ms", rows) >= since_ms]
+        if question.kind == "count" or topic.things:
+            return union([also, self._telling(topic, rows)])
+        # What holds at the end of a period may have been written long before it.
+        period = question.period._replace(first=date.min) if question.kind == "current" else question.period
+        ordered = logbook.newest_first(logbook.written_around(rows, period))
+        ordered = ordered[::-1] if question.kind == "first" else ordered
+        # The routine entries don't count towards the limit, or a sensor's readings would hide all else.
+        depth = READ_MAX_ENTRIES
+        while len(rows := self._telling(topic, np.sort(ordered[:depth]))) < READ_MAX_ENTRIES and depth < len(ordered):
+            depth *= DEPTH_FACTOR
+        return union([also, ordered[np.isin(ordered, rows)][:READ_MAX_ENTRIES]])
+
+    def _telling(self, topic: Topic, rows: Rows) -> Rows:
         question = self.question
-        rows = topic.rows(self.logbook)
-        if question.kind != "count" and not topic.things:
-            # What holds at the end of a period may have been written long before it.
-            period = question.period._replace(first=date.min) if question.kind == "current" else question.period
-            rows = self.logbook.newest_first(self.logbook.written_around(rows, period))
-            rows = rows[-READ_MAX_ENTRIES:] if question.kind == "first" else rows[:READ_MAX_ENTRIES]
-        return subjects_of(self.logbook, topic, rows)
+        needs_each = question.kind in ("count", "list") and question.matter not in _SOUGHT
+        # Only the entries that have the question's other words are counted, and the rest are the thing's story.
+        is_counted = needs_each and len(topic.nouns) == len(self.topic.nouns)
+        return rows if is_counted else telling_rows(self.logbook, topic, rows, self._skimming)
+
+    @property
+    def has_other_names(self) -> bool:
+        return any(True for _ in self._under_other_names())
+
+    def rows_of_the_thing(self) -> Rows:
+        """Returns the notes that may be about the question's thing, under its own name."""
+        return self._without_details(self.topic).rows(self.logbook)
+
+    def look_back_to(self, since_ms: int | None) -> None:
+        """Limits the subjects' stories to what was written since a time. None lifts the limit."""
+        self._since_ms = since_ms
+        self.__dict__.pop("subjects", None)
 
     def _under_other_names(self) -> Iterator[Topic]:
         """Yields the topic under each other name that the log has given it."""

@@ -1,5 +1,6 @@
 """The entries of one thing in which the matter of a question really happened."""
 
+import itertools
 from datetime import timedelta
 
 from mnemule.node.answers.inquiry.cues import Matter
@@ -40,7 +41,9 @@ def ever(inquiry: Inquiry, subject: Subject) -> list[Match]:
             return [match for match in history_of(subject.story).repairs if match.entry in fitting]
         case Matter.SERVICE:
             # One service is often logged by two people.
-            return list({match.entry.day: match for match in matches if Event.SERVICE in match.events}.values())
+            services = (match for match in matches if Event.SERVICE in match.events)
+            days = (list(same) for _, same in itertools.groupby(services, lambda match: match.entry.day))
+            return [same[0] if inquiry.question.kind == "first" else same[-1] for same in days]
         case Matter.PART:
             return [match for match in matches if _replaces(match, inquiry)]
         case Matter.STATE:

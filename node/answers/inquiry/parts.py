@@ -7,6 +7,7 @@ from mnemule.node.answers.log.matches import Match
 from mnemule.node.answers.log.subjects import Subject
 from mnemule.node.results import Item
 
+CITED_MAX_NOTES = 100
 SHOWN_MAX_SUBJECTS = 20
 
 

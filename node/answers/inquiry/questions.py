@@ -6,10 +6,9 @@ from typing import Literal
 
 from mnemule.node.answers.inquiry.cues import WORK, Cues, Matter
 from mnemule.node.answers.inquiry.kinds import kind_and_matter
-from mnemule.node.answers.language.periods import ALL_DAYS, asked_period
+from mnemule.node.answers.language.periods import ALL_DAYS, TimePhrases, asked_period
 from mnemule.node.answers.language.texts import Text, read_text
 from mnemule.node.answers.language.words import CONTINUES, NOUN_CLASSES, Word
-from mnemule.trace.extract.extractor import Extractor
 
 QUESTION_MAX_CHARS = 1000
 
@@ -26,11 +25,11 @@ _TOPICAL = NOUN_CLASSES | {"ask:reading", "ask:past", "ask:function"}
 
 class Question:
     def __init__(
-        self, written: str, now: datetime, extractor: Extractor, shorthand: Mapping[str, frozenset[str]]
+        self, written: str, now: datetime, time_phrases: TimePhrases, shorthand: Mapping[str, frozenset[str]]
     ) -> None:
         """Reads a question. Relative dates count from `now`, and `shorthand` is what the log has defined."""
         text = read_text(written[:QUESTION_MAX_CHARS], is_question=True, shorthand=shorthand)
-        self.period, dated = asked_period(text, now, extractor)
+        self.period, dated = asked_period(text, now, time_phrases)
         names = [name for name in text.names if dated.isdisjoint(range(name.first, name.stop))]
         self.text = text._replace(names=names)
         self.taken = dated | set(_asides(text))

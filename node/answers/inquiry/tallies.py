@@ -3,22 +3,32 @@
 from mnemule.node.answers.inquiry.cues import Matter
 from mnemule.node.answers.inquiry.inquiries import Inquiry, UnsureError
 from mnemule.node.answers.inquiry.occurrences import ever, occurrences
-from mnemule.node.answers.inquiry.parts import Part, Reply, items_of, joined
+from mnemule.node.answers.inquiry.parts import CITED_MAX_NOTES, Part, Reply, items_of, joined
+from mnemule.node.answers.language.periods import ALL_DAYS
+from mnemule.node.answers.log.batches import Grouping
 from mnemule.node.answers.log.histories import history_of
+from mnemule.node.answers.log.logbook import union
 from mnemule.node.answers.log.matches import Match
 from mnemule.node.answers.log.mentions import mentions
 from mnemule.node.answers.log.subjects import Subject
+from mnemule.node.results import Item
 
 
 def count_of_mentions(inquiry: Inquiry) -> Reply:
     """Returns how many notes have the question's words."""
     logbook, topic = inquiry.logbook, inquiry.topic
-    found = mentions(logbook, topic)
-    notes = [note for note in found if inquiry.question.period.holds(logbook.entry_of(note).written_at.date())]
     is_unknown = not all(len(each.rows) for each in topic.things) or not all(len(each.rows) for each in topic.nouns)
     if is_unknown or (topic.is_empty and inquiry.question.has("ask:mention")):
         raise UnsureError("No note has those words, but some may say it in others.")
-    return Reply(str(len(notes)), notes)
+    period = inquiry.question.period
+
+    def side_of(item: Item) -> tuple[bool, bool]:
+        day = logbook.written_at(item).date()
+        return day < period.first, day > period.last
+
+    found = mentions(logbook, topic, Grouping(stretch_of=None if period == ALL_DAYS else side_of))
+    rows = union(batch.rows for batch in found if not any(side_of(batch.item)))
+    return Reply(str(len(rows)), list(logbook.items(logbook.newest_first(rows)[:CITED_MAX_NOTES])))
 
 
 def count_of_events(inquiry: Inquiry) -> Reply:

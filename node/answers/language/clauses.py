@@ -26,9 +26,13 @@ class Clause:
     is_question: bool
     events: list[Event] = field(default_factory=list)
     event_at: int | None = None  # The place in `words` of the first word that tells of an event, real or not.
+    _classes: frozenset[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._classes = frozenset[str]().union(*[word.classes for word in self.words])
 
     def has(self, *classes: str) -> bool:
-        return any(word.is_a(*classes) for word in self.words)
+        return not self._classes.isdisjoint(classes)
 
     def with_events(self, events: list[Event]) -> "Clause":
         return replace(self, events=events)

@@ -1,13 +1,17 @@
 """The days that a question asks about, and the day that an entry tells of."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import MINYEAR, date, datetime, timedelta
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mnemule.node.answers.language.texts import Text
-from mnemule.trace.extract.extractor import Extractor
-from mnemule.trace.extract.time_phrases import TimePhrase
+
+if TYPE_CHECKING:  # The extractor takes longer to import than most questions take to answer.
+    from mnemule.trace.extract.time_phrases import TimePhrase
+
+# Finds the time phrases of a text, with the relative ones counted from a moment.
+TimePhrases = Callable[[str, datetime], list["TimePhrase"]]
 
 _DAY = timedelta(days=1)
 _FIGURES = re.compile(r"\d{4}|\d[./-]\d\d?[./-]\d")
@@ -44,7 +48,7 @@ class _Stretch(NamedTuple):
     end: int
     days: Period
     has_year: bool
-    source: TimePhrase | None = None
+    source: "TimePhrase | None" = None
 
 
 class _Phrase(NamedTuple):
@@ -61,9 +65,9 @@ class _Phrase(NamedTuple):
         return self.days == Period(date(self.days.first.year, 1, 1), date(self.days.first.year, 12, 31))
 
 
-def asked_period(text: Text, now: datetime, extractor: Extractor) -> tuple[Period, set[int]]:
+def asked_period(text: Text, now: datetime, time_phrases: TimePhrases) -> tuple[Period, set[int]]:
     """Returns the period that a question names, and the places of the words that name it."""
-    phrases = _with_years(sorted(_phrases(text, now, extractor)))
+    phrases = _with_years(sorted(_phrases(text, now, time_phrases)))
     period = ALL_DAYS
     for place, phrase in enumerate(phrases):
         opens_range = place + 1 < len(phrases) and "to" in phrases[place + 1].edges
@@ -75,12 +79,12 @@ def asked_period(text: Text, now: datetime, extractor: Extractor) -> tuple[Perio
     return period, {place for phrase in phrases for place in range(phrase.first, phrase.stop)}
 
 
-def told_period(text: Text, stop: int, written_at: datetime, extractor: Extractor) -> Period | None:
+def told_period(text: Text, stop: int, written_at: datetime, time_phrases: TimePhrases) -> Period | None:
     """Returns the days that an entry's first `stop` words give for what it tells, as in "serviced yesterday"."""
     opening = text.spelled(0, stop)
     if not any(word.is_a("time") for word in text.words[:stop]) and not _FIGURES.search(opening):
         return None
-    for phrase in extractor.time_phrases(text.written[: text.words[stop - 1].end], written_at):
+    for phrase in time_phrases(text.written[: text.words[stop - 1].end], written_at):
         before = [word for word in text.words if word.start < phrase.start]
         is_in_name = any(word.is_in_name and word.start < phrase.end and word.end > phrase.start for word in text.words)
         is_of_another_event = any(word.is_a("reference", "pending", "intent", "supposition") for word in before)
@@ -90,10 +94,10 @@ def told_period(text: Text, stop: int, written_at: datetime, extractor: Extracto
     return None
 
 
-def _phrases(text: Text, now: datetime, extractor: Extractor) -> list[_Phrase]:
+def _phrases(text: Text, now: datetime, time_phrases: TimePhrases) -> list[_Phrase]:
     marks = list(text.vocabulary.of_periods.find([word.key for word in text.words]))
     found: list[_Phrase] = []
-    for start, end, days, has_year, source in _stretches(text, marks, now, extractor):
+    for start, end, days, has_year, source in _stretches(text, marks, now, time_phrases):
         places = [at for at, word in enumerate(text.words) if start <= word.start < end]
         if not places:
             continue
@@ -114,7 +118,7 @@ def _phrases(text: Text, now: datetime, extractor: Extractor) -> list[_Phrase]:
     return found
 
 
-def _stretches(text: Text, marks: list[_Mark], now: datetime, extractor: Extractor) -> Iterator[_Stretch]:
+def _stretches(text: Text, marks: list[_Mark], now: datetime, time_phrases: TimePhrases) -> Iterator[_Stretch]:
     """Yields the quarters and the months in figures, which the extractor's calendar lacks, and then what that finds."""
     for first, stop, labels in marks:
         for label in (label for label in labels if label.startswith("months_")):
@@ -124,8 +128,9 @@ def _stretches(text: Text, marks: list[_Mark], now: datetime, extractor: Extract
     for match in _YEAR_AND_MONTH.finditer(text.written):
         yield _Stretch(*match.span(), _months(int(match[1]), int(match[2]), int(match[2])), has_year=True)
     # Loading the calendar is slow, and most questions name no time.
-    if any(word.is_a("time", "now", "ask:period") for word in text.words) or _FIGURES.search(text.written):
-        for phrase in extractor.time_phrases(text.written, now):
+    dated = (word.is_a("time", "now", "ask:period") and not word.is_a("undated") for word in text.words)
+    if any(dated) or _FIGURES.search(text.written):
+        for phrase in time_phrases(text.written, now):
             start, end = phrase.when.back
             last = now.date() if phrase.when.edge == "for" else end.date() - _DAY
             yield _Stretch(phrase.start, phrase.end, Period(start.date(), last), phrase.when.has_year, phrase)

@@ -40,7 +40,11 @@ def read_text(written: str, is_question: bool = False, shorthand: Mapping[str, f
     """Splits a text into words, and classes them. `shorthand` has the classes of words that a log defines itself."""
     matches = list(TOKEN.finditer(written))
     vocabulary = vocabulary_for([match[0] for match in matches])
-    words = [Word(match[0], *match.span(), *each) for match in matches for each in vocabulary.spellings(match[0])]
+    words = [
+        Word(match[0], match.start(), match.end(), *each)
+        for match in matches
+        for each in vocabulary.spellings(match[0])
+    ]
     keys = [word.key for word in words]
     for first, stop, stems in vocabulary.synonyms.find(keys):
         for word in words[first:stop]:
@@ -58,10 +62,15 @@ def read_text(written: str, is_question: bool = False, shorthand: Mapping[str, f
 
 
 def may_have(written: str, classes: frozenset[str]) -> bool:
-    """Whether a text has a phrase of any of these classes. That is much quicker to tell than what it says."""
+    """Whether a text has a phrase of any of these classes, or might with other digits.
+
+    That is much quicker to tell than what it says.
+    """
     tokens = TOKEN.findall(written)
     vocabulary = vocabulary_for(tokens)
     keys = [each.key for token in tokens for each in vocabulary.spellings(token)]
+    if not vocabulary.before_numbers.isdisjoint(keys):
+        return True
     if "ailment" in classes and any(key.endswith(vocabulary.ailment_endings) for key in keys):
         return True
     return any(not classes.isdisjoint(found) for _, _, found in vocabulary.of_entries.find(keys))

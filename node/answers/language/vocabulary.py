@@ -30,6 +30,7 @@ TOKEN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _CLITIC = re.compile(r"'(?:s|ve|re|m|d)$|^(?:[cdjlmst]|qu)'(?=..)")
+_NUMBER = re.compile(r"[-+−]?[0-9]+(?:[.,:][0-9]+)*")
 _VOWEL = re.compile("[aeiou]")
 _CHOICE = re.compile(r"\(([^()]*)\)")
 
@@ -62,6 +63,9 @@ class Phrases:
                     resume = start + length
                     yield start, resume, labels
 
+    def phrases(self) -> Iterator[Phrase]:
+        return iter(self._labels)
+
     def with_label(self, label: str) -> list[Phrase]:
         return [phrase for phrase, labels in self._labels.items() if label in labels]
 
@@ -71,6 +75,13 @@ class Spelling(NamedTuple):
 
     key: str  # Without case or accents, and corrected if it is a slip for a word of the vocabulary.
     stem: str  # Empty for a stop word or a sign.
+    is_number: bool = False
+
+
+class _Slippable(NamedTuple):
+    rank: int  # Where one slip fits two words, the one that stands first in the file takes it.
+    word: str
+    letters: frozenset[str]
 
 
 class Vocabulary:
@@ -79,6 +90,7 @@ class Vocabulary:
     def __init__(self, language: str) -> None:
         self.language = language
         self.spellings = lru_cache(maxsize=CACHE_MAX_WORDS)(self._spellings)
+        self.corrected = lru_cache(maxsize=CACHE_MAX_WORDS)(self._corrected)
 
     @cached_property
     def _tables(self) -> dict[str, Any]:
@@ -113,14 +125,19 @@ class Vocabulary:
         return frozenset(word for (word,) in self.of_entries.with_label("generic"))
 
     @cached_property
+    def before_numbers(self) -> frozenset[str]:
+        """The first words of the phrases that have a number, such as "returning 500"."""
+        return frozenset(first for first, *rest in self.of_entries.phrases() if any(map(str.isdigit, rest)))
+
+    @cached_property
     def of_entries(self) -> Phrases:
-        return Phrases(_labelled(self._entry_classes()))
+        return Phrases(_labelled(self._entry_classes))
 
     @cached_property
     def of_questions(self) -> Phrases:
         """The phrases of entries, and those of questions, whose labels start with "ask:"."""
         asking = {f"ask:{name}": phrases for name, phrases in self._tables["questions"].items()}
-        return Phrases(_labelled(self._entry_classes() | asking))
+        return Phrases(_labelled(self._entry_classes | asking))
 
     @cached_property
     def of_periods(self) -> Phrases:
@@ -161,28 +178,40 @@ class Vocabulary:
     @cached_property
     def own_words(self) -> frozenset[str]:
         """Every word of every phrase."""
-        lists = [*self._entry_classes().values(), *self._tables["questions"].values()]
+        lists = [*self._entry_classes.values(), *self._tables["questions"].values()]
         return frozenset(word for phrases in lists for phrase in _expanded(phrases) for word in phrase)
 
+    @cached_property
     def _entry_classes(self) -> dict[str, str]:
         quantities = ",".join(quantity["words"] for quantity in self._tables["quantities"].values())
         return {**self._tables["entries"], "quantity": quantities}
 
+    def _corrected(self, key: str) -> str:
+        """Returns the words of the vocabulary that a slip of the finger or some shorthand stands for, or the key."""
+        if in_full := self._tables.get("shorthand", {}).get(key):
+            return str(in_full)
+        if len(key) < SLIP_MIN_LETTERS or key in self.own_words or key in self._not_slips:
+            return key
+        letters = set(key)
+        # A slip adds no new letter, and leaves the first one first or second.
+        alike = (each for initial in set(key[:2]) for each in self._slippable.get(initial, ()))
+        near = (each.word for each in sorted(each for each in alike if letters <= each.letters))
+        return next((word for word in near if key in slips(word) or [key] == consonants(word, len(key))), key)
+
     @cached_property
-    def corrections(self) -> dict[str, str]:
-        """For each slip of the finger, and each piece of shorthand, the word of the vocabulary that was meant."""
-        shorthand: dict[str, str] = self._tables.get("shorthand", {})
-        if "not_slips" not in self._tables:  # Nothing then tells a slip from a real word.
-            return shorthand
-        real = self.own_words | set(self._tables["not_slips"].split())
-        # Where one slip fits two words, the class that stands first in the file takes it.
-        words = [word for phrases in self._entry_classes().values() for each in _expanded(phrases) for word in each]
-        found = {
-            each: word
-            for word in reversed(dict.fromkeys(words))
-            for each in (*slips(word), *consonants(word, SLIP_MIN_LETTERS))
-        }
-        return {slip: word for slip, word in found.items() if slip not in real} | shorthand
+    def _not_slips(self) -> frozenset[str]:
+        return frozenset(self._tables.get("not_slips", "").split())
+
+    @cached_property
+    def _slippable(self) -> dict[str, list[_Slippable]]:
+        """The words that a slip may be corrected to, by their first letter."""
+        if not self._not_slips:  # Nothing then tells a slip from a real word.
+            return {}
+        words = [word for phrases in self._entry_classes.values() for each in _expanded(phrases) for word in each]
+        found = defaultdict(list)
+        for rank, word in enumerate(dict.fromkeys(words)):
+            found[word[0]].append(_Slippable(rank, word, frozenset(word)))
+        return dict(found)
 
     def stem_of(self, word: str) -> str:
         return self.spellings(word)[-1].stem
@@ -190,7 +219,9 @@ class Vocabulary:
     def _spellings(self, token: str) -> list[Spelling]:
         """Returns the words that a token stands for. Shorthand may stand for several."""
         key = key_of(token)
-        in_full = key if key.isalpha() and is_stop_word(key) else self.corrections.get(key, key)
+        if _NUMBER.fullmatch(key):
+            return [Spelling(key, key, is_number=True)]
+        in_full = key if key.isalpha() and is_stop_word(key) else self.corrected(key)
         if in_full.isalpha() and len(pieces := terms(in_full)) > 1:  # A script that has no spaces.
             return [Spelling(piece, piece) for piece in pieces]
         return [Spelling(each, self._stem(each)) for each in in_full.split(" ")]
@@ -214,7 +245,7 @@ def vocabulary_for(tokens: Sequence[str]) -> Vocabulary:
     if _foreign_words().isdisjoint(keys):
         return english
     known = {each: sum(map(each.own_words.__contains__, keys)) for each in map(vocabulary_of, LANGUAGES)}
-    known[english] = sum(key in english.own_words or key in english.corrections for key in keys)
+    known[english] = sum(key in english.own_words or english.corrected(key) != key for key in keys)
     return max(known, key=known.__getitem__)
 
 
@@ -262,8 +293,15 @@ def _labelled(classes: Mapping[str, str]) -> dict[Phrase, set[str]]:
 def _expanded(phrases: str) -> list[Phrase]:
     """Returns the phrases of a list, with each choice such as "fail(s|ed)" spelled out."""
     found = []
-    for pattern in filter(str.strip, phrases.split(",")):
+    for pattern in filter(str.strip, fold(phrases).split(",")):
+        if "(" not in pattern:
+            found.append(_phrase(pattern))
+            continue
         # Splitting leaves the choices at the odd places.
         parts = [part.split("|") if place % 2 else [part] for place, part in enumerate(_CHOICE.split(pattern))]
-        found += [tuple(map(key_of, "".join(choice).split())) for choice in itertools.product(*parts)]
+        found += [_phrase("".join(choice)) for choice in itertools.product(*parts)]
     return found
+
+
+def _phrase(folded: str) -> Phrase:
+    return tuple(map(key_of, folded.split()) if "'" in folded else folded.split())

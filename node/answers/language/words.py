@@ -1,6 +1,5 @@
 """A word that knows its classes, and a name that some words make."""
 
-import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,8 +12,6 @@ NOUN_CLASSES = frozenset(
     | {"ask:premises", "ask:numbered", "ask:coded", "ask:coloured", "ask:category", "ask:period"}
 )
 
-_NUMBER = re.compile(r"[-+−]?[0-9]+(?:[.,:][0-9]+)*")
-
 
 @dataclass(slots=True)
 class Word:
@@ -23,13 +20,10 @@ class Word:
     end: int
     key: str  # In lower case and in full.
     stem: str  # The same for all of a word's forms and synonyms. Empty for a stop word or a sign.
+    is_number: bool
     classes: frozenset[str] = frozenset()
     quantity: str | None = None  # What it says is measured, such as "temperature".
     is_in_name: bool = False
-
-    @property
-    def is_number(self) -> bool:
-        return bool(_NUMBER.fullmatch(self.key))
 
     @property
     def is_amount(self) -> bool:

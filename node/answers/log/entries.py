@@ -1,19 +1,18 @@
 """A note read as an entry of a log: where and when it was, and its clauses."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, date, datetime, time
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from mnemule.node.answers.language.clauses import Clause
 from mnemule.node.answers.language.event_rules import read_clauses
-from mnemule.node.answers.language.periods import Period, told_period
+from mnemule.node.answers.language.periods import Period, TimePhrases, told_period
 from mnemule.node.answers.language.texts import Text, read_text
 from mnemule.node.answers.language.words import Name, Word
 from mnemule.node.results import Item
 from mnemule.palace.segments.labels import VALUE_MAX_CHARS, name_words
 from mnemule.palace.text.analysis import terms
-from mnemule.trace.extract.extractor import Extractor
 
 # A longer note is a document or a chat's turn. It may well speak of things that did not happen when it was written.
 ENTRY_MAX_CHARS = 600
@@ -24,6 +23,7 @@ DEFINITION_MAX_WORDS = 7
 _SITE_WORDS = frozenset({"site", "location", "ship", "vessel", "farm", "clinic", "plant", "facility", "depot"})
 _SITE_WORDS |= {"standort", "schiff", "sitio", "ubicacion", "planta", "buque", "lieu", "navire"}
 _MACHINE_WORDS = frozenset({"asset", "machine", "equipment", "unit", "aircraft", "tail", "vehicle", "host", "rig"})
+PLACE_WORDS = _SITE_WORDS | _MACHINE_WORDS
 _AUTHOR_KEYS = frozenset({"author", "by", "technician", "tech", "engineer", "mechanic", "operator", "who"})
 _KEY_ENDINGS = frozenset({"id", "no", "number", "name", "tag", "code"})
 
@@ -67,6 +67,18 @@ def labels_in(metadata: Mapping[str, Any] | None) -> Iterator[tuple[str, str]]:
                 yield key, str(each)
 
 
+class Parsed(NamedTuple):
+    """What a text says. Notes with one text share it, so nothing may change it."""
+
+    text: Text
+    clauses: list[Clause]
+
+
+def parse(written: str, shorthand: Mapping[str, frozenset[str]]) -> Parsed:
+    text = read_text(written, shorthand=shorthand)
+    return Parsed(text, read_clauses(text))
+
+
 class Entry:
     """One note. Its text is read only when that is needed."""
 
@@ -74,23 +86,29 @@ class Entry:
         self,
         item: Item,
         written_at: datetime,
+        row: int,
         order: int,
-        extractor: Extractor,
-        shorthand: Mapping[str, frozenset[str]],
+        time_phrases: TimePhrases,
+        parser: Callable[[str], Parsed],
     ) -> None:
         self.item = item
         self.written_at = written_at
+        self.row = row
         self._order = order
-        self._extractor = extractor
-        self._shorthand = shorthand
+        self._time_phrases = time_phrases
+        self._parser = parser
 
     @cached_property
+    def _parsed(self) -> Parsed:
+        return self._parser(self.item["memory"][:READ_MAX_CHARS])
+
+    @property
     def text(self) -> Text:
-        return read_text(self.item["memory"][:READ_MAX_CHARS], shorthand=self._shorthand)
+        return self._parsed.text
 
-    @cached_property
+    @property
     def clauses(self) -> list[Clause]:
-        return read_clauses(self.text)
+        return self._parsed.clauses
 
     @cached_property
     def statements(self) -> list[Word]:
@@ -152,7 +170,7 @@ class Entry:
         if not self.clauses or any(clause.has("now") for clause in self.clauses):
             return written
         stop = (eventful or self.clauses)[0].stop
-        return told_period(self.text, stop, self.written_at, self._extractor) or written
+        return told_period(self.text, stop, self.written_at, self._time_phrases) or written
 
     @property
     def day(self) -> date:

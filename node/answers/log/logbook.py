@@ -2,7 +2,7 @@
 
 import functools
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, tzinfo
 from functools import cached_property
 from weakref import WeakValueDictionary
@@ -10,8 +10,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from mnemule.crdt.notes import Note
-from mnemule.node.answers.language.periods import ALL_DAYS, Period
-from mnemule.node.answers.log.entries import Entry
+from mnemule.node.answers.language.periods import ALL_DAYS, Period, TimePhrases
+from mnemule.node.answers.log.entries import Entry, Parsed, parse
 from mnemule.node.answers.log.glossary import DEFINING_WORDS, Glossary, read_glossary
 from mnemule.node.answers.zones import local_time
 from mnemule.node.base.filters import Selection
@@ -30,8 +30,10 @@ GLOSSARY_MAX_NOTES = 200
 OPENING_MAX_NOTES = 16
 SAMPLE_NOTES = 12
 KEPT_MAX_ENTRIES = 4096
+KEPT_MAX_TEXTS = 1024
 LATE_ENTRY_MAX_DAYS = 31
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
+NO_ROW = -1
 NO_ROWS: Rows = np.empty(0, np.intp)
 
 
@@ -46,6 +48,8 @@ class Logbook:
         self.query = query
         self.selection = selection
         self.zone = zone
+        # The extractor is loaded only when a text names a time.
+        self.time_phrases: TimePhrases = lambda text, now: node.device.extractor.time_phrases(text, now)
         self.corpus = node.log.palace.finder(TraceSource(views), query.visibility).corpus
         self._sight = node.sight(query.scope.agent, query.today)
         # A note is one entry for as long as anything holds it. A report on a large log must not hold them all.
@@ -95,15 +99,24 @@ class Logbook:
         """Yields the admitted notes as entries, but for those that a later note replaces."""
         if not len(rows):
             return
-        for key, order in zip(
-            self.corpus.at("key", rows).tolist(), self.corpus.at("order", rows).tolist(), strict=True
-        ):
+        keys, orders = self.corpus.at("key", rows), self.corpus.at("order", rows)
+        for row, key, order in zip(map(int, rows), map(int, keys), map(int, orders), strict=True):
             entry = self._entries.get(key)
             if entry is None and (item := self._item(key)) and "replaced_by" not in item:
-                entry = self._entries[key] = self.entry_of(item, order)
+                entry = self._entries[key] = self.entry_of(item, row, order)
                 self._recent.append(entry)
             if entry:
                 yield entry
+
+    def unfiltered_item(self, row: int) -> Item | None:
+        """Returns a row's item if the reader may see it, whatever the filters say."""
+        note = next(self._notes(np.array([row])), None)
+        return note and items.item_in_sight(self.views, note, self._sight)
+
+    def sample_entry(self, rows: Rows) -> Entry | None:
+        """Returns the first of these notes that the reader may see, whatever the filters say."""
+        item = next(filter(None, map(self.unfiltered_item, map(int, rows))), None)
+        return item and self.entry_of(item)
 
     def sample(self, rows: Rows) -> list[Note]:
         """Returns a few notes from all over the rows, among those that the reader may see, whatever the filters say."""
@@ -117,9 +130,16 @@ class Logbook:
         """Whether the log shows a note as live and in scope. The index is only a view, and may be behind."""
         return self._sight.admits(note) and scope_holds(self.query.scope, note.origin[:3])
 
-    def entry_of(self, item: Item, order: int = 0) -> Entry:
-        written_at = local_time(datetime.fromisoformat(item["created_at"]), self.zone)
-        return Entry(item, written_at, order, self.node.device.extractor, self.glossary.shorthand)
+    def entry_of(self, item: Item, row: int = NO_ROW, order: int = 0) -> Entry:
+        return Entry(item, self.written_at(item), row, order, self.time_phrases, self._parser)
+
+    def written_at(self, item: Item) -> datetime:
+        return local_time(datetime.fromisoformat(item["created_at"]), self.zone)
+
+    @cached_property
+    def _parser(self) -> Callable[[str], Parsed]:
+        """Logs repeat themselves, so a text that comes again is not read again."""
+        return functools.lru_cache(KEPT_MAX_TEXTS)(functools.partial(parse, shorthand=self.glossary.shorthand))
 
     @cached_property
     def glossary(self) -> Glossary:
@@ -150,8 +170,14 @@ def union(many: Iterable[Rows]) -> Rows:
 def _distinct(rows: Rows) -> Rows:
     """Sorts rows and drops the repeats. They come in sorted runs, which makes this far quicker than `np.unique`."""
     ordered = np.sort(rows, kind="stable")
-    return ordered[np.diff(ordered, prepend=-1) > 0]
+    is_new = np.ones(len(ordered), np.bool_)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return ordered[is_new]
 
 
 def intersection(many: Sequence[Rows]) -> Rows:
-    return functools.reduce(lambda one, other: np.intersect1d(one, other, assume_unique=True), many)
+    """Returns the rows that are in each array. It costs little if any of them is short."""
+    shared, *others = sorted(many, key=len)
+    for other in others:
+        shared = shared[other.take(other.searchsorted(shared), mode="clip") == shared]
+    return shared

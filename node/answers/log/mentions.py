@@ -2,19 +2,36 @@
 
 from collections.abc import Iterator
 
-from mnemule.node.answers.log.logbook import Logbook
+import numpy as np
+
+from mnemule.node.answers.log.batches import Batch, Grouping, batches
+from mnemule.node.answers.log.logbook import Logbook, union
+from mnemule.node.answers.log.marks import PLACE_KEYS
 from mnemule.node.answers.log.subjects import subjects_of
 from mnemule.node.answers.log.topics import Topic
-from mnemule.node.results import Item
+from mnemule.palace.kernels.arrays import Rows
 
 
-def mentions(logbook: Logbook, topic: Topic) -> Iterator[Item]:
-    """Yields the notes that name a topic, the newest first."""
-    rows = logbook.newest_first(topic.rows(logbook))
-    if not topic.things:
-        # The index knows the words of a note to its end, where an entry is read only so far.
-        items = logbook.items(rows)
-        return (item for item in items if not topic.places or topic.is_place_of(logbook.entry_of(item)))
-    subjects = subjects_of(logbook, topic, rows, in_passing=True)
-    entries = {match.entry for subject in subjects for match in subject.matches}
-    return (entry.item for entry in sorted(entries, key=lambda entry: entry.place_in_time, reverse=True))
+def mentions(logbook: Logbook, topic: Topic, grouping: Grouping) -> Iterator[Batch]:
+    """Yields the notes that name a topic."""
+    rows = topic.rows(logbook)
+    if topic.things:
+        # The index has a note's words and numbers, but not which number is whose.
+        subjects = subjects_of(logbook, topic, rows, in_passing=True)
+        rows = union([np.array([match.entry.row for subject in subjects for match in subject.matches], np.intp)])
+    elif topic.places:
+        rows = union(_at_its_places(logbook, topic, rows))
+    return batches(logbook, rows, grouping)
+
+
+def _at_its_places(logbook: Logbook, topic: Topic, rows: Rows) -> Iterator[Rows]:
+    """Yields those of the rows that are at the topic's places. It reads the ones that only their text may put there."""
+    fields = {place.field for place in topic.places}
+    for batch in batches(logbook, rows, Grouping(PLACE_KEYS)):
+        entry = logbook.entry_of(batch.item)
+        unsettled = fields - {place.field for place in topic.places if place.holds_by_its_labels(entry)}
+        if not unsettled:
+            yield batch.rows
+        elif "circle" not in unsettled:
+            items = ((row, logbook.unfiltered_item(row)) for row in batch.rows.tolist())
+            yield np.array([row for row, item in items if item and topic.is_place_of(logbook.entry_of(item))], np.intp)

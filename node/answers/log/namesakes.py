@@ -1,12 +1,13 @@
 """Whether a name in an entry, such as "P-3" or "handpump no. 3", stands for the thing that a question names."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from mnemule.crdt.names import full_names
 from mnemule.node.answers.language.words import Name
 from mnemule.node.answers.log.entries import Entry, Place
 from mnemule.node.answers.log.glossary import kinds_told_apart
 from mnemule.node.answers.log.logbook import Logbook, intersection, union
+from mnemule.node.answers.log.runs import few_of_each_run
 from mnemule.node.answers.log.spellings import is_same_kind, may_abbreviate, rows_of_name, rows_of_number
 from mnemule.node.answers.log.topics import Thing, Topic
 from mnemule.palace.kernels.arrays import Rows
@@ -28,6 +29,7 @@ class Namesakes:
         self._topic = topic
         self._apart: dict[frozenset[str], bool] = {}
         self._verdicts: dict[tuple[str, str, str, tuple[str, ...]], bool] = {}
+        self._kinds_by_place: dict[tuple[bytes, str], dict[tuple[str, ...], dict[str, set[str]]]] = {}
 
     def stands_for(self, thing: Thing, name: Name, entry: Entry) -> bool:
         if name.number != thing.number:
@@ -82,17 +84,26 @@ class Namesakes:
 
     def _kinds(self, rows: Rows, number: str, place: Place) -> dict[str, set[str]]:
         """Returns the kinds of things with a number that these notes have at a place, each with its notes' words."""
-        at_its_places = self._topic._replace(things=[], nouns=[]).rows(self._logbook)
-        entries: defaultdict[str, list[Entry]] = defaultdict(list)
-        for entry in self._logbook.entries(intersection([rows, at_its_places])):
-            for name in entry.text.names if entry.place.key == place.key else ():
-                if name.number == number:
-                    entries[name.kind].append(entry)
-        return {
-            kind: {word.stem for entry in found for word in entry.text.words if word.is_content and not word.is_number}
-            for kind, found in entries.items()
-            if len(found) >= KIND_MIN_NOTES or kind in self._topic.vocabulary.generic_kinds
-        }
+        key = (rows.tobytes(), number)
+        if key not in self._kinds_by_place:
+            self._kinds_by_place[key] = self._read_kinds(rows, number)
+        return dict(self._kinds_by_place[key].get(place.key, {}))
+
+    def _read_kinds(self, rows: Rows, number: str) -> dict[tuple[str, ...], dict[str, set[str]]]:
+        logbook = self._logbook
+        at_its_places = self._topic._replace(things=[], nouns=[]).rows(logbook)
+        counts: Counter[tuple[tuple[str, ...], str]] = Counter()
+        stems: defaultdict[tuple[tuple[str, ...], str], set[str]] = defaultdict(set)
+        for entry in logbook.entries(few_of_each_run(logbook, intersection([rows, at_its_places]))):
+            for name in (name for name in entry.text.names if name.number == number):
+                counts[entry.place.key, name.kind] += 1
+                words = (word for word in entry.text.words if word.is_content and not word.is_number)
+                stems[entry.place.key, name.kind].update(word.stem for word in words)
+        found: defaultdict[tuple[str, ...], dict[str, set[str]]] = defaultdict(dict)
+        for (place_key, kind), count in counts.items():
+            if count >= KIND_MIN_NOTES or kind in self._topic.vocabulary.generic_kinds:
+                found[place_key][kind] = stems[place_key, kind]
+        return found
 
 
 def _are_initials(thing: Thing, name: Name, entry: Entry) -> bool:

@@ -30,15 +30,18 @@ class NamedPlace(NamedTuple):
     def is_own_place_of(self, entry: Entry) -> bool:
         return _key(getattr(entry.place, self.field) or "") == self.key
 
+    def holds_by_its_labels(self, entry: Entry) -> bool:
+        """Whether an entry's metadata or its node put it at this place, whatever its text is."""
+        is_unplaced = self.field != "circle" and getattr(entry.place, self.field) is None
+        return self.is_own_place_of(entry) or (is_unplaced and entry.item["provenance"]["node_id"] in self.nodes)
+
     def holds(self, entry: Entry) -> bool:
         """Whether an entry is about this place: by its metadata, by its node, or by its own words."""
         own = getattr(entry.place, self.field)
-        if self.is_own_place_of(entry):
+        if self.holds_by_its_labels(entry):
             return True
         if self.field == "circle":
             return False
-        if own is None and entry.item["provenance"]["node_id"] in self.nodes:
-            return True
         # A note from elsewhere is about the place only if it says "at Delta", and not "borrowed from Delta".
         if self.key not in _key(entry.item["memory"][:READ_MAX_CHARS]):
             return False

@@ -10,7 +10,7 @@ from mnemule.crdt.names import NUMBER_WORDS, is_short_for
 from mnemule.node.answers.language.vocabulary import Vocabulary, consonants, slips
 from mnemule.node.answers.language.words import Word
 from mnemule.node.answers.log.logbook import Logbook, intersection, union
-from mnemule.palace.kernels.arrays import Rows
+from mnemule.palace.kernels.arrays import Rows, Terms
 from mnemule.palace.query.spelling import near_terms
 from mnemule.palace.text.analysis import is_stop_word, terms
 from mnemule.palace.text.hologram import SPEAKER_MARK
@@ -36,7 +36,7 @@ def spelled(logbook: Logbook, word: Word, vocabulary: Vocabulary, is_exact: bool
     synonyms = [] if is_exact and word.stem in vocabulary.merely_alike else synonyms
     short = consonants(word.key.removesuffix("s"), CONSONANTS_MIN_LETTERS) if word.key.isalpha() else []
     short = [
-        term for each in short if each not in vocabulary.corrections and not is_stop_word(each) for term in terms(each)
+        term for each in short if vocabulary.corrected(each) == each and not is_stop_word(each) for term in terms(each)
     ]
     phrases = [own, *synonyms, *([term] for term in short), *map(terms, vocabulary.shorthand_for.get(word.stem, ()))]
     rows = union([*map(logbook.rows_with_all, phrases), logbook.rows_with_any(SPEAKER_MARK + term for term in own)])
@@ -109,7 +109,7 @@ def _alike_terms(logbook: Logbook, kind: str) -> Iterator[str]:
     if not logbook.corpus.notes:
         return
     for alike in logbook.corpus.with_initial(kind[0]):
-        for term in (stored.decode(errors="replace") for stored in alike.terms.tolist()):
+        for term in (stored.decode(errors="replace") for stored in _near_in_letters(alike.terms, kind).tolist()):
             if _has_letters(kind, term) or (len(kind) <= ABBREVIATION_MAX_LETTERS and _has_letters(term, kind)):
                 yield term
     if len(kind) >= COMPOUND_MIN_LETTERS:
@@ -117,6 +117,16 @@ def _alike_terms(logbook: Logbook, kind: str) -> Iterator[str]:
         ending = "".join(terms(kind)).encode()
         for alike in (each for initial in string.ascii_lowercase for each in logbook.corpus.with_initial(initial)):
             yield from (term.decode(errors="replace") for term in alike.terms[np.strings.endswith(alike.terms, ending)])
+
+
+def _near_in_letters(stored: Terms, kind: str) -> Terms:
+    """Returns the terms that have only letters of this word or, if it is short, all of them. The others are many."""
+    own = np.frombuffer(kind.encode(), np.uint8)
+    table = stored.view(np.uint8).reshape(-1, stored.itemsize)
+    is_near = np.isin(table, [0, *own]).all(axis=1)
+    if len(kind) <= ABBREVIATION_MAX_LETTERS:
+        is_near |= np.logical_and.reduce([(table == letter).any(axis=1) for letter in own])
+    return stored[is_near]
 
 
 def _has_letters(word: str, letters: str) -> bool:

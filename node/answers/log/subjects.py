@@ -10,6 +10,7 @@ from mnemule.node.answers.log.entries import Entry, Place
 from mnemule.node.answers.log.logbook import Logbook
 from mnemule.node.answers.log.matches import Match, is_aside, match_by_names, match_by_words, places_of
 from mnemule.node.answers.log.namesakes import Namesakes
+from mnemule.node.answers.log.runs import Skimming, skimmed
 from mnemule.node.answers.log.topics import Noun, Stems, Thing, Topic
 from mnemule.palace.kernels.arrays import Rows
 
@@ -57,6 +58,23 @@ def subjects_of(logbook: Logbook, topic: Topic, rows: Rows, in_passing: bool = F
         taken = _fits_of_a_name(fits) if topic.things and not slot else _fits_of_a_noun(fits, bool(topic.things))
         found = [each for each in found if each.fits[slot] in taken]
     return grouped(((each.name, each.match) for each in found), topic)
+
+
+def telling_rows(logbook: Logbook, topic: Topic, rows: Rows, skimming: Skimming) -> Rows:
+    """Returns the rows without the routine entries that could change no answer about the topic."""
+    if len(topic.things) > 1:  # The entries of one run may then be about several.
+        return rows
+    finder = _Finder(logbook, topic, in_passing=False)
+
+    def is_wanted(entry: Entry) -> bool:
+        return topic.is_place_of(entry) and any(finder.find(entry))
+
+    def may_run(entry: Entry) -> bool:
+        """Whether its like need not be told apart. For "the fridge", their digits may tell fridge 1 from fridge 2."""
+        is_idle = not skimming.needs_readings and not any(clause.events for clause in entry.clauses)
+        return is_idle or bool(topic.things) or all(found.name is None for found in finder.find(entry))
+
+    return skimmed(logbook, rows, skimming, is_wanted, may_run)
 
 
 def is_about(logbook: Logbook, topic: Topic, entry: Entry) -> bool:

@@ -8,12 +8,16 @@ from mnemule.node.answers.language.events import Event
 from mnemule.node.answers.language.periods import ALL_DAYS, Period
 from mnemule.node.answers.language.texts import may_have, read_text
 from mnemule.node.answers.language.words import Name, Word
-from mnemule.node.answers.log.entries import Entry
-from mnemule.node.answers.log.logbook import Logbook
-from mnemule.node.answers.log.subjects import Subject, subjects_of
+from mnemule.node.answers.log import marks
+from mnemule.node.answers.log.entries import READ_MAX_CHARS, Entry
+from mnemule.node.answers.log.logbook import Logbook, union
+from mnemule.node.answers.log.runs import Skimming
+from mnemule.node.answers.log.subjects import Subject, subjects_of, telling_rows
 from mnemule.node.answers.log.topics import Topic, read_topic
+from mnemule.palace.kernels.arrays import Rows
 
 THING_MAX_WORDS = 4
+SAMPLED_MIN_NOTES = 4
 DOWN = frozenset({Event.FAULT, Event.STILL_DOWN})
 
 # An entry that tells of an event has a phrase of one of these classes. A fault may be a denial: "not working".
@@ -28,15 +32,16 @@ _CLASSES_OF = {
 
 
 def things_with(
-    logbook: Logbook, topic: Topic, events: frozenset[Event], period: Period = ALL_DAYS
+    logbook: Logbook, topic: Topic, events: frozenset[Event], skimming: Skimming, period: Period = ALL_DAYS
 ) -> Iterator[Subject]:
-    """Yields the things within a topic to which any of these events happened in a period, with all their entries.
+    """Yields the things within a topic to which any of these events happened in a period, with their entries.
 
-    It reads every note of the topic, and holds the entries of one thing at a time.
+    It holds the entries of one thing at a time, and leaves out the routine ones that `skimming` has no need of.
     """
     classes = frozenset(name for event in events for name in _CLASSES_OF[event])
     seeds: defaultdict[str, set[str]] = defaultdict(set)
-    for entry in logbook.entries(logbook.written_around(topic.rows(logbook), period)):
+    rows = _that_may_have(logbook, logbook.written_around(topic.rows(logbook), period), classes)
+    for entry in logbook.entries(rows):
         if entry.is_brief and may_have(entry.item["memory"], classes) and topic.is_place_of(entry):
             for thing in _things_in(entry, events, topic):
                 seeds[thing].add(entry.item["id"])
@@ -46,7 +51,7 @@ def things_with(
     for thing in sorted(seeds, key=lambda thing: (-len(thing.split()), -len(seeds[thing]), -len(thing), thing)):
         taken = claimed["".join(filter(str.isdigit, thing))]
         unclaimed = seeds[thing] - taken
-        for subject in _subjects(logbook, thing, topic) if unclaimed else ():
+        for subject in _subjects(logbook, thing, topic, skimming) if unclaimed else ():
             ids = [match.entry.item["id"] for match in subject.story]
             if not unclaimed.isdisjoint(ids):
                 pairs = zip(subject.story, ids, strict=True)
@@ -55,11 +60,21 @@ def things_with(
                 yield Subject(thing, subject.place, own, own)
 
 
-def _subjects(logbook: Logbook, thing: str, within: Topic) -> list[Subject]:
+def _that_may_have(logbook: Logbook, rows: Rows, classes: frozenset[str]) -> Rows:
+    """Leaves out the notes whose shape has no phrase of these classes. It reads one note of each shape that repeats."""
+    kept = []
+    for alike in marks.grouped_by(rows, logbook.corpus.at("shape", rows)) if len(rows) else ():
+        sample = logbook.sample_entry(alike) if len(alike) >= SAMPLED_MIN_NOTES else None
+        if sample is None or may_have(sample.item["memory"][:READ_MAX_CHARS], classes):
+            kept.append(alike)
+    return union(kept)
+
+
+def _subjects(logbook: Logbook, thing: str, within: Topic, skimming: Skimming) -> list[Subject]:
     text = read_text(thing)
     topical = [place for place, word in enumerate(text.words) if word.stem and not word.is_in_name]
     topic = read_topic(logbook, text, topical, taken=set(range(len(text.words))))._replace(places=within.places)
-    subjects = subjects_of(logbook, topic, topic.rows(logbook))
+    subjects = subjects_of(logbook, topic, telling_rows(logbook, topic, topic.rows(logbook), skimming))
     return subjects if text.names else [subject for subject in subjects if subject.name is None]
 
 

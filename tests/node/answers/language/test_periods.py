@@ -11,7 +11,7 @@ from mnemule.trace.extract.extractor import Extractor
 
 def period_of(phrase):
     text = read_text(f"How often did pump 3 fail {phrase}?", is_question=True)
-    return asked_period(text, datetime(2026, 12, 1, tzinfo=UTC), Extractor())[0]
+    return asked_period(text, datetime(2026, 12, 1, tzinfo=UTC), Extractor().time_phrases)[0]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def tables_of(language):
 def test_a_text_can_have_each_word_of_each_phrase(language):
     vocabulary = vocabulary_of(language)
     assert [word for word in vocabulary.own_words if [key_of(each) for each in TOKEN.findall(word)] != [word]] == []
-    assert sorted(vocabulary.own_words & vocabulary.corrections.keys()) == []
+    assert [word for word in vocabulary.own_words if vocabulary.corrected(word) != word] == []
 
 
 @pytest.mark.parametrize("language", LANGUAGES[1:])
