@@ -1,13 +1,12 @@
 """A prompt's context within a budget of tokens: what must never be missed, the answer's evidence, facts, and notes."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 
 from mnemule.node.answers.answers import answer_from_the_log
 from mnemule.node.answers.essentials import ALLERGY_WORDS, essentials
 from mnemule.node.answers.lines import Lines, opening_of
 from mnemule.node.answers.log.logbook import Logbook
-from mnemule.node.answers.repeats import SKIMMED_MAX_NOTES, Repeated, folded
+from mnemule.node.answers.repeats import DistinctNotes, Repeated
 from mnemule.node.base.filters import Selection
 from mnemule.node.base.times import from_ms
 from mnemule.node.base.wording import excerpt
@@ -45,8 +44,9 @@ def compose(search: Search, selection: Selection, budget: int, scratchpad: list[
     found = answer_from_the_log(logbook, asked_at)
     evidence = found["notes"][:EVIDENCE_MAX_NOTES] if found else []
     on_top = {line.partition(": ")[2] for line in scratchpad}
-    others = (item for item in _one_of_each_error(knowledge, search.items(selection)) if item["memory"] not in on_top)
-    notes = folded(others, min(CONSIDERED_MAX_NOTES, page.left // LINE_MIN_TOKENS + 1), search.bears_on)
+    distinct = DistinctNotes(logbook, min(CONSIDERED_MAX_NOTES, page.left // LINE_MIN_TOKENS + 1))
+    hits = _one_of_each_error(knowledge, search.items(selection, sifted=distinct.sifted))
+    notes = distinct.folded((item for item in hits if item["memory"] not in on_top), search.bears_on)
     lines = Lines(search, selection, [*evidence, *(each.item for each in notes), *never_missed])
 
     room = int(page.left * ESSENTIALS_BUDGET_SHARE) if evidence or notes else page.left
@@ -114,7 +114,7 @@ def _times(repeated: Repeated) -> str:
 def _one_of_each_error(knowledge: Knowledge, items: Iterable[Item]) -> Iterator[Item]:
     """Yields the items, but only one episode for each signature, or a loop of errors would fill the prompt."""
     shown: set[str] = set()
-    for item in itertools.islice(items, SKIMMED_MAX_NOTES):
+    for item in items:
         note = lookup.find(knowledge.views, item["id"], knowledge.sight) if item["role"] == "tool" else None
         event = note.origin.topics[:1] if note else ()
         if shown.isdisjoint(event):
