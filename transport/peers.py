@@ -83,7 +83,7 @@ class Peers:
         return common
 
     def _is_newcomer(self, name: str, present: list[Heard]) -> bool:
-        cards, stale = _parse(self._replica.recall(_key(name)))
+        cards, stale = self._replica.recall(_key(name)) or ((), b"")
         return not cards and not {heard.receipt.token for heard in present} <= set(tokens_in(stale))
 
     def _follow_renames(self) -> None:
@@ -106,17 +106,18 @@ def _parse(record: Any) -> tuple[list[Heard], bytes]:
 
 
 def _merge(present: list[Heard], record: Any) -> Any:
-    known, stale = _parse(record)
+    stored, stale = record or ((), b"")
     listed = [token for heard in present for token in heard.receipt.earlier_tokens]
     superseded = {*listed, *tokens_in(stale)}
     superseded |= _beyond_reach(present)
-    seen = superseded | {heard.receipt.token for heard in known}
+    # Most receipts are known already, and reading all their heads again would be half of an idle sync.
+    seen = superseded | {Receipt.token_in(fields) for fields, *_ in stored}
     new = {heard.receipt.token: heard for heard in present if heard.receipt.token not in seen}
     if not new:
         return record
     cards = sorted(new.values(), key=lambda heard: (-heard.receipt.counter, heard.receipt.token))
     here, newest = {heard.receipt.token for heard in present}, cards[0].receipt.counter
-    for heard in known:
+    for heard in _parse(record)[0]:
         if heard.receipt.token in superseded:
             continue
         if heard.receipt.token in here:

@@ -76,6 +76,12 @@ class Receipt(NamedTuple):
         )
         return cls(parsed, *rest)
 
+    @staticmethod
+    def token_in(fields: Any) -> bytes:
+        """Returns the token of the receipt with these fields, and reads no others."""
+        token: bytes = shaped(fields, list, int, bytes)[-1]
+        return token
+
     @property
     def name(self) -> str:
         return self.standing.name
