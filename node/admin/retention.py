@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mnemule.crdt import hlc, months
+from mnemule.crdt.chains import Branch
 from mnemule.crdt.edits import PINNED
 from mnemule.crdt.errors import RefusedError, UsageError
 from mnemule.crdt.notes import Note
+from mnemule.crdt.ops import Kind
 from mnemule.node.base import arguments
 from mnemule.node.base.times import iso
 from mnemule.node.core import circles
@@ -16,6 +18,7 @@ from mnemule.node.core.items import id_text
 from mnemule.node.core.node import Node
 from mnemule.node.fleet import exchanges
 from mnemule.node.results import Retained
+from mnemule.trace.log.op_log import OWED, WANTED, Log
 from mnemule.trace.views.note_views import Views
 from mnemule.trace.views.op_force import require_whole_roster
 from mnemule.trace.write.misdated import TRANSIT_MAX_MS, doubted_months
@@ -45,6 +48,15 @@ class Piece(NamedTuple):
     dated_ms: int  # When its clock said that it was last written. `until_ms` is later if that clock was slow.
 
 
+class _Extent(NamedTuple):
+    """How much a branch holds as far as one of its ops."""
+
+    last: int
+    last_id: bytes
+    ops: int
+    size: int
+
+
 class _Reading(NamedTuple):
     """What a peer's clock reads now, going by its last receipt."""
 
@@ -67,7 +79,7 @@ def retain(node: Node, given: Bounds, include_notes: bool, dry_run: bool, trust_
     readings = [] if trust_clock else _peers_clocks(node, now_ms)
 
     def plan(views: Views) -> tuple[list[Piece], Retained]:
-        pieces = sorted(_redated(views, [*_months(views), *(_notes(views) if include_notes else ())], now_ms))
+        pieces = sorted(_redated(views, [*_months(node, views), *(_notes(views) if include_notes else ())], now_ms))
         if not trust_clock and bounds.max_age_days is not None:
             _check_for_a_leap(pieces, now_ms)
         going = _going(pieces, bounds, now_ms)
@@ -97,14 +109,27 @@ def retain(node: Node, given: Bounds, include_notes: bool, dry_run: bool, trust_
     return report
 
 
-def _months(views: Views) -> Iterator[Piece]:
-    log, positions = views.log, defaultdict[int, list[int]](list)
+def _months(node: Node, views: Views) -> Iterator[Piece]:
+    log, by_stream = views.log, defaultdict[int, list[_Extent]](list)
+    # The daemon looks whenever the store falls idle. An op's size changes only with one of these.
+    state = views.count(Kind.ERASE), views.count_turns(), views.count_removals(), log.marked(WANTED), log.marked(OWED)
+    known: dict[int, _Extent] = node.log.registers.memo("extents of months", tuple(map(repr, state)))
     for branch in log.chains.branches.values():
         if months.month_of(branch.chain.stream) is not None and log.circle in (None, log.circle_at(branch.number)):
-            positions[branch.chain.stream] += log.positions(branch.number)
-    for stream, held in positions.items():
+            known[branch.number] = _extent_of(log, branch, known.get(branch.number))
+            by_stream[branch.chain.stream].append(known[branch.number])
+    for stream, extents in by_stream.items():
         until_ms = months.start_ms(stream % months.MONTHS_MAX + 1)
-        yield Piece(until_ms, stream, b"", b"", len(held), sum(map(log.size_at, held)), until_ms - 1)
+        ops, size = sum(extent.ops for extent in extents), sum(extent.size for extent in extents)
+        yield Piece(until_ms, stream, b"", b"", ops, size, until_ms - 1)
+
+
+def _extent_of(log: Log, branch: Branch, before: _Extent | None) -> _Extent:
+    """Returns the extent of a whole branch. It looks only at the ops that have come since `before`."""
+    if before is None or log.id_at(branch.number, before.last) != before.last_id:
+        before = _Extent(0, b"", 0, 0)
+    new = log.positions(branch.number, before.last + 1)
+    return _Extent(branch.last, branch.head.id, before.ops + len(new), before.size + sum(map(log.size_at, new)))
 
 
 def _notes(views: Views) -> list[Piece]:

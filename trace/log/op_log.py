@@ -154,8 +154,10 @@ class Log:
                 if position is not None and (op := self.sound_op(position)):
                     yield position, op
 
-    def positions(self, branch: int) -> list[int]:
-        return list(map(position_in, self.tables.members(Table.PLACES, NUMBER.pack(branch))))
+    def positions(self, branch: int, first: int = 0) -> list[int]:
+        """Returns the positions of a branch's ops, from the one with the sequence number `first` on."""
+        members = self.tables.members_from(Table.PLACES, NUMBER.pack(branch), b"", NUMBER.pack(first))
+        return list(map(position_in, members))
 
     def op(self, position: int) -> Op:
         """Returns the op at this position, or raises DamagedError. It checks the hash, since LMDB has no checksums."""
@@ -186,10 +188,6 @@ class Log:
     def size_at(self, position: int) -> int:
         """Returns the size of the op at this position, without the cost of checking it."""
         return max(len(self.tables.get(Table.LOG, NUMBER.pack(position)) or b"") - _RECORD.size, 0)
-
-    def size_bytes(self) -> int:
-        """Returns the room that the ops take in the file."""
-        return self.tables.bytes_used(Table.LOG)
 
     def place_of(self, position: int) -> Stretch:
         record = self.tables.get(Table.LOG, NUMBER.pack(position)) or b""
