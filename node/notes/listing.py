@@ -25,11 +25,17 @@ MISSES_FORGIVEN_PER_HIT = 16
 
 
 def page(
-    node: Node, views: Views, selection: Selection, sight: Sight, window: Window, order: Order | None, limit: int
+    node: Node,
+    views: Views,
+    selection: Selection,
+    sight: Sight,
+    window: Window,
+    order: Order | None,
+    limit: int,
+    offset: int = 0,
 ) -> Items:
-    """Returns the first `limit` selected notes: in this order of their times, or else the last written first."""
-    listing = _Listing(node, views, selection, sight, window)
-    return lookup.up_to(listing.last_written_first() if order is None else listing.in_order_of_time(order), limit)
+    """Returns `limit` selected notes after the first `offset`: in this order, or else the last written first."""
+    return lookup.up_to(_Listing(node, views, selection, sight, window).items(order, offset), limit)
 
 
 class _Listing:
@@ -41,48 +47,49 @@ class _Listing:
         self._selection = selection
         self._sight = sight
         self._window = window
-        self._has_scope = any(selection.scope) or sight.project is not None
 
-    def last_written_first(self) -> Iterator[Item]:
-        if not self._has_scope:
-            yield from self._from_catalogue(None)
-            return
-        ops, steps = self._views.scope_steps(*self._selection.scope, self._sight.project)
+    def items(self, order: Order | None, offset: int) -> Iterator[Item]:
+        scope, project = self._selection.scope, self._sight.project
+        if not any(scope) and project is None:
+            return self._from_catalogue(order, offset)
+        ops, steps = self._views.scope_steps(*scope, project)
+        to_read = ops if order else min(offset, ops)
+        if to_read > MAKE_AFTER_MISSES and self._log.catalogue.is_worth_making(self._views, to_read):
+            return self._from_catalogue(order, offset)
+        if order is None:
+            return itertools.islice(self._last_written_first(ops, steps), offset, None)
+        notes = sorted(itertools.chain.from_iterable(steps), key=_place_in_time, reverse=order == "newest")
+        return itertools.islice(self._items_of(notes), offset, None)
+
+    def _last_written_first(self, ops: int, steps: Iterator[list[Note]]) -> Iterator[Item]:
+        """Goes through a scope of so many ops, until the catalogue is the better way."""
         hits = misses = 0
         has_asked_to_make = False
         for notes in steps:
             found = list(self._items_of(notes))
             yield from found
             hits += len(found)
-            if found:
+            if found or ops <= MAKE_AFTER_MISSES:
                 continue
             misses += 1
-            is_better = misses == ASK_AFTER_MISSES and ops > MAKE_AFTER_MISSES and self._is_catalogue_at_hand()
+            is_better = misses == ASK_AFTER_MISSES and self._log.catalogue.is_at_hand(self._views)
             if not has_asked_to_make and misses >= MAKE_AFTER_MISSES + MISSES_FORGIVEN_PER_HIT * hits:
                 has_asked_to_make = True
                 is_better = self._log.catalogue.is_worth_making(self._views, ops)
             if is_better:
-                yield from itertools.islice(self._from_catalogue(None), hits, None)
+                yield from self._from_catalogue(None, hits)
                 return
 
-    def in_order_of_time(self, order: Order) -> Iterator[Item]:
-        if not self._has_scope:
-            return self._from_catalogue(order)
-        ops, steps = self._views.scope_steps(*self._selection.scope, self._sight.project)
-        if ops > MAKE_AFTER_MISSES and self._log.catalogue.is_worth_making(self._views, ops):
-            return self._from_catalogue(order)
-        notes = itertools.chain.from_iterable(steps)
-        return self._items_of(sorted(notes, key=_place_in_time, reverse=order == "newest"))
-
-    def _is_catalogue_at_hand(self) -> bool:
-        return self._log.catalogue.is_at_hand(self._views)
-
-    def _from_catalogue(self, order: Order | None) -> Iterator[Item]:
-        notes = self._log.catalogue.notes(self._views).perhaps_selected(self._selection)
+    def _from_catalogue(self, order: Order | None, offset: int) -> Iterator[Item]:
+        selection = self._selection
+        notes = self._log.catalogue.notes(self._views).perhaps_selected(selection)
         notes = notes.admitted_by(self._sight).said_within(self._window)
         keys = notes.last_written_first() if order is None else notes.in_order_of_time(order)
-        read = filter(None, map(self._views.note_of, keys))
-        return self._items_of(note for note in read if scope_holds(self._selection.scope, note.origin[:3]))
+        # A note can be passed over unread only if it is sure to count.
+        unread = offset if offset and notes.are_surely_selected(selection) else 0
+        read = filter(None, map(self._views.note_of, itertools.islice(keys, unread, None)))
+        in_scope = (note for note in read if scope_holds(selection.scope, note.origin[:3]))
+        return itertools.islice(self._items_of(in_scope), offset - unread, None)
 
     def _items_of(self, notes: Iterable[Note]) -> Iterator[Item]:
         """Yields the items of those of a scope's notes that are to be listed."""
@@ -98,13 +105,14 @@ def _place_in_time(note: Note) -> tuple[int, int, bytes]:
     return note.said_ms, note.add.claims.stamp, note.id
 
 
-def deleted(node: Node, views: Views, scope: Scope, sight: Sight) -> Iterator[Deleted]:
-    """Yields the deleted notes of a scope, the last deletion to reach this node first.
+def deleted(node: Node, views: Views, scope: Scope, sight: Sight, offset: int = 0) -> Iterator[Deleted]:
+    """Yields the deleted notes of a scope, the last deletion to reach this node first, but for the first `offset`.
 
     A duplicate that was folded into another note is left out, since its text is still there.
     """
     notes = node.log.catalogue.eventful_notes(views).deleted().in_scope(scope).allowed_by(sight)
-    for note in filter(None, map(views.note_of, notes.last_hidden_first())):
+    keys = itertools.islice(notes.last_hidden_first(), offset, None)
+    for note in filter(None, map(views.note_of, keys)):
         if not note.live and sight.allows(note) and scope_holds(scope, note.origin[:3]):
             delete = next(write.op for write in reversed(note.writes) if write.op.claims.kind == Kind.DELETE)
             yield Deleted(

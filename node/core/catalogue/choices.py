@@ -102,6 +102,10 @@ class Notes:
             return notes
         return notes.where(lambda sheet: Sieve(sheet).verdict(selection.condition).maybe)
 
+    def are_surely_selected(self, selection: Selection) -> bool:
+        """Whether the selection's filter is sure to admit every one of them."""
+        return all(Sieve(sheet).verdict(selection.condition).surely[rows].all() for sheet, rows in self._parts)
+
     def count(self) -> int:
         return sum(int(np.count_nonzero(rows)) for _, rows in self._parts)
 
