@@ -49,6 +49,7 @@ def test_the_fleet_goes_on_with_its_root_key(release, tmp_path):
 
 
 def test_the_certificate_still_verifies(release):
+    certificate = json.loads((release / "certificate.json").read_text())
     with Memory(release / "hq") as hq:
-        checked = verify_certificate(json.loads((release / "certificate.json").read_text()), hq.fingerprint())
-    assert (checked["confirmed"], checked["outstanding"]) == (["clinic", "hq"], [])
+        assert verify_certificate(certificate, hq.fingerprint())
+    assert (certificate["confirmed"], certificate["outstanding"]) == (["clinic", "hq"], [])
