@@ -169,6 +169,7 @@ class NoteCalls:
         until: When | None = None,
         order: Order | None = None,
         show_expired: bool = False,
+        offset: int = 0,
         **others: Any,
     ) -> Items:
         """Returns the notes of a scope, the last written first.
@@ -176,6 +177,7 @@ class NoteCalls:
         Args:
             user_id, agent_id, run_id, filters, limit, top_k, show_expired, others: As for `search`.
             since, until, order: As for `search`.
+            offset: How many to pass over, for a later page.
         Raises: ValidationError without a scope; UsageError for an unknown keyword.
 
         >>> [note["memory"] for note in memory.get_all(user_id="ines")["results"]]
@@ -186,8 +188,9 @@ class NoteCalls:
         sight = self._node.sight(selection.scope.agent, lookup.today(self._node.store.now_ms(), show_expired))
         window = window_of(since, until)
         count = lookup.limit_of(selection, limit, top_k)
+        skipped = arguments.count(offset, "offset")
         with self._node.store.read() as views:
-            return notes.listing.page(self._node, views, selection, sight, window, checked_order(order), count)
+            return notes.listing.page(self._node, views, selection, sight, window, checked_order(order), count, skipped)
 
     def complete_id(self, prefix: str) -> str:
         """Returns the whole id of a note or a fact.
@@ -251,12 +254,14 @@ class NoteCalls:
         agent_id: str | None = None,
         run_id: str | None = None,
         limit: int | None = 100,
+        offset: int = 0,
     ) -> Page[Deleted]:
         """Returns the notes that are deleted and can be restored, the last to go first.
 
         Args:
             user_id, agent_id, run_id: The scope. Without one, everyone's notes are listed.
             limit: The most to return, or None for all.
+            offset: How many to pass over, for a later page.
         Returns: The notes, each with `deleted_at` and the node that it was `deleted_on`.
         Raises: UsageError for a negative limit.
 
@@ -266,8 +271,10 @@ class NoteCalls:
         """
         scope = arguments.scope_of(user_id, agent_id, run_id)
         count = None if limit is None else arguments.count(limit, "limit")
+        skipped = arguments.count(offset, "offset")
+        sight = self._node.sight(scope.agent)
         with self._node.store.read() as views:
-            return first_page(notes.listing.deleted(self._node, views, scope, self._node.sight(scope.agent)), count)
+            return first_page(notes.listing.deleted(self._node, views, scope, sight, skipped), count)
 
     def restore(self, memory_id: str, *, if_version: str | None = None) -> Message:
         """Brings a deleted note back on every node, with its id, its date and its facts.

@@ -115,8 +115,8 @@ def list_memories(caller: Reader, asked: Annotated[Listing, Query()]) -> Found:
         filters = _EVERYONE
     count = asked.count(RESULTS_MAX_COUNT if is_unscoped else DEFAULT_TOP_K)
     options = asked.options("filters", *_PAGING)
-    notes = asked.memory(caller).get_all(**scope, filters=filters, limit=asked.offset + count, **options)
-    return page_of(caller, notes, asked.offset)
+    notes = asked.memory(caller).get_all(**scope, filters=filters, limit=count, offset=asked.offset, **options)
+    return page_of(caller, notes, offset=0)
 
 
 def _from_json(filters: str | None) -> Any:

@@ -59,8 +59,8 @@ class Export(Body, ScopeFields, Period):
 @router.get("/deleted", **gives(DeletedNotes))
 def list_deleted(caller: Reader, asked: Annotated[DeletedQuery, Query()]) -> DeletedNotes:
     """The notes that can be restored, the last to go first. With no scope, everyone's."""
-    page = asked.memory(caller).deleted(**asked.scope(caller), limit=asked.offset + asked.limit)
-    notes = page[asked.offset :]
+    page = asked.memory(caller).deleted(**asked.scope(caller), limit=asked.limit, offset=asked.offset)
+    notes = list(page)
     return DeletedNotes(results=notes, has_more=True) if page.has_more else DeletedNotes(results=notes)
 
 
