@@ -16,9 +16,10 @@ DIGEST_HEX_DIGITS = 8
 # The fields of an item that are kept beside its metadata, if it has them.
 OWN_FIELDS = ("user_id", "agent_id", "run_id", "actor_id", "project", "role", "sandboxed", "expiration_date")
 CIRCLE_ID = "circle id"
+_REPEATS_MAX = 2**16 - 1
 
 FieldPath = tuple[str, ...]
-# None stands for itself. This stands for a dict, an empty list or a list in a list: it is there, but equals nothing.
+# This stands for a dict, an empty list or a list in a list: it is there, but equals nothing.
 COMPOUND = ()
 Leaf = tuple[FieldPath, Any]
 
@@ -116,4 +117,4 @@ def _repeats(views: Views, note: Note) -> int:
     if not has_imports or len(views.possible_creations(note.id)) < 2:
         return 0
     standing = [op for _, op in views.creations(note.id, note.circle) if op.body is not None and not op.void]
-    return max(len(standing) - 1, 0)
+    return min(max(len(standing) - 1, 0), _REPEATS_MAX)

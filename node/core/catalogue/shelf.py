@@ -2,8 +2,9 @@
 
 import bisect
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,12 +65,11 @@ class Shelf:
             chain = self._ready(views)
             if snapshot_id is not None and snapshot_id == self._latest[0]:
                 return self._latest[1]
-            chain = self._extended(views, chain)
             if snapshot_id is None:  # A write may yet be undone.
-                return self._parts(views, chain)
+                return self._parts(views, self._extended(views, chain))
+            chain = self._extended(views, chain, partial(self._save_step, views))
             if sum(_length(sheet) for sheet in chain if not self._folder.holds(sheet)) >= SAVE_MIN_OPS:
-                with suppress(OSError):  # It is read-only, full or busy, and memory has to do.
-                    chain = self._saved(views, chain)
+                chain = self._saved(views, chain)
             self._chain = chain
             self._latest = snapshot_id, self._parts(views, chain)
             return self._latest[1]
@@ -119,8 +119,10 @@ class Shelf:
                 chain = _chain_of(chain + [each for each in saved if each.epoch == epoch and each.span.serves(source)])
         return chain
 
-    def _extended(self, views: Views, chain: list[Sheet]) -> list[Sheet]:
-        """Returns the chain with sheets for the rest of the log."""
+    def _extended(
+        self, views: Views, chain: list[Sheet], on_step: Callable[[Sheet], None] = lambda _: None
+    ) -> list[Sheet]:
+        """Returns the chain with sheets for the rest of the log. `on_step` is given each new one but the last."""
         chain, start, end = list(chain), _stop(chain), views.log.end
         if start == end:
             return chain
@@ -132,7 +134,10 @@ class Shelf:
             draft = changes.Draft(views, self._only_eventful)
             draft.read(positions[bisect.bisect_left(positions, span.start) : done])
             draft.read_turns(span)
-            _push(chain, draft.sheet(span))
+            sheet = draft.sheet(span)
+            if stop < end:
+                on_step(sheet)
+            _push(chain, sheet)
             if len(stops) > 1:
                 self._progress(done, len(positions))
         return chain
@@ -146,19 +151,31 @@ class Shelf:
         return [Part(sheet, rows) for sheet, rows in zip(chain, _standing(chain), strict=True) if len(sheet)]
 
     def _saved(self, views: Views, chain: list[Sheet]) -> list[Sheet]:
+        """Returns the chain as files, or as it is if the folder is read-only, full or busy."""
+        with suppress(OSError), self._writing(views):
+            chain = self._write(chain, must_be_clean=False)
+            self._folder.sweep(keep=chain)
+        return chain
+
+    def _save_step(self, views: Views, sheet: Sheet) -> None:
+        """Saves one step of a long first reading, so that a process that is killed has not read in vain."""
+        with suppress(OSError), self._writing(views):
+            self._folder.save(sheet)
+
+    @contextmanager
+    def _writing(self, views: Views) -> Iterator[None]:
+        """Holds the folder's lock for a reader. Raises OSError if this snapshot may not write there now."""
         if self._folder.is_read_only:
-            return chain
+            raise PermissionError("the store was opened read-only")
         self._path.parent.mkdir(mode=0o700, exist_ok=True)
         try:
             # A reader doesn't wait: whoever has the lock is writing much the same, or purging it.
             with self._folder.locked(wait_seconds=0):
-                # A snapshot from before the last purge still sees what was erased.
-                if not self._folder.purged_after(TraceSource(views)):
-                    chain = self._write(chain, must_be_clean=False)
-                    self._folder.sweep(keep=chain)
+                if self._folder.purged_after(TraceSource(views)):
+                    raise PermissionError("this snapshot still sees what has been erased")
+                yield
         finally:
             self._after_saving()
-        return chain
 
     def _write(self, chain: list[Sheet], must_be_clean: bool) -> list[Sheet]:
         """Returns the chain as files. What is written has no row that a later sheet masks: it may have been erased."""
