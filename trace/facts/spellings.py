@@ -5,7 +5,6 @@ usual spellings of a name are each looked up. `crdt/names.py` has the rule that 
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -31,6 +30,7 @@ _KINDS = """
     silo, station, steriliser, sterilizer, switch, tank, thruster, tower, tractor, trailer, transformer, truck, turbine,
     unit, valve, van, vehicle, ventilator, ward, well, winch, zone
 """
+_LISTED_KINDS = dict.fromkeys(" ".join(kind.split()) for kind in _KINDS.split(","))
 
 
 class Thing(NamedTuple):
@@ -47,7 +47,7 @@ def spellings(key: str) -> list[str]:
     kind, number, rest = match.groups()
     numbers = [number, f"0{number}", f"00{number}"]
     found = [f"{kind}{joint}{digits}{rest}" for digits in numbers for joint in _PLAIN_JOINTS]
-    if kind in _full_kinds():
+    if _full_kinds(kind):
         return found  # Nobody writes "No. 3 P".
     found += [f"{kind}{joint}{number}{rest}" for joint in _SIGNED_JOINTS]
     found.append(f"the {key}")
@@ -59,12 +59,12 @@ def spellings(key: str) -> list[str]:
 
 def short_forms(key: str) -> list[str]:
     """Returns the keys that may be short for a name."""
-    return _renamed(key, _short_kinds())
+    return _renamed(key, _short_kinds)
 
 
 def related_keys(key: str) -> list[str]:
     """Returns the keys that a name may be short for, and those that may be short for it."""
-    return [*_renamed(key, _full_kinds()), *short_forms(key)]
+    return [*_renamed(key, _full_kinds), *short_forms(key)]
 
 
 def thing_named(name: str, is_known: Callable[[str], bool], differ: Callable[[str, str], bool]) -> Thing:
@@ -74,7 +74,7 @@ def thing_named(name: str, is_known: Callable[[str], bool], differ: Callable[[st
     """
 
     def fullest(key: str) -> str:
-        fitting = list(filter(is_known, _renamed(key, _full_kinds())))
+        fitting = list(filter(is_known, _renamed(key, _full_kinds)))
         return fitting[0] if len(fitting) == 1 and not differ(key, fitting[0]) else key
 
     key = fullest(name_key(name))
@@ -85,31 +85,40 @@ def thing_named(name: str, is_known: Callable[[str], bool], differ: Callable[[st
     return Thing(key, tuple(short for short in short_keys if fullest(short) == key))
 
 
-def _renamed(key: str, kinds: dict[str, list[str]]) -> list[str]:
+def _renamed(key: str, other_kinds: Callable[[str], list[str]]) -> list[str]:
     match = _NUMBERED.fullmatch(key)
-    return [f"{other} {match[2]}{match[3]}" for other in kinds.get(match[1], ())] if match else []
+    return [f"{other} {match[2]}{match[3]}" for other in other_kinds(match[1])] if match else []
+
+
+def _short_kinds(kind: str) -> list[str]:
+    """Returns the short forms of a kind, if it is a listed one."""
+    return _short_forms_of(kind) if kind in _LISTED_KINDS else []
+
+
+def _full_kinds(form: str) -> list[str]:
+    """Returns the kinds that a short form may stand for."""
+    if not form.isascii():
+        return []
+    return _full_kinds_by_form(form[0]).get(form, [])
 
 
 @cache
-def _short_kinds() -> dict[str, list[str]]:
-    """Returns the short forms of each kind: its first letters, its consonants and its initials."""
-    kinds = [" ".join(kind.split()) for kind in _KINDS.split(",")]
-    found = {}
-    for kind in kinds:
-        if " " in kind:
-            forms = {"".join(word[0] for word in kind.split())}
-        else:
-            forms = {kind[:length] for length in range(1, SHORT_FORM_MAX_LETTERS + 1)}
-            forms.add(kind[0] + re.sub("[aeiou]", "", kind[1:]))
-        found[kind] = sorted(form for form in forms if form not in kinds and is_short_for(f"{form} 1", f"{kind} 1"))
+def _full_kinds_by_form(letter: str) -> dict[str, list[str]]:
+    """Returns the kinds for each short form with this first letter. Working out all of them would slow every start."""
+    found: dict[str, list[str]] = {}
+    for kind in _LISTED_KINDS:
+        if kind.startswith(letter):
+            for form in _short_forms_of(kind):
+                found.setdefault(form, []).append(kind)
     return found
 
 
 @cache
-def _full_kinds() -> dict[str, list[str]]:
-    """Returns the kinds that each short form may stand for."""
-    found = defaultdict(list)
-    for kind, forms in _short_kinds().items():
-        for form in forms:
-            found[form].append(kind)
-    return dict(found)
+def _short_forms_of(kind: str) -> list[str]:
+    """Returns a kind's first letters, its consonants and its initials."""
+    if " " in kind:
+        forms = {"".join(word[0] for word in kind.split())}
+    else:
+        forms = {kind[:length] for length in range(1, SHORT_FORM_MAX_LETTERS + 1)}
+        forms.add(kind[0] + re.sub("[aeiou]", "", kind[1:]))
+    return sorted(form for form in forms if form not in _LISTED_KINDS and is_short_for(f"{form} 1", f"{kind} 1"))
