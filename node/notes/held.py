@@ -8,11 +8,13 @@ from mnemule.crdt.erasure import CROSSED_AN_ERASURE
 from mnemule.crdt.errors import RefusedError, UsageError
 from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import Kind
+from mnemule.crdt.sight import hold_on
 from mnemule.node.core import audit_trail, circles, items, lookup
 from mnemule.node.core.node import Node
 from mnemule.node.core.screen import Judge, judging
 from mnemule.node.core.versions import require_version
 from mnemule.node.detect import privacy
+from mnemule.node.facts.knowledge import scope_holds
 from mnemule.node.results import Held
 from mnemule.node.results.pages import Page, first_page
 from mnemule.palace.source import Scope
@@ -34,8 +36,12 @@ def sandboxed(node: Node, user_id: str | None, agent_id: str | None, limit: int 
 
 def _held_by(guard: Literal["quarantine", "sandbox"], node: Node, views: Views, scope: Scope) -> Iterator[Note]:
     """Yields the live notes that this guard holds back, newest first."""
-    notes = node.log.catalogue.eventful_notes(views).held_by(guard).in_scope(scope).reached_by(node.sight())
-    return filter(None, map(views.note_of, notes.last_hidden_first()))
+    sight = node.sight()
+    held = node.log.catalogue.eventful_notes(views).held_by(guard).in_scope(scope).reached_by(sight)
+    for note in filter(None, map(views.note_of, held.last_hidden_first())):
+        is_wanted = scope_holds(scope, note.origin[:3]) and sight.reaches(note.origin.project)
+        if is_wanted and note.live and hold_on(note) == guard:
+            yield note
 
 
 def _held(views: Views, note: Note) -> Held:

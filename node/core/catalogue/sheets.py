@@ -71,7 +71,7 @@ class Sheet:
 
     def marked(self, marks: Mark) -> Mask:
         """Returns the rows that have any of these marks."""
-        return (self.columns.marks & marks.value) != 0
+        return (self.columns.marks & marks.value).astype(np.bool_)
 
     def mask_of(self, rows: NDArray[np.unsignedinteger[Any]]) -> Mask:
         mask = np.zeros(len(self), np.bool_)

@@ -63,6 +63,12 @@ def assert_true_to_the_log(memory):
     by_time = sorted(wanted, key=lambda note: (note.said_ms, note.add.claims.stamp, note.id))
     assert [named[each] for each in ids(memory.get_all(**listed, order="oldest")["results"])] == by_time
     assert [named[each] for each in ids(memory.get_all(**listed, order="newest")["results"])] == by_time[::-1]
+    for order, expected in ((None, by_stamp), ("oldest", by_time)):
+        # The catalogue can't judge the second filter.
+        for filters in ({"site": "north"}, {"site": "north", "memory": {"contains": "t"}}):
+            page = memory.get_all(**listed | {"filters": filters, "limit": 2}, order=order, offset=3)
+            assert [named[each] for each in ids(page["results"])] == expected[3:5]
+    assert memory.deleted(offset=1, limit=2) == memory.deleted()[1:3]
 
 
 def do_something(draw, memory, known, step):
@@ -173,6 +179,20 @@ def test_a_damaged_or_foreign_file_is_made_again(node, tmp_path):
     for path in (tmp_path / "a/index/catalogue").glob("*.seg"):
         path.write_bytes(path.read_bytes().replace(b"north", b"south"))
     assert_true_to_the_log(a)
+
+
+def test_a_first_reading_that_is_cut_short_goes_on_from_there(node):
+    def give_up(task, done, total):
+        if done > 20:
+            raise KeyboardInterrupt
+
+    filled(node("a"), 30)
+    with pytest.raises(KeyboardInterrupt):
+        node("a", progress=give_up).users()
+    again = node("a")
+    with again._node.store.read() as views:
+        assert again._node.log.catalogue._all.backlog(views) == 9
+    assert_true_to_the_log(again)
 
 
 def test_a_read_only_opener_writes_nothing(node, tmp_path):
