@@ -48,7 +48,8 @@ class Rabitq:
 
     def encode(self, vectors: Floats) -> tuple[Codes, Floats]:
         """Returns the codes, and for each the factor of the estimator."""
-        return self.encode_rotated(self.rotate(vectors))
+        # Row by row, since BLAS gives a product of two matrices to threads that spin long after it is done.
+        return self.encode_rotated(self.rotate(vectors[:, None])[:, 0])
 
     def encode_rotated(self, rotated: Floats) -> tuple[Codes, Floats]:
         bits = rotated > 0
