@@ -57,12 +57,14 @@ class Chains:
         self.branches: dict[int, Branch] = {}
         self._numbers: defaultdict[Chain, set[int]] = defaultdict(set)
         self._id_at = id_at
+        self._by_head: dict[Head, Branch] = {}  # Filled when a forked chain is first searched.
         for branch in branches:
             self.put(branch)
 
     def put(self, branch: Branch) -> None:
         self.branches[branch.number] = branch
         self._numbers[branch.chain].add(branch.number)
+        self._by_head.clear()
 
     def of(self, chain: Chain) -> list[Branch]:
         return [self.branches[number] for number in sorted(self._numbers.get(chain, ()))]
@@ -86,6 +88,11 @@ class Chains:
 
     def find(self, op: Head) -> Branch | None:
         """Returns the branch that holds this op."""
+        # Each clone of a card forks its chain, and every receipt then names each of those heads.
+        if len(self._numbers.get(op.chain, ())) > 1:
+            self._by_head = self._by_head or {branch.head: branch for branch in self.branches.values()}
+            if op in self._by_head:
+                return self._by_head[op]
         for branch in self.of(op.chain):
             if branch.head == op or (
                 branch.first <= op.seq < branch.last and self._id_at(branch.number, op.seq) == op.id
