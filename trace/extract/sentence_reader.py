@@ -15,8 +15,7 @@ from mnemule.trace.extract.recorder import Place
 from mnemule.trace.extract.statement_writer import StatementWriter
 from mnemule.trace.extract.subjects import Subject
 from mnemule.trace.extract.validity import Timing, timing
-from mnemule.trace.extract.values import IDENTIFIERS
-from mnemule.trace.extract.words import NOW, OWNER_TAGS, Word
+from mnemule.trace.extract.words import IDENTIFIERS, NOW, OWNER_TAGS, Word
 
 TAILS_MAX_FRAMES = 3
 HEADING_MAX_WORDS = 3

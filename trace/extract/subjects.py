@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mnemule.trace.extract.pack_files import Pack
-from mnemule.trace.extract.values import IDENTIFIERS
-from mnemule.trace.extract.words import OWNER_TAGS, Word, spell, standard
+from mnemule.trace.extract.words import IDENTIFIERS, OWNER_TAGS, Word, spell, standard
 
 NAME_MAX_WORDS = 4
 THING_MAX_WORDS = 6

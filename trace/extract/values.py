@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 from mnemule.trace.extract.frames import Element
 from mnemule.trace.extract.measures import Measures, Value, dimension
-from mnemule.trace.extract.words import NUMBERS, OWNER_TAGS, Word, is_boundary
+from mnemule.trace.extract.words import IDENTIFIERS, NUMBERS, OWNER_TAGS, Word, is_boundary
 
 PHRASE_MAX_WORDS = 6
 LIST_MAX_VALUES = 20
 
-IDENTIFIERS = frozenset({"<number>", "<code>", "<letter>"})
 _DETERMINERS = frozenset({"<article>", "<determiner>", "<count>", "<number>", "<my>", "<its>"})
 _OWNERS = frozenset({"<link>", "<inflected>"})
 _NEVER_SMALL_NAMES = NUMBERS | {"<known>", "<clock>", "<measure>", "<version>", "<file>"}

@@ -21,6 +21,7 @@ FUNCTION_TAGS = frozenset(
     )
 )
 NUMBERS = frozenset({"<number>", "<count>"})
+IDENTIFIERS = frozenset({"<number>", "<code>", "<letter>"})
 WHOLE_MEASURES = frozenset({"<measure>", "<version>", "<address>", "<clock>", "<frequency>"})  # They need no unit.
 OWNER_TAGS = frozenset({"<my>", "<your>", "<their>", "<its>"})
 _NOUN_READINGS = frozenset({"<noun>", "<ing>", "<capital>"})
