@@ -14,6 +14,7 @@ import anyio
 import anyio.to_thread
 
 from mnemule.crdt.errors import MnemuleError
+from mnemule.node.base.heap import keep_heap_small
 from mnemule.node.core.node import Node
 from mnemule.node.daemon import log
 from mnemule.node.daemon.board import Board, show_progress
@@ -52,6 +53,7 @@ class Daemon:
 
     def run(self, beside: Job | None = None) -> None:
         """Runs until SIGTERM or SIGINT. A job `beside` the links is cancelled with them, and its end ends them."""
+        keep_heap_small()
         for route in self._settings.routes:
             peer_name(self._node, route.peer)
         with ExitStack() as stack:

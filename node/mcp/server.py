@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from mnemule import MnemuleError
 from mnemule.node.access.rights import Caller, ForbiddenError
+from mnemule.node.base.heap import keep_heap_small
 from mnemule.node.detect import personal
 from mnemule.node.mcp import core_tools, extra_tools, replies
 from mnemule.node.mcp.tool import Answer, Tool
@@ -94,6 +95,7 @@ def _refusal(reason: str) -> types.CallToolResult:
 
 
 def serve_stdio(caller: Caller, tool_sets: Sequence[str]) -> None:
+    keep_heap_small()
     server = build_server(lambda _: caller, tool_sets)
 
     async def serve() -> None:

@@ -13,6 +13,7 @@ import uvicorn
 
 from mnemule import Memory, MnemuleError, UsageError
 from mnemule.node.base.extras import how_to_install
+from mnemule.node.base.heap import keep_heap_small
 from mnemule.node.base.wording import say
 from mnemule.node.daemon.loop import Daemon
 from mnemule.node.server.app import HAS_MCP, create_app
@@ -25,6 +26,7 @@ SHUTDOWN_MAX_S = 10
 
 def run(memory: Memory, keys: KeyFile, settings: Settings, daemon: Daemon | None = None) -> None:
     """Serves until SIGTERM or SIGINT, with the daemon's links running beside it if there is one."""
+    keep_heap_small()
     config = uvicorn.Config(
         create_app(memory, keys, settings, board=daemon.board if daemon else None),
         # An access log would hold user ids and entity names, beyond the reach of an erasure.
