@@ -5,28 +5,20 @@ limit. That includes mapped files, so it is stricter than a cgroup, which would 
 """
 
 import argparse
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from pathlib import Path
+import statistics
+from collections.abc import Callable, Sequence
 
-import httpx
+from mnemule.sim.bench.measuring import Report
+from mnemule.sim.bench.soak.ledger import Cause
+from mnemule.sim.bench.soak.remote import Spending
+from mnemule.sim.bench.soak.site import DAY_S
+from mnemule.sim.bench.soak.year import MonthEnd, Plan, live
 
-from mnemule import Memory
-from mnemule.node.server.keys import KeyFile
-from mnemule.sim.bench.measuring import Report, batches
-from mnemule.sim.bench.soak.device import Setup
-from mnemule.sim.bench.soak.ledger import MB, Cause, Ledger, Month, cause_row, show, size_bytes, state_row
-from mnemule.sim.bench.soak.logbook import Logbook
-from mnemule.sim.bench.soak.remote import Holdings, Remote, Spending
-from mnemule.sim.bench.soak.site import USER, Site
-
-WEEK_DAYS = 7
-MONTH_DAYS = 30
+MB = 1_000_000
 GROWTH_MAX_MB = 10
-# What is written here is not counted, so the stick, the peer and the backups don't show as wear of the card.
-OFF_THE_CARD = "/dev/shm"
+# The pools of threads and the chains of index files grow and shrink by a few. A leak would add one a week or more.
+HANDLES_GROWTH_MAX_COUNT = 20
+COLUMN_MIN_CHARS = 7
 _TABLES: dict[str, Callable[[Spending], float]] = {
     "MB written (wchar), to the stick and the backup's disk too": lambda spent: spent.written_bytes / MB,
     "MB of the card's pages marked dirty (write_bytes)": lambda spent: spent.dirtied_bytes / MB,
@@ -35,96 +27,80 @@ _TABLES: dict[str, Callable[[Spending], float]] = {
 
 
 def main() -> None:
-    options = _options()
-    months: dict[int, Month] = {}
-    held: list[Holdings] = []
-    for day, month, holdings, row in _soak(options):
-        show([row], with_heading=not months)
-        months[day] = month
-        held.append(holdings)
+    plan, limit_mb = _options()
+    ends: list[MonthEnd] = []
+    for end in live(plan):
+        _show([_state_row(end)], with_heading=not ends)
+        ends.append(end)
     for title, amount_of in _TABLES.items():
         print(f"\n{title}")
-        show([cause_row(day, month, amount_of) for day, month in months.items()])
-    _judge(list(months.values()), held, options).exit()
+        rows = [_cause_row(str(end.day), [end], amount_of) for end in ends]
+        _show([*rows, _cause_row("all", ends, amount_of)])
+    idle_s = DAY_S * statistics.median(end.month.idle_share for end in ends)
+    watched_s = DAY_S * statistics.median(end.month.watched_share for end in ends)
+    print(f"\nA day's ticks take {idle_s:.0f} CPU seconds, or {watched_s:.0f} with a console open.")
+    _judge(ends, limit_mb).exit()
 
 
-def _options() -> argparse.Namespace:
+def _options() -> tuple[Plan, float]:
     parser = argparse.ArgumentParser(prog="python -m mnemule.sim.bench.soak", description=__doc__)
     parser.add_argument("--days", type=int, default=365)
     parser.add_argument("--rate", type=int, default=20, help="notes a day, beside readings, edits and the peer's")
     parser.add_argument("--notes", type=int, default=0, help="that the store starts with, such as 100000")
     parser.add_argument("--copy-of", metavar="STORE", help="start with a copy of this closed store")
     parser.add_argument("--encoder", default="minilm")
-    parser.add_argument("--numba", action=argparse.BooleanOptionalAction, default=True, help="load it at the start")
+    parser.add_argument("--numba", action=argparse.BooleanOptionalAction, default=True, help="compile at the start")
     parser.add_argument("--idle", type=float, default=4, help="real seconds a month in which idling is measured")
     parser.add_argument("--limit", type=float, default=400, help="MB of resident memory")
     parser.add_argument("--folder", help="on the disk that stands for the card; default: the temporary folder")
-    options = parser.parse_args()
-    if min(options.days, options.rate, options.idle) <= 0:
-        parser.error("--days, --rate and --idle must be above 0")
-    return options
+    options = vars(parser.parse_args())
+    limit_mb = options.pop("limit")
+    plan = Plan(**options)
+    if plan.days < 2 or plan.rate < 2 or plan.idle <= 0:
+        parser.error("--days and --rate must be 2 or more, and --idle above 0")
+    return plan, limit_mb
 
 
-def _soak(options: argparse.Namespace) -> Iterator[tuple[int, Month, Holdings, dict[str, str]]]:
-    """Lives through the days, and yields each month's last day, its costs, what the device holds, and its row."""
-    with ExitStack() as stack:
-        store = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=options.folder)), "store")
-        elsewhere = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=OFF_THE_CARD)))
-        carried, plugged = elsewhere / "pocket" / "FIELD", elsewhere / "sticks" / "FIELD"
-        carried.mkdir(parents=True)
-        plugged.parent.mkdir()
-        fleet_key = _make_store(store, options)
-        headers = {"X-API-Key": KeyFile(store).create("soak", "admin"), "Accept": "application/json"}
-        setup = Setup(store, f"{plugged.parent}/*", elsewhere / "device.log", options.numba)
-        device = stack.enter_context(Remote(setup))
-        http = stack.enter_context(
-            httpx.Client(base_url=device.address(), headers=headers, timeout=None, trust_env=False)
-        )
-        ledger = Ledger(device)
-        site = Site(device, http, ledger, options.rate)
-        peer = Memory(elsewhere / "peer", name="delta", key=fleet_key, encoder="hologram", clock=lambda: site.now_s)
-        stack.enter_context(peer)
-        for day in range(1, options.days + 1):
-            is_last = day == options.days
-            ends_a_month = is_last or (day % MONTH_DAYS == 0 and options.days - day >= WEEK_DAYS)
-            if not ends_a_month or not ledger.month.adds_s:
-                site.work_a_day()
-            if day % WEEK_DAYS == 1:
-                site.mend_a_fault()
-                site.take_a_stick(peer, carried, plugged)
-            if ends_a_month:
-                site.erase_a_note()
-                site.back_up(elsewhere / "backup")
-                site.look_things_over()
-                site.idle_a_day(options.idle)
-                month, holdings = ledger.close_month(), device.holdings()
-                yield day, month, holdings, state_row(day, site.count_notes(), size_bytes(store), holdings, month)
+def _state_row(end: MonthEnd) -> dict[str, str]:
+    return {
+        "day": str(end.day),
+        "notes": f"{end.notes:,}",
+        "store MB": f"{end.store_bytes / MB:.1f}",
+        "resident MB": f"{end.held.resident_bytes / MB:.0f}",
+        "anonymous MB": f"{end.held.anonymous_bytes / MB:.0f}",
+        "at most": f"{end.month.anonymous_max_bytes / MB:.0f}",
+        "threads": str(end.held.threads),
+        "files": str(end.held.files),
+        "mappings": str(end.held.mappings),
+        "add ms": f"{statistics.median(end.month.adds_s) * 1e3:.1f}",
+        "search ms": f"{statistics.median(end.month.searches_s) * 1e3:.1f}",
+        "idle CPU": f"{end.month.idle_share:.2%}",
+    }
 
 
-def _make_store(store: Path, options: argparse.Namespace) -> str:
-    """Makes the store with the notes of the years before, and returns its fleet's key."""
-    logbook = Logbook(seed=0)
-    if options.copy_of:
-        shutil.copytree(options.copy_of, store)
-    with Memory(store, name="ridge", encoder=options.encoder) as memory:
-        for batch in batches(logbook.note() for _ in range(options.notes)):
-            memory.add(batch, user_id=USER)
-        memory._node.log.palace.await_vectors()
-        return memory.fleet_key()
+def _cause_row(title: str, ends: Sequence[MonthEnd], amount_of: Callable[[Spending], float]) -> dict[str, str]:
+    amounts = {str(cause): sum(amount_of(end.month.spent[cause]) for end in ends) for cause in Cause}
+    amounts["total"] = sum(amounts.values())
+    return {"day": title} | {name: f"{amount:.1f}" for name, amount in amounts.items()}
 
 
-def _judge(months: list[Month], held: list[Holdings], options: argparse.Namespace) -> Report:
-    spendings = [spent for month in months for spent in month.spent.values()]
-    written_mb = sum(spent.written_bytes for spent in spendings) / MB
-    dirtied_mb = sum(spent.dirtied_bytes for spent in spendings) / MB
-    print(f"\nIn {options.days} days, {written_mb:,.1f} MB were written and {dirtied_mb:,.1f} MB marked dirty.")
+def _show(rows: Sequence[dict[str, str]], with_heading: bool = True) -> None:
+    """Prints rows under their keys. The columns' widths go by the keys alone, so a later row can be added."""
+    heading = {key: key for key in rows[0]}
+    for row in [heading, *rows] if with_heading else rows:
+        print("  ".join(cell.rjust(max(len(key), COLUMN_MIN_CHARS)) for key, cell in row.items()), flush=True)
+
+
+def _judge(ends: Sequence[MonthEnd], limit_mb: float) -> Report:
     report = Report()
-    report.at_most("bytes written while idle", sum(month.spent[Cause.IDLE].written_bytes for month in months), 0)
-    report.at_most("peak resident MB", held[-1].peak_bytes / MB, options.limit)
-    if len(held) > 1:
-        middle, last = held[(len(held) - 1) // 2], held[-1]
+    report.at_most("bytes written while idle", sum(end.month.spent[Cause.IDLE].written_bytes for end in ends), 0)
+    report.at_most("peak resident MB", ends[-1].held.peak_bytes / MB, limit_mb)
+    if len(ends) > 1:
+        middle, last = ends[(len(ends) - 1) // 2].held, ends[-1].held
         growth_mb = (last.anonymous_bytes - middle.anonymous_bytes) / MB
         report.at_most("anonymous MB gained in the second half", growth_mb, GROWTH_MAX_MB)
+        report.at_most("threads gained in it", last.threads - middle.threads, HANDLES_GROWTH_MAX_COUNT)
+        report.at_most("open files gained in it", last.files - middle.files, HANDLES_GROWTH_MAX_COUNT)
     return report
 
 

@@ -90,12 +90,16 @@ class Remote:
         io = self._figures("io")
         return Spending(io["wchar"] - self._answered_bytes, io["write_bytes"], cpu_s)
 
+    def anonymous_bytes(self) -> int:
+        status = self._figures("status")
+        return (status["RssAnon"] + status["VmSwap"]) * _KIB
+
     def holdings(self) -> Holdings:
         status = self._figures("status")
         return Holdings(
             peak_bytes=status["VmHWM"] * _KIB,
             resident_bytes=status["VmRSS"] * _KIB,
-            anonymous_bytes=(status["RssAnon"] + status["VmSwap"]) * _KIB,
+            anonymous_bytes=self.anonymous_bytes(),
             threads=status["Threads"],
             files=len(list((self._proc / "fd").iterdir())),
             mappings=len((self._proc / "maps").read_bytes().splitlines()),

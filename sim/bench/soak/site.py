@@ -14,12 +14,13 @@ from mnemule import Memory
 from mnemule.node.daemon.intervals import LOOK_EVERY_S
 from mnemule.node.daemon.settings import IDLE_DEFAULT_S
 from mnemule.sim.bench.soak.device import Controls
-from mnemule.sim.bench.soak.ledger import DAY_S, Cause, Ledger
+from mnemule.sim.bench.soak.ledger import Cause, Ledger
 from mnemule.sim.bench.soak.logbook import Logbook
 from mnemule.sim.bench.soak.remote import Remote
 
 USER = "ops"
 HOUR_S = 3600
+DAY_S = 24 * HOUR_S
 SHIFTS_A_DAY = 2
 NOTES_A_READING = 5
 PEER_NOTES_A_WEEK = 50
@@ -33,10 +34,11 @@ class Site:
         self._device = device
         self._http = http
         self._ledger = ledger
-        self._notes_a_shift = max(1, notes_a_day // SHIFTS_A_DAY)
+        self._notes_a_shift = notes_a_day // SHIFTS_A_DAY
         self._logbook = Logbook(seed=1)
         self._runs = itertools.count()
         self._last_note = ""
+        self._took_s = 0.0  # The last request with a body.
         self.now_s = device.call(Controls.leap, 0)
 
     def work_a_day(self) -> None:
@@ -47,7 +49,7 @@ class Site:
             self._rest(HOUR_S)
         with self._writing():
             self._send("PUT", f"/memories/{self._last_note}", text=self._logbook.note())
-        self._rest(end_s - self.now_s)
+        self._rest(end_s - self.now_s - IDLE_DEFAULT_S)
 
     def mend_a_fault(self) -> None:
         """Has an agent log a fault and its fix over MCP, for the daemon to distil and later to drop."""
@@ -95,11 +97,12 @@ class Site:
 
         A day has 172,800 ticks, which are too many to play. So their cost is taken from some seconds of real time.
         """
+        self._rest(HOUR_S)  # What the last writes call for is not idling.
         with self._ledger.booking(Cause.IDLE):
             self._ledger.month.idle_share = self._share_of_a_core(real_s, with_console=False)
             self._ledger.month.watched_share = self._share_of_a_core(real_s, with_console=True)
-        for _ in range(DAY_S // HOUR_S):
-            self._rest(HOUR_S - IDLE_DEFAULT_S)
+            for _ in range(DAY_S // HOUR_S):
+                self._pass(HOUR_S - IDLE_DEFAULT_S)
 
     def count_notes(self) -> int:
         count: int = self._get("/overview")["notes"]
@@ -126,11 +129,14 @@ class Site:
             self._send("POST", "/ask", question=self._logbook.question(), user_id=USER)
 
     def _rest(self, seconds: float) -> None:
-        """Lets the daemon see what has changed, and then lets it find that the store has been still."""
         with self._ledger.booking(Cause.UPKEEP):
-            self._device.call(Controls.leap, seconds)
-            self.now_s = self._device.call(Controls.leap, IDLE_DEFAULT_S)
+            self._pass(seconds)
         self._encode()
+
+    def _pass(self, seconds: float) -> None:
+        """Lets the daemon see what has changed, and then lets it find that the store has been still."""
+        self._device.call(Controls.leap, seconds)
+        self.now_s = self._device.call(Controls.leap, IDLE_DEFAULT_S)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
