@@ -3,16 +3,20 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mnemule.trace.extract.forms import forms_of, unaccented
 from mnemule.trace.extract.frames import literals
-from mnemule.trace.extract.grammar import Grammar
 from mnemule.trace.extract.lexicon import CACHE_MAX_WORDS, Lexicon, lower
 from mnemule.trace.extract.memo import Memo
 from mnemule.trace.extract.pack_files import Pack, Relation, load
-from mnemule.trace.extract.pasted import Pasting
-from mnemule.trace.extract.prefilter import Prefilter
 from mnemule.trace.extract.suffixes import Suffixes
+
+# Only a write needs these, so each is imported where it is first made.
+if TYPE_CHECKING:
+    from mnemule.trace.extract.grammar import Grammar
+    from mnemule.trace.extract.pasted import Pasting
+    from mnemule.trace.extract.prefilter import Prefilter
 
 VOTE_BITS = 12  # Holds a vote from every token of the longest sentence.
 _VOTE_MASK = (1 << VOTE_BITS) - 1
@@ -33,11 +37,15 @@ class Language:
         return Lexicon(self.pack, self.literals, self.suffixes)
 
     @cached_property
-    def prefilter(self) -> Prefilter:
+    def prefilter(self) -> "Prefilter":
+        from mnemule.trace.extract.prefilter import Prefilter
+
         return Prefilter(self.lexicon, self.pack, self._is_foreign)
 
     @cached_property
-    def grammar(self) -> Grammar:
+    def grammar(self) -> "Grammar":
+        from mnemule.trace.extract.grammar import Grammar
+
         return Grammar(self.pack, self._relations)
 
 
@@ -72,7 +80,9 @@ class Languages:
         return self
 
     @cached_property
-    def pasting(self) -> Pasting:
+    def pasting(self) -> "Pasting":
+        from mnemule.trace.extract.pasted import Pasting
+
         return Pasting((language.pack for language in self.all), self.is_known)
 
     def is_known(self, token: str) -> bool:
