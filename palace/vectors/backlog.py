@@ -4,6 +4,7 @@ import atexit
 import functools
 import logging
 import math
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -75,7 +76,12 @@ class Backlog:
                 progress(self._work.entries_done, self._work.entries)
             return True
 
-        self._wait(report, until_idle=True)
+        # The caller only waits, so its share of the processor can encode too. Only a model runs twice at once.
+        self._work.may_use_all_cores = self._encoder.is_quick and (os.cpu_count() or 1) > 1
+        try:
+            self._wait(report, until_idle=True)
+        finally:
+            self._work.may_use_all_cores = False
         if self.failure:
             raise self.failure
 

@@ -2,17 +2,18 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from mnemule.palace.kernels.arrays import Floats
 from mnemule.palace.segments.segment import Span, note_version
 from mnemule.palace.source import Source
 from mnemule.palace.text.pieces import pieces
 from mnemule.palace.vectors import vector_jobs
 from mnemule.palace.vectors.codecs import Block
-from mnemule.palace.vectors.space import Space
+from mnemule.palace.vectors.space import EncoderError, Space
 from mnemule.palace.vectors.vector_jobs import Job
 from mnemule.palace.vectors.vector_segment import VectorSegment, combine
 from mnemule.palace.vectors.vector_store import StaleSnapshotError, VectorStore
@@ -49,6 +50,7 @@ class VectorWork:
         self._job_max_bytes = FIRST_JOB_MAX_BYTES
         self._in_store = threading.Lock()
         self._stopped = False
+        self.may_use_all_cores = False  # An encoder takes half of them, and leaves the rest for writes and syncs.
         self.entries = self.entries_done = self.bytes_done = 0
 
     def stop(self) -> None:
@@ -110,11 +112,14 @@ class VectorWork:
             versions += [note_version(key, text or "")] * len(found)
             texts += found
         blocks = [space.codec.encode(space.origin.witness[:0])]
-        for batch in _batches(texts):
+        batches = _batches(texts)
+        for batch in batches:
             if self._stopped:
                 raise StoppedError
-            blocks.append(space.codec.encode(space.vectors(batch)))
-            self.bytes_done += sum(map(len, batch))
+            other = next(batches, []) if self.may_use_all_cores else []
+            vectors = _side_by_side(space, batch, other) if other else space.vectors(batch)
+            blocks.append(space.codec.encode(vectors))
+            self.bytes_done += sum(map(len, batch + other))
         gone = np.array([key for key, text in job.texts.items() if text is None], np.uint32)
         return VectorSegment(job.span, space.origin, np.array(versions, np.uint64), Block.joined(blocks), gone)
 
@@ -144,6 +149,23 @@ class VectorWork:
                 yield source
         except self._log.error as error:
             raise StoppedError if self._stopped else OSError(str(error)) from error
+
+
+def _side_by_side(space: Space, one: list[str], other: list[str]) -> Floats:
+    """Returns the vectors of two batches, of which a second thread encodes one."""
+    found: list[Floats] = []
+
+    def encode_other() -> None:
+        with suppress(EncoderError):  # The batch is then tried again below, where the error reaches the caller.
+            found.append(space.vectors(other))
+
+    helper = threading.Thread(target=encode_other, name="mnemule-encoder-helper", daemon=True)
+    helper.start()
+    try:
+        own = space.vectors(one)
+    finally:
+        helper.join()
+    return np.concatenate([own, found[0] if found else space.vectors(other)])
 
 
 def _batches(texts: list[str]) -> Iterator[list[str]]:
