@@ -6,6 +6,7 @@ import numpy as np
 
 from mnemule.crdt.names import NUMBER_WORDS, numbered
 from mnemule.palace.kernels.arrays import Rows
+from mnemule.palace.kernels.sets import distinct
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.text.analysis import terms
 
@@ -29,7 +30,7 @@ class KeywordLookup:
         if wanted not in self._holders_of_any:
             self._look_up(wanted)
             found = [self._holders[term] for term in wanted]
-            self._holders_of_any[wanted] = np.unique(np.concatenate([_NO_NOTES, *found]))
+            self._holders_of_any[wanted] = distinct(np.concatenate([_NO_NOTES, *found]))
         return self._holders_of_any[wanted]
 
     def naming(self, name: str) -> Rows:

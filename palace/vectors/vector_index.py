@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mnemule.palace.kernels.sets import distinct
 from mnemule.palace.segments.chain import Progress
 from mnemule.palace.segments.folder import Publish
 from mnemule.palace.source import Source
@@ -119,7 +120,7 @@ class Vectors:
         kind = (settings.encoder.name if settings.encoder else None, settings.codec)
         segments = found.segments if found else [s for s in self.store.segments(source) if s.origin[:2] == kind]
         held = np.concatenate([live[:0], *(segment.by_version[0] for segment in segments)])
-        return int(np.count_nonzero(np.isin(live, held, invert=True)))
+        return int(np.count_nonzero(np.isin(live, distinct(held), assume_unique=True, invert=True)))
 
     def close(self, doubts: bool = False) -> None:
         """Stops the encoder and unmaps the files.
