@@ -15,9 +15,10 @@ from mnemule.crdt.roster import ROSTER_DAMAGED, Member, Removals, Roster
 from mnemule.crdt.runs import Run
 from mnemule.transport.allowance import Allowance
 from mnemule.transport.circle_envelope import CircleHeader, NotAddressedError, Seal
-from mnemule.transport.endpoint import Endpoint, Label, open_envelope, read_label
+from mnemule.transport.endpoint import Endpoint, open_envelope
 from mnemule.transport.envelope import ForeignError, Opener
 from mnemule.transport.keys import FleetKey, Keyring
+from mnemule.transport.labels import Label, read_label
 from mnemule.transport.receipts import Receipt
 from mnemule.transport.replica import Replica
 from mnemule.transport.reports import Progress

@@ -12,9 +12,10 @@ from mnemule.crdt.opset import OpSet
 from mnemule.crdt.roster import Removals
 from mnemule.crdt.runs import Run
 from mnemule.transport.circle_envelope import CircleHeader
-from mnemule.transport.endpoint import Endpoint, Label
+from mnemule.transport.endpoint import Endpoint
 from mnemule.transport.envelope import ForeignError, Opener
 from mnemule.transport.keys import FleetKey, Keyring
+from mnemule.transport.labels import Label
 from mnemule.transport.member_endpoint import MemberEndpoint
 from mnemule.transport.receipts import Receipt, Standing
 
