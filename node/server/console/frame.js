@@ -7,7 +7,7 @@ import { current, link } from "./route.js";
 import { sidebarParts } from "./sidebar.js";
 import { isOffered, VIEWS } from "./views.js";
 
-// Counting reads every note. However busy the store is, an open tab takes at most this share of the node's time.
+// A report reads many notes. However busy the store is, an open tab takes at most this share of the node's time.
 const BACKGROUND_MAX_SHARE = 0.1;
 // If counting takes longer than this, nobody is kept waiting for it: the counts follow the view.
 const COUNTING_MAX_MS = 1000;
