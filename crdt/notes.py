@@ -99,6 +99,11 @@ class Note(NamedTuple):
         return not self.lapsed and any(write.op.claims.kind != Kind.DELETE for write in self.frontier)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it was only ever added, never expires and is held by no guard, as most notes are."""
+        return len(self.writes) == 1 and not self.flags and not self.sandboxed and EXPIRY not in self.versions
+
+    @property
     def leans_on_folds(self) -> bool:
         """Whether a fold has crossed a delete of it. Only the folded copies can tell whether it then lives."""
         if len(self.writes) == 1:

@@ -47,5 +47,7 @@ class Sight(NamedTuple):
 
     def admits(self, note: Note) -> bool:
         """Whether the note is among the reader's present ones: allowed, and neither deleted nor expired."""
+        if note.is_plain:
+            return self.reads(note.writes[0].edit.origin.project)
         today = self.today
         return note.live and (today is None or (note.last_day or today) >= today) and self.allows(note)

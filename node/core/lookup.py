@@ -85,15 +85,22 @@ def is_taken(views: Views, fleet: bytes, note_id: bytes) -> bool:
 
 def complete_id(views: Views, prefix: str) -> str:
     digits = _digits(prefix) or ""
-    positions = views.naming(bytes.fromhex(digits[: len(digits) // 2 * 2])) if digits else []
-    ops = filter(None, map(views.log.sound_op, filter(views.log.is_in_view, positions)))
-    named = ([op.note, *fact_ids(op)] for op in ops if op.claims.kind != Kind.CONFIRM)
-    ids = {found for names in named for found in names if found and found.hex().startswith(digits)}
+    starts = views.id_starts(bytes.fromhex(digits[: len(digits) // 2 * 2])) if digits else []
+    ids = {found for start in starts if (found := _id_starting(views, start, digits))}
     if len(ids) > 1:
         raise UsageError(f"{len(ids)} ids start with {prefix!r}; give more of it")
     if found := ids.pop() if ids else note_id(prefix):
         return id_text(found)
     raise not_found(prefix)
+
+
+def _id_starting(views: Views, start: bytes, digits: str) -> bytes | None:
+    """Returns the id of a note or a fact that has these first bytes and digits. It reads only as far as it must."""
+    if not start.hex().startswith(digits[: 2 * len(start)]):
+        return None
+    ops = filter(None, map(views.log.sound_op, filter(views.log.is_in_view, views.each_naming(start))))
+    ids = (found for op in ops if op.claims.kind != Kind.CONFIRM for found in (op.note, *fact_ids(op)) if found)
+    return next((found for found in ids if found.startswith(start) and found.hex().startswith(digits)), None)
 
 
 def check_erasable(prefix: str) -> None:

@@ -16,10 +16,9 @@ from mnemule.node.core.versions import StaleVersionError, version_of
 from mnemule.node.facts import assertions, denials
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.results.facts import Conflict, Side
-from mnemule.trace.facts.contested import contested_positions
+from mnemule.trace.facts.contested import contested_registers
 from mnemule.trace.facts.derivation import Known
 from mnemule.trace.facts.registers import Owner
-from mnemule.trace.facts.versions import stated_at
 from mnemule.trace.write.writer import Writer
 
 _VERSION_BYTES = 8
@@ -28,13 +27,10 @@ _VERSION_BYTES = 8
 def conflicts(knowledge: Knowledge) -> list[Conflict]:
     """Returns the conflicts between versions of notes, and then those between facts."""
     views = knowledge.views
-    registers: set[tuple[Owner, str, str]] = set()
-    for position in contested_positions(views):
-        if (note := views.note_of(position)) and knowledge.sight.reaches(note.origin.project):
-            registers.update((Owner.of(note.origin), *fact.register) for fact in stated_at(views, position))
     found = {
         winner.id: _conflict(knowledge, [winner, *losers])
-        for owner, subject, relation in registers
+        for owner, subject, relation in contested_registers(views, knowledge.node.log.registers)
+        if knowledge.sight.reaches(owner.project)
         for winner, losers in knowledge.of(owner).rivals(subject, relation).items()
         if knowledge.holds(winner)
     }

@@ -23,6 +23,7 @@ from mnemule.node.core.replacements import replacement_of
 from mnemule.node.facts.conclusions import Reasoner, Rules
 from mnemule.node.facts.doubts import doubter_of
 from mnemule.node.facts.later_notes import LaterNotes
+from mnemule.node.facts.owners import owners_without_a_user
 from mnemule.node.results import Fact
 from mnemule.node.results.facts import SetAside
 from mnemule.palace.query.corpus import Corpus
@@ -92,8 +93,7 @@ class Knowledge:
         if scope.user is not None:
             projects = [None, *self.views.projects(scope.user)] if project is None else [project]
             return [Owner(scope.user, project=each) for each in projects]
-        found = {Owner.of(note.origin) for note in self.views.newest_notes(*scope, project)}
-        return sorted(found, key=lambda owner: [field or "" for field in owner])
+        return sorted(owners_without_a_user(self.views, scope, project), key=lambda each: [f or "" for f in each])
 
     def holding(self, owner: Owner, subject: str | None = None, relation: str | None = None) -> list[Belief]:
         """Returns an owner's beliefs that hold, denials included."""

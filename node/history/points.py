@@ -1,10 +1,12 @@
 """Points in a node's past, and what changed between two of them."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mnemule.crdt.assertions import fold
 from mnemule.crdt.errors import UsageError, quoted
+from mnemule.crdt.ops import Kind
 from mnemule.crdt.sight import Sight
 from mnemule.node.base.times import iso, parse_ms
 from mnemule.node.core import items
@@ -15,8 +17,11 @@ from mnemule.node.history.proofs import root_of
 from mnemule.node.results import Change, Checkpoint, Diff, Fact, OpRecord
 from mnemule.node.results.pages import Page, first_page
 from mnemule.trace.facts.registers import Horizon, Owner
+from mnemule.trace.views.entries import VOID_PILLS
 from mnemule.trace.views.note_views import Views
 
+# Listing so many positions takes about as long as reading one op.
+LISTED_PER_OP_READ = 32
 _CHECKPOINTS = "checkpoints"
 # Starts with a letter so that it can't be read as a date, and fits any file system so that it can name a branch.
 _NAME = re.compile(r"[a-z][a-z0-9._-]{0,62}(?<!\.)")
@@ -69,15 +74,36 @@ def horizon(node: Node, point: object) -> Horizon:
 
 def log(views: Views, user_id: str | None, limit: int, sight: Sight) -> Page[OpRecord]:
     tags = set(views.user_tags(user_id))
-    ops = filter(None, map(views.log.sound_op, filter(views.log.is_in_view, reversed(range(views.log.end)))))
+    positions = reversed(range(views.log.end)) if user_id is None else _users_positions(views, user_id)
+    ops = filter(None, map(views.log.sound_op, filter(views.log.is_in_view, positions)))
     chosen = (op for op in ops if user_id is None or op.claims.user in tags)
     return first_page((items.op_record(views, op, sight) for op in chosen), min(limit, views.log.end))
 
 
+def _users_positions(views: Views, user_id: str) -> Iterator[int]:
+    """Yields the positions of a user's ops and of some others, the last first.
+
+    It goes back through the log until that has cost as much as listing all the user's ops would.
+    """
+    stop = max(views.log.end - views.count_users_ops(user_id) // LISTED_PER_OP_READ, 0)
+    yield from reversed(range(stop, views.log.end))
+    pills = (*views.all_of_kind(Kind.ERASE), *views.listed(VOID_PILLS))
+    yield from sorted((at for at in {*views.users_ops(user_id), *pills} if at < stop), reverse=True)
+
+
+def _positions_between(views: Views, points: tuple[Horizon, Horizon], user_id: str | None) -> Iterable[int]:
+    """Returns positions among which are those of the user's ops that only one of the points admits."""
+    times = [point.known_ms for point in points if point.known_ms is not None]
+    ends = [point.end for point in points if point.end is not None]
+    if not times:
+        return range(min(ends, default=views.log.end), max(ends) if len(ends) == len(points) else views.log.end)
+    if user_id is None:
+        return range(views.log.end)
+    return views.users_ops(user_id, 0 if ends else min(times))
+
+
 def diff(node: Node, views: Views, since: Horizon, until: Horizon, user_id: str | None) -> Diff:
-    ends = [point.end for point in (since, until) if point.end is not None]
-    start = min(ends) if ends and since.known_ms is None and until.known_ms is None else 0
-    ops = ((position, views.log.sound_op(position)) for position in range(start, views.log.end))
+    ops = ((at, views.log.sound_op(at)) for at in _positions_between(views, (since, until), user_id))
     touched = {op.note for at, op in ops if op and op.note and since.admits(at, op) != until.admits(at, op)}
     sight = node.sight()
     changes = []
@@ -109,7 +135,6 @@ def _held(knowledge: Knowledge, registers: set[tuple[Owner, str, str]]) -> dict[
     facts = (
         (owner, knowledge.show(belief))
         for owner, subject, relation in registers
-        for belief in knowledge.of(owner).beliefs(subject, relation)
-        if knowledge.holds(belief)
+        for belief in knowledge.holding(owner, subject, relation)
     )
     return {(repr(owner), *register_of(fact), fold(fact["value"]), str(fact["negated"])): fact for owner, fact in facts}

@@ -52,6 +52,10 @@ class Outline(NamedTuple):
     lanes: list[Lane]
     loose: list[int]  # The positions of the ops that state it and have to be read, wherever they lie in time.
 
+    @property
+    def size(self) -> int:
+        return sum(series.size() for series in self.series)
+
     def positions(self) -> set[int]:
         return {*self.loose, *(row.position for lane in self.lanes for row in lane.rows_from(START))}
 
@@ -90,8 +94,7 @@ class Excerpt:
         self._outline = outline
         self._versions_at = versions_at
         self._seen_by = seen_by
-        size = sum(series.size() for series in outline.series)
-        self._allowance = READ_MAX_OPS * min(len(outline.lanes), 4) + READ_MAX_SHARE * size
+        self._allowance = READ_MAX_OPS * min(len(outline.lanes), 4) + READ_MAX_SHARE * outline.size
         self._taken = {position: versions_at(position) for position in outline.loose}
         self._loose = self._versions()
         self._loose_notes = {version.note for version in self._loose}

@@ -45,6 +45,14 @@ def stating_positions(views: Views) -> set[int]:
     return {position_in(member) for _, member in by_subject}
 
 
+def keys_by_subject(views: Views) -> Iterator[bytes]:
+    """Yields, for each user tag that has facts, the key under which they are filed by subject."""
+    tables, start = views.log.tables, BY_SUBJECT
+    while (entry := next(tables.items(Table.FACTS, start), None)) and entry[0].startswith(BY_SUBJECT):
+        yield entry[0]
+        start = entry[0] + b"\0"
+
+
 def subject_at(views: Views, position: int, register: bytes) -> str | None:
     """Returns the subject that an op gives to a register, or None if the op is damaged."""
     subjects = (fact.subject for fact in stated_at(views, position))
@@ -60,6 +68,10 @@ class FactIndex:
 
     def series(self, registers: Iterable[bytes]) -> list[Series]:
         return [Series(self._views.log, tag, register) for register in registers for tag in self._tags]
+
+    def positions_from(self, registers: Iterable[bytes], start: int) -> list[int]:
+        """Returns the positions of the ops that have written these registers from this position of the log on."""
+        return [position for series in self.series(registers) for position in series.filed_after(start - 1)]
 
     def is_empty(self) -> bool:
         return not self._keys_in_use
@@ -122,6 +134,11 @@ class FactIndex:
             for at in filter(log.is_in_view, sorted(positions))
             if (op_id := log.stored_id(at))
         }
+
+    def has_several_writers(self, subject: str, relation: str) -> bool:
+        """Whether more than one branch may have written a register, under any name that could be of the same thing."""
+        names = {subject, name_key(subject), *related_keys(name_key(subject))}
+        return len({branch for name in names for branch in self.last_writes(name, relation)}) > 1
 
     def _spellings_to_follow(self, subject: str) -> set[bytes]:
         """Returns the hashes of the names that a new fact comes after. One too many does no harm."""

@@ -1,8 +1,10 @@
 """What a note states, as versions for the registers."""
 
+from functools import lru_cache
+
 from mnemule.crdt import hlc
 from mnemule.crdt.assertions import FACTS_MAX_PER_OP, Assertion, fact_id
-from mnemule.crdt.edits import TEXT, read_edit
+from mnemule.crdt.edits import TEXT, Origin, read_edit
 from mnemule.crdt.lineage import carriers, first_said, wording
 from mnemule.crdt.notes import Note, Write
 from mnemule.crdt.ops import Kind
@@ -30,7 +32,7 @@ def versions_of(views: Views, note: Note, write: Write, position: int) -> list[V
                 fact_id(write.op.id, index),
                 fact if is_first else fact._replace(saw=carrier.edit.facts[place].saw),
                 note.id,
-                note.origin,
+                _shared(note.origin),
                 said_by(note, text),
                 hlc.milliseconds(carrier.op.claims.stamp),
                 (*text.rank, rank),
@@ -40,6 +42,12 @@ def versions_of(views: Views, note: Note, write: Write, position: int) -> list[V
             )
         )
     return versions
+
+
+@lru_cache(maxsize=64)
+def _shared(origin: Origin) -> Origin:
+    """Returns an equal origin that other versions may have too, since a cache holds thousands of them."""
+    return origin
 
 
 def text_facts(note: Note) -> list[Assertion]:

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 
-from mnemule.crdt import erasure, folds, months
+from mnemule.crdt import erasure, folds, hlc, months
 from mnemule.crdt.circles import MAIN, Role, circle_of
 from mnemule.crdt.edits import Edit, read_edit
 from mnemule.crdt.errors import DamagedError
@@ -143,7 +143,7 @@ class Views(Shortcuts):
                 return None
             positions = self.naming_if_few(note_id)
             if positions == [position]:
-                return self._by_right(alone(op))
+                return alone(op) if self.log.seating is None else self._by_right(alone(op))
             if positions is None and (note := self.abridged(note_id)):
                 return note
             ops = (op if at == position else self.log.op(at) for at in positions or self.naming(note_id))
@@ -241,6 +241,15 @@ class Views(Shortcuts):
             return all(getattr(note.origin, field) == value for field, value in given.items())
 
         return count, (list(filter(is_in_scope, notes)) for notes in self._by_stamp(keys))
+
+    def users_ops(self, user_id: str, since_ms: int = 0) -> list[int]:
+        """Returns the positions of a user's ops but for pills, from those that are stamped at this time on."""
+        start = (max(since_ms, 0) << hlc.COUNTER_BITS).to_bytes(STAMP_BYTES)
+        keys = self._scope_keys("user_id", user_id)
+        return [position_in(m) for key in keys for m in self._tables.members_from(Table.SCOPES, key, b"", start)]
+
+    def count_users_ops(self, user_id: str) -> int:
+        return sum(self._tables.count(Table.SCOPES, key) for key in self._scope_keys("user_id", user_id))
 
     def newest_in_topic(self, user_id: str | None, topic: str) -> Iterator[Note]:
         """Returns the live notes of a topic, the newest first. A user of None means the notes that have none."""

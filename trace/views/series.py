@@ -123,10 +123,10 @@ class Series:
         """Takes in the ops that have been filed under the register, from this position on, if it is long enough."""
         last = self._last_covered()
         if last is not None and last < first_new:
-            self._add(self._filed_after(last))
+            self._add(self.filed_after(last))
         elif self.filed_if_few() is None:
             self.forget()
-            self._add(self._filed_after(-1))
+            self._add(self.filed_after(-1))
 
     def loosen(self, position: int, add: Op) -> None:
         """Marks a note as loose. The op that made it is at this position."""
@@ -157,7 +157,8 @@ class Series:
     def _last_of_each_writer(self) -> list[bytes]:
         return self._tables.last_members(Table.FACTS, self._filed_under, self._register, REGISTER_BYTES + WRITER_BYTES)
 
-    def _filed_after(self, last: int) -> list[int]:
+    def filed_after(self, last: int) -> list[int]:
+        """Returns the positions of the register's ops that lie after this one in the log."""
         writers = (member[: -NUMBER.size] for member in self._last_of_each_writer())
         start = NUMBER.pack(last + 1)
         members = (self._tables.members_from(Table.FACTS, self._filed_under, writer, start) for writer in writers)

@@ -25,7 +25,7 @@ from mnemule.trace.views.series import Series, moves_facts
 ABRIDGED_MIN_OPS = 24
 # An abridgement is made anew after so many later ops. Fewer would cost the card more writes, and more would slow reads.
 LATER_MAX_OPS = 8
-_ADD, _FACTS = Kind.ADD, Table.FACTS  # Looking a member up in its class is slow.
+_ADD, _FACTS, _NOTES = Kind.ADD, Table.FACTS, Table.NOTES  # Looking a member up in its class is slow.
 
 
 class Shortcuts(Filing):
@@ -35,8 +35,18 @@ class Shortcuts(Filing):
 
     def naming_if_few(self, note_id: bytes) -> list[int] | None:
         """Returns the positions of the ops that name a note, or None if they are enough for it to be abridged."""
-        positions = list(itertools.islice(self.each_naming(note_id), ABRIDGED_MIN_OPS))
+        members = self._tables.members(_NOTES, ALL, note_id[:ID_PREFIX_BYTES])
+        positions = list(map(position_in, itertools.islice(members, ABRIDGED_MIN_OPS)))
         return positions if len(positions) < ABRIDGED_MIN_OPS else None
+
+    def id_starts(self, prefix: bytes) -> list[bytes]:
+        """Returns the first bytes of each id that is filed and starts like this."""
+        members = self._tables.last_members(_NOTES, ALL, prefix[:ID_PREFIX_BYTES], ID_PREFIX_BYTES)
+        return [member[:ID_PREFIX_BYTES] for member in members]
+
+    def last_naming(self, note_id: bytes) -> int:
+        """Returns the position of the last op that names a note which is in the log."""
+        return position_in(next(self._tables.members_before(_NOTES, ALL, note_id[:ID_PREFIX_BYTES])))
 
     def possible_creations(self, note_id: bytes) -> list[int]:
         """Returns positions among which are those of a note's add and imports, in ascending order."""
