@@ -1,7 +1,7 @@
 """Dated events, plans, and the starts and ends of facts, in order of time."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
 from mnemule.crdt import hlc
 from mnemule.crdt.assertions import EARLIEST_MS, EVENT, LATEST_MS, Tense
@@ -17,30 +17,50 @@ from mnemule.node.results import Moment
 Kind = Literal["event", "began", "ended", "planned", "set_aside"]
 
 
+class Turn(NamedTuple):
+    """An entry of a timeline, before it is shown."""
+
+    at_ms: int
+    order: int  # Among entries of the same time.
+    kind: Kind
+    belief: Belief
+
+    def place(self) -> tuple[int, int, bytes]:
+        return self.at_ms, self.order, self.belief.id
+
+
 def timeline(
     knowledge: Knowledge, wanted: Wanted, subject: str | None, since_ms: int | None, until_ms: int | None
 ) -> list[Moment]:
-    # A zone can carry the calendar's first or last day beyond it.
-    earliest = EARLIEST_MS - hlc.DAY_MS if since_ms is None else since_ms
-    latest = LATEST_MS + hlc.DAY_MS if until_ms is None else until_ms
+    window = window_of(since_ms, until_ms)
 
     def turning(subject: str | None, relation: str | None) -> Iterator[Belief]:
         for owner in knowledge.owners(wanted.scope):
-            yield from as_wanted(wanted, knowledge.of(owner).turning(subject, relation, earliest, latest))
+            yield from as_wanted(wanted, knowledge.of(owner).turning(subject, relation, *window))
 
     if subject is None:
         beliefs = list(turning(None, None))
     else:
         events = _mentioning(knowledge, wanted, turning(None, EVENT), subject)
         beliefs = list({belief.id: belief for belief in (*turning(subject, None), *events)}.values())
-    moments = [
-        (at_ms, order, _moment(knowledge, belief, at_ms, kind))
+    return [moment_of(knowledge, turn) for turn in sorted(turns_within(knowledge, beliefs, window), key=Turn.place)]
+
+
+def window_of(since_ms: int | None, until_ms: int | None) -> tuple[int, int]:
+    # A zone can carry the calendar's first or last day beyond it.
+    earliest = EARLIEST_MS - hlc.DAY_MS if since_ms is None else since_ms
+    latest = LATEST_MS + hlc.DAY_MS if until_ms is None else until_ms
+    return earliest, latest
+
+
+def turns_within(knowledge: Knowledge, beliefs: Iterable[Belief], window: tuple[int, int]) -> list[Turn]:
+    earliest, latest = window
+    return [
+        Turn(at_ms, order, kind, belief)
         for belief in beliefs
         for at_ms, order, kind in _turns(knowledge, belief)
         if at_ms is not None and earliest <= at_ms <= latest
     ]
-    moments.sort(key=lambda entry: (*entry[:2], entry[2]["fact"]["id"]))
-    return [moment for _, _, moment in moments]
 
 
 def _turns(knowledge: Knowledge, belief: Belief) -> Iterator[tuple[int | None, int, Kind]]:
@@ -60,7 +80,8 @@ def _turns(knowledge: Knowledge, belief: Belief) -> Iterator[tuple[int | None, i
             yield belief.to_ms, 2 if belief.to_ms == belief.from_ms else 0, "ended"
 
 
-def _moment(knowledge: Knowledge, belief: Belief, at_ms: int, kind: Kind) -> Moment:
+def moment_of(knowledge: Knowledge, turn: Turn) -> Moment:
+    at_ms, _, kind, belief = turn
     # A belief that was retired ends by the clock of the one that retired it.
     dating = belief.retired_by if kind == "ended" and belief.retired_by and belief.to_ms != belief.from_ms else belief
     return Moment(
