@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mnemule.crdt.chains import Chains, Head
+from mnemule.crdt.ops import Chain
 from mnemule.crdt.opset import OpSet, Stretch
 from mnemule.crdt.roster import Roster
 from mnemule.crdt.runs import Author, Run
@@ -38,10 +39,16 @@ class Allowance:
         self.roster = roster
         self._replicas = replicas
         self._open_nodes = {node: key for key, member in roster.members.items() for node in member.open_nodes}
+        # By chain, the highest number that an admin has put in force, and how far runs have been admitted for that.
+        self._cutoffs = {head.chain: head.seq for head in sorted(roster.cutoffs, key=lambda head: head.seq)}
+        self._reached: dict[Chain, int] = {}
 
     def admits(self, run: Run, chains: Chains) -> bool:
         """Whether the run may be taken in. If so, it is counted."""
         if self._is_exempt(run.author) or chains.find(Head.of(run.ops[-1])):
+            return True
+        if self._leads_to_cutoff(run, chains):
+            self._reached[run.ops[0].chain] = run.ops[-1].seq
             return True
         usage = self._usage[self._device_of(run.author)]
         if usage.changes >= HELD_MAX_CHANGES or usage.size >= HELD_MAX_BYTES:
@@ -56,6 +63,12 @@ class Allowance:
         limit = f"{HELD_MAX_CHANGES:,} changes or {HELD_MAX_BYTES >> 20} MiB"
         return f"the limit of {limit} is held from {who}, so the rest is left until an admin has accepted those"
 
+    def _leads_to_cutoff(self, run: Run, chains: Chains) -> bool:
+        """Whether the run has numbers that are in force and not taken yet. No acceptance could make room for those."""
+        first = run.ops[0]
+        taken = max([self._reached.get(first.chain, 0), *(branch.last for branch in chains.of(first.chain))])
+        return taken < first.seq <= self._cutoffs.get(first.chain, 0)
+
     @cached_property
     def _usage(self) -> defaultdict[bytes, _Usage]:
         usage = defaultdict[bytes, _Usage](_Usage)
@@ -68,6 +81,9 @@ class Allowance:
         """Yields the runs, cut to fit, that lie beyond every cutoff and whose authors are no present members."""
         chains = replica.chains()
         settled = OpSet.union(map(chains.path, self.roster.cutoffs | self.roster.open_heads))
+        # Until a cutoff's head is here, the chain's first branch may be the way to it.
+        for head in chains.unknown(self.roster.cutoffs):
+            settled |= OpSet(Stretch(branch.number, 1, head.seq) for branch in chains.of(head.chain)[:1])
         for stretch in chains.everything() - settled:
             for run in replica.runs(stretch, lambda: None):
                 if self._is_exempt(run.author):

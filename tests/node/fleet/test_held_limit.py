@@ -65,6 +65,29 @@ def test_one_devices_flood_leaves_anothers_allowance_and_members_still_agree(fle
     assert held(ridge) == held(hq)
 
 
+def test_notes_in_force_come_back_from_an_old_stick_however_many_they_are(open_fleet, stick):
+    hq = open_fleet.hq
+    trickle(hq, stick, 5)
+    open_fleet.manage()
+    hq.reset()
+    assert not is_warned(hq.sync(stick))
+    assert len(texts(hq)) == 5
+
+
+def test_forks_below_a_cutoff_are_no_way_round_the_limit(fleet, stick, monkeypatch):
+    monkeypatch.setattr(allowance, "HELD_MAX_CHANGES", 1)
+    hq, stolen = fleet.hq, fleet.member("stolen", north="writer")
+    twins = [fleet.clone("stolen", f"twin{number}") for number in range(3)]
+    add(stolen, "Honest")
+    stolen.sync(hq)
+    hq.revoke("stolen")
+    hq.reset()  # So the cutoff's head is not here.
+    for number, twin in enumerate(twins):
+        trickle(twin, stick / f"twin{number}", 1, f"Fork {number}")
+    assert is_warned(hq.sync(stick))
+    assert len(texts(hq)) == 2
+
+
 def test_the_roster_is_no_way_round_the_limit(fleet, stick):
     hq, stolen = fleet.hq, fleet.member("stolen", north="writer")
     hq.revoke("stolen")
