@@ -63,7 +63,7 @@ class Workload:
             self._is_settled = True
 
 
-SEARCHES = Workload(("hamming", "postings", "ranking"), job_min_rows=16_384, plain_max_rows=800_000)
+SEARCHES = Workload(("hamming", "postings", "ranking", "turns"), job_min_rows=16_384, plain_max_rows=800_000)
 HAMMING = Workload(("hamming",), job_min_rows=16_384, plain_max_rows=800_000)
 RABITQ = Workload(("estimates",), job_min_rows=8192, plain_max_rows=800_000)
 

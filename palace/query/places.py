@@ -33,7 +33,10 @@ def named_places(corpus: Corpus, inquiry: Inquiry) -> dict[str, Rows]:
         marked.setdefault(name, []).append(labels.node_term(node))
     if not marked:
         return {}
-    found = iter(corpus.find([term for marks in marked.values() for term in marks]))
+    carriers = corpus.postings([term for marks in marked.values() for term in marks])
+    if not len(carriers.places):
+        return {}
+    found = iter(carriers.split())
     places = {}
     for name, marks in marked.items():
         passages = [next(found).places for _ in marks]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mnemule.palace.kernels.arrays import Floats
 from mnemule.palace.kernels.postings import Matches, bm25_scores, summed_weights
+from mnemule.palace.kernels.turns import Turns, window_scores
 from mnemule.palace.query.conversations import NOBODY, Conversations
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.query.keywords import Keywords
@@ -18,12 +19,6 @@ SATURATION = 1.2  # BM25's k1.
 LENGTH_PENALTY = 0.4  # BM25's b.
 # A full passage among one-line notes would otherwise count for next to nothing.
 LENGTH_MAX_RATIO = 3.0
-
-# What a term counts for in the window of the turn that has it, of the two after it and of the two before it.
-OWN_SHARE = 1.0
-FORWARD_SHARES = (0.6, 0.4)
-BACKWARD_SHARES = (0.4, 0.25)
-WINDOW_MAX_REPEATS = 2
 
 
 def importances(keywords: Keywords, corpus: Corpus) -> Floats:
@@ -48,26 +43,13 @@ def of_windows(
     keywords: Keywords, importance: Floats, corpus: Corpus, talks: Conversations, assistant_share: float
 ) -> Floats:
     """Scores each turn together with two on either side, as one text in which nearer turns count for more."""
-    scores, counts = np.zeros((2, corpus.notes + 1), np.float32)
-    for worth, matches in zip(importance, keywords.in_notes.split(), strict=True):
-        is_turn = talks.of_note[matches.places] != NOBODY
-        turns = matches.places[is_turn]
-        repeats = np.minimum(matches.counts[is_turn], WINDOW_MAX_REPEATS)
-        repeats[corpus.column("traits")[turns] & FROM_ASSISTANT != 0] *= assistant_share
-        counts[turns] = OWN_SHARE * repeats
-        reached = [turns]
-        for step, shares in ((talks.next, FORWARD_SHARES), (talks.previous, BACKWARD_SHARES)):
-            centres = turns
-            for share in shares:
-                centres = step[centres]
-                counts[centres] += share * repeats
-                reached.append(centres)
-        centres = np.concatenate(reached)
-        found = counts[centres]
-        # An indexed += adds once for an index that repeats, which is what is wanted here.
-        scores[centres] += worth * found / (found + 1)
-        counts[centres] = 0
-    return scores[:NOBODY]
+    turns = Turns(talks.of_note, talks.next, talks.previous, corpus.column("traits"))
+    return window_scores(keywords.in_notes, importance, turns, _shares_by_traits(assistant_share))
+
+
+@functools.cache
+def _shares_by_traits(assistant_share: float) -> Floats:
+    return np.where(np.arange(256) & FROM_ASSISTANT, assistant_share, 1).astype(np.float32)
 
 
 def of_conversations(keywords: Keywords, talks: Conversations) -> Floats:
@@ -76,7 +58,9 @@ def of_conversations(keywords: Keywords, talks: Conversations) -> Floats:
     scores = np.zeros(count + 1, np.float32)
     damping = _damping(talks.length / max(1.0, talks.length.mean()))
     for weight, (notes, repeats) in zip(keywords.weights, keywords.in_notes.split(), strict=True):
-        counts = np.bincount(talks.of_note[notes] - NOBODY, repeats, count + 1)[1:]
+        if not len(notes):
+            continue
+        counts = np.bincount(talks.of_note.take(notes) - NOBODY, repeats, count + 1)[1:]
         scores[:NOBODY] += weight * rarity(int(np.count_nonzero(counts)), count) * counts / (counts + damping)
     return scores
 

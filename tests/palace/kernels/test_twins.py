@@ -12,10 +12,12 @@ from mnemule.palace.kernels.compiled.estimates import scan_rabitq
 from mnemule.palace.kernels.compiled.hamming import scan_hamming
 from mnemule.palace.kernels.postings import Lists, Matches
 from mnemule.palace.kernels.shelves import HIDDEN, CodeBlock, Lexicon, Shelf
+from mnemule.palace.kernels.turns import Turns
+from mnemule.palace.query.conversations import Conversations
 from mnemule.palace.vectors.rabitq import Rabitq
 
 kernel_plain, kernel_compiled = SimpleNamespace(), SimpleNamespace()
-for family in ("estimates", "hamming", "postings", "ranking"):
+for family in ("estimates", "hamming", "postings", "ranking", "turns"):
     for name, value in vars(importlib.import_module(f"mnemule.palace.kernels.{family}")).items():
         if hasattr(value, "__wrapped__"):
             setattr(kernel_plain, name, value.__wrapped__)
@@ -168,6 +170,27 @@ def test_postings_score_alike_to_the_last_bit(sizes):
     assert plain.places.tolist() == sorted(gains)
     assert np.allclose(plain.counts, [gains[place] * held[place] for place in sorted(gains)])
     assert all(map(np.array_equal, plain, kernel_compiled.bm25_scores(lists, weights, lengths, damping)))
+
+
+def turns_of(ids, traits):
+    talks = Conversations.of(np.array(ids, np.uint64), [np.arange(len(ids))], np.ones(len(ids)))
+    return Turns(talks.of_note, talks.next, talks.previous, np.array(traits, np.uint8))
+
+
+@twins
+def test_a_term_counts_for_two_turns_on_either_side_of_its_own(twin):
+    turns = turns_of([1, 1, 1, 2, 1, 0, 1, 1, 1], [0] * 9)
+    lists = Lists.joined([Matches(np.array([4, 5]), np.array([1, 1], np.float32))])
+    counts = np.array([0, 0.25, 0.4, 0, 1, 0, 0.6, 0.4, 0])
+    scores = twin.window_scores(lists, np.array([3], np.float32), turns, np.ones(256, np.float32))
+    assert np.allclose(scores, 3 * counts / (counts + 1))
+
+
+def test_windows_score_alike_to_the_last_bit():
+    chance, lists = np.random.default_rng(6), random_lists((400, 0, 90, 500), 500)
+    turns = turns_of(chance.integers(0, 20, 500), chance.integers(0, 256, 500))
+    arguments = lists, chance.random(4, np.float32), turns, chance.random(256, np.float32)
+    assert np.array_equal(kernel_plain.window_scores(*arguments), kernel_compiled.window_scores(*arguments))
 
 
 @twins
