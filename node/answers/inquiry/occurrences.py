@@ -8,6 +8,7 @@ from mnemule.node.answers.inquiry.inquiries import Inquiry
 from mnemule.node.answers.language.clauses import Clause
 from mnemule.node.answers.language.events import Event
 from mnemule.node.answers.language.words import Word
+from mnemule.node.answers.log.doubts import has_hint, is_unread
 from mnemule.node.answers.log.histories import Outage, history_of, outcome_of
 from mnemule.node.answers.log.matches import Match, places_of
 from mnemule.node.answers.log.series import Series, series_of
@@ -56,6 +57,25 @@ def ever(inquiry: Inquiry, subject: Subject) -> list[Match]:
             return _bouts(subject)
         case Matter.OWN_WORDS:
             return _occasions([match for match in matches if all(_affirms(match, n) for n in inquiry.topic.nouns)])
+
+
+def unread_occurrences(inquiry: Inquiry, subject: Subject) -> list[Match]:
+    """Returns the entries of the question's period that may tell of one more time, in words that could not be read."""
+    question = inquiry.question
+    found: list[Match] = []
+    if question.matter == Matter.FAILURE:
+        fitting = {match.entry for match in subject.matches}
+        found = [match for match in history_of(subject.story).unexplained if match.entry in fitting]
+    elif question.matter == Matter.SERVICE:
+        unsorted = (
+            match for match in subject.matches if not any(word.is_a("service", "upkeep") for word in match.words)
+        )
+        found = [
+            match for match in unsorted if has_hint(match, "round") and not match.has("pending", "intent", "check")
+        ]
+    elif question.matter == Matter.PART and inquiry.details():
+        found = list(filter(is_unread, subject.matches))
+    return [match for match in found if question.period.holds(match.entry.day)]
 
 
 def series_asked(inquiry: Inquiry, subject: Subject) -> Series:
@@ -139,8 +159,8 @@ def _replaces(match: Match, inquiry: Inquiry) -> bool:
 
 
 def _objects(clause: Clause) -> list[Word]:
-    """Returns the words of a clause that may name a part. Those after "by" name who did the work."""
-    stop = next((place for place, word in enumerate(clause.words) if word.is_a("agent")), len(clause.words))
+    """Returns the words of a clause that may name a part. Those after "by" or "at" say who did the work, and where."""
+    stop = next((place for place, word in enumerate(clause.words) if place and word.is_a("agent", "at")), None)
     words = (word for word in clause.words[:stop] if word.is_content and not word.is_in_name and not word.is_number)
     return [
         word for word in words if not (word.is_a("label", "side") or word.is_past) and len(word.key) >= PART_MIN_LETTERS

@@ -75,6 +75,8 @@ class Question:
             return not cues.has_a_name and self.period == ALL_DAYS
         if self.kind == "count":
             return self.counts_objects and self.matter == Matter.OWN_WORDS and not cues.has_a_name
+        if self.matter == Matter.STATE and self.asks_if_down:  # A note that said so would be an entry.
+            return False
         if cues.is_ordered and self.kind != "current":
             return False
         return not cues.has_a_name or (cues.event is None and self.quantity is None)

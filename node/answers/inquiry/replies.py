@@ -2,7 +2,7 @@
 
 from mnemule.node.answers.inquiry.cues import Matter
 from mnemule.node.answers.inquiry.inquiries import Inquiry, UnsureError
-from mnemule.node.answers.inquiry.occurrences import ever, occurrences, outages_of, series_asked
+from mnemule.node.answers.inquiry.occurrences import ever, occurrences, outages_of, series_asked, unread_occurrences
 from mnemule.node.answers.inquiry.parts import Part, Reply, cited_by, joined, newest_first
 from mnemule.node.answers.inquiry.states import state_in_own_words, state_of, things_in_the_state
 from mnemule.node.answers.inquiry.tallies import count_of_events, count_of_mentions
@@ -23,7 +23,7 @@ def reply_to(inquiry: Inquiry) -> Reply:
     if not inquiry.subjects:
         raise UnsureError("No note is about that.")
     if question.kind in ("list", "count") and question.matter == Matter.STATE:
-        parts = newest_first(things_in_the_state(inquiry))
+        parts = things_in_the_state(inquiry)
         text = str(len(parts)) if question.kind == "count" else joined(parts, is_list=True) or "Nothing"
         return Reply(text, cited_by(parts))
     if question.kind == "count":
@@ -56,6 +56,8 @@ def _occurrence(inquiry: Inquiry, subject: Subject) -> Part | None:
     if question.kind == "current" and (part := state_in_own_words(inquiry, subject)):
         return part
     found = _said_of_it(inquiry, subject) if question.kind == "current" else occurrences(inquiry, subject)
+    if unread := _beyond(found, unread_occurrences(inquiry, subject), is_first=question.kind == "first"):
+        raise UnsureError("An entry may tell of another time in words that could not be read.", [*unread, *found[::-1]])
     if not found:
         earlier = ever(inquiry, subject) if question.wanted == "yes_no" and question.kind != "current" else []
         return Part(subject, f"No, the last time was {earlier[-1].entry.when}", earlier[-1:]) if earlier else None
@@ -68,6 +70,15 @@ def _occurrence(inquiry: Inquiry, subject: Subject) -> Part | None:
     if question.matter == Matter.FAILURE and outcome_of(match) == (Event.MENDED, False):
         raise UnsureError("The log has the repair, but not the failure before it.", [match])
     return _worded(inquiry, subject, match)
+
+
+def _beyond(found: list[Match], unread: list[Match], is_first: bool) -> list[Match]:
+    """Returns the unread entries of a day before the first that was found, or after the last."""
+    if not found:
+        return unread
+    if is_first:
+        return [match for match in unread if match.entry.day < found[0].entry.day]
+    return [match for match in unread if match.entry.day > found[-1].entry.day]
 
 
 def _said_of_it(inquiry: Inquiry, subject: Subject) -> list[Match]:

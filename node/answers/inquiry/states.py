@@ -1,7 +1,7 @@
 """Replies to "Is it working?" and "What is broken?"."""
 
 from mnemule.node.answers.inquiry.inquiries import Inquiry, UnsureError
-from mnemule.node.answers.inquiry.parts import Part
+from mnemule.node.answers.inquiry.parts import Part, newest_first
 from mnemule.node.answers.language.events import Event
 from mnemule.node.answers.log.histories import History, history_of, outcome_of
 from mnemule.node.answers.log.subjects import Subject
@@ -40,13 +40,17 @@ def state_in_own_words(inquiry: Inquiry, subject: Subject) -> Part | None:
 
 
 def things_in_the_state(inquiry: Inquiry) -> list[Part]:
-    """Returns the things that are down, or those that work."""
-    parts = []
+    """Returns the things that are down, or those that work, and then those of which that is in doubt."""
+    parts, doubts = [], []
     for subject in inquiry.subjects:
         history = _history(inquiry, subject)
-        if history.deciding and history.since and history.is_up != inquiry.question.asks_if_down:
+        if history.doubt:
+            doubts.append(Part(subject, f"perhaps, by an entry of {history.doubt.entry.when}", [history.doubt]))
+        elif history.deciding and history.since and history.is_up != inquiry.question.asks_if_down:
             parts.append(Part(subject, f"since {history.since.entry.when}", [history.deciding]))
-    return parts
+    if doubts and (not parts or inquiry.question.kind == "count"):
+        raise UnsureError("An entry may have changed that.", [part.cited[0] for part in newest_first(doubts)])
+    return [*newest_first(parts), *newest_first(doubts)]
 
 
 def _history(inquiry: Inquiry, subject: Subject) -> History:

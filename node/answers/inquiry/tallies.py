@@ -2,8 +2,9 @@
 
 from mnemule.node.answers.inquiry.cues import Matter
 from mnemule.node.answers.inquiry.inquiries import Inquiry, UnsureError
-from mnemule.node.answers.inquiry.occurrences import ever, occurrences
+from mnemule.node.answers.inquiry.occurrences import ever, occurrences, unread_occurrences
 from mnemule.node.answers.inquiry.parts import CITED_MAX_NOTES, Part, Reply, items_of, joined
+from mnemule.node.answers.language.events import Event
 from mnemule.node.answers.language.periods import ALL_DAYS
 from mnemule.node.answers.log.batches import Grouping
 from mnemule.node.answers.log.histories import history_of
@@ -54,7 +55,9 @@ def _never_failed(inquiry: Inquiry, subject: Subject) -> bool:
     if inquiry.question.matter != Matter.FAILURE or inquiry.details():
         return False
     history = history_of(subject.story)
-    return bool(history.is_up) and history.doubt is None
+    has_a_defect = any(Event.DEFECT in match.events for match in subject.story)
+    is_remedied = any(Event.REMEDY in match.events for match in subject.story)
+    return bool(history.is_up) and history.doubt is None and not (has_a_defect and is_remedied)
 
 
 def _check_countable(inquiry: Inquiry, subject: Subject, found: list[Match]) -> None:
@@ -66,10 +69,10 @@ def _check_countable(inquiry: Inquiry, subject: Subject, found: list[Match]) -> 
     within = (match for match in subject.story if question.period.holds(match.entry.day))
     if corrections := [match for match in within if match.entry.is_correction]:
         raise UnsureError("An entry corrects another.", corrections)
+    if unread := unread_occurrences(inquiry, subject):
+        raise UnsureError("An entry may tell of one more in words that could not be read.", unread[::-1])
     if question.matter == Matter.FAILURE:
         history = history_of(subject.story)
-        if unread := [match for match in history.unexplained if question.period.holds(match.entry.day)]:
-            raise UnsureError("An entry may tell of a failure in words that could not be read.", unread[::-1])
         if len(history.lone_repairs) > len(history.outages):
             raise UnsureError("The log has repairs, but not the failures behind them.", history.lone_repairs[::-1])
 

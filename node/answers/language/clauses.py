@@ -134,7 +134,7 @@ def _starts_a_clause(words: list[Word], first: int, place: int) -> bool:
     for later in range(place + 1, min(place + CLAUSE_MAX_WORDS, len(words))):
         if _ends_a_clause(words, later):
             break
-        if words[later].is_a(*EVENT_CLASSES, "check", "intent"):
+        if words[later].is_a(*EVENT_CLASSES, "check", "intent", "pending"):
             # In "needs cleaning and servicing", both are plans.
             return later > place + 1 or not any(each.is_a("intent") for each in so_far)
     return False

@@ -67,7 +67,9 @@ def _means_something_else(clause: Clause, place: int) -> bool:
         has_an_object = after.is_a("article") and not any(
             each.is_in_name or each.is_a("machine") for each in clause.words[:place]
         )
-        if is_tested or (has_an_object and clause.words[place + 1] is after):
+        following = clause.after(clause.words.index(after))
+        is_of_a_value = after.is_a("infinitive") and following is not None and following.is_amount  # "Crashed to 2 C."
+        if is_tested or is_of_a_value or (has_an_object and clause.words[place + 1] is after):
             return True
     if word.is_a("not"):  # In "stopped working" and "stopped leaking", the verb after it tells what happened.
         return after is not None and after.is_ongoing
@@ -87,7 +89,7 @@ def _events_at(clause: Clause, place: int) -> list[Event]:
         return [] if is_of_work or any(each.is_a("person") for each in clause.words[:place]) else _down(clause, place)
     if word.is_a("fault", "ailment"):
         if clause.is_denied(place):
-            return _BACK if clause.has("no_longer") else []
+            return _BACK if clause.has("no_longer", "ceased") else []
         return [] if clause.is_recalled(place) or _is_planned(clause, place) else _down(clause, place)
     if word.is_a("defect"):
         return [] if clause.is_denied(place) or clause.is_recalled(place) else [Event.DEFECT]
@@ -126,6 +128,8 @@ def _events_of_working(clause: Clause, place: int) -> list[Event]:
     word = clause.words[place]
     if word.is_a("fine") and not {Event.FAULT, Event.STILL_DOWN}.isdisjoint(clause.events):
         return []  # "Not cooling normally."
+    if word.is_a("manner") and any(each.is_a("not", "refusal") for each in clause.words[:place]):
+        return [Event.DEFECT]  # "The door doesn't close properly."
     if clause.is_denied(place):
         return (
             [Event.STILL_DOWN] if word.is_a("back") else [Event.DEFECT] if word.is_a("fine") else _down(clause, place)

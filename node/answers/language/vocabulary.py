@@ -144,6 +144,15 @@ class Vocabulary:
         return Phrases(_labelled(self._tables["periods"]))
 
     @cached_property
+    def hints(self) -> Phrases:
+        """The phrases that tell of no event, but show what kind of entry they are in. They give a word no class."""
+        return Phrases(_labelled(self._tables.get("hints", {})))
+
+    @property
+    def has_hints(self) -> bool:
+        return "hints" in self._tables
+
+    @cached_property
     def quantities(self) -> Phrases:
         """The words for what can be measured, each labelled with its quantity."""
         return Phrases(_labelled({name: quantity["words"] for name, quantity in self._tables["quantities"].items()}))

@@ -1,8 +1,8 @@
 """Sorts the entries that the vocabulary doesn't cover by the model's nearest example."""
 
 from mnemule.node.answers.language.events import Event
+from mnemule.node.answers.log.doubts import is_unread
 from mnemule.node.answers.log.matches import Match
-from mnemule.node.answers.log.readings import readings_in
 from mnemule.node.core.node import Node
 from mnemule.node.core.similarity import cosines
 
@@ -19,15 +19,6 @@ _EVENTS = {
     "service": [Event.SERVICE],
 }
 _ALIKE = ({"fault", "still_down"}, {"mended", "working"})
-
-
-def is_unread(match: Match) -> bool:
-    """Whether the vocabulary finds neither an event, a plan nor a reading in what an entry says of its thing."""
-    if any(clause.event_at is not None or clause.events or clause.is_question for clause in match.clauses):
-        return False
-    if any(clause.has("intent", "supposition", "pending", "means") for clause in match.clauses):
-        return False
-    return not any(reading.quantities or reading.quantity for reading in readings_in(match))
 
 
 def with_nearest_examples(node: Node, matches: list[Match]) -> list[Match]:

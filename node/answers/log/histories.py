@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from mnemule.node.answers.language.clauses import Clause
 from mnemule.node.answers.language.events import Event
+from mnemule.node.answers.log.doubts import is_unread, may_be_a_failure, may_be_a_repair
 from mnemule.node.answers.log.entries import Entry
-from mnemule.node.answers.log.examples import is_unread
 from mnemule.node.answers.log.matches import Match
 
 # Crews often log no repair. A fault this long after the last word of an outage starts another.
@@ -14,7 +14,6 @@ SAME_OUTAGE_MAX = timedelta(days=14)
 # A repair is often logged twice: when it is made, and when the thing is handed back.
 SAME_REPAIR_MAX = timedelta(days=7)
 FALSE_ALARM_MAX = timedelta(days=3)
-DENIAL_REACH_WORDS = 2
 
 
 @dataclass
@@ -29,7 +28,7 @@ class History:
     outages: list[Outage] = field(default_factory=list)
     repairs: list[Match] = field(default_factory=list)
     lone_repairs: list[Match] = field(default_factory=list)  # Repairs with no fault before them.
-    unexplained: list[Match] = field(default_factory=list)  # Unread entries that sound bad, outside any outage.
+    unexplained: list[Match] = field(default_factory=list)  # Entries that may tell of a failure, outside any outage.
     is_up: bool | None = None
     since: Match | None = None  # The entry with which the present state began.
     deciding: Match | None = None  # The last entry that gives the state.
@@ -109,7 +108,9 @@ class _Follower:
         outage = self.history.open_outage
         if outcome and match.entry.days.first != match.entry.days.last:
             return  # "It failed last winter" recalls what the log has in its place.
-        if outcome == Event.FALSE_ALARM:
+        if outcome == Event.WORKING and may_be_a_failure(match):  # "Pumping neat acid, isolated it."
+            self._take_other(match)
+        elif outcome == Event.FALSE_ALARM:
             if outage and match.entry.day - outage.start.entry.day <= FALSE_ALARM_MAX:
                 self.history.outages.pop()
             self._settle(match, is_up=True)
@@ -117,6 +118,8 @@ class _Follower:
             self._take_fault(match, outcome, has_failed)
         elif outcome == Event.MENDED or (outage and (outcome == Event.WORKING or _remedies(match, outage))):
             self._take_repair(match, outcome, has_failed)
+        elif outcome == Event.WORKING and self._ends_an_unread_outage(match):
+            self._take_repair(match, Event.MENDED, has_failed)
         elif outcome == Event.WORKING and not (self.history.is_up and _is_about_other_work(match)):
             self._settle(match, is_up=True)
         else:
@@ -161,6 +164,14 @@ class _Follower:
         is_unexplained = self.history.is_up and self.history.outages and not self._follows_a_repair(match)
         return match if is_back and is_unexplained else None
 
+    def _ends_an_unread_outage(self, match: Match) -> bool:
+        """Whether an entry says that work has the thing going, soon after one that may have told of its failure."""
+        suspect, unexplained = self._suspect, self.history.unexplained
+        if suspect is None or not unexplained or unexplained[-1] is not suspect:
+            return False
+        is_worked_on = not {Event.REMEDY, Event.PART}.isdisjoint(match.events) and Event.SERVICE not in match.events
+        return is_worked_on and match.entry.day - suspect.entry.day <= SAME_OUTAGE_MAX
+
     def _follows_a_repair(self, match: Match) -> bool:
         repairs = self.history.repairs
         return bool(repairs) and match.entry.day - repairs[-1].entry.day <= SAME_REPAIR_MAX
@@ -170,14 +181,16 @@ class _Follower:
         if unread and match.has("still") and self.history.open_outage:
             self._take_fault(match, Event.STILL_DOWN, has_failed=False)
             return
-        if unread or (Event.DEFECT in match.events and self.history.is_up is not False):
+        history = self.history
+        is_down = history.is_up is False
+        outage = history.open_outage
+        is_ominous = (outage is None or _is_after_a_repair(match, outage)) and may_be_a_failure(match)
+        if unread or is_ominous or (Event.DEFECT in match.events and not is_down):
             self._suspect = match
-        is_down = self.history.is_up is False
-        sounds_bad = unread and not is_down and _is_denied_something(match)
-        if sounds_bad:
-            self.history.unexplained.append(match)
-        if match.entry.is_correction or sounds_bad or (unread and is_down and match.has("again", "now")):
-            self.history.doubt = match
+        if is_ominous:
+            history.unexplained.append(match)
+        if match.entry.is_correction or (may_be_a_repair(match, outage.start) if outage else is_ominous):
+            history.doubt = match
 
     def _settle(self, match: Match, is_up: bool, since: Match | None = None) -> None:
         history = self.history
@@ -192,14 +205,6 @@ class _Follower:
 def _is_after_a_repair(match: Match, outage: Outage) -> bool:
     """Whether a thing that failed before must have been mended since, although no entry was read to say so."""
     return match.entry.day - outage.latest.entry.day > SAME_OUTAGE_MAX and not match.has("waiting")
-
-
-def _is_denied_something(match: Match) -> bool:
-    """Whether a denial follows the thing's name closely, as in "pump 3 is not itself"."""
-    start = match.name.stop if match.name else match.clauses[0].first + 1
-    return any(
-        word.is_a("not", "none", "no_longer") for word in match.entry.text.words[start : start + DENIAL_REACH_WORDS]
-    )
 
 
 def _is_about_other_work(match: Match) -> bool:

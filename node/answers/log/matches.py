@@ -16,6 +16,7 @@ class Match(NamedTuple):
     entry: Entry
     clauses: list[Clause]
     name: Name | None  # Where the entry names the thing, if that has a number.
+    named_at: int | None = None  # The place among the entry's words of the first that names it, number or not.
 
     @property
     def events(self) -> list[Event]:
@@ -36,13 +37,16 @@ class Match(NamedTuple):
 def match_by_names(entry: Entry, names: list[Name]) -> Match:
     """Returns the match for the thing that these of the entry's names stand for."""
     naming = [clause for clause in entry.clauses if any(name in names for name in clause.names)]
-    return Match(entry, _clauses_about(entry, names, naming), names[0])
+    return Match(entry, _clauses_about(entry, names, naming), names[0], names[0].first)
 
 
 def match_by_words(entry: Entry, heads: list[frozenset[str]]) -> Match:
     """Returns the match for a thing with no number. If only its metadata has these words, all of it is the thing's."""
     naming = [clause for clause in entry.clauses if any(places_of(clause, head) for head in heads)]
-    return Match(entry, _clauses_about(entry, [], naming) if naming else entry.clauses, None)
+    if not naming:
+        return Match(entry, entry.clauses, None)
+    named_at = naming[0].first + min(place for head in heads for place in places_of(naming[0], head))
+    return Match(entry, _clauses_about(entry, [], naming), None, named_at)
 
 
 def places_of(clause: Clause, stems: frozenset[str]) -> list[int]:

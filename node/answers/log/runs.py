@@ -17,8 +17,8 @@ from mnemule.node.answers.language.events import Event
 from mnemule.node.answers.language.periods import ALL_DAYS, Period
 from mnemule.node.answers.log import marks
 from mnemule.node.answers.log.batches import Grouping, batches
+from mnemule.node.answers.log.doubts import is_unread, may_be_a_failure
 from mnemule.node.answers.log.entries import Entry
-from mnemule.node.answers.log.examples import is_unread
 from mnemule.node.answers.log.logbook import NO_ROWS, Logbook, union
 from mnemule.node.answers.log.matches import Match, match_by_names
 from mnemule.node.results import Item
@@ -94,7 +94,7 @@ def _is_plain(entry: Entry) -> bool:
     if any(word.key in text.vocabulary.before_numbers for word in text.words):
         return False
     matches = [Match(entry, entry.clauses, None), *(match_by_names(entry, [name]) for name in text.names)]
-    return not any(map(is_unread, matches))
+    return not any(is_unread(match) or may_be_a_failure(match) for match in matches)
 
 
 def _runs(logbook: Logbook, alike: Rows, timeline: "_Timeline", periods: tuple[Period, ...]) -> Iterator[Rows]:
