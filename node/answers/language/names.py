@@ -50,10 +50,16 @@ def _numbered(written: str, words: list[Word]) -> Iterator[Name]:
             )
         elif not comes_first and number_at > first:
             kind_at = max(place for place in range(first, number_at) if words[place].start == words[first].start)
-            if not words[kind_at].is_a("label", "quantity") or words[kind_at].is_a("machine"):
+            if not _labels_a_value(words, kind_at):
                 name = Name(words[kind_at].key, parts.number, kind_at, stop, kind_at)
                 yield name
                 yield from _listed_after(name, words)
+
+
+def _labels_a_value(words: list[Word], place: int) -> bool:
+    """Whether the number after this word is a value or a code, as in "error 14" and "hour meter 7045"."""
+    head = next((word for word in reversed(words[: place + 1]) if word.classes != CONTINUES), words[place])
+    return (words[place].is_a("label") or head.is_a("quantity")) and not words[place].is_a("machine")
 
 
 def _masked(written: str, words: list[Word]) -> str:

@@ -62,6 +62,7 @@ def test_a_later_entry_may_be_a_service_or_a_new_part_in_other_words(log):
         ("Tank 2 cut-out pressure 7.8 bar", "When did tank 2 last fail?"),
         ("Tank 2 stopped for the holiday shutdown", "When did tank 2 last fail?"),
         ("Boiler pressure down to 5.1 bar", "Is the boiler down?"),
+        ("Tank 2 service put back a week", "When was tank 2 last serviced?"),
         ("Patched a hole in tank 2", "When was tank 2 last serviced?"),
         ("Tank 1 serviced and tank 2 half done", "When was tank 2 last serviced?"),
         ("Tank 2 gasket looks tired, replace at some point", "When was the gasket on tank 2 replaced?"),

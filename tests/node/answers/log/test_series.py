@@ -46,3 +46,8 @@ def test_a_reading_under_other_words_joins_by_its_unit_or_its_initials(log):
 def test_a_later_value_that_may_be_the_same_reading_is_a_doubt(log):
     log.write("01-01 Tank 2 brix was 21.5\n02-01 Tank 2 sugar was 22.5")
     assert log.answer("What is the brix of tank 2?") is None
+
+
+def test_a_quantity_of_two_words_with_its_value_is_no_thing(log):
+    log.write("01-10 Dumper 4 250 hr service\n02-10 Dumper 4 hour meter 7045")
+    assert log.answer("How many hours are on dumper 4?") == "7045 on 2026-02-10"
