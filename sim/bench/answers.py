@@ -1,7 +1,8 @@
 """What `ask` costs as a store grows, beside `search` for the same question.
 
 The log has 40 things at each site, with 50 entries each. A larger log has more sites, so any one thing has as many
-entries as before. The times are medians of processor time, after one call that warms the caches.
+entries as before, but for one pump, whose sensor logs a reading for every tenth note of the log. The times are medians
+of processor time, after one call that warms the caches.
 """
 
 import argparse
@@ -22,6 +23,7 @@ KINDS = ("pump", "fridge", "generator", "compressor")
 THINGS_OF_A_KIND = 10
 ENTRIES_OF_A_THING = 50
 NOTES_OF_A_SITE = len(KINDS) * THINGS_OF_A_KIND * ENTRIES_OF_A_THING
+NOTES_PER_READING = 10
 ROUNDS = 5
 # Ten times the notes may make a question about one thing this many times dearer.
 GROWTH_MAX_FACTOR = 3
@@ -31,6 +33,12 @@ ABOUT_ONE_THING = (
     "Is fridge 7 at Camp1 working?",
     "How often did generator 2 at Camp1 fail in 2025?",
     "What is the pressure of compressor 5 at Camp1?",
+)
+ABOUT_THE_SENSOR = (
+    "When was pump 2 at Camp1 last serviced?",
+    "Is pump 2 at Camp1 working?",
+    "How often did pump 2 at Camp1 fail in 2025?",
+    "What is the pressure of pump 2 at Camp1?",
 )
 _ROUTINE = ("{} serviced", "{} running normally", "{} pressure {:.1f} bar", "New filter fitted to {}", "Cleaned {}")
 _OUTAGE = ("{} broke down, no output", "{} still down, waiting for parts", "{} repaired and back in service")
@@ -50,13 +58,19 @@ def main() -> None:
                     _fill(memory, max(size // NOTES_OF_A_SITE, 1))
                 costs.append(_measure(memory, size))
     report = Report()
-    report.at_most("growth of a question about one thing", costs[-1] / costs[0], GROWTH_MAX_FACTOR)
+    for name in costs[0]:
+        report.at_most(f"growth of a question about {name}", costs[-1][name] / costs[0][name], GROWTH_MAX_FACTOR)
     report.exit()
 
 
-def _measure(memory: Memory, size: int) -> float:
-    """Prints what each call costs, and returns the median for the questions about one thing."""
-    asked = statistics.median(_ms(partial(memory.ask, text, user_id=USER)) for text in ABOUT_ONE_THING)
+def _measure(memory: Memory, size: int) -> dict[str, float]:
+    """Prints what each call costs, and returns the costs that must not grow with the store."""
+    ask = partial(memory.ask, user_id=USER)
+    flat = {
+        "one thing": statistics.median(_ms(partial(ask, text)) for text in ABOUT_ONE_THING),
+        "the sensor's pump": statistics.median(_ms(partial(ask, text)) for text in ABOUT_THE_SENSOR),
+        "a thing that is not there": _ms(partial(ask, "When was kiln 77 last serviced?")),
+    }
     # A search that is repeated comes from a cache, so each gets a word of its own.
     searches = (f"{text} {round_}x" for round_ in range(ROUNDS + 1) for text in ABOUT_ONE_THING)
     others: dict[str, Callable[[], object]] = {
@@ -64,13 +78,16 @@ def _measure(memory: Memory, size: int) -> float:
         "context": partial(memory.context, ABOUT_ONE_THING[0], user_id=USER),
         "what is broken at one site": partial(memory.ask, "What is broken at Camp1?", user_id=USER),
         "count of one site's notes on a thing": partial(memory.count, "pump 3 Camp1", user_id=USER),
+        "count by site": partial(memory.count, user_id=USER, by="site"),
+        "count by month": partial(memory.count, user_id=USER, by="month"),
     }
-    print(f"{size:,} notes: ask about one thing {asked:.1f} ms")
+    print(f"{size:,} notes")
+    for name, cost in flat.items():
+        print(f"  ask about {name} {cost:.1f} ms")
     for name, call in others.items():
         print(f"  {name} {_ms(call):.1f} ms")
-    print(f"  count by site {_ms(partial(memory.count, user_id=USER, by='site'), rounds=1, warms=False):.0f} ms")
     print(f"  report of all faults {_ms(partial(memory.faults, user_id=USER), rounds=1, warms=False):.0f} ms")
-    return asked
+    return flat
 
 
 def _ms(call: Callable[[], object], rounds: int = ROUNDS, warms: bool = True) -> float:
@@ -90,6 +107,14 @@ def _fill(memory: Memory, sites: int) -> None:
         things = [f"{kind} {number}" for kind in KINDS for number in range(1, THINGS_OF_A_KIND + 1)]
         messages = [message for thing in things for message in _entries(thing, chance)]
         memory.add(messages, user_id=USER, metadata={"site": f"Camp{site}"}, infer=False)
+    readings = list(_readings(sites * NOTES_OF_A_SITE // NOTES_PER_READING, chance))
+    memory.add(readings, user_id=USER, metadata={"site": "Camp1"}, infer=False)
+
+
+def _readings(count: int, chance: random.Random) -> Iterator[dict[str, str]]:
+    for place in range(count):
+        moment = datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=365 * place / count)
+        yield {"content": f"pump 2 pressure {chance.uniform(2, 6):.2f} bar", "timestamp": moment.isoformat()}
 
 
 def _entries(thing: str, chance: random.Random) -> Iterator[dict[str, str]]:
