@@ -27,7 +27,7 @@ OFFSET_FACET = "utc offset"
 REWRITER_FACET = "rewriter"
 
 _FINGERPRINT_BYTES = 8
-_FIRST_OWN_FIELD = Document._fields.index("time_ms")  # It is followed by the order and the tiebreak.
+_OWN_FIELDS = slice(Document._fields.index("time_ms"), Document._fields.index("tiebreak") + 1)
 _IMPORTANCE = METADATA_PREFIX + "importance"
 _FILE = METADATA_PREFIX + "file"  # Of an imported file's path, only the name says what the note is about.
 _BOOKKEEPING = frozenset(METADATA_PREFIX + key for key in ("source_id", "page", "cwd"))
@@ -87,13 +87,13 @@ def _new_documents(adds: Sequence[Op], edits: Sequence[Edit]) -> Iterator[Docume
             yield None
             continue
         # As values, 1, 1.0 and True are equal. So metadata is alike only if it is the very same objects.
-        values = [id(value) for name, value in registers.items() if name != TEXT] if len(registers) > 1 else None
-        if (shared := (origin, edit.sandboxed, tuple(registers), values)) != labelled:
+        metadata = len(registers) > 1 and [(name, id(value)) for name, value in registers.items() if name != TEXT]
+        if (shared := (origin, edit.sandboxed, metadata)) != labelled:
             labelled = shared
-            model = _document(op, op.id, origin, registers, edit.sandboxed)
-            before, after = model[1:_FIRST_OWN_FIELD], model[_FIRST_OWN_FIELD + 3 :]
-        own = (said_ms(op, origin), op.claims.stamp, int.from_bytes(op.id[:8]))
-        yield tuple.__new__(Document, (registers[TEXT], *before, *own, *after))
+            fields = list(_document(op, op.id, origin, registers, edit.sandboxed))
+        fields[0] = registers[TEXT]
+        fields[_OWN_FIELDS] = said_ms(op, origin), op.claims.stamp, int.from_bytes(op.id[:8])
+        yield tuple.__new__(Document, fields)
 
 
 class TraceSource:

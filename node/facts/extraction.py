@@ -51,9 +51,9 @@ def with_facts(node: Node, edits: Sequence[Screened], follow_last_note: bool = T
     earlier = {last.speaker: last} if last else {}
     stating: list[Stated] = []
     batch: list[Edit] = []
-    messages = extractor.parse((edit.registers[TEXT], settings[edit.origin]) for edit in edits)
-    for place, (edit, message) in enumerate(zip(edits, messages, strict=True)):
-        alone = settings[edit.origin]
+    texts_and_settings = [(edit.registers[TEXT], settings[edit.origin]) for edit in edits]
+    messages = extractor.parse(texts_and_settings)
+    for place, (edit, message, (_, alone)) in enumerate(zip(edits, messages, texts_and_settings, strict=True)):
         before = earlier.pop(alone.speaker, None)
         if earlier:
             earlier = {speaker: each._replace(reply=message.text) for speaker, each in earlier.items()}

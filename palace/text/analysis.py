@@ -117,7 +117,8 @@ class _TokenTerms(dict[str, tuple[str, ...]]):
             found = _stems(token)
         if len(token) <= CACHED_TOKEN_MAX_CHARS:
             if len(self) >= CACHE_MAX_TOKENS:
-                self.clear()
+                while len(self) > CACHE_MAX_TOKENS // 2:  # The common ones came early, and stay.
+                    self.popitem()
             self[token] = found
         return found
 
@@ -199,7 +200,7 @@ def _compound(word: str) -> list[str]:
 
 
 def _stem(word: str) -> str:
-    language = _language(word[0])
+    language = "english" if "a" <= word[0] <= "z" else _language(word[0])
     if language is None or len(word) > STEMMED_WORD_MAX_CHARS or _has_digit(word):
         return word
     stem: str = _stemmer(language, threading.get_ident()).stemWord(_BASE_FORMS.get(word, word))

@@ -11,13 +11,19 @@ from mnemule.trace.extract.measures import Value
 from mnemule.trace.extract.pack_files import Pack, Relation
 from mnemule.trace.extract.subjects import Cast, Subject
 from mnemule.trace.extract.values import Values
-from mnemule.trace.extract.words import Word, is_boundary
+from mnemule.trace.extract.words import OWNER_TAGS, Word, is_boundary
 
 SUBJECT_MAX_WORDS = 9
 GAP_MAX_WORDS = 6
 
 # A subject never reaches past one of these.
 _SUBJECT_ENDS = frozenset({"<stop>", "<join>", "<modal>", "<asker>", "<pointer>", "<pronoun>", "<relative>"})
+# Besides the words of a noun phrase, only these can be in a subject. No longer stretch is worth trying.
+_SUBJECT_PARTS = OWNER_TAGS | {
+    *("<noun>", "<compounding>", "<capital>", "<name_joint>", "<title>", "<link>", "<pet>", "<the_user>"),
+    *("<article>", "<our>", "<praise>", "<next>", "<points>", "all", "both", "the"),
+    *("<speaker>", "<listener>", "<person>", "<it>", "<them>", "<possessive>", "<attribute_of>", "<of>", "<suffix>"),
+}
 _NOT_ITEMS = frozenset({"<job>", "<city>", "<time>", "<ing>", "<heading>", "<pastime>", "<praise>"})
 _CLAUSE_VERBS = frozenset({"<modal>", "<past>", "<have>", "is", "are"})
 _PREDICATES = frozenset({"<number>", "<measure>", "<status>", "<state>", "<diet>", "<capital>"})
@@ -45,6 +51,7 @@ class Matcher:
         self._relations = relations
         self._cast = cast
         self._values = Values(sentence, pack)
+        self._reaches: dict[tuple[int, bool], int] = {}
 
     def match(self, frame: Frame, start: int) -> Match | None:
         match = self._from(frame.elements, 0, start)
@@ -105,11 +112,8 @@ class Matcher:
     def _subject(self, elements: tuple[Element, ...], step: int, position: int) -> Match | None:
         slot, words = elements[step].kind, self._words
         required = elements[step].followers
-        last = position
-        limit = position + SUBJECT_MAX_WORDS * (slot != "NEXT")
-        last += step > 0 and "<them>" in words[position].tags  # "found them in the loft"
-        while last < limit and _SUBJECT_ENDS.isdisjoint(words[last].tags):
-            last += 1
+        is_an_object = step > 0 and "<them>" in words[position].tags  # "found them in the loft"
+        last = position + is_an_object if slot == "NEXT" else self._reach(position, is_an_object)
         ends = range(position + 1, last + 1)
         for end in ends if step + 1 < len(elements) else reversed(ends):
             if required and required.isdisjoint(words[end].tags or [BLANK]):
@@ -134,6 +138,19 @@ class Matcher:
             return None
         rest = self._from(elements, step + 1, position)
         return rest and rest._replace(slot=slot)
+
+    def _reach(self, start: int, skips_first: bool) -> int:
+        """Returns how far a subject that starts here can go. Many frames ask about the same place."""
+        if (last := self._reaches.get((start, skips_first))) is None:
+            last = start + skips_first
+            for word in self._words[last : start + SUBJECT_MAX_WORDS]:
+                if not _SUBJECT_ENDS.isdisjoint(word.tags) or (
+                    not word.content and _SUBJECT_PARTS.isdisjoint(word.tags)
+                ):
+                    break
+                last += 1
+            self._reaches[start, skips_first] = last
+        return last
 
     def _resolve(self, slot: str, words: list[Word]) -> Subject | None:
         if slot in ("WHO", "WHO!"):

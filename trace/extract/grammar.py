@@ -32,6 +32,7 @@ class Grammar:
             position += 1
             self._guarded[position] = frame
         self._masks = Memo(self._find_masks, CACHE_MAX_WORDS)
+        self._distinct_masks = Memo[tuple[int, int], tuple[int, int]](lambda masks: masks, CACHE_MAX_WORDS)
 
     def _find_masks(self, tags: frozenset[str]) -> tuple[int, int]:
         """Returns the needs that a word meets, and those that the word after it may meet."""
@@ -39,7 +40,8 @@ class Grammar:
         for tag in tags or [BLANK]:
             met |= self._met_by.get(tag, 0)
             allowed |= self._allowed_by.get(tag, 0)
-        return met, allowed
+        # Most words have the same as many others. Sharing them keeps them in the processor's cache.
+        return self._distinct_masks[met, allowed]
 
     def frames_for(self, words: Sequence[Word]) -> list[Frame]:
         """Returns the frames all of whose needs the words meet, in the order to try them."""

@@ -17,7 +17,8 @@ SLIP_MIN_CHARS = 8  # A shorter word with a letter left out is too often another
 
 # A capital and a full stop that have not ended their sentence are initials.
 TOKEN = re.compile(
-    r"(?:[A-Z]\.)++(?= [A-Z])|[$€£#/~°+-]?\w++(?:(?:[-./:@'&°]|://|,(?=\d)(?<=\d,))\w++)*+[%+#°€]*+|--?>|\S"
+    r"[a-z]++(?= )"  # It is only a short cut, for most tokens.
+    r"|(?:[A-Z]\.)++(?= [A-Z])|[$€£#/~°+-]?\w++(?:(?:[-./:@'&°]|://|,(?=\d)(?<=\d,))\w++)*+[%+#°€]*+|--?>|\S"
 )
 _NUMBER = re.compile(r"[~+-]?\d+(?:[.,]\d+)?(?:,\d{3})*(?:[-/]\d+(?:[.,]\d+)?)?")
 _GLUED_UNIT = re.compile(r"[~+-]?\d+(?:[.,]\d+)*(?:-\d+(?:\.\d+)?)?(\D.*)|([$€£])\d[\d.,]*[km]?")

@@ -8,7 +8,7 @@ Found = TypeVar("Found")
 
 
 class Memo(dict[Key, Found]):
-    """Fills itself from a function. When it is full it starts afresh, and common words soon return."""
+    """Fills itself from a function. When it is full it drops its newer half, since common words come early."""
 
     def __init__(self, find: Callable[[Key], Found], max_entries: int) -> None:
         super().__init__()
@@ -17,6 +17,7 @@ class Memo(dict[Key, Found]):
 
     def __missing__(self, key: Key) -> Found:
         if len(self) >= self._max_entries:
-            self.clear()
+            while len(self) > self._max_entries // 2:
+                self.popitem()
         found = self[key] = self._find(key)
         return found

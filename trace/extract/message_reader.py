@@ -28,7 +28,10 @@ class MessageReader:
         return parse(self._languages, messages)
 
     def stated(self, message: Parsed, setting: Setting) -> list[Statement]:
-        return [*differences(message.text), *self._own_statements(message, setting)][:MESSAGE_MAX_STATEMENTS]
+        found = differences(message.text)
+        if message.is_promising:
+            found += self._own_statements(message, setting)
+        return found[:MESSAGE_MAX_STATEMENTS]
 
     def _own_statements(self, message: Parsed, setting: Setting) -> list[Statement]:
         found = self._read(message.sentences, setting)

@@ -4,16 +4,16 @@ import re
 
 from mnemule.crdt.mentions import things_in, told_apart
 from mnemule.crdt.names import DIFFERS_FROM, is_short_for
+from mnemule.trace.extract.sentences import has_digit
 from mnemule.trace.extract.statements import Statement
 
 # Few messages have a number and one of these, and looking for names is dear.
-_DIGIT = re.compile(r"\d")
 _CUE = re.compile("differ|distinct|separate|same|is not|are not|isn't|aren't|confus|unlike|are two|whereas|mix")
 
 
 def differences(text: str) -> list[Statement]:
     """Returns a statement for each short form that a text tells apart from a full name."""
-    if not (_DIGIT.search(text) and _CUE.search(text.lower()) and (pairs := told_apart(text))):
+    if not (has_digit(text) and _CUE.search(text.lower()) and (pairs := told_apart(text))):
         return []
     mentions = {mention.key: mention for mention in reversed(things_in(text))}
     statements = []

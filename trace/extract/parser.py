@@ -6,7 +6,6 @@ caches, and is a quarter quicker than taking one message through every step.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from mnemule.trace.extract import clauses
 from mnemule.trace.extract.clauses import Sentence
@@ -15,7 +14,7 @@ from mnemule.trace.extract.lexicon import TOKEN
 from mnemule.trace.extract.make_believe import doubt_make_believe
 from mnemule.trace.extract.name_forms import MAY_HAVE_A_SIGN, with_plain_numbers
 from mnemule.trace.extract.prefilter import FOREIGN, is_casual
-from mnemule.trace.extract.sentences import sentences
+from mnemule.trace.extract.sentences import has_digit, sentences
 from mnemule.trace.extract.shorthand import MAY_HAVE_AN_ASIDE, without_asides
 from mnemule.trace.extract.statements import Setting
 
@@ -34,9 +33,11 @@ class Heard:
     parsed: Sentence | None = None  # None if the prefilter passed over it.
 
 
-class Parsed(NamedTuple):
+@dataclass(slots=True)
+class Parsed:
     text: str
     sentences: list[Heard]
+    is_promising: bool = False  # Whether any of its sentences passed the prefilter.
 
 
 def parse(languages: Languages, messages: Iterable[Message]) -> Iterator[Parsed]:
@@ -52,21 +53,22 @@ def parse(languages: Languages, messages: Iterable[Message]) -> Iterator[Parsed]
 
 
 def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[Parsed]:
-    usual, abbreviations = languages.all[0], languages.abbreviations
+    usual, abbreviations, is_known = languages.all[0], languages.abbreviations, languages.is_known
     found = [
-        [Heard(at, written, usual) for at, written in sentences(text, abbreviations, languages.is_known)]
+        Parsed(text, [Heard(at, written, usual) for at, written in sentences(text, abbreviations, is_known)])
         for text, _ in messages
     ]
     promising = []
     for message, (_, setting) in zip(found, messages, strict=True):
         language = usual
-        for heard in message:
+        for heard in message.sentences:
             letters = language.prefilter.letters(heard.written)
             if FOREIGN in letters:
                 language = languages.detect(TOKEN.findall(heard.written), language)
                 letters = language.prefilter.letters(heard.written).replace(FOREIGN, "")
             heard.language = language
             if language.prefilter.passes(heard.written, letters, setting.listener is not None):
+                message.is_promising = True
                 promising.append((heard, setting.said_at))
 
     tokens = [TOKEN.findall(heard.written) for heard, _ in promising]
@@ -74,7 +76,7 @@ def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[Pars
     for (heard, said_at), (words, origins) in zip(promising, read, strict=True):
         if MAY_HAVE_AN_ASIDE.search(heard.written):
             words, origins = without_asides(words, origins)
-        if MAY_HAVE_A_SIGN.search(heard.written):
+        if has_digit(heard.written) and MAY_HAVE_A_SIGN.search(heard.written):
             words, origins = with_plain_numbers(words, origins)
         sentence = clauses.split(words, origins, heard.language.pack, said_at, is_casual(heard.written))
         heard.parsed = sentence
@@ -83,7 +85,7 @@ def _parse_block(languages: Languages, messages: Sequence[Message]) -> list[Pars
         # In chat, "im allergic to kiwi??" is astonishment.
         astonished = sentence.casual and heard.written.endswith("??") and sentence.words[0].role == "speaker"
         _doubt_questions(sentence, "?" in heard.written[-3:] and not astonished)
-    return [Parsed(text, heard) for (text, _), heard in zip(messages, found, strict=True)]
+    return found
 
 
 def _doubt_questions(sentence: Sentence, marked: bool) -> None:

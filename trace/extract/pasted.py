@@ -13,6 +13,7 @@ _SAME_SENTENCE = r"[^.!?:\n]{0,80}?"
 _NAME = r"(?-i:[^\W\d_a-z])[\w.'’-]{0,30}(?: [\w.'’-]{1,30}){0,3}"
 _NAME_MAX_CHARS = 140
 _LAST_NAME = re.compile(r"\n[-–— ]{0,3}(?P<name>[^\W\d_a-z][^\W\d_]+(?: [^\W\d_a-z][^\W\d_]+)?)\s*\Z")
+_INTRODUCTION_END = re.compile(r"[:.!]\s|\n")  # Far quicker to look for than an introduction.
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 _CHAT_LINE = re.compile(rf"^(?:\[?[\d:/., ]{{4,22}}(?:[ap]m)?\]?[ -]{{0,3}})?({_NAME}): ([^\n]*)", re.MULTILINE)
 
@@ -87,7 +88,7 @@ class Pasting:
 
     def _starts(self, text: str, speaker: str, closings: list[re.Match[str]]) -> Iterator[tuple[int, bool]]:
         """Yields where pasted text begins, and whether that is on the line of its introduction."""
-        for introduction in self._introduction.finditer(text):
+        for introduction in self._introduction.finditer(text) if _INTRODUCTION_END.search(text) else ():
             yield introduction.end(), introduction[0][-1] not in "\r\n"
         for mail in self._mail.finditer(text):
             yield mail.start(), False

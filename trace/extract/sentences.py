@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 SENTENCE_MAX_CHARS = 1_000
 QUOTED_NAME_MAX_WORDS = 2
@@ -26,15 +26,19 @@ _LEAD_TO_NAMES = frozenset(
     {"", "and", "by", "called", "is", "like", "likes", "love", "loves", "of", "read", "to", "with"}
 )
 _PLAIN_BYTES = f"{string.ascii_letters}{string.digits} ,:;-%$&/".encode()
+_NOT_DIGITS = bytes(code for code in range(128) if not chr(code).isdigit())
+_DIGIT = re.compile(r"\d")
 _BULLET = re.compile(r"\s*+(?:[-*•]\s++|\d\d?\)\s++)?")
 
 
-def sentences(text: str, abbreviations: frozenset[str], is_known: Callable[[str], bool]) -> Iterator[tuple[int, str]]:
-    """Yields each sentence with its offset. What is left out is blanked, so offsets within a sentence hold too."""
+def sentences(text: str, abbreviations: frozenset[str], is_known: Callable[[str], bool]) -> Iterable[tuple[int, str]]:
+    """Returns each sentence with its offset. What is left out is blanked, so offsets within a sentence hold too."""
     if _is_one_plain_sentence(text):
-        yield 0, text
-        return
-    text = _own_words(text)
+        return [(0, text)]
+    return _sentences(_own_words(text), abbreviations, is_known)
+
+
+def _sentences(text: str, abbreviations: frozenset[str], is_known: Callable[[str], bool]) -> Iterator[tuple[int, str]]:
     start = 0
     for end in _END.finditer(text):
         stop = end.start()
@@ -47,6 +51,11 @@ def sentences(text: str, abbreviations: frozenset[str], is_known: Callable[[str]
         start = end.end()
     if len(text) - start <= SENTENCE_MAX_CHARS and (found := _prose(text, start, len(text))):
         yield found
+
+
+def has_digit(text: str) -> bool:
+    """Whether a text has a digit. Several searches are needed only if it does, and this is five times as quick."""
+    return bool(text.encode().translate(None, _NOT_DIGITS) if text.isascii() else _DIGIT.search(text))
 
 
 def _is_one_plain_sentence(text: str) -> bool:

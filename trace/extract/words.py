@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-CACHE_MAX_TAG_SETS = 1_000
+CACHE_MAX_TAG_SETS = 8_000
 
 # What the clause splitter does with a word. The first class that fits decides.
 ROLES = (
@@ -38,19 +38,21 @@ class Word:
     def __init__(self, text: str, key: str, tags: frozenset[str]) -> None:
         self.text = text
         self.key = key
-        self.tags = tags
-        self.role, self.content, self.may_be_time = _behaviour(tags)
+        self.tags, self.role, self.content, self.may_be_time = _behaviour(tags)
 
     def __repr__(self) -> str:
         return f"Word({self.text!r})"
 
 
 @lru_cache(CACHE_MAX_TAG_SETS)
-def _behaviour(tags: frozenset[str]) -> tuple[str, bool, bool]:
-    """Returns a word's role, whether it can be part of a noun phrase, and whether it may anchor a time phrase."""
+def _behaviour(tags: frozenset[str]) -> tuple[frozenset[str], str, bool, bool]:
+    """Returns a word's tags, its role, whether it can be in a noun phrase, and whether it may anchor a time phrase.
+
+    Equal tags come back as one object, which spares memory, and spares each cache that they key a comparison.
+    """
     role = next((role for tag, role in _ROLE_TAGS if tag in tags), "")
     nominal = "<verb>" not in tags or not _NOUN_READINGS.isdisjoint(tags)
-    return role, nominal and FUNCTION_TAGS.isdisjoint(tags), role == "time" or "<number>" in tags
+    return tags, role, nominal and FUNCTION_TAGS.isdisjoint(tags), role == "time" or "<number>" in tags
 
 
 # Stands where a clause ends without punctuation, and after the last word, so that readers need no bounds.
