@@ -2,13 +2,19 @@
 
 import bisect
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from pydantic import Field
 
 from mnemule.node.access.preferences import is_personal
 from mnemule.node.access.rights import EVERY_PROJECT, Caller
+from mnemule.node.base.arguments import required_scope
+from mnemule.node.base.times import parse_ms
 from mnemule.node.base.wording import excerpt
+from mnemule.node.facts.knowledge import Knowledge
+from mnemule.node.facts.latest_moments import LatestMoments, latest_moments
+from mnemule.node.facts.listings import Wanted
 from mnemule.node.mcp import replies
 from mnemule.node.mcp.arguments import RESULTS_MAX_COUNT, Importance, Kind, Limit, NoteId, Texts, Time
 from mnemule.node.mcp.search_tools import Context, ListNotes, Recall
@@ -149,11 +155,22 @@ class Timeline(ProjectTool):
     limit: Limit = Field(50, description="At most this many, the latest ones.")
 
     def run(self, caller: Caller) -> Answer:
+        moments, left_out = self._of_everything(caller) if self.subject is None else self._of_the_subject(caller)
+        shown = [{**moment, "fact": brief_fact(moment["fact"])} for moment in moments]
+        return {**listed(shown, has_more=left_out > 0), "earlier_left_out": left_out}
+
+    def _of_the_subject(self, caller: Caller) -> LatestMoments:
         moments = self.memory(caller).timeline(
             **self.scope(caller), subject=self.subject, since=self.since, until=self.until
         )
-        shown = [{**moment, "fact": brief_fact(moment["fact"])} for moment in moments[-self.limit :]]
-        return {**listed(shown, has_more=len(moments) > len(shown)), "earlier_left_out": len(moments) - len(shown)}
+        return LatestMoments(moments[-self.limit :], len(moments[: -self.limit]))
+
+    def _of_everything(self, caller: Caller) -> LatestMoments:
+        node, scope = self.memory(caller)._node, required_scope(**self.scope(caller))
+        window = parse_ms(self.since, "since"), parse_ms(self.until, "until", end_of_day=True)
+        with node.store.read() as views:
+            new_knowledge = partial(Knowledge, node, views, agent_id=scope.agent)
+            return latest_moments(new_knowledge, Wanted(scope), *window, self.limit)
 
     def page(self, answer: Mapping[str, Any], count: int) -> Mapping[str, Any]:
         dropped = len(answer["results"][:-count])
