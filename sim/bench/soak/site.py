@@ -45,8 +45,8 @@ class Site:
         end_s = self.now_s + DAY_S
         for _ in range(SHIFTS_A_DAY):
             self._write_a_shift()
-            self._read()
             self._rest(HOUR_S)
+        self._read()
         with self._writing():
             self._send("PUT", f"/memories/{self._last_note}", text=self._logbook.note())
         self._rest(end_s - self.now_s - IDLE_DEFAULT_S)
