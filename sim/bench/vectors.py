@@ -15,6 +15,7 @@ import numpy as np
 
 from mnemule.node.core import default_model
 from mnemule.node.core.model_delivery import FETCH_ANSWER_SECONDS
+from mnemule.palace.kernels import twins
 from mnemule.palace.kernels.arrays import Floats, Rows
 from mnemule.palace.vectors import models
 from mnemule.palace.vectors.codecs import CODECS, Among, Block, Codec
@@ -49,6 +50,7 @@ def main() -> None:
     queries = space.vectors(_on_topic(options.sentences, set(sentences)), as_queries=True)
     strangers = space.vectors(corpus.questions([options.conversations], QUERY_COUNT), as_queries=True)
 
+    twins.compile_now()
     _within_conversations(options.conversations, space, report)
     _tiers(spaces, vectors[:FAISS_ROWS], queries)
     _beside_faiss(space.codec, vectors[:FAISS_ROWS], queries, report)
