@@ -14,20 +14,21 @@ from mnemule.trace.facts.sites import site_key
 
 # Each rule, with the circles in which it holds. A built-in one has None, and holds in all.
 Rules = dict[Rule, set[bytes] | None]
-# Gives the beliefs that hold, of a subject and a relation. None stands for any.
-Holding = Callable[[str | None, str | None], list[Belief]]
 
 
 class Reasoner:
-    """Derives facts for one owner. `holds` says which beliefs count, and no time after `horizon_ms` is believed."""
+    """Derives facts for one owner, as of a time or for now.
+
+    `holds` says which standing beliefs count, and no time after `horizon_ms` is believed.
+    """
 
     def __init__(
-        self, facts: Facts, rules: Rules, holding: Holding, holds: Callable[[Belief], bool], horizon_ms: int
+        self, facts: Facts, rules: Rules, as_of_ms: int | None, holds: Callable[[Belief], bool], horizon_ms: int
     ) -> None:
-        self._holding = holding
         self._facts = facts
         self._rules = list(rules)
         self._circles = rules
+        self._as_of_ms = as_of_ms
         self._holds = holds
         self._horizon_ms = horizon_ms
         self._denials = cache(self._find_denials)
@@ -35,8 +36,16 @@ class Reasoner:
     def derivation(self, relation: str | None) -> Derivation:
         """Returns what the rules add to one relation, or to all."""
         rules = rules_for(self._rules, relation)
-        beliefs = (belief for name in sorted(_relations_in(rules)) for belief in self._holding(None, name))
+        beliefs = (belief for name in sorted(_relations_in(rules)) for belief in self._standing(None, name))
         derived, skipped = self._derive(rules, filter(self._affirms, beliefs))
+        return Derivation([known for known in derived if relation in (None, known.relation)], skipped)
+
+    def derivation_near(self, entity: str, relation: str | None) -> Derivation:
+        """Returns at least what the rules add about one entity, in one relation or in all."""
+        rules = rules_for(self._rules, relation)
+        if not all(map(_follows_links, rules)):
+            return self.derivation(relation)
+        derived, skipped = self._derive(rules, self._linked_with(entity, _relations_in(rules)) if rules else [])
         return Derivation([known for known in derived if relation in (None, known.relation)], skipped)
 
     def around(self, entity: str, relations: Collection[str]) -> tuple[list[Belief], Derivation]:
@@ -53,13 +62,17 @@ class Reasoner:
         visited = {self._facts.things.thing(entity).key}
         while unexplored:
             name = unexplored.pop()
-            for belief in (*self._holding(name, None), *self._facts.with_value(name)):
-                if belief.says.relation in relations and self._affirms(belief):
+            own = (each for found in self._facts.relations_of(name, relations) for each in self._standing(name, found))
+            for belief in (*own, *self._facts.standing_with_value(name, relations, self._as_of_ms)):
+                if self._affirms(belief):
                     found[belief.id] = belief
                     ends = {self._facts.things.thing(end).key: end for end in (belief.says.subject, belief.says.value)}
                     unexplored += [end for key, end in ends.items() if key not in visited]
                     visited.update(ends)
         return list(found.values())
+
+    def _standing(self, subject: str | None, relation: str) -> list[Belief]:
+        return self._facts.standing(subject, relation, self._as_of_ms)
 
     def _affirms(self, belief: Belief) -> bool:
         return not belief.says.negated and self._holds(belief)
@@ -94,7 +107,7 @@ class Reasoner:
         return Derivation(derived, skipped)
 
     def _find_denials(self, subject: str, relation: str) -> list[Belief]:
-        return [belief for belief in self._holding(subject, relation) if belief.says.negated]
+        return [belief for belief in self._standing(subject, relation) if belief.says.negated and self._holds(belief)]
 
     def _is_denied(self, known: Known) -> bool:
         # A premise from the far future was dated by a wrong clock, and is no later than the denial.

@@ -36,7 +36,8 @@ def dossier(knowledge: Knowledge, wanted: Wanted, entity: str) -> Dossier:
     derived: list[Fact] = []
     links: list[Fact] = []
     for owner in knowledge.owners(wanted.scope):
-        as_value += filter(knowledge.holds, as_wanted(wanted, knowledge.of(owner).with_value(entity)))
+        standing = knowledge.of(owner).standing_with_value(entity, None, knowledge.as_of_ms)
+        as_value += filter(knowledge.holds, as_wanted(wanted, standing))
         linked, concluded = knowledge.around(owner, entity, DEPENDENCY_RELATIONS)
         links += map(knowledge.show, as_wanted(wanted, linked))
         derived += shown_if_wanted(knowledge, wanted, concluded)

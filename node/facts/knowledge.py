@@ -64,7 +64,7 @@ class Knowledge:
         self.horizon = horizon
         self.sight = node.sight(agent_id, lookup.today(self.now_ms, show_expired))
         self._facts: dict[Owner, Facts] = {}
-        self._derived: dict[tuple[Owner, str | None], list[Known]] = {}
+        self._derived: dict[tuple[Owner, str | None, str | None], list[Known]] = {}
         self._rivals: dict[_Register, dict[Belief, list[Belief]]] = {}
         self._losers: dict[_Register, set[bytes]] = {}
         self._in_conflict: dict[_Register, set[bytes]] = {}
@@ -174,9 +174,12 @@ class Knowledge:
 
     def derived(self, owner: Owner, relation: str | None = None, subject: str | None = None) -> list[Known]:
         """Returns what the rules add to an owner's facts. A rule that runs away is skipped, with a warning."""
-        if (owner, relation) not in self._derived:
-            self._derived[owner, relation] = _reported(self.derivation(owner, relation))
-        found = self._derived[owner, relation]
+        asked = owner, relation, subject
+        if asked not in self._derived:
+            reasoner = self._reasoner(owner)
+            derivation = reasoner.derivation_near(subject, relation) if subject else reasoner.derivation(relation)
+            self._derived[asked] = _reported(derivation)
+        found = self._derived[asked]
         if subject is None or not found:
             return found
         key = self.of(owner).things.thing(subject).key
@@ -191,9 +194,7 @@ class Knowledge:
         return linked, _reported(derivation)
 
     def _reasoner(self, owner: Owner) -> Reasoner:
-        return Reasoner(
-            self.of(owner), self._rules, partial(self.holding, owner), self.holds, hlc.horizon_ms(self.now_ms)
-        )
+        return Reasoner(self.of(owner), self._rules, self.as_of_ms, self.holds, hlc.horizon_ms(self.now_ms))
 
     def show(self, belief: Belief) -> Fact:
         if belief not in self._shown:

@@ -21,7 +21,8 @@ def owners_without_a_user(views: Views, scope: Scope, project: str | None) -> se
     keys = list(itertools.islice(keys_by_subject(views), most_users))
     if scope.agent is None or len(keys) == most_users:
         return {Owner.of(note.origin) for notes in steps for note in notes}
-    users = {user for key in keys for user in itertools.islice(_users_under(views, key), 1)}
+    with_facts = {user for key in keys for user in itertools.islice(_users_under(views, key), 1)}
+    users = (user for user in with_facts if user is None or views.has_served(scope.agent, user))
     candidates = (
         Owner(user, None if user else scope.agent, None, each)
         for user in users

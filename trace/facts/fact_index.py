@@ -100,8 +100,13 @@ class FactIndex:
         """Returns a register's subject as it was written, or None if all its ops are damaged."""
         return next(filter(None, (subject_at(self._views, at, register) for at in self.each_position(register))), None)
 
-    def with_value(self, value: bytes) -> list[int]:
-        return list(map(position_in, self._members(BY_VALUE, value)))
+    def with_value(self, value: bytes, relations: Iterable[str] | None) -> list[int]:
+        """Returns the positions of the ops that give a value in these relations, or in any."""
+        members = list(self._members(BY_VALUE, value))
+        if members and relations is not None:
+            wanted = set(map(relation_hash, relations))
+            members = [member for member in members if member[ENTITY_BYTES:REGISTER_BYTES] in wanted]
+        return list(map(position_in, members))
 
     def degree(self, entity: str, limit: int) -> int:
         """Counts how often an entity is a subject or a value, as it is written or in its plain form, up to `limit`."""

@@ -1,7 +1,7 @@
 """One owner's facts in one snapshot: registers resolved from the ops that state them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Set
 from functools import cached_property, partial
 from typing import Any
 
@@ -78,10 +78,6 @@ class Facts:
     def _is_own(self, note: Note) -> bool:
         return Owner.of(note.origin) == self.owner and self._sight.admits(note)
 
-    def register(self, subject: str, relation: str) -> Register:
-        """Returns all that was said of a subject and relation. The beliefs of each site are in order of time."""
-        return _joined(self._registers(self._keys(subject, relation)))
-
     def versions_since(self, subject: str, relation: str, since_ms: int) -> list[Version]:
         """Returns the versions of a register that begin at this time or later."""
         keys = self._keys(subject, relation)
@@ -124,10 +120,7 @@ class Facts:
 
     def standing(self, subject: str | None, relation: str | None, as_of_ms: int | None) -> list[Belief]:
         """Returns the beliefs that held at a time or, for None, those that nothing has retired."""
-        beliefs = self._beliefs_for(subject, relation, (Excerpt.take_holding, as_of_ms))
-        if as_of_ms is None:
-            return [belief for belief in beliefs if not belief.retired]
-        return [belief for belief in beliefs if belief.held_during(as_of_ms, as_of_ms)]
+        return _standing(self._beliefs_for(subject, relation, (Excerpt.take_holding, as_of_ms)), as_of_ms)
 
     def turning(self, subject: str | None, relation: str | None, since_ms: int, until_ms: int) -> list[Belief]:
         """Returns the beliefs that begin or end within this time."""
@@ -181,14 +174,42 @@ class Facts:
     def with_value(self, value: str) -> list[Belief]:
         """Returns the beliefs whose value is this, in any of its spellings."""
         spellings = self.things.value_hashes(value)
-        positions = {position for spelling in spellings for position in self.index.with_value(spelling)}
-        steps = defaultdict[Keys, list[Step]](list)
-        for position in sorted(positions):
-            for fact in stated_at(self.views, position):
-                if entity_hash(fact.value) in spellings:
-                    steps[self._keys(fact.subject, fact.relation)].append((Excerpt.take_stated, position, None))
-        registers = (register for keys in sorted(steps) for register in self._enough_for(keys, *steps[keys]))
+        registers = (
+            register
+            for keys, positions in self._giving(spellings, None).items()
+            for register in self._enough_for(keys, *((Excerpt.take_stated, at, None) for at in positions))
+        )
         return [belief for each in registers for belief in each.beliefs if entity_hash(belief.says.value) in spellings]
+
+    def standing_with_value(self, value: str, relations: Set[str] | None, as_of_ms: int | None) -> list[Belief]:
+        """Returns those of them that `standing` would, in these relations or in any."""
+        spellings = self.things.value_hashes(value)
+        found = []
+        for keys, positions in self._giving(spellings, relations).items():
+            # Where values hold beside each other, all that holds is the whole register.
+            outline = self._resolver.outline(keys)
+            if outline and any(Sort.BESIDE in lane.sort for lane in outline.lanes):
+                registers = self._enough_for(keys, *((Excerpt.take_stated, at, None) for at in positions))
+            else:
+                registers = self._enough_for(keys, (Excerpt.take_holding, as_of_ms))
+            beliefs = _standing((belief for register in registers for belief in register.beliefs), as_of_ms)
+            found += [belief for belief in beliefs if entity_hash(belief.says.value) in spellings]
+        return found
+
+    def relations_of(self, subject: str, among: Set[str]) -> list[str]:
+        """Returns those of these relations in which a subject may have facts."""
+        registers = (key for spelling in self.things.subject_hashes(subject) for key in self.index.registers(spelling))
+        filed = {key[ENTITY_BYTES:] for key in registers}
+        return sorted((relation for relation in among if relation_hash(relation) in filed), key=relation_hash)
+
+    def _giving(self, spellings: Set[bytes], relations: Set[str] | None) -> dict[Keys, list[int]]:
+        """Returns the registers that have been given a value, in order, each with the positions of those ops."""
+        found = defaultdict[Keys, list[int]](list)
+        for position in sorted({at for spelling in spellings for at in self.index.with_value(spelling, relations)}):
+            for fact in stated_at(self.views, position):
+                if entity_hash(fact.value) in spellings and (relations is None or fact.relation in relations):
+                    found[self._keys(fact.subject, fact.relation)].append(position)
+        return dict(sorted(found.items()))
 
     def of_note(self, note: Note, as_of_ms: int | None = None) -> list[tuple[Version, Belief]]:
         """Returns what a note states, each with its belief. `retired_by` leads on to what holds at `as_of_ms`."""
@@ -222,6 +243,12 @@ def _upheavals(views: Views) -> Hashable:
     node = read_identity(views.log.tables).node
     damaged = len(views.log.marked(WANTED))
     return node, views.count(Kind.ERASE), views.count_removals(), views.count_turns(), damaged
+
+
+def _standing(beliefs: Iterable[Belief], as_of_ms: int | None) -> list[Belief]:
+    if as_of_ms is None:
+        return [belief for belief in beliefs if not belief.retired]
+    return [belief for belief in beliefs if belief.held_during(as_of_ms, as_of_ms)]
 
 
 def _joined(registers: list[Register]) -> Register:

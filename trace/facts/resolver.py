@@ -20,6 +20,8 @@ from mnemule.trace.log.op_log import Log
 
 # A cached register is checked against the ops that came since: at most this many more than it has itself.
 CATCH_UP_MAX_OPS = 64
+# Once excerpts have read this share of a register, it is resolved whole, which serves every later need.
+WHOLE_FROM_SHARE = 0.5
 # Each of these diets holds beside any other. Of the rest, such as vegan and vegetarian, one retires the other.
 _RESTRICTION = re.compile(r".*[- ]free|low[- ].*|halal|kosher|teetotal|keto|paleo|coeliac|celiac")
 
@@ -107,7 +109,7 @@ class Resolver:
         if keys not in self._long:
             self._long[keys] = self._opened(keys)
         long = self._long[keys]
-        is_mostly_read = long and long.outline.lanes and 2 * len(long.read.parts) > long.outline.size
+        is_mostly_read = long and long.outline.lanes and len(long.read.parts) > WHOLE_FROM_SHARE * long.outline.size
         return None if is_mostly_read else long
 
     def _opened(self, keys: Keys) -> _Long | None:

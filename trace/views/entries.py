@@ -1,5 +1,7 @@
 """Where each op is filed in the views. See docs/internals/format-store.md."""
 
+from functools import lru_cache
+
 from blake3 import blake3
 
 from mnemule.crdt import erasure, months
@@ -112,6 +114,7 @@ def entity_hash(name: str) -> bytes:
     return blake3(fold(name).encode()).digest(ENTITY_BYTES)
 
 
+@lru_cache(maxsize=256)
 def relation_hash(relation: str) -> bytes:
     return blake3(relation.encode()).digest(RELATION_BYTES)
 

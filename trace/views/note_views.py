@@ -248,6 +248,20 @@ class Views(Shortcuts):
         keys = self._scope_keys("user_id", user_id)
         return [position_in(m) for key in keys for m in self._tables.members_from(Table.SCOPES, key, b"", start)]
 
+    def has_served(self, agent_id: str, user_id: str) -> bool:
+        """Whether an agent has written any note for a user. It reads no op."""
+        agent_key = group_key("agent_id", agent_id)
+        return any(self._share_a_member(agent_key, key) for key in self._scope_keys("user_id", user_id))
+
+    def _share_a_member(self, key: bytes, other: bytes) -> bool:
+        """Leaps through two sorted scopes in turn, each time to where the other has got."""
+        last = bytes(STAMP_BYTES)
+        while member := next(self._tables.members_from(Table.SCOPES, key, b"", last), None):
+            if member == last:
+                return True
+            key, other, last = other, key, member
+        return False
+
     def count_users_ops(self, user_id: str) -> int:
         return sum(self._tables.count(Table.SCOPES, key) for key in self._scope_keys("user_id", user_id))
 

@@ -1,5 +1,6 @@
 """A long register is read in excerpts, which give just what the whole register would."""
 
+import math
 import random
 from datetime import UTC, datetime
 from unittest import mock
@@ -14,7 +15,7 @@ from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.history import audit
 from mnemule.node.search.succession import Succession
 from mnemule.trace.db.tables import Table
-from mnemule.trace.facts import registers
+from mnemule.trace.facts import resolver
 from mnemule.trace.facts.register_cache import RegisterCache
 from mnemule.trace.views import series
 
@@ -57,14 +58,15 @@ def questions(memory, moment):
 
 
 def compare_with_whole_registers(memory, moment):
+    """Compares what the caches of earlier reads give, and what excerpts give from cold, with the plain way."""
     for name, ask in questions(memory, moment).items():
+        warm = ask()
         with mock.patch.object(memory._node.log, "registers", RegisterCache()):
-            excerpted = ask()
-        with (
-            mock.patch.object(memory._node.log, "registers", RegisterCache()),
-            mock.patch.object(registers, "outline_of", return_value=None),
-        ):
-            assert excerpted == ask(), name
+            with mock.patch.object(resolver, "WHOLE_FROM_SHARE", math.inf):
+                excerpted = ask()
+            memory._node.log.registers.clear()
+            with mock.patch.object(resolver, "outline_of", return_value=None):
+                assert warm == excerpted == ask(), name
 
 
 def act(memory, clock, rng, habits):
@@ -114,13 +116,15 @@ def check_a_random_history(node, monkeypatch, habits, seed):
     rng = random.Random(seed)
     clocks = [Clock("2026-03-01") for _ in range(1 + seed % 2)]
     nodes = [node(f"n{place}", clock=clock, durability="normal") for place, clock in enumerate(clocks)]
-    for _ in range(24):
+    for _ in range(20):
         for clock in clocks:
             clock.seconds += rng.choice([0, HOUR])
         place = rng.randrange(len(nodes))
         if rng.random() < 0.4:
             store_of(nodes[place]).accept(all_runs(nodes[place - 1]))
         act(nodes[place], clocks[place], rng, habits)
+        nodes[0].facts(user_id="u", history=rng.random() < 0.2)
+        nodes[0].conflicts()
     store_of(nodes[0]).accept(all_runs(nodes[-1]))
     compare_with_whole_registers(nodes[0], START + rng.randrange(12) * HOUR)
     assert nodes[0].verify()["ok"]
@@ -169,6 +173,26 @@ def test_calls_on_a_long_register_read_no_more_ops_as_it_grows(node, shape):
         return len(read)
 
     assert cost("old", 360) < cost("young", 120) + 60
+
+
+def test_an_agents_facts_and_one_things_facts_read_no_more_ops_in_a_larger_store(node):
+    def cost(name, count):
+        memory, other = node(name, durability="normal"), node(f"other {name}", durability="normal")
+        add(other, "Pump 4 is part of line 1. Line 1 is in hall 2.")
+        memory.add([f"Pump {number} is in bay {number}." for number in range(5, count)], user_id="u")
+        memory.add(list(map(reading, range(count))), agent_id="gauge")
+        add(memory, "I live in Ghent.", user_id="v", agent_id="gauge")
+        memory.sync(other)
+        memory.search("anything", user_id="u")
+        memory.conflicts()
+        add(memory, "Pump 3 is in bay 1.")
+        with ops_read() as read:
+            assert [fact["value"] for fact in memory.facts(agent_id="gauge")] == [f"{count - 1} litres", "Ghent"]
+            assert "hall 2" in [fact["value"] for fact in memory.facts(user_id="u", subject="pump 4")]
+            assert memory.conflicts() == []
+        return len(read)
+
+    assert cost("large", 240) <= cost("small", 80)
 
 
 def test_a_series_that_is_missing_or_behind_is_done_without_and_made_again(node):
