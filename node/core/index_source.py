@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 from mnemule.crdt.circles import circle_of
 from mnemule.crdt.edits import DEFAULT_ROLE, EXPIRY, METADATA_PREFIX, PINNED, SITE, TEXT, Edit, Origin, read_edit
 from mnemule.crdt.notes import Note, last_day, said_ms
-from mnemule.crdt.ops import CREATING_KINDS, Kind, Op
+from mnemule.crdt.ops import Kind, Op
 from mnemule.crdt.sight import has_readers
 from mnemule.palace.source import NEUTRAL_IMPORTANCE, TAIL_MAX_BYTES, Document, Indexed, Scope
 from mnemule.palace.tail import SEAL_MIN_ENTRIES
-from mnemule.trace.db.tables import Table
-from mnemule.trace.log.op_log import NUMBER, Log, Record
+from mnemule.trace.log.op_log import Log
 from mnemule.trace.views.note_views import Views
 
 FRESH_MAX_CHARS = 8192  # Bounds what is held. Beside the analysis of a longer note, reading it costs nothing.
@@ -144,11 +143,10 @@ class TraceSource:
         for position in range(start, log.end):
             if document := fresh.get(position):
                 yield _size_of(document.text)
-                continue
-            record = Record.parse(log.tables.get(Table.LOG, NUMBER.pack(position)) or b"")
-            yield len(record.packed_claims) + len(record.content) if record else 0
-            if record and record.claims.kind not in CREATING_KINDS:
-                changing.append(position)
+            elif op := log.sound_op(position):
+                yield op.size
+                if not op.creates:
+                    changing.append(position)
         counted: set[int] = set()
         for position in changing:
             for key, note in self._notes_touched_at(position):
