@@ -193,6 +193,10 @@ class Filing:
         members = self._tables.all_members(Table.NOTES, ALL, id_prefix[:ID_PREFIX_BYTES])
         return [int.from_bytes(member[ID_PREFIX_BYTES:]) for member in members]
 
+    def ids_with_positions(self) -> Iterator[bytes]:
+        """Yields, in order, the start of each id that an op has or names, followed by that op's position."""
+        return self._tables.members(Table.NOTES, ALL)
+
     def of_kind(self, kind: Kind) -> Iterator[int]:
         positions = map(position_in, self._tables.members(Table.KINDS, bytes([kind])))
         return filter(self.log.is_in_view, positions) if self.log.circle else positions

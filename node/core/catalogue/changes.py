@@ -12,9 +12,8 @@ from mnemule.crdt.ops import NOTE_KINDS, Kind, Op
 from mnemule.node.core.catalogue.entries import Entry, entry_of
 from mnemule.node.core.catalogue.sheets import Sheet
 from mnemule.palace.segments.segment import Span
-from mnemule.trace.db.tables import Table
 from mnemule.trace.log.op_log import OWED, WANTED
-from mnemule.trace.views.entries import ALL, ID_PREFIX_BYTES
+from mnemule.trace.views.entries import ID_PREFIX_BYTES
 from mnemule.trace.views.note_views import Views
 
 # Reading an op takes about as long as passing over this many members of a table.
@@ -46,7 +45,7 @@ def eventful_positions(views: Views, start: int) -> Sequence[int]:
 
 def _sharing_an_id(views: Views, start: int) -> Iterator[int]:
     """Yields the positions from `start` on of the ops that have or name an id which another op has or names too."""
-    members = np.fromiter(views.log.tables.members(Table.NOTES, ALL), f"S{_ID_AND_POSITION.itemsize}")
+    members = np.fromiter(views.ids_with_positions(), f"S{_ID_AND_POSITION.itemsize}")
     ids, positions = (members.view(_ID_AND_POSITION)[name] for name in ("id", "position"))
     firsts = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]]))
     stops = np.append(firsts[1:], len(ids))

@@ -186,13 +186,17 @@ def _alike(values: FieldValues, comparison: Comparison) -> Verdict:
     if comparison.name != "in":
         found[values.containing(comparison.operand, ignores_case=comparison.name == "icontains")] = True
         return Verdict.open(found)
+    numbers, lines = [], set()
     for choice in comparison.operand:
         if isinstance(choice, str) and comparison.is_of_tags:
             found[values.containing(bare_tag(choice), ignores_case=True)] = True
         elif type(choice) in (int, float):
-            found |= values.numbers == as_float(choice)
+            numbers.append(as_float(choice))
         else:
-            found[values.equal_to(line_of(choice))] = True
+            lines.add(line_of(choice))
+    found[values.equal_to_any(lines)] = True
+    if numbers:
+        found |= np.isin(values.numbers, numbers)
     return Verdict.open(found)
 
 

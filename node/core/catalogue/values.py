@@ -1,6 +1,7 @@
 """The distinct values that each field has among some notes, and the rows that have each."""
 
 import functools
+import itertools
 import json
 import math
 from collections import defaultdict
@@ -18,6 +19,8 @@ from mnemule.palace.kernels.arrays import Mask, Rows, narrow, offsets, spread
 # A longer text in metadata is kept as LONG_TEXT. It would fill the catalogue, and is seldom filtered by.
 TEXT_MAX_CHARS = 256
 LONG_TEXT = b"{}"
+# For more lines than this, splitting the text is quicker than searching it for each.
+_SEARCHED_MAX_LINES = 8
 
 _encoder = json.JSONEncoder(ensure_ascii=False)
 
@@ -54,6 +57,12 @@ class FieldValues(NamedTuple):
     def equal_to(self, line: bytes) -> list[int]:
         at = self.text.find(b"\n" + line + b"\n")
         return [] if at < 0 else [self.text.count(b"\n", 0, at)]
+
+    def equal_to_any(self, lines: set[bytes]) -> list[int]:
+        if len(lines) <= _SEARCHED_MAX_LINES:
+            return [index for line in lines for index in self.equal_to(line)]
+        is_wanted = map(lines.__contains__, self.text.split(b"\n")[1:-1])
+        return list(itertools.compress(itertools.count(), is_wanted))
 
     def containing(self, part: str, ignores_case: bool) -> list[int]:
         """Returns the values in whose line this text is. That takes in every text that contains it."""

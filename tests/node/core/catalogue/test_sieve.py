@@ -114,6 +114,7 @@ def test_what_a_filter_admits_lies_between_the_sure_and_the_possible(memory):
         {"site": {"nin": ["north", "south"]}},
         {"NOT": [{"site": "*"}]},
         {"unknown": "*"},
+        {"b": [*PLAIN[2:], *TIMES[1:], "other"]},
         {"metadata": {"site": {"icontains": "NOR"}}},
         {"a.b": {"gt": 0}},
         {"b": {"lte": "2026-03-01"}},
