@@ -17,6 +17,7 @@ from mnemule.crdt.ops import NOTE_KINDS, Kind, Op, project_tag
 from mnemule.crdt.sight import Sight
 from mnemule.node.base.times import iso, stamp_iso
 from mnemule.node.core import items
+from mnemule.node.history.user_positions import for_user
 from mnemule.node.results.notes import Feed, FeedEntry, FeedEvent
 from mnemule.trace.log.op_log import Log
 from mnemule.trace.views.note_views import Views
@@ -31,17 +32,18 @@ _SILENT_KINDS = (Kind.ENRICH, Kind.TRIAL)
 def read(views: Views, cursor: object, user_id: str | None, sight: Sight, limit: int) -> Feed:
     """Returns the changes after the cursor, with each note once. The notes of one erasure may exceed the limit."""
     log = views.log
-    position = _position_of(log, cursor)
+    start = _position_of(log, cursor)
     reader = _Reader(views, user_id, sight)
-    turns = views.turned(position, log.end)
+    turns = views.turned(start, log.end)
     entries: list[FeedEntry] = []
-    while position < log.end and len(entries) < limit:
+    for position in for_user(views, user_id, range(start, log.end), turns):
+        if len(entries) >= limit:
+            return Feed(changes=entries, cursor=_cursor_at(log, position), has_more=True)
         if (op := log.sound_op(position)) and not op.void:
             entries += reader.entries(position, op)
         for turned in filter(log.is_in_view, turns.get(position, ())):
             entries += reader.turned(turned)
-        position += 1
-    return Feed(changes=entries, cursor=_cursor_at(log, position), has_more=position < log.end)
+    return Feed(changes=entries, cursor=_cursor_at(log, log.end), has_more=False)
 
 
 def _cursor_at(log: Log, position: int) -> str:

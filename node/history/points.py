@@ -1,12 +1,11 @@
 """Points in a node's past, and what changed between two of them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from mnemule.crdt.assertions import fold
 from mnemule.crdt.errors import UsageError, quoted
-from mnemule.crdt.ops import Kind
 from mnemule.crdt.sight import Sight
 from mnemule.node.base.times import iso, parse_ms
 from mnemule.node.core import items
@@ -14,14 +13,12 @@ from mnemule.node.core.node import Node
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.facts.listings import register_of
 from mnemule.node.history.proofs import root_of
+from mnemule.node.history.user_positions import for_user
 from mnemule.node.results import Change, Checkpoint, Diff, Fact, OpRecord
 from mnemule.node.results.pages import Page, first_page
 from mnemule.trace.facts.registers import Horizon, Owner
-from mnemule.trace.views.entries import VOID_PILLS
 from mnemule.trace.views.note_views import Views
 
-# Listing so many positions takes about as long as reading one op.
-LISTED_PER_OP_READ = 32
 _CHECKPOINTS = "checkpoints"
 # Starts with a letter so that it can't be read as a date, and fits any file system so that it can name a branch.
 _NAME = re.compile(r"[a-z][a-z0-9._-]{0,62}(?<!\.)")
@@ -74,21 +71,10 @@ def horizon(node: Node, point: object) -> Horizon:
 
 def log(views: Views, user_id: str | None, limit: int, sight: Sight) -> Page[OpRecord]:
     tags = set(views.user_tags(user_id))
-    positions = reversed(range(views.log.end)) if user_id is None else _users_positions(views, user_id)
+    positions = for_user(views, user_id, range(views.log.end)[::-1])
     ops = filter(None, map(views.log.sound_op, filter(views.log.is_in_view, positions)))
     chosen = (op for op in ops if user_id is None or op.claims.user in tags)
     return first_page((items.op_record(views, op, sight) for op in chosen), min(limit, views.log.end))
-
-
-def _users_positions(views: Views, user_id: str) -> Iterator[int]:
-    """Yields the positions of a user's ops and of some others, the last first.
-
-    It goes back through the log until that has cost as much as listing all the user's ops would.
-    """
-    stop = max(views.log.end - views.count_users_ops(user_id) // LISTED_PER_OP_READ, 0)
-    yield from reversed(range(stop, views.log.end))
-    pills = (*views.all_of_kind(Kind.ERASE), *views.listed(VOID_PILLS))
-    yield from sorted((at for at in {*views.users_ops(user_id), *pills} if at < stop), reverse=True)
 
 
 def _positions_between(views: Views, points: tuple[Horizon, Horizon], user_id: str | None) -> Iterable[int]:
