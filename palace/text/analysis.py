@@ -30,6 +30,8 @@ _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_INDIC}])"
 # These two are slow to compile, and plain words never need them.
 _PIECES = rf"([{_UNSPACED}]+)|({_LETTER}+(?:(?:[-_]|(?<=\d)[.,:/](?=\d)){_LETTER}+)*)"
 _IDEOGRAPH = f"[{_HAN}]"
+# What `_PIECES` comes to in a text that is all ASCII, such as "Tam's" or "3.5".
+_ASCII_PIECES = r"()([^\W_]+(?:(?:[-_]|(?<=\d)[.,:/](?=\d))[^\W_]+)*)"
 _compiled = functools.cache(re.compile)
 
 _PARTS = re.compile(r"\d+(?:[.,:]\d+)*|[^\d\-_.,:/]+")
@@ -160,7 +162,8 @@ def _words(text: str) -> Iterator[str]:
     folded = fold(text)
     if "'" in folded:
         folded = _CLITICS.sub(" ", folded)
-    for unspaced, word in _compiled(_PIECES).findall(folded):
+    pieces = _compiled(_ASCII_PIECES if folded.isascii() else _PIECES)
+    for unspaced, word in pieces.findall(folded):
         if unspaced:
             yield from _korean(unspaced) if "가" <= unspaced[-1] <= "힣" else _bigrams(unspaced)
         elif "א" <= word[0] <= "ת":

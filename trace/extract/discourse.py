@@ -7,10 +7,10 @@ from functools import cached_property
 from mnemule.trace.extract.lexicon import TOKEN
 from mnemule.trace.extract.pack_files import Pack, Relation
 from mnemule.trace.extract.parser import Heard
-from mnemule.trace.extract.sentences import SENTENCE_MAX_CHARS, sentences
+from mnemule.trace.extract.sentences import sentences
 from mnemule.trace.extract.statements import Setting, Statement
 from mnemule.trace.extract.subjects import Cast, Subject
-from mnemule.trace.extract.words import OWNER_TAGS, Word, is_boundary, spell
+from mnemule.trace.extract.words import OWNER_TAGS, SENTENCE_MAX_CHARS, Word, is_boundary, spell
 
 RECENT_MAX_STATEMENTS = 20
 MENTION_MAX_WORDS = 4

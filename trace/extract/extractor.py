@@ -11,9 +11,9 @@ from mnemule.trace.extract.language import Languages
 from mnemule.trace.extract.lexicon import TOKEN
 from mnemule.trace.extract.pack_files import BUILT_IN
 from mnemule.trace.extract.questions import named_period, read_question
-from mnemule.trace.extract.sentences import SENTENCE_MAX_CHARS
 from mnemule.trace.extract.statements import Question, Setting, Statement
 from mnemule.trace.extract.time_phrases import TimePhrase, time_phrases
+from mnemule.trace.extract.words import SENTENCE_MAX_CHARS
 
 if TYPE_CHECKING:
     from mnemule.trace.extract.message_reader import MessageReader

@@ -4,7 +4,8 @@ import re
 import string
 from collections.abc import Callable, Iterable, Iterator
 
-SENTENCE_MAX_CHARS = 1_000
+from mnemule.trace.extract.words import SENTENCE_MAX_CHARS
+
 QUOTED_NAME_MAX_WORDS = 2
 ABBREVIATION_MAX_CHARS = 8
 NAME_MAX_CHARS = 30

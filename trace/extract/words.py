@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 CACHE_MAX_TAG_SETS = 8_000
+SENTENCE_MAX_CHARS = 1_000
 
 # What the clause splitter does with a word. The first class that fits decides.
 ROLES = (
