@@ -14,8 +14,10 @@ def laid_out(titles: Sequence[str], rows: Rows, wrap: Sequence[str], for_termina
     has_tabs_or_breaks = not all(cell.isprintable() for line in lines for cell in line)
     if for_terminal or has_tabs_or_breaks:
         return by_rich(titles, rows, wrap, for_terminal)
-    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(_GAP.join(map(_padded, line, widths)).rstrip() for line in lines)
+    # The last column needs no padding. It is mostly a note's text, whose width is the dearest to find.
+    columns = list(zip(*lines, strict=True))
+    widths = [max(map(_width, column)) for column in columns[:-1]]
+    return "\n".join(_GAP.join([*map(_padded, line, widths), line[-1]]).rstrip() for line in lines)
 
 
 def by_rich(titles: Sequence[str], rows: Rows, wrap: Sequence[str], for_terminal: bool) -> str:
