@@ -113,14 +113,13 @@ def test_a_write_that_was_committed_is_not_reported_as_failed(node, monkeypatch,
 
 def test_small_edits_of_long_notes_are_indexed_in_bounded_pieces(node, monkeypatch):
     monkeypatch.setattr(builder, "BUILD_MAX_CHARS", 20_000)
-    sizes, analysed = [], builder._analysed
+    sizes, indexed = [], builder._indexed
 
-    def measured(changes, gone):
-        changes = list(changes)
-        sizes.append(sum(len(document.text) for _, document in changes if document))
-        return analysed(changes, gone)
+    def measured(keys, documents):
+        sizes.append(sum(len(document.text) for document in documents))
+        return indexed(keys, documents)
 
-    monkeypatch.setattr(builder, "_analysed", measured)
+    monkeypatch.setattr(builder, "_indexed", measured)
     a = node("a")
     manuals = [f"manual{n} " + "valve " * 1000 for n in range(20)]
     for added in a.add(manuals, user_id="u", infer=False)["results"]:
