@@ -59,9 +59,7 @@ def _stated_allergies(logbook: Logbook, knowledge: Knowledge) -> Iterator[Item]:
         return
     owner = knowledge.owner(scope)
     owners = knowledge.owners(scope) if scope.user is not None else [owner]
-    beliefs = [
-        belief for each in owners for name in (ALLERGY, DIET) for belief in knowledge.of(each).beliefs(relation=name)
-    ]
+    beliefs = [belief for each in owners for name in (ALLERGY, DIET) for belief in knowledge.holding(each, None, name)]
     beliefs.sort(key=lambda belief: (belief.says.relation != ALLERGY, fold(belief.says.subject) != fold(owner.name)))
     for belief in (each for each in beliefs if knowledge.affirms(each) and in_scope(each, scope)):
         notes = (knowledge.views.sound_note(version.note) for version in reversed(belief.versions))

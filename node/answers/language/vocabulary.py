@@ -6,7 +6,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
-from importlib import resources
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from mnemule.palace.text.analysis import fold, is_stop_word, terms
@@ -94,7 +94,7 @@ class Vocabulary:
 
     @cached_property
     def _tables(self) -> dict[str, Any]:
-        file = resources.files("mnemule.node.answers.language").joinpath(f"vocabularies/{self.language}.toml")
+        file = Path(__file__).with_name("vocabularies") / f"{self.language}.toml"
         return tomllib.loads(file.read_text(encoding="utf-8"))
 
     @property

@@ -61,8 +61,8 @@ def of_admission(corpus: Corpus, rows: Rows, selection: Selection) -> Marks:
     """Marks the rows by all that decides whether a reader gets them. A filter on text or time gives each its own."""
     if not _UNMARKED_FIELDS.isdisjoint(selection.keys):
         return rows.astype(np.uint64)
-    # The index shows an agent's sandbox to any query that names the agent, but the opener may have no right to it.
-    return of_keys(corpus, rows, [*selection.keys, "sandboxed"])
+    # The index may show more than the reader has a right to, such as a sandbox to any query that names its agent.
+    return of_keys(corpus, rows, [*selection.keys, "sandboxed", "project", "circle"])
 
 
 def of_places(corpus: Corpus, rows: Rows) -> Marks:

@@ -1,5 +1,6 @@
 """The sites, machines, nodes and circles that a question names."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -28,7 +29,7 @@ class NamedPlace(NamedTuple):
     nodes: frozenset[str]  # The ids of the nodes whose notes are this site's, unless they name another.
 
     def is_own_place_of(self, entry: Entry) -> bool:
-        return _key(getattr(entry.place, self.field) or "") == self.key
+        return _key_of_label(getattr(entry.place, self.field) or "") == self.key
 
     def holds_by_its_labels(self, entry: Entry) -> bool:
         """Whether an entry's metadata or its node put it at this place, whatever its text is."""
@@ -139,6 +140,11 @@ def _stops(first: int, count: int) -> range:
 
 def _key(value: str) -> str:
     return "".join(name_words(_without_possessive(value)))
+
+
+@functools.lru_cache(maxsize=256)
+def _key_of_label(value: str) -> str:
+    return _key(value)
 
 
 def _without_possessive(value: str) -> str:
