@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mnemule.node.memory.memory import Memory
+from mnemule.palace.kernels import twins
 from mnemule.sim.bench import corpus
 from mnemule.sim.bench.measuring import QUERIES, Report, batches, process_figure
 
@@ -157,6 +158,7 @@ def _search(headquarters: Memory, open_node: Memory, queries: list[str], report:
         searches = (partial(memory.search, query, user_id=USER, limit=10) for query in queries)
         return statistics.median(map(_cpu_ms, searches))
 
+    twins.SEARCHES.compile()  # Or the compiler's thread would run beside the searches that are timed.
     rounds = [(median_ms(headquarters), median_ms(open_node)) for _ in range(SEARCH_ROUNDS)]
     managed_ms, open_ms = (statistics.median(times) for times in zip(*rounds, strict=True))
     print(f"a search of all circles takes {managed_ms:.2f} ms; of the open fleet, {open_ms:.2f} ms")
