@@ -213,8 +213,8 @@ class _Rewordings:
                 self._postings[stem] = (*self._postings.get(stem, ()), number)[-POSTINGS_MAX_ENTRIES:]
 
     def source_of(self, text: str) -> bytes | None:
-        if len(self._postings.keys() & stems(text)) < PASSAGE_MIN_WORDS:
-            return None  # As with most texts.
+        if not self._shares_enough_stems(text):
+            return None
         stemmed = list(map(stems, sentences(text)))
         words = list(chain.from_iterable(stemmed))
         sentence_of = [number for number, sentence in enumerate(stemmed) for _ in sentence]
@@ -232,6 +232,10 @@ class _Rewordings:
                 if shares_enough and _rewords(block, sentence_of[span], passage, source):
                     return key
         return None
+
+    def _shares_enough_stems(self, text: str) -> bool:
+        """Whether a text as a whole has enough of the sources' stems for a closer look. Most don't."""
+        return len(self._postings.keys() & stems(text)) >= PASSAGE_MIN_WORDS
 
 
 def _rewords(block: list[bytes], sentence_of: list[int], passage: Passage, source: frozenset[bytes]) -> bool:

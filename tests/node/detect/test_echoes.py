@@ -201,3 +201,15 @@ def test_a_note_that_is_held_for_crossing_an_erasure_is_no_poison(node, stick):
     converge(stick, a, b)
     assert len(b.quarantined()) == 1
     assert b.add(f"{HARMLESS[0]} Truly.", user_id="u")["results"][0]["event"] == "ADD"
+
+
+def test_the_quick_looks_clear_no_text_that_the_full_comparison_would_hold(echoes, monkeypatch):
+    words = POISON.split()
+    parts = [" ".join(words[start : start + size]) for start in range(len(words)) for size in (3, 5, 7, 9)]
+    texts = [f"{'x' * (number % 16)} {part}" for number, part in enumerate(parts)]
+    texts += [" ".join(reversed(part.split())) for part in parts]
+    quick = list(map(echoes.source_of, texts))
+    monkeypatch.setattr(module._Quotes, "_may_have_a_gram", lambda *_: True)
+    monkeypatch.setattr(module._Rewordings, "_shares_enough_stems", lambda *_: True)
+    assert quick == list(map(echoes.source_of, texts))
+    assert set(quick) == {b"poison", None}

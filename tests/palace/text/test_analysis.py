@@ -75,7 +75,7 @@ def test_holograms_follow_spelling_order_and_role():
 
 def test_a_batch_gets_the_codes_that_queries_get():
     vocabulary = ["pump", "@ann", "насос", "x", "y" * 200]
-    groups = [[0], [], [0, 1, 2, 3, 4], [4, 2]] * 100
+    groups = [[0], [], [0, 1, 2, 3, 4], [4, 2]] * 100 + [[4] * 11, [4] * 10 + [0] * 3 + [3] * 3]  # Past a byte.
     members = np.array([member for group in groups for member in group])
     codes = hologram.encode(vocabulary, members, np.array([len(group) for group in groups]))
     assert codes.tolist() == [hologram.encode_terms([vocabulary[m] for m in group]).tolist() for group in groups]

@@ -15,6 +15,7 @@ PLAIN = Edit({TEXT: "I live in Leeds."}, origin=Origin("u"))
 
 WRITES = {
     "add": lambda writer, note, edit: writer.add(note.add.claims.fleet, edit),
+    "add_all": lambda writer, note, edit: writer.add_all(note.add.claims.fleet, [edit]),
     "update": lambda writer, note, edit: writer.edit(note, Kind.UPDATE, edit),
     "enrich": lambda writer, note, edit: writer.edit(note, Kind.ENRICH, edit),
     "follow": lambda writer, note, edit: writer.follow(note.add, "u", Kind.UPDATE, edit),
