@@ -97,8 +97,11 @@ def _indexed(keys: list[int], documents: list[Document]) -> tuple[Columns, Posti
     scopes, scope_of_setting = _scopes(examples)
     roles = np.array([FROM_ASSISTANT * (each.role == "assistant") for each in examples], np.uint8)
 
-    speakers = vocabulary.numbered([_speaker_terms(each.speaker) for each in examples]).take(settings)
-    pairs, counts = np.unique(np.concatenate([_pairs(passages.terms), _pairs(speakers)]), return_counts=True)
+    said = _pairs(passages.terms)
+    if any(each.speaker for each in examples):
+        speakers = vocabulary.numbered([_speaker_terms(each.speaker) for each in examples])
+        said = np.concatenate([said, _pairs(speakers.take(settings))])
+    pairs, counts = np.unique(said, return_counts=True)
     codes = hologram.encode(
         list(vocabulary), pairs & _TERM_MASK, np.bincount(pairs >> _TERM_BITS, minlength=len(notes))
     )
@@ -185,7 +188,7 @@ def _postings(vocabulary: Vocabulary, pairs: Rows, counts: Rows) -> Postings:
 
 def _with_labels(pairs: Rows, counts: Rows, labels: Rows) -> tuple[Rows, Rows]:
     """Returns sorted pairs and their counts, with the pairs of the labels that the texts don't have already."""
-    labels = np.sort(labels)
-    slots = pairs.searchsorted(labels)
-    is_new = pairs.searchsorted(labels, "right") == slots
-    return np.insert(pairs, slots[is_new], labels[is_new]), np.insert(counts, slots[is_new], 1)
+    new = labels[pairs.searchsorted(labels, "right") == pairs.searchsorted(labels)]
+    joined = np.concatenate([pairs, new])
+    order = joined.argsort(kind="stable")
+    return joined[order], np.concatenate([counts, np.ones_like(new)])[order]

@@ -7,6 +7,7 @@ arithmetic on BLAKE3 output, so every machine makes the same code.
 
 import functools
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,8 @@ BLOCK_MAX_GROUPS = 256  # Keeps the running sums in the processor's cache.
 def encode(vocabulary: Sequence[str], members: Rows, sizes: Rows) -> Codes:
     """Returns a code for each group of terms. `members` indexes `vocabulary`, group after group, of these sizes."""
     if 0 < len(sizes) <= FEW_MAX_GROUPS:
-        groups = np.split(members, np.cumsum(sizes)[:-1])
-        return np.stack([encode_terms([vocabulary[member] for member in group]) for group in groups])
+        terms = map(vocabulary.__getitem__, members.tolist())
+        return np.array([encode_terms(list(islice(terms, size))) for size in sizes.tolist()])
     if len(vocabulary) > PART_MAX_TERMS and len(sizes) > 1:
         half = len(sizes) // 2
         parts = zip(np.split(members, [sizes[:half].sum()]), np.split(sizes, [half]), strict=True)
