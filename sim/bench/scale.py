@@ -16,6 +16,7 @@ from typing import NamedTuple
 from mnemule import Memory
 from mnemule.crdt.edits import TEXT, Edit, Origin
 from mnemule.node.facts.extraction import with_facts
+from mnemule.palace.kernels import twins
 from mnemule.sim.bench import corpus
 from mnemule.sim.bench.measuring import QUERIES, Report, batches, process_figure, seconds, side_by_side
 from mnemule.trace.write.seal import seal
@@ -77,6 +78,7 @@ def _grow(scratch: Path, count: int, queries: list[str]) -> Growth:
     ):
         notes = (line.removesuffix("\n") for line in lines)
         ingest = sum(seconds(lambda batch: memory.add(batch, user_id="bench"), batch) for batch in batches(notes))
+        twins.SEARCHES.compile()  # Or the timing would overlap with the thread that compiles them.
         [search_ms] = side_by_side([lambda query: memory.search(query, user_id="bench", limit=10)], queries)
     return Growth(count / ingest, search_ms, max(samples) * 1024 / 1e6)
 
