@@ -7,7 +7,7 @@ import pytest
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_a_short_soak_keeps_its_notes_writes_nothing_while_idle_and_fails_over_its_limit(tmp_path):
-    options = ["--days", 2, "--rate", 2, "--notes", 10, "--encoder", "hologram", "--no-numba", "--idle", 0.6]
+    options = ["--days", 2, "--rate", 2, "--notes", 10, "--encoder", "hologram", "--idle", 0.6]
     command = [sys.executable, "-P", "-m", "mnemule.sim.bench.soak", *options, "--limit", 20, "--folder", tmp_path]
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (1, "")

@@ -49,7 +49,7 @@ def _options() -> tuple[Plan, float]:
     parser.add_argument("--notes", type=int, default=0, help="that the store starts with, such as 100000")
     parser.add_argument("--copy-of", metavar="STORE", help="start with a copy of this closed store")
     parser.add_argument("--encoder", default="minilm")
-    parser.add_argument("--numba", action=argparse.BooleanOptionalAction, default=True, help="compile at the start")
+    parser.add_argument("--numba", action="store_true", help="compile every kernel at the start, needed or not")
     parser.add_argument("--idle", type=float, default=4, help="real seconds a month in which idling is measured")
     parser.add_argument("--limit", type=float, default=400, help="MB of resident memory")
     parser.add_argument("--folder", help="on the disk that stands for the card; default: the temporary folder")
