@@ -9,23 +9,17 @@ import numpy as np
 
 from mnemule.node.answers.inquiry.cues import Matter
 from mnemule.node.answers.inquiry.questions import Question
+from mnemule.node.answers.inquiry.reach import Reach
 from mnemule.node.answers.language.events import Event
-from mnemule.node.answers.language.periods import ALL_DAYS, Period
+from mnemule.node.answers.language.periods import ALL_DAYS
 from mnemule.node.answers.log.examples import with_nearest_examples
 from mnemule.node.answers.log.histories import history_of
 from mnemule.node.answers.log.logbook import NO_ROWS, Logbook, intersection, union
 from mnemule.node.answers.log.matches import Match
-from mnemule.node.answers.log.runs import Skimming
-from mnemule.node.answers.log.spellings import rows_of_quantity
-from mnemule.node.answers.log.subjects import Subject, grouped, subjects_of, telling_rows
+from mnemule.node.answers.log.subjects import Subject, grouped, subjects_of
 from mnemule.node.answers.log.things import DOWN, things_with
 from mnemule.node.answers.log.topics import Noun, Topic, read_topic
 from mnemule.palace.kernels.arrays import Rows
-
-# Words with no number may be in much of a store. The last or the first time is then sought among so many notes.
-READ_MAX_ENTRIES = 1000
-# Where some entries are too few, so many times as many are tried.
-DEPTH_FACTOR = 8
 
 # The matters that a thing's entries tell by their events, whatever their other words are.
 _TOLD_BY_EVENTS = (Matter.FAILURE, Matter.REPAIR, Matter.SERVICE, Matter.STATE)
@@ -37,8 +31,6 @@ _SOUGHT = {
     Matter.PART: frozenset({Event.PART}),
     Matter.STATE: frozenset({Event.WORKING, Event.MENDED}),
 }
-# For a count or a list, the routine events of which it needs every one.
-_COUNTED = {Matter.SERVICE: frozenset({Event.SERVICE}), Matter.PART: frozenset({Event.PART})}
 
 
 class UnsureError(Exception):
@@ -58,6 +50,7 @@ class Inquiry:
         self._until = until
         self._since_ms: int | None = None
         self.question, self.topic = self._read(logbook.query.text)
+        self._reach = Reach(logbook, self.question, self.topic, until)
 
     def _read(self, written: str) -> tuple[Question, Topic]:
         logbook = self.logbook
@@ -95,7 +88,7 @@ class Inquiry:
         events = DOWN if question.asks_if_down else _SOUGHT[question.matter]
         period = ALL_DAYS if question.matter == Matter.STATE else question.period
         found = []
-        for subject in things_with(self.logbook, self.topic, events, self._skimming, period):
+        for subject in things_with(self.logbook, self.topic, events, self._reach.skimming, period):
             story = [match for match in subject.story if match.entry.day <= self.last_day]
             if question.matter in (Matter.SERVICE, Matter.PART):
                 story = [match for match in story if not events.isdisjoint(match.events)]
@@ -105,38 +98,19 @@ class Inquiry:
             found.append(subject._replace(matches=story, story=story))
         return found
 
-    @property
-    def _skimming(self) -> Skimming:
-        question = self.question
-        needs_each = question.kind in ("count", "list")
-        counted = _COUNTED.get(question.matter, frozenset()) if needs_each else frozenset()
-        return Skimming((question.period, Period(last=self._until)), counted, question.matter == Matter.READING)
-
     def _named_things(self) -> list[Subject]:
         if self.topic.is_empty:
-            return subjects_of(self.logbook, self.topic, self._rows_without_a_topic())
+            return subjects_of(self.logbook, self.topic, self._reach.rows_without_a_topic())
         topics = [self.topic, *self._under_other_names()]
         things = [self._without_details(topic) for topic in topics]
         if all(len(thing.nouns) == len(topic.nouns) for thing, topic in zip(things, topics, strict=True)):
             return self._merged(topics, self._since_ms)
         fitting = {match.entry for subject in self._merged(topics) for match in subject.matches}
-        fitting_rows = np.array([entry.row for entry in fitting], np.intp)
+        fitting_rows = np.array(sorted(entry.row for entry in fitting), np.intp)
         return [
             subject._replace(matches=[match for match in subject.story if match.entry in fitting])
             for subject in self._merged(things, self._since_ms, fitting_rows)
         ]
-
-    def _rows_without_a_topic(self) -> Rows:
-        """Returns the notes for "What happened in March?", and for "What do I weigh?"."""
-        question, logbook = self.question, self.logbook
-        rows = self.topic.rows(logbook)
-        is_unbounded = question.kind == "list" and question.period == ALL_DAYS and not self.topic.places
-        if question.quantity and question.has("person"):
-            rows = intersection([rows, rows_of_quantity(logbook, question.quantity, self.topic.vocabulary)])
-        elif question.matter != Matter.MENTION or is_unbounded:
-            return NO_ROWS
-        rows = logbook.newest_first(logbook.written_around(rows, question.period))
-        return rows[-READ_MAX_ENTRIES:] if question.kind == "first" else rows[:READ_MAX_ENTRIES]
 
     def _without_details(self, topic: Topic) -> Topic:
         """Returns the topic with only the words that name its thing: pump 3, of "the belt on pump 3"."""
@@ -154,39 +128,20 @@ class Inquiry:
         return [noun for noun in self.topic.nouns if noun.shown not in naming]
 
     def _merged(self, topics: list[Topic], since_ms: int | None = None, also: Rows = NO_ROWS) -> list[Subject]:
-        """Returns the subjects of a topic, with the entries that they have under the other topics' names."""
-        own, *others = (subjects_of(self.logbook, each, self._rows_of(each, since_ms, also)) for each in topics)
+        """Returns the subjects of a topic, with the entries that they have under the other topics' names.
+
+        It reads their telling notes since a time, and those in `also`.
+        """
+        own, *others = (self._subjects_of(topic, since_ms, also) for topic in topics)
         if not others:
             return own
         subjects = [subject for found in (own, *others) for subject in found]
         matches = {match.entry: match for subject in reversed(subjects) for match in subject.matches}
         return grouped(((subjects[0].name, match) for match in matches.values()), self.topic)
 
-    def _rows_of(self, topic: Topic, since_ms: int | None, also: Rows) -> Rows:
-        """Returns the notes to read for a topic: the telling ones since a time, and its own among those in `also`."""
-        question, logbook = self.question, self.logbook
-        rows = topic.rows(logbook)
-        also = intersection([union([also]), rows])
-        if since_ms is not None and len(rows):
-            rows = rows[logbook.corpus.at("time_ms", rows) >= since_ms]
-        if question.kind == "count" or topic.things:
-            return union([also, self._telling(topic, rows)])
-        # What holds at the end of a period may have been written long before it.
-        period = question.period._replace(first=date.min) if question.kind == "current" else question.period
-        ordered = logbook.newest_first(logbook.written_around(rows, period))
-        ordered = ordered[::-1] if question.kind == "first" else ordered
-        # The routine entries don't count towards the limit, or a sensor's readings would hide all else.
-        depth = READ_MAX_ENTRIES
-        while len(rows := self._telling(topic, np.sort(ordered[:depth]))) < READ_MAX_ENTRIES and depth < len(ordered):
-            depth *= DEPTH_FACTOR
-        return union([also, ordered[np.isin(ordered, rows)][:READ_MAX_ENTRIES]])
-
-    def _telling(self, topic: Topic, rows: Rows) -> Rows:
-        question = self.question
-        needs_each = question.kind in ("count", "list") and question.matter not in _SOUGHT
-        # Only the entries that have the question's other words are counted, and the rest are the thing's story.
-        is_counted = needs_each and len(topic.nouns) == len(self.topic.nouns)
-        return rows if is_counted else telling_rows(self.logbook, topic, rows, self._skimming)
+    def _subjects_of(self, topic: Topic, since_ms: int | None, also: Rows) -> list[Subject]:
+        own_also = intersection([also, topic.rows(self.logbook)]) if len(also) else NO_ROWS
+        return subjects_of(self.logbook, topic, union([self._reach.rows_of(topic, since_ms), own_also]))
 
     @property
     def has_other_names(self) -> bool:

@@ -5,8 +5,9 @@ from datetime import date
 import numpy as np
 
 from mnemule.node.answers.inquiry.cues import Matter
-from mnemule.node.answers.inquiry.inquiries import DEPTH_FACTOR, Inquiry
+from mnemule.node.answers.inquiry.inquiries import Inquiry
 from mnemule.node.answers.inquiry.occurrences import occurrences
+from mnemule.node.answers.inquiry.reach import DEPTH_FACTOR
 from mnemule.node.answers.language.periods import Period
 from mnemule.node.answers.log import marks
 from mnemule.node.answers.log.histories import history_of

@@ -93,6 +93,10 @@ def _is_plain(entry: Entry) -> bool:
         return False
     if any(word.key in text.vocabulary.before_numbers for word in text.words):
         return False
+    # With other digits, "Pump 3 serviced, pump 4 running" would say something else of pump 3.
+    has_namesakes = len({name.kind for name in text.names}) < len(text.names)
+    if has_namesakes and any(clause.events for clause in entry.clauses):
+        return False
     matches = [Match(entry, entry.clauses, None), *(match_by_names(entry, [name]) for name in text.names)]
     return not any(is_unread(match) or may_be_a_failure(match) for match in matches)
 

@@ -105,6 +105,12 @@ def test_the_latest_of_a_log_with_no_two_entries_alike_is_found_among_its_newest
     assert reads(lambda: log.ask("When was pump 3 last serviced?")) < 2 * recency.FIRST_DEPTH_NOTES
 
 
+def test_entries_of_one_shape_may_say_different_things_of_one_thing(log):
+    usual, swapped = "Pump 4 serviced. Pump 3 running", "Pump 3 serviced. Pump 4 running"
+    write(log.memory, [usual] * 40 + [swapped] + [usual] * 40)
+    assert log.cited("When was pump 3 last serviced?") == [swapped]
+
+
 def test_counts_are_those_of_reading_every_note(node):
     memory, chance = node("a", durability="normal"), random.Random(0)
     places = [
