@@ -1,6 +1,7 @@
 """Words the facts and the notes of a prompt's context as lines."""
 
 import re
+import weakref
 from collections.abc import Iterator
 
 from mnemule.crdt.assertions import fold
@@ -43,7 +44,8 @@ class Lines:
         self._plan = search.plan
         self._query = search.query.text
         self._selection = selection
-        self._disputes = Disputes(self._knowledge, lambda belief: self._is_admitted(Known.stated(belief)))
+        weak = weakref.proxy(self)  # A cycle would keep all that was read until the next full collection.
+        self._disputes = Disputes(self._knowledge, lambda belief: weak._is_admitted(Known.stated(belief)))
         planned = (ground for known in (*self._plan.answers, *self._plan.steps) for ground in known.grounds)
         projects = {item.get("project") for item in items} | {ground.versions[0].origin.project for ground in planned}
         # Side by side, two projects' values for one thing would look like a contradiction.
