@@ -72,7 +72,8 @@ class Filing:
         With the edits that they were just made from, plain adds need no unpacking.
         """
         entries = [fleet_entry(fleet) for fleet in {op.claims.fleet for _, op in placed}]
-        for (position, op), edit in zip(placed, edits or [None] * len(placed), strict=True):
+        known: Sequence[Edit | None] = edits if edits else [None for _ in placed]
+        for (position, op), edit in zip(placed, known, strict=True):
             entries += header_entries(op, position)
             # Anything else may read back otherwise than it was given, and the views must match the log.
             if edit and op.claims.kind == _ADD and not edit.facts and not edit.origin.topics:

@@ -126,8 +126,8 @@ class Notes:
         return np.concatenate([np.empty(0, np.uint32), *(sheet.columns.key[rows] for sheet, rows in self._parts)])
 
     def last_hidden_first(self) -> Iterator[int]:
-        """Yields their keys by the arrival of the op that deleted each, or that holds it back."""
-        return self._keys_by(lambda columns: [~columns.hidden_at])
+        """Yields their keys by when each deletion arrived here, or by when each hold was written."""
+        return self._keys_by(lambda columns: [~columns.hidden_at, ~columns.id_start])
 
     def last_written_first(self) -> Iterator[int]:
         return self._keys_by(lambda columns: [~columns.stamp, columns.id_start])

@@ -42,7 +42,7 @@ class Row(NamedTuple):
     last_day: int
     digest: int  # The start of the hash of its text.
     marks: int
-    hidden_at: int  # The position of the last op that deleted it or, if it is live, that holds it back.
+    hidden_at: int  # The position of the last op that deleted it or, if it is live, the stamp of the last to hold it.
     repeats: int  # How many imports have made it once more.
 
 
@@ -100,9 +100,9 @@ def _hidden_at(views: Views, note: Note) -> int:
     if not note.live:
         return _last_position(views, [write for write in note.writes if write.op.claims.kind == Kind.DELETE])
     if note.flags and note.quarantine:
-        return _last_position(views, [write for write in (*note.writes, *note.remarks) if write.edit.flags])
+        return max(write.op.claims.stamp for write in (*note.writes, *note.remarks) if write.edit.flags)
     if note.sandboxed:
-        return _last_position(views, [write for write in note.writes if write.edit.sandboxed])
+        return max(write.op.claims.stamp for write in note.writes if write.edit.sandboxed)
     return 0
 
 

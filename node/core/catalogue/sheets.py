@@ -29,11 +29,11 @@ class Columns(NamedTuple):
     last_day: NDArray[np.int32]
     digest: NDArray[np.uint32]
     marks: NDArray[np.uint8]
-    hidden_at: NDArray[np.uint32]
+    hidden_at: NDArray[np.uint64]
     repeats: NDArray[np.uint16]
 
 
-_TYPES = (np.uint32, np.uint64, np.uint64, np.int64, np.int32, np.uint32, np.uint8, np.uint32, np.uint16)
+_TYPES = (np.uint32, np.uint64, np.uint64, np.int64, np.int32, np.uint32, np.uint8, np.uint64, np.uint16)
 
 
 @dataclass(frozen=True, eq=False)

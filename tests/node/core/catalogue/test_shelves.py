@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 from core_support import damage
-from helpers import add, contents, holds
+from helpers import Clock, add, contents, holds
 from managed_support import carry, fleet, open_fleet  # noqa: F401
 
 from mnemule import Memory, UsageError
@@ -118,6 +118,18 @@ def test_notes_that_two_nodes_have_imported_count_once(node, tmp_path):
     a.sync(b)
     assert_true_to_the_log(a)
     assert a.status()["notes"] == 9
+
+
+def test_held_notes_are_in_the_same_order_on_every_node(node):
+    clock = Clock("2026-03-01")
+    a, b = node("a", clock=clock), node("b", clock=clock)
+    first, second = filled(a, 2)
+    a.sync(b)
+    for memory, note, day in ((a, second, "2026-03-02"), (b, first, "2026-03-03")):
+        clock.set(day)
+        memory.quarantine(note)
+    a.sync(b)
+    assert ids(a.quarantined()) == ids(b.quarantined()) == [first, second]
 
 
 def test_a_sandboxed_note_is_listed_only_for_its_agent(node):
