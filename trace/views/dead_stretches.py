@@ -107,7 +107,7 @@ class DeadStretches:
         self, key: bytes, member: bytes, is_dead: Callable[[int], bool], joined: set[_Stretch], is_backwards: bool
     ) -> list[bytes]:
         """Returns the dead members on one side of this one. Of a stretch it gives the far end, and notes it."""
-        found = []
+        found: list[bytes] = []
         while True:
             if is_backwards:
                 beyond = self._tables.members_before(Table.SCOPES, key, b"", member)
@@ -148,7 +148,8 @@ class DeadStretches:
         return stretch if _row(stretch) == row else None
 
     def _kept_until(self) -> int | None:
-        return self._tables.remembered(_KEPT_UNTIL, lambda: self._tables.meta(_KEPT_UNTIL))
+        end: int | None = self._tables.remembered(_KEPT_UNTIL, lambda: self._tables.meta(_KEPT_UNTIL))
+        return end
 
 
 def _memberships(placed: list[tuple[int, Op]]) -> list[tuple[bytes, bytes]]:

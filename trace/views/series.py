@@ -35,6 +35,7 @@ _LANE_BYTES = _DETAIL_BYTES = 7
 _LOOSE = b"\xfd" * _LANE_BYTES  # The start of a note's id.
 _BY_VALUE = b"\xfe" * _LANE_BYTES  # The hash of a value, for a version that holds beside others.
 _SEAL = b"\xff" * _LANE_BYTES  # How many other rows there are. Its position is the last that the series covers.
+_SEALS_MAX = 32  # Only the last one counts.
 
 
 class Sort(IntFlag):
@@ -150,9 +151,8 @@ class Series:
 
     def _last_covered(self) -> int | None:
         """Returns the last position that it covers. It is None if there is no series, or one that has lost rows."""
-        size = self.size()
-        seal = next(self._tables.members(Table.FACTS, self._key, _SEAL + _detail(size - 1)), None) if size else None
-        return None if seal is None else position_in(seal)
+        last = next(self._tables.members_before(Table.FACTS, self._key, _SEAL), None)
+        return position_in(last) if last and last.startswith(_SEAL + _detail(self.size() - 1)) else None
 
     def _last_of_each_writer(self) -> list[bytes]:
         return self._tables.last_members(Table.FACTS, self._filed_under, self._register, REGISTER_BYTES + WRITER_BYTES)
@@ -208,10 +208,12 @@ class Series:
         return any(op is None or (op.note == add.note and moves_facts(op)) for op in others)
 
     def _put(self, members: Iterable[bytes], last: int) -> None:
-        for seal in list(self._tables.members(Table.FACTS, self._key, _SEAL)):
+        # Old seals go only now and then, since a removal moves all recent members to their trees and so wears the card.
+        seals = list(self._tables.members(Table.FACTS, self._key, _SEAL))
+        for seal in seals if len(seals) >= _SEALS_MAX else ():
             self._tables.delete(Table.FACTS, self._key, seal)
-        self._tables.extend(Table.FACTS, [(self._key, member) for member in members])
-        self._tables.put(Table.FACTS, self._key, _SEAL + _detail(self.size()) + NUMBER.pack(last))
+        self._tables.include([(Table.FACTS, self._key, member) for member in members])
+        self._tables.include([(Table.FACTS, self._key, _SEAL + _detail(self.size()) + NUMBER.pack(last))])
 
 
 def _lane_of(fact: Assertion, edit: Edit, branch: int) -> bytes:
