@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from functools import cache
 
 from mnemule.crdt.assertions import EARLIEST_MS
 from mnemule.crdt.names import name_key
@@ -31,7 +30,7 @@ class Reasoner:
         self._as_of_ms = as_of_ms
         self._holds = holds
         self._horizon_ms = horizon_ms
-        self._denials = cache(self._find_denials)
+        self._known_denials: dict[tuple[str, str], list[Belief]] = {}
 
     def derivation(self, relation: str | None) -> Derivation:
         """Returns what the rules add to one relation, or to all."""
@@ -106,8 +105,11 @@ class Reasoner:
             skipped += [rule for rule in at_site.skipped if rule not in skipped]
         return Derivation(derived, skipped)
 
-    def _find_denials(self, subject: str, relation: str) -> list[Belief]:
-        return [belief for belief in self._standing(subject, relation) if belief.says.negated and self._holds(belief)]
+    def _denials(self, subject: str, relation: str) -> list[Belief]:
+        if (subject, relation) not in self._known_denials:
+            denials = (belief for belief in self._standing(subject, relation) if belief.says.negated)
+            self._known_denials[subject, relation] = list(filter(self._holds, denials))
+        return self._known_denials[subject, relation]
 
     def _is_denied(self, known: Known) -> bool:
         # A premise from the far future was dated by a wrong clock, and is no later than the denial.

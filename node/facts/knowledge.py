@@ -1,6 +1,7 @@
 """What one owner's facts amount to at one time, rules included."""
 
 import logging
+import weakref
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property, partial
@@ -168,8 +169,10 @@ class Knowledge:
     def _doubter_of(self, belief: Belief) -> bytes | None:
         owner = Owner.of(belief.versions[0].origin)
         if owner not in self._later:
-            corpus = partial(self.corpus, Scope(*owner[:3]))
-            self._later[owner] = LaterNotes(self.of(owner), corpus, self.seen_note, self.as_of_ms)
+            # Without a cycle, all that was read is freed with this object, and not at the next full collection.
+            weak = weakref.proxy(self)
+            corpus = partial(Knowledge.corpus, weak, Scope(*owner[:3]))
+            self._later[owner] = LaterNotes(self.of(owner), corpus, partial(Knowledge.seen_note, weak), self.as_of_ms)
         return doubter_of(belief, self._later[owner])
 
     def derived(self, owner: Owner, relation: str | None = None, subject: str | None = None) -> list[Known]:

@@ -73,10 +73,8 @@ class Facts:
 
     @cached_property
     def things(self) -> Things:
-        return Things(self.views, self.index, self._is_own, self.memo)
-
-    def _is_own(self, note: Note) -> bool:
-        return Owner.of(note.origin) == self.owner and self._sight.admits(note)
+        # A method would make a cycle, and all that was read would then wait for the cycle collector.
+        return Things(self.views, self.index, partial(_is_own, self.owner, self._sight), self.memo)
 
     def versions_since(self, subject: str, relation: str, since_ms: int) -> list[Version]:
         """Returns the versions of a register that begin at this time or later."""
@@ -249,6 +247,10 @@ def _standing(beliefs: Iterable[Belief], as_of_ms: int | None) -> list[Belief]:
     if as_of_ms is None:
         return [belief for belief in beliefs if not belief.retired]
     return [belief for belief in beliefs if belief.held_during(as_of_ms, as_of_ms)]
+
+
+def _is_own(owner: Owner, sight: Sight, note: Note) -> bool:
+    return Owner.of(note.origin) == owner and sight.admits(note)
 
 
 def _joined(registers: list[Register]) -> Register:
