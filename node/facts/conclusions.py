@@ -40,34 +40,45 @@ class Reasoner:
         return Derivation([known for known in derived if relation in (None, known.relation)], skipped)
 
     def derivation_near(self, entity: str, relation: str | None) -> Derivation:
-        """Returns at least what the rules add about one entity, in one relation or in all."""
+        """Returns at least what the rules add with this entity as its subject, in one relation or in all."""
         rules = rules_for(self._rules, relation)
         if not all(map(_follows_links, rules)):
             return self.derivation(relation)
-        derived, skipped = self._derive(rules, self._linked_with(entity, _relations_in(rules)) if rules else [])
+        linked = self._linked_with(entity, rules, (), goes_back=False) if rules else []
+        derived, skipped = self._derive(rules, linked)
         return Derivation([known for known in derived if relation in (None, known.relation)], skipped)
 
     def around(self, entity: str, relations: Collection[str]) -> tuple[list[Belief], Derivation]:
         """Returns the beliefs that these relations, or the rules', link with an entity, and what follows from them."""
         rules = rules_for(self._rules, None)
-        linked = self._linked_with(entity, {*relations, *_relations_in(rules)})
+        linked = self._linked_with(entity, rules, relations, goes_back=True)
         if all(map(_follows_links, rules)):
             return linked, self._derive(rules, linked)
         return linked, self.derivation(None)
 
-    def _linked_with(self, entity: str, relations: set[str]) -> list[Belief]:
+    def _linked_with(self, entity: str, rules: list[Rule], others: Collection[str], goes_back: bool) -> list[Belief]:
+        """Returns the beliefs that lead on from an entity and, if it `goes_back`, from all that lead to it.
+
+        It doesn't go back from where it has gone on to, so a pump leads to its bay, but not to the bay's other pumps.
+        """
+        relations, both_ways = {*others, *_relations_in(rules)}, _read_both_ways(rules)
         found: dict[bytes, Belief] = {}
-        unexplored = [entity]
-        visited = {self._facts.things.thing(entity).key}
+        unexplored = [(entity, goes_back)]
+        visited = set[tuple[str, bool]]()
         while unexplored:
-            name = unexplored.pop()
-            own = (each for found in self._facts.relations_of(name, relations) for each in self._standing(name, found))
-            for belief in (*own, *self._facts.standing_with_value(name, relations, self._as_of_ms)):
-                if self._affirms(belief):
-                    found[belief.id] = belief
-                    ends = {self._facts.things.thing(end).key: end for end in (belief.says.subject, belief.says.value)}
-                    unexplored += [end for key, end in ends.items() if key not in visited]
-                    visited.update(ends)
+            name, goes_back = unexplored.pop()
+            key = self._facts.things.thing(name).key
+            if (key, goes_back) in visited or (key, True) in visited:
+                continue
+            visited.add((key, goes_back))
+            own = (each for held in self._facts.relations_of(name, relations) for each in self._standing(name, held))
+            for belief in filter(self._affirms, own):
+                found[belief.id] = belief
+                unexplored.append((belief.says.value, goes_back and belief.says.relation in both_ways))
+            inward = self._facts.standing_with_value(name, relations if goes_back else both_ways, self._as_of_ms)
+            for belief in filter(self._affirms, inward):
+                found[belief.id] = belief
+                unexplored.append((belief.says.subject, goes_back))
         return list(found.values())
 
     def _standing(self, subject: str | None, relation: str) -> list[Belief]:
@@ -124,6 +135,22 @@ class Reasoner:
 
 def _relations_in(rules: list[Rule]) -> set[str]:
     return {atom.relation for rule in rules for atom in (rule.head, *rule.body)}
+
+
+def _read_both_ways(rules: list[Rule]) -> set[str]:
+    """Returns the relations that a rule may read from value to subject, as it reads `manages` for `reports_to`."""
+    found = {atom.relation for rule in rules if not _leads_on(rule) for atom in rule.body}
+    for _ in rules:
+        found |= {atom.relation for rule in rules if rule.head.relation in found for atom in rule.body}
+    return found
+
+
+def _leads_on(rule: Rule) -> bool:
+    """Whether all of a rule's premises are reached from its subject, each from its own subject to its value."""
+    reached = {rule.head.subject}
+    for _ in rule.body:
+        reached |= {atom.value for atom in rule.body if atom.subject in reached}
+    return all(atom.subject in reached for atom in rule.body)
 
 
 def _follows_links(rule: Rule) -> bool:

@@ -1,13 +1,10 @@
 """Finding whose facts an agent's or a run's notes state, when no user is named."""
 
 import itertools
-from collections.abc import Iterator
 
 from mnemule.palace.source import Scope
-from mnemule.trace.db.tables import Table
-from mnemule.trace.facts.fact_index import keys_by_subject
+from mnemule.trace.facts.fact_index import keys_by_subject, users_under
 from mnemule.trace.facts.standpoints import Owner
-from mnemule.trace.log.op_log import position_in
 from mnemule.trace.views.note_views import Views
 
 # Asking after one user costs about as much as reading this many of the scope's notes.
@@ -21,7 +18,7 @@ def owners_without_a_user(views: Views, scope: Scope, project: str | None) -> se
     keys = list(itertools.islice(keys_by_subject(views), most_users))
     if scope.agent is None or len(keys) == most_users:
         return {Owner.of(note.origin) for notes in steps for note in notes}
-    with_facts = {user for key in keys for user in itertools.islice(_users_under(views, key), 1)}
+    with_facts = {user for key in keys for user in itertools.islice(users_under(views, key), 1)}
     users = (user for user in with_facts if user is None or views.has_served(scope.agent, user))
     candidates = (
         Owner(user, None if user else scope.agent, None, each)
@@ -29,11 +26,6 @@ def owners_without_a_user(views: Views, scope: Scope, project: str | None) -> se
         for each in ([None, *views.projects(user)] if project is None else [project])
     )
     return {owner for owner in candidates if _has_a_note_in(views, owner, scope)}
-
-
-def _users_under(views: Views, key: bytes) -> Iterator[str | None]:
-    notes = (views.note_of(position_in(member)) for member in views.log.tables.members(Table.FACTS, key))
-    return (note.origin.user_id for note in notes if note)
 
 
 def _has_a_note_in(views: Views, owner: Owner, scope: Scope) -> bool:

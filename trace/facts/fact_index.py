@@ -53,6 +53,12 @@ def keys_by_subject(views: Views) -> Iterator[bytes]:
         start = entry[0] + b"\0"
 
 
+def users_under(views: Views, key: bytes) -> Iterator[str | None]:
+    """Yields the user of each readable note that is filed under one of those keys. They are all the same."""
+    notes = (views.note_of(position_in(member)) for member in views.log.tables.members(Table.FACTS, key))
+    return (note.origin.user_id for note in notes if note)
+
+
 def subject_at(views: Views, position: int, register: bytes) -> str | None:
     """Returns the subject that an op gives to a register, or None if the op is damaged."""
     subjects = (fact.subject for fact in stated_at(views, position))

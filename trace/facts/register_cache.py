@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from cachetools import LRUCache
 
-CACHE_MAX_VERSIONS = 12_000
+CACHE_MAX_VERSIONS = 8_000
 MEMOS_MAX = 8
 
 
