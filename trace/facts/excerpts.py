@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from mnemule.crdt.assertions import EARLIEST_MS, LATEST_MS, Tense, fold
-from mnemule.crdt.opset import Stretch
 from mnemule.crdt.registers import SeenBy, Version, overlap
 from mnemule.trace.facts.sites import site_key
 from mnemule.trace.log.op_log import Log
@@ -194,10 +193,10 @@ class Excerpt:
                 self._take_around(Row(other.from_ms, position))
 
     def _take_around(self, point: Row) -> None:
+        """Takes the rows of every lane on both sides of a version, or of a time with the position 0."""
         for lane in self._outline.lanes:
             # Only within a lane do positions tell the order of versions that have one time.
-            is_own = not point.position or next(lane.rows_from(point), None) == point
-            if point == END or (is_own and point.position):
+            if point == END or next(lane.rows_from(point), None) == point:
                 start, tied_ms = point, None
             else:
                 start, tied_ms = Row(point.at_ms, 0), point.at_ms
@@ -234,12 +233,14 @@ class Excerpt:
             return True
         places = [(row.at_ms, self._log.place_of(row.position)) for row in self._passed]
         places += [(loose.from_ms, loose.place) for loose in self._loose if loose.says.tense != Tense.PLANNED]
-        for version in versions:
-            later = [place for at_ms, place in places if at_ms > version.from_ms] if version.follows_what_it_saw else []
-            if later and _reaches_any(self._seen_by(version), later):
+        places.sort()
+        # By branch, the first op among those with a later time than the version in hand.
+        firsts: dict[int, int] = {}
+        for version in sorted(versions, key=lambda each: each.from_ms, reverse=True):
+            while places and places[-1][0] > version.from_ms:
+                branch, _, seq = places.pop()[1]
+                firsts[branch] = min(seq, firsts.get(branch, seq))
+            seen = self._seen_by(version) if firsts and version.follows_what_it_saw else ()
+            if any(branch in firsts and firsts[branch] <= last for branch, _, last in seen):
                 return False
         return True
-
-
-def _reaches_any(seen: Iterable[Stretch], places: list[Stretch]) -> bool:
-    return any(place.branch == branch and place.last <= last for branch, _, last in seen for place in places)
