@@ -21,7 +21,8 @@ class Groups(NamedTuple):
 
     def starts(self) -> Rows:
         """Returns where in `members` each list starts."""
-        return self.sizes.cumsum() - self.sizes
+        starts: Rows = self.sizes.cumsum() - self.sizes
+        return starts
 
     def owners(self) -> Rows:
         """Returns, for each member, which list it is in."""
@@ -75,7 +76,7 @@ def _with_stop_words(found: Groups, texts: Sequence[str], vocabulary: Vocabulary
     if found.sizes.all():
         return found
     bare = np.flatnonzero(found.sizes == 0)
-    extra = vocabulary.numbered([terms(texts[place]) for place in bare])
+    extra = vocabulary.numbered([terms(texts[place]) for place in bare.tolist()])
     members = np.insert(found.members, found.starts()[bare].repeat(extra.sizes), extra.members)
     sizes = found.sizes.copy()
     sizes[bare] = extra.sizes
