@@ -56,6 +56,7 @@ _NUMBER_THEN_WORDS = re.compile(
 _WORD_THEN_NUMBER_WORD = re.compile(
     rf"\b(?P<kind>{_WORD})(?: {NUMBER_SIGN})? (?:{'|'.join(NUMBER_WORDS)})\b", re.IGNORECASE
 )
+_DIGIT = re.compile(r"\d")
 _COUNTER = re.compile(r":? \d")
 _NEXT_WORD = re.compile(rf" ?([%°]|{_WORD})")
 _TELLS_APART = re.compile(
@@ -80,6 +81,8 @@ def things_in(text: str) -> list[Mention]:
     No dictionary says where a name starts, so "vaccine fridge 2" gives "fridge 2". Use `names_thing` to look for a
     name that is known.
     """
+    if _DIGIT.search(text) is None:
+        return []
     # In "checked No. 3 pump" and "pump No. 3 leaks", the word before the sign decides where the name is.
     found = list(_numbers_after_words(text))
     taken = {mention.end for mention in found}

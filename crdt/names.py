@@ -20,7 +20,7 @@ NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", 
 
 _LETTER = r"[^\W\d_]"
 _WHOLE_NUMBER = r"0*(\d+[a-z]?)(?!\w|[.,:/]\d)"
-_ARTICLE = re.compile(r"^the ")
+_MAY_BE_NUMBERED = re.compile(rf"\d| (?:{'|'.join(NUMBER_WORDS)})$")
 _NUMBER_FIRST = re.compile(rf"^{NUMBER_SIGN} ?{_WHOLE_NUMBER} (\D+)$")
 _SIGNED_NUMBER = re.compile(rf"(?<={_LETTER})(?:[ -]{NUMBER_SIGN}| ?#) ?{_WHOLE_NUMBER}")
 _PLAIN_NUMBER = re.compile(rf"(?<={_LETTER})(?:\.? |[-‐–_.])?{_WHOLE_NUMBER}")
@@ -48,7 +48,9 @@ class Numbered(NamedTuple):
 @lru_cache(maxsize=8192)
 def name_key(name: str) -> str:
     """Returns the form in which names are compared: "pump 3" for "Pump #3", "PUMP-03" and "No. 3 pump"."""
-    key = _ARTICLE.sub("", fold(name))
+    key = fold(name).removeprefix("the ")
+    if _MAY_BE_NUMBERED.search(key) is None:
+        return key
     key = _NUMBER_WORD.sub(lambda match: f" {NUMBER_WORDS.index(match[1]) + 1}", key)
     key = _NUMBER_FIRST.sub(r"\2 \1", key)
     key = _SIGNED_NUMBER.sub(r" \1", key)

@@ -41,7 +41,9 @@ def from_ms(milliseconds: int) -> datetime:
 
 
 def iso(milliseconds: int) -> str:
-    minutes, within = divmod(min(max(milliseconds, EARLIEST_MS), LATEST_MS), _MINUTE_MS)
+    if not EARLIEST_MS <= milliseconds <= LATEST_MS:
+        milliseconds = min(max(milliseconds, EARLIEST_MS), LATEST_MS)
+    minutes, within = divmod(milliseconds, _MINUTE_MS)
     return f"{_iso_minute(minutes)}:{within // 1000:02}.{within % 1000:03}000+00:00"
 
 

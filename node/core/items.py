@@ -32,7 +32,7 @@ def node_name(log: Log, node: bytes) -> str:
 
 def item(log: Log, note: Note) -> Item:
     source, written = note.versions[TEXT][0]
-    origin, text = note.origin, note.text
+    origin, text = note.origin, written.registers[TEXT]
     created = created_at(note)
     updates = note.writes[1:] and [write for write in note.writes if write.op.claims.kind == Kind.UPDATE]
     node = source.chain.node

@@ -28,6 +28,7 @@ from mnemule.node.facts.owners import owners_without_a_user
 from mnemule.node.results import Fact
 from mnemule.node.results.facts import SetAside
 from mnemule.palace.query.corpus import Corpus
+from mnemule.palace.rank.finder import Finder
 from mnemule.palace.source import Scope, Visibility
 from mnemule.trace.facts import rules
 from mnemule.trace.facts.derivation import Derivation, Known, over_the_limit
@@ -153,11 +154,15 @@ class Knowledge:
 
     def corpus(self, scope: Scope) -> Corpus:
         """Returns the search index of a scope's notes, as a search by this reader has it."""
+        return self.finder(scope).corpus
+
+    def finder(self, scope: Scope) -> Finder:
+        """Returns a finder of the notes that this reader's search in a scope would see, whatever its text."""
         policy = self.node.policy
         or_no_project = policy.project is None and policy.home_project is not None
         circle = self.views.log.circle
         visibility = Visibility(scope, self.sight.today, None, policy.writes_to, or_no_project, circle=circle)
-        return self.node.log.palace.finder(TraceSource(self.views), visibility).corpus
+        return self.node.log.palace.finder(TraceSource(self.views), visibility)
 
     def seen_note(self, key: int) -> Note | None:
         """Returns the note at a position of the log, which is its key in the search index, if the reader sees it."""

@@ -8,15 +8,13 @@ from collections.abc import Iterable
 from mnemule.crdt.notes import Note
 from mnemule.node.core import items, lookup
 from mnemule.node.core.change_signs import shows_change
-from mnemule.node.core.index_source import TraceSource, indexed, key_of
+from mnemule.node.core.index_source import indexed, key_of
 from mnemule.node.core.node import Node
 from mnemule.node.core.replacements import replacement_of
 from mnemule.node.facts.knowledge import Knowledge
 from mnemule.node.results import Item
-from mnemule.node.search.hits import query_of
 from mnemule.node.search.likely_changes import closeness, closest_first, is_same_matter
 from mnemule.node.search.succession import Succession
-from mnemule.palace.rank.finder import Finder
 from mnemule.palace.source import Scope
 
 # Lower than the bars for a guess, since whoever wrote the new note decides.
@@ -31,7 +29,7 @@ def may_replace(node: Node, note_id: str, limit: int = 3) -> list[Item]:
         new = lookup.live(views, note_id, node.sight())
         knowledge = Knowledge(node, views, agent_id=new.origin.agent_id)
         scope = Scope(new.origin.user_id) if new.origin.user_id else Scope(*new.origin[:3])
-        relatives = _finder(knowledge, scope).relatives(indexed(key_of(views, new), new), later=False)
+        relatives = knowledge.finder(scope).relatives(indexed(key_of(views, new), new), later=False)
         bar = SUGGESTION_BAR_OF_A_CHANGE if shows_change(new.text) else SUGGESTION_BAR
         close = (each for each in closest_first(relatives) if closeness(each) >= bar or each.is_telling)
         notes = filter(None, (views.note_of(each.key) for each in close))
@@ -49,7 +47,7 @@ def successors(node: Node, user_id: str, note_ids: Iterable[str]) -> dict[str, I
         def is_wanted(note: Note) -> bool:
             return knowledge.sight.admits(note) and note.origin.user_id == user_id
 
-        succession = Succession(knowledge, _finder(knowledge, Scope(user_id)), is_wanted)
+        succession = Succession(knowledge, knowledge.finder(Scope(user_id)), is_wanted)
         found = {}
         for note_id in note_ids:
             if note := lookup.find(views, note_id, knowledge.sight):
@@ -58,9 +56,3 @@ def successors(node: Node, user_id: str, note_ids: Iterable[str]) -> dict[str, I
                 if latest.id != note.id:
                     found[note_id] = items.item(views.log, latest)
         return found
-
-
-def _finder(knowledge: Knowledge, scope: Scope) -> Finder:
-    """Returns a finder of the notes that a search in this scope would see, whatever its text."""
-    visibility = query_of(knowledge.node, "anything", scope).visibility
-    return knowledge.node.log.palace.finder(TraceSource(knowledge.views), visibility)

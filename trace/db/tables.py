@@ -218,16 +218,16 @@ class Tables:
         waiting = self._waiting(table, key, prefix)
         return heapq.merge(stored, waiting) if waiting else stored
 
-    def all_members(self, table: Table, key: bytes, prefix: bytes) -> list[bytes]:
-        """Returns what `members` yields for a prefix that is not empty. It is quicker where they are few."""
+    def all_members(self, table: Table, key: bytes, prefix: bytes, limit: int | None = None) -> list[bytes]:
+        """Returns what `members` yields for a prefix that is not empty, up to a limit. It is quicker for a few."""
         cursor = self._transaction.cursor(self._handles[table])
         members = []
         found = cursor.set_range_dup(key, prefix)
         while found and (member := cursor.value()).startswith(prefix):
             members.append(member)
-            found = cursor.next_dup()
+            found = len(members) != limit and cursor.next_dup()
         if self._recent and (waiting := self._waiting(table, key, prefix)):
-            return sorted(members + waiting)
+            return sorted(members + waiting)[:limit]
         return members
 
     def members_backwards(self, table: Table, key: bytes) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
+from mnemule.crdt.assertions import fold
 from mnemule.crdt.names import name_key
 from mnemule.trace.db.tables import Table
 from mnemule.trace.facts.spellings import related_keys, spellings
@@ -35,7 +36,7 @@ def spelling_hashes(key: str) -> tuple[bytes, ...]:
 
 @lru_cache(maxsize=SPELLINGS_MAX_KEYS)
 def _name_hashes(name: str) -> frozenset[bytes]:
-    return frozenset((entity_hash(name), entity_hash(name_key(name))))
+    return frozenset(map(entity_hash, {fold(name), name_key(name)}))
 
 
 def stating_positions(views: Views) -> set[int]:
@@ -117,11 +118,10 @@ class FactIndex:
     def degree(self, entity: str, limit: int) -> int:
         """Counts how often an entity is a subject or a value, as it is written or in its plain form, up to `limit`."""
         found = 0
-        for key in self._keys_in_use:
-            for prefix in _name_hashes(entity):
-                if self._tables.has((Table.FACTS, key, prefix)):
-                    found += len(list(itertools.islice(self._tables.members(Table.FACTS, key, prefix), limit - found)))
-        return found
+        for prefix in _name_hashes(entity):
+            for key in self._keys_in_use:
+                found += len(self._tables.all_members(Table.FACTS, key, prefix, limit))
+        return min(found, limit)
 
     @cached_property
     def _keys_in_use(self) -> list[bytes]:

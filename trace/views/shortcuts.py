@@ -4,7 +4,6 @@ A shortcut checks itself when it is read, and a reader does without one that is 
 that an earlier release wrote needs none: each is made at the next write to its note or its register.
 """
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from mnemule.crdt.abridgement import abridge, is_faithful
@@ -35,9 +34,8 @@ class Shortcuts(Filing):
 
     def naming_if_few(self, note_id: bytes) -> list[int] | None:
         """Returns the positions of the ops that name a note, or None if they are enough for it to be abridged."""
-        members = self._tables.members(_NOTES, ALL, note_id[:ID_PREFIX_BYTES])
-        positions = list(map(position_in, itertools.islice(members, ABRIDGED_MIN_OPS)))
-        return positions if len(positions) < ABRIDGED_MIN_OPS else None
+        members = self._tables.all_members(_NOTES, ALL, note_id[:ID_PREFIX_BYTES], ABRIDGED_MIN_OPS)
+        return list(map(position_in, members)) if len(members) < ABRIDGED_MIN_OPS else None
 
     def id_starts(self, prefix: bytes) -> list[bytes]:
         """Returns the first bytes of each id that is filed and starts like this."""
