@@ -29,8 +29,9 @@ from mnemule.trace.views.note_views import Views
 GLOSSARY_MAX_NOTES = 200
 OPENING_MAX_NOTES = 16
 SAMPLE_NOTES = 12
-KEPT_MAX_ENTRIES = 4096
-KEPT_MAX_TEXTS = 1024
+# An entry that has been read takes about 7 KB, which Python keeps for as long as the process lives.
+KEPT_MAX_ENTRIES = 1024
+KEPT_MAX_TEXTS = 512
 LATE_ENTRY_MAX_DAYS = 31
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 NO_ROW = -1
