@@ -1,6 +1,7 @@
 """A chain of sheets that covers the log, kept in memory and in a folder."""
 
 import bisect
+import dataclasses
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -87,7 +88,7 @@ class Shelf:
                 # Sheets that lag far behind are not worth making the erasure wait for.
                 if 2 * _stop(chain) > views.log.end and not self._folder.purged_after(TraceSource(views)):
                     with suppress(OSError):
-                        kept = self._write(self._extended(views, chain), must_be_clean=True)
+                        kept = self._write(views, self._extended(views, chain), must_be_clean=True)
                 self._folder.sweep(keep=kept)
                 self._folder.mark_purged(TraceSource(views))
             self._forget()
@@ -153,7 +154,7 @@ class Shelf:
     def _saved(self, views: Views, chain: list[Sheet]) -> list[Sheet]:
         """Returns the chain as files, or as it is if the folder is read-only, full or busy."""
         with suppress(OSError), self._writing(views):
-            chain = self._write(chain, must_be_clean=False)
+            chain = self._write(views, chain, must_be_clean=False)
             self._folder.sweep(keep=chain)
         return chain
 
@@ -177,13 +178,20 @@ class Shelf:
         finally:
             self._after_saving()
 
-    def _write(self, chain: list[Sheet], must_be_clean: bool) -> list[Sheet]:
+    def _write(self, views: Views, chain: list[Sheet], must_be_clean: bool) -> list[Sheet]:
         """Returns the chain as files. What is written has no row that a later sheet masks: it may have been erased."""
         saved = []
         for sheet, rows in zip(chain, _standing(chain), strict=True):
             is_written = must_be_clean or not self._folder.holds(sheet)
-            saved.append(self._folder.save(Sheet.joined([sheet], [rows]) if is_written and not rows.all() else sheet))
+            clean = _with_only(rows, sheet, views) if is_written and not rows.all() else sheet
+            saved.append(self._folder.save(clean))
         return saved
+
+
+def _with_only(rows: Mask, sheet: Sheet, views: Views) -> Sheet:
+    """Returns a sheet with only these rows. An older snapshot may need the others, so it is dated to this one."""
+    span = Span.of(TraceSource(views), sheet.span.start, sheet.span.stop)
+    return dataclasses.replace(Sheet.joined([sheet], [rows]), span=span)
 
 
 def _chain_of(ready: list[Sheet]) -> list[Sheet]:

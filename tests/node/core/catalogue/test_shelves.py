@@ -172,6 +172,16 @@ def test_a_snapshot_from_before_an_erasure_writes_no_file(node, tmp_path):
     assert not holds(tmp_path / "before/index/catalogue", "zanzibar")
 
 
+def test_a_sheet_that_an_erasure_has_rewritten_serves_no_older_log(node, tmp_path):
+    a = node("a")
+    note = filled(a)[0]
+    a.users()
+    a.backup(tmp_path / "before")
+    a.erase(note)
+    shutil.copytree(tmp_path / "a/index", tmp_path / "before/index", dirs_exist_ok=True)
+    assert node("before").users() == [{"user_id": "u", "notes": 12}]
+
+
 def test_a_reset_leaves_nothing_either(node, tmp_path):
     a = node("a")
     filled(a, user_id="quintilla")
