@@ -12,6 +12,7 @@ from mnemule.crdt.errors import DamagedError, PartialCopyError, StorageError, Us
 from mnemule.crdt.ops import PILL_STREAM
 from mnemule.crdt.runs import Run
 from mnemule.node import core
+from mnemule.node.core.catalogue.leftovers import has_leftovers
 from mnemule.node.core.device import Device
 from mnemule.node.core.index_settings import IndexChoices, open_palace
 from mnemule.node.core.index_source import FreshNotes, TraceSource
@@ -19,7 +20,7 @@ from mnemule.trace.db.environment import plain_errors
 from mnemule.trace.facts.register_cache import RegisterCache
 from mnemule.trace.store import Store
 from mnemule.trace.write import duties
-from mnemule.trace.write.effects import REINDEX_DUE
+from mnemule.trace.write.effects import REINDEX_DUE, SCRUB_DUE
 from mnemule.trace.write.writer import Writer
 
 if TYPE_CHECKING:
@@ -132,6 +133,7 @@ class OpenLog:
             if self.store.scrub_due() or self._home.branches.exists():
                 with self._home.lock("scrub"):
                     self._scrub()
+        self._purge_leftovers()
         with _as_upkeep("This device has yet to confirm its erasures"):
             if core.enrolment.has_duties(self.store) and not self.store.recall(BRANCH):
                 self.write(duties.do_duties)
@@ -162,6 +164,8 @@ class OpenLog:
                 self._refuse_mixed_copy()
             else:
                 self.settle()
+        if not self._home.read_only:
+            self._purge_leftovers()
         if name and seating and name != seating.name:
             raise UsageError(f"this device is the member {seating.name!r} of a managed fleet, and can't be renamed")
         if name and name != known_name:
@@ -191,6 +195,16 @@ class OpenLog:
         with self.store.read() as views, plain_errors(self._home.index):
             self.palace.purge(TraceSource(views))
             self.catalogue.purge(views)
+
+    def _purge_leftovers(self) -> None:
+        """Purges the catalogue of an erasure that has passed it by. One whose scrub is still due is left to that."""
+        with (
+            _as_upkeep("The metadata of erased notes is hidden, but stays in the index folder for now"),
+            self.store.read() as views,
+            plain_errors(self._home.index),
+        ):
+            if has_leftovers(self._home.index, views) and not views.log.tables.meta(SCRUB_DUE):
+                self.catalogue.purge(views)
 
     def _scrub(self) -> None:
         """Removes erased text from the store's files, and from those of its branches, which are copies of it."""

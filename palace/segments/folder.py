@@ -150,20 +150,19 @@ class Folder(Generic[S]):
             for spare in set(redundancy.spares(path)).difference(present):
                 self._publish(spare, [path.read_bytes()])
 
-    def mark_purged(self, source: Source) -> None:
-        """Bars older snapshots from writing: they still hold the text that was erased."""
-        if self.purged_after(source) or source.end() == 0:
+    def mark_purged(self, source: Source, until: int | None = None) -> None:
+        """Bars the snapshots that end before `until`, or before this one, from writing: they still hold erased text."""
+        until = until or source.end()
+        if source.end() == 0 or until <= purged_until(self._path, source):
             return
-        mark = self._path / f"purged-{source.fingerprint(0).hex()}-{source.end():012x}"
+        mark = self._path / f"purged-{source.fingerprint(0).hex()}-{until:012x}"
         self._publish(mark, [])
         for path in self._paths(_MARK_NAME):
             if path != mark:
                 path.unlink(missing_ok=True)
 
     def purged_after(self, source: Source) -> bool:
-        end = source.end()
-        marks = [path.name.split("-") for path in self._paths(_MARK_NAME)]
-        return any(0 < end < int(position, 16) and log == source.fingerprint(0).hex() for _, log, position in marks)
+        return 0 < source.end() < purged_until(self._path, source)
 
     def problems(self, source: Source) -> list[str]:
         """Reads every file afresh, and returns what is wrong with each."""
@@ -191,11 +190,26 @@ class Folder(Generic[S]):
         return self._decode(container.read(path))
 
     def _paths(self, name: re.Pattern[str]) -> list[Path]:
-        try:
-            names = os.listdir(self._path)  # noqa: PTH208 - most listings match nothing, and paths are dear to make
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        return [self._path / each for each in sorted(filter(name.fullmatch, names))]
+        return [self._path / each for each in _names_in(self._path, name)]
+
+
+def has_segments(folder: Path) -> bool:
+    """Whether a folder has any segment file, or a copy or a part of one."""
+    return bool(_names_in(folder, _SWEPT_NAME))
+
+
+def purged_until(folder: Path, source: Source) -> int:
+    """Returns the position in this log before which a folder has been purged of every erasure, or 0."""
+    marks = (name.split("-") for name in _names_in(folder, _MARK_NAME))
+    return max((int(position, 16) for _, log, position in marks if log == source.fingerprint(0).hex()), default=0)
+
+
+def _names_in(folder: Path, name: re.Pattern[str]) -> list[str]:
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 - most listings match nothing, and paths are dear to make
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return sorted(filter(name.fullmatch, names))
 
 
 def _refuse(path: Path, _: Iterable[bytes | memoryview]) -> None:

@@ -202,6 +202,10 @@ class Filing:
         positions = map(position_in, self._tables.members(Table.KINDS, bytes([kind])))
         return filter(self.log.is_in_view, positions) if self.log.circle else positions
 
+    def last_of_kind(self, kind: Kind) -> int | None:
+        """Returns the position of the last op of this kind in any circle."""
+        return next(map(position_in, self._tables.members_backwards(Table.KINDS, bytes([kind]))), None)
+
     def all_of_kind(self, kind: Kind) -> list[int]:
         """Returns the positions of the ops of this kind in every circle."""
         return self.listed(bytes([kind]))

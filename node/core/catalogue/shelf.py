@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from mnemule.node.core.catalogue import changes, sheets
+from mnemule.node.core.catalogue import changes, leftovers, sheets
 from mnemule.node.core.catalogue.sheets import Sheet
 from mnemule.node.core.index_source import TraceSource
 from mnemule.palace.kernels.arrays import Mask
-from mnemule.palace.segments.folder import MAINTENANCE_WAIT_SECONDS, Folder, Publish
+from mnemule.palace.segments.folder import MAINTENANCE_WAIT_SECONDS, Folder, Publish, has_segments
 from mnemule.palace.segments.segment import Span, unmasked
 from mnemule.trace.views.note_views import Views
 
@@ -174,6 +174,8 @@ class Shelf:
             with self._folder.locked(wait_seconds=0):
                 if self._folder.purged_after(TraceSource(views)):
                     raise PermissionError("this snapshot still sees what has been erased")
+                if not has_segments(self._path):
+                    self._folder.mark_purged(TraceSource(views), until=leftovers.end_of_erasures(views))
                 yield
         finally:
             self._after_saving()

@@ -6,6 +6,7 @@ from mnemule.crdt.notes import Note
 from mnemule.crdt.ops import NOTE_KINDS, Kind
 from mnemule.node.core.catalogue.choices import Notes
 from mnemule.node.core.catalogue.entries import Mark
+from mnemule.node.core.catalogue.leftovers import ALL_NOTES, EVENTFUL_NOTES
 from mnemule.node.core.catalogue.shelf import SAVE_MIN_OPS, Shelf
 from mnemule.node.core.device import Device
 from mnemule.spool.files import publish
@@ -20,8 +21,8 @@ class Catalogue:
         home = device.home
         publish_file = None if home.read_only else partial(publish, device.host.files)
         shelf = partial(Shelf, progress=partial(device.progress, "Indexing"), after_saving=home.give_back)
-        self._all = shelf(home.index / "catalogue", publish_file, only_eventful=False)
-        self._eventful = shelf(home.index / "eventful", publish_file, only_eventful=True)
+        self._all = shelf(home.index / ALL_NOTES, publish_file, only_eventful=False)
+        self._eventful = shelf(home.index / EVENTFUL_NOTES, publish_file, only_eventful=True)
         self._forgone_ops = 0  # About how many ops have been read for want of the first shelf.
 
     def notes(self, views: Views) -> Notes:

@@ -4,6 +4,7 @@ import random
 import shutil
 from collections import Counter
 from contextlib import suppress
+from unittest import mock
 
 import pytest
 from core_support import damage
@@ -180,6 +181,31 @@ def test_a_sheet_that_an_erasure_has_rewritten_serves_no_older_log(node, tmp_pat
     a.erase(note)
     shutil.copytree(tmp_path / "a/index", tmp_path / "before/index", dirs_exist_ok=True)
     assert node("before").users() == [{"user_id": "u", "notes": 12}]
+
+
+@pytest.mark.parametrize("change", [lambda memory: memory.erase(user_id="quintilla"), Memory.reset])
+def test_sheets_that_an_erasure_has_passed_by_go_at_the_next_opening(node, tmp_path, change):
+    a = node("a")
+    filled(a)
+    a.delete(filled(a, user_id="quintilla")[0])
+    assert_true_to_the_log(a)
+    with mock.patch.multiple(shelves.Catalogue, purge=mock.DEFAULT, clear=mock.DEFAULT):  # As the first release does.
+        change(a)
+    assert holds(tmp_path / "a", "quintilla")
+    again = node("a")
+    assert not holds(tmp_path / "a", "quintilla")
+    assert_true_to_the_log(again)
+
+
+def test_an_opening_leaves_alone_the_sheets_that_were_made_after_an_erasure(node, tmp_path):
+    a = node("a")
+    a.erase(add(a, "A note", infer=False))
+    filled(a)
+    a.users()
+    with mock.patch.object(shelves.Catalogue, "purge") as purge:
+        node("a")
+    assert list((tmp_path / "a/index/catalogue").glob("*.seg"))
+    purge.assert_not_called()
 
 
 def test_a_reset_leaves_nothing_either(node, tmp_path):
