@@ -16,6 +16,9 @@ R = TypeVar("R")
 JOB_MAX_ROWS = 32_768  # What one job counts for at most, so that a few searches of a huge store stay in NumPy.
 
 _compiled: dict[str, Callable[..., Any]] = {}
+# It is held while a thread compiles. A child that is forked meanwhile finds it held for good, and so stays in NumPy: it
+# could never finish the imports that the parent's thread had begun.
+_compiling = threading.Lock()
 
 
 def twinned(plain: Callable[P, R]) -> Callable[P, R]:
@@ -38,19 +41,15 @@ class Workload:
         self._job_min_rows = job_min_rows
         self._rows_left = plain_max_rows
         self._is_settled = False
-        self._compiler: threading.Thread | None = None
 
     def count(self, rows: int) -> None:
         """Counts a job, and starts compiling once the large ones add up to enough rows."""
         if self._is_settled or rows < self._job_min_rows:
             return
         self._rows_left -= min(rows, JOB_MAX_ROWS)
-        # In a forked child, the parent's thread counts as dead.
-        is_compiling = self._compiler is not None and self._compiler.is_alive()
-        if self._rows_left < 0 and not is_compiling and threading.main_thread().is_alive():
+        if self._rows_left < 0 and threading.main_thread().is_alive() and _compiling.acquire(blocking=False):
             # It is no daemon thread, since a process that exits while LLVM is at work may crash.
-            self._compiler = threading.Thread(target=self.compile, name="mnemule-kernels", daemon=False)
-            self._compiler.start()
+            threading.Thread(target=self._compile_and_release, name="mnemule-kernels", daemon=False).start()
 
     def compile(self) -> None:
         """Compiles this work's kernels and puts them in use. Where Numba can't be loaded, NumPy carries on."""
@@ -61,6 +60,12 @@ class Workload:
             pass
         finally:
             self._is_settled = True
+
+    def _compile_and_release(self) -> None:
+        try:
+            self.compile()
+        finally:
+            _compiling.release()
 
 
 SEARCHES = Workload(("hamming", "postings", "ranking", "turns"), job_min_rows=16_384, plain_max_rows=800_000)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit, types
+from numba.core import config
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,6 +28,8 @@ def loop(*argument_types: Any) -> Callable[[F], F]:
     def compiled(function: F) -> F:
         if not threading.main_thread().is_alive():
             raise ImportError("the program has ended, and must not be kept waiting for the compiler")
+        if vars(config)["DISABLE_JIT"]:
+            raise ImportError("NUMBA_DISABLE_JIT is set, and these loops can't run as Python")
         # With no check for a division by zero, and no counting of references, LLVM can turn loops into vector code.
         options: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
         return cast(F, njit([argument_types], nogil=True, **options)(function))

@@ -64,11 +64,36 @@ def test_numpy_takes_over_when_numba_cannot_be_imported():
     assert run_python(SCANS, "broken").stdout == "False False\n"
 
 
+def test_numpy_carries_on_when_numba_is_switched_off():
+    assert run_python(SCANS, NUMBA_DISABLE_JIT="1").stdout == "False False\n"
+
+
+def test_a_child_that_is_forked_while_the_kernels_compile_stays_in_numpy():
+    program = """
+        import os, threading
+        from mnemule.palace.kernels import twins
+        forked = threading.Event()
+        twins.Workload.compile = lambda _: forked.wait()
+        for _ in range(25):
+            twins.SEARCHES.count(100_000)
+        if os.fork() == 0:
+            for _ in range(25):
+                twins.SEARCHES.count(100_000)
+                twins.HAMMING.count(100_000)
+            print(threading.active_count(), flush=True)
+            os._exit(0)
+        os.wait()
+        print(threading.active_count())
+        forked.set()
+    """
+    assert run_python(program).stdout.split() == ["1", "2"]
+
+
 def test_a_program_that_ends_does_not_wait_for_the_kernels():
     program = """
         import atexit
         from mnemule.palace.kernels import twins
-        atexit.register(lambda: print(twins.SEARCHES._compiler is not None, len(twins._compiled)))
+        atexit.register(lambda: print(twins.SEARCHES._is_settled, len(twins._compiled)))
         for _ in range(25):
             twins.SEARCHES.count(100_000)
     """
