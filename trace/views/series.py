@@ -134,6 +134,21 @@ class Series:
         if (last := self._last_covered()) is not None:
             self._put([_loose_row(position, add)], last)
 
+    def remove(self, position: int, op: Op) -> None:
+        """Takes out the rows of an op that has been unfiled. A register that is no longer long loses its series."""
+        last = self._last_covered()
+        if last is None or self.filed_if_few() is not None:
+            self.forget()
+            return
+        rows = self._lane_rows(position, op)
+        if self.lacks(position, op) or self._may_keep_others_loose(position, rows):
+            self.forget()  # The next write makes a better one.
+            return
+        # The highest seal counts, and the new one may be lower than the old ones.
+        for member in (*rows, *map(_as_late, rows), _loose_row(position, op), *self._seals()):
+            self._tables.delete(Table.FACTS, self._key, member)
+        self._put([], last)
+
     def forget(self) -> None:
         if self.size():
             self._tables.delete(Table.FACTS, self._key)
@@ -148,6 +163,17 @@ class Series:
 
     def _has(self, member: bytes) -> bool:
         return self._tables.has((Table.FACTS, self._key, member))
+
+    def _may_keep_others_loose(self, position: int, rows: list[bytes]) -> bool:
+        """Whether an op is the last of its lane though loose ones followed it, as they do when its clock was fast."""
+        ends_a_lane = any(row == self._last_in(row[:_LANE_BYTES]) for row in rows if not row.startswith(_BY_VALUE))
+        return ends_a_lane and any(loose > position for loose in self.loose())
+
+    def _last_in(self, lane: bytes) -> bytes:
+        return next(self._tables.members_before(Table.FACTS, self._key, lane), b"")
+
+    def _seals(self) -> list[bytes]:
+        return list(self._tables.members(Table.FACTS, self._key, _SEAL))
 
     def _last_covered(self) -> int | None:
         """Returns the last position that it covers. It is None if there is no series, or one that has lost rows."""
@@ -182,7 +208,7 @@ class Series:
         if lane == _BY_VALUE:
             return row
         if lane not in lasts:
-            lasts[lane] = next(self._tables.members_before(Table.FACTS, self._key, lane), b"")
+            lasts[lane] = self._last_in(lane)
         if row > lasts[lane]:
             lasts[lane] = row
             return row
@@ -209,7 +235,7 @@ class Series:
 
     def _put(self, members: Iterable[bytes], last: int) -> None:
         # Old seals go only now and then, since a removal moves all recent members to their trees and so wears the card.
-        seals = list(self._tables.members(Table.FACTS, self._key, _SEAL))
+        seals = self._seals()
         for seal in seals if len(seals) >= _SEALS_MAX else ():
             self._tables.delete(Table.FACTS, self._key, seal)
         self._tables.include([(Table.FACTS, self._key, member) for member in members])

@@ -80,18 +80,21 @@ class Shortcuts(Filing):
     def turn(self, placed: list[tuple[int, Op]]) -> None:
         super().turn(placed)
         for position, op in placed:
-            self._forget(position, op._replace(void=False))
+            self._forget_fate_of_note(op)
+            for series in self._series_among(body_entries(op._replace(void=False), position)):
+                series.forget()
 
     def unfile_body(self, position: int, op: Op) -> None:
         super().unfile_body(position, op)
-        self._forget(position, op)
+        self._forget_fate_of_note(op)
+        for series in self._series_among(body_entries(op, position)):
+            series.remove(position, op)
 
-    def _forget(self, position: int, op: Op) -> None:
+    def _forget_fate_of_note(self, op: Op) -> None:
+        """Removes the shortcuts that rest on how the note which this op writes has fared."""
         DeadStretches(self.log).forget()
         if op.note:
             abridgements.forget(self.log, op.note)
-        for series in self._series_among(body_entries(op, position)):
-            series.forget()
 
     def _series_among(self, entries: Iterable[Entry]) -> list[Series]:
         """Returns the series of each register that these entries are filed under."""

@@ -17,6 +17,7 @@ from mnemule.node.search.succession import Succession
 from mnemule.trace.db.tables import Table
 from mnemule.trace.facts import resolver
 from mnemule.trace.facts.register_cache import RegisterCache
+from mnemule.trace.log.op_log import position_in
 from mnemule.trace.views import series
 
 START = Clock("2026-03-01").seconds
@@ -91,6 +92,8 @@ def act(memory, clock, rng, habits):
         clock.seconds = START + rng.randrange(24) * HOUR
     elif habit == "delete" and notes:
         memory.delete(rng.choice(notes))
+    elif habit == "erase" and notes:
+        memory.erase(rng.choice(notes))
     elif habit == "edit" and notes:
         memory.update(rng.choice(notes), text)
     elif habit == "move" and notes:
@@ -108,6 +111,7 @@ HABITS = [
     [*PLAIN, "site", "site", "move"],
     [*PLAIN * 2, "slip", "denial", "replace"],
     [*PLAIN, "likes", "backdated", "delete", "denial", "edit"],
+    [*PLAIN, "batch", "backdated", "edit", "erase"],
 ]
 
 
@@ -225,6 +229,22 @@ def test_verify_finds_and_mends_a_changed_row(node):
     store_of(memory).write(change_a_row)
     assert not memory.verify()["ok"]
     memory.verify(repair=True)
+    assert memory.verify()["ok"]
+
+
+@pytest.mark.parametrize("shape", ["undated", "shuffled", "likes"])
+def test_an_erasure_takes_only_its_own_rows_out_of_a_series(node, shape):
+    memory = node("a", clock=Clock("2026-03-01"), durability="normal")
+    log_readings(memory, 120, shape)
+    erased, asked = (note["id"] for note in memory.get_all(user_id="u", limit=2, offset=7)["results"])
+    with store_of(memory).read() as views:
+        position = views.creations(bytes.fromhex(erased.replace("-", "")))[0][0]
+    memory.erase(erased)
+    with store_of(memory).read() as views:
+        assert position not in {position_in(row) for _, row in views.log.tables.items(Table.FACTS)}
+    with ops_read() as read:
+        assert memory.audit(asked)["edges"]
+    assert len(read) < 60
     assert memory.verify()["ok"]
 
 
