@@ -24,6 +24,7 @@ LABEL_MIN_NUMBER = 100  # A ticket's number is worth finding. A priority of 3 wo
 # The keys of the facets that are no metadata. A note has them only if it departs from the usual.
 OFFSET_FACET = "utc offset"
 REWRITER_FACET = "rewriter"
+UNSETTLED_FACET = "unsettled"  # The note may go with no op of its own. The value is its id, so no other note is alike.
 
 _FINGERPRINT_BYTES = 8
 _OWN_FIELDS = slice(Document._fields.index("time_ms"), Document._fields.index("tiebreak") + 1)
@@ -207,9 +208,11 @@ def _registers(note: Note) -> dict[str, Any]:
 def _of_note(note: Note) -> Document:
     document = _document(note.add, note.id, note.origin, _registers(note), note.sandboxed)
     writer = note.versions[TEXT][0].op.chain.node
-    if writer == document.node:
-        return document
-    return document._replace(facets=(*document.facets, (REWRITER_FACET, writer.hex())))
+    if writer != document.node:
+        document = document._replace(facets=(*document.facets, (REWRITER_FACET, writer.hex())))
+    if note.leans_on_folds:
+        document = document._replace(facets=(*document.facets, (UNSETTLED_FACET, note.id.hex())))
+    return document
 
 
 def _facets_of(registers: Mapping[str, Any], said_at: str | None) -> tuple[tuple[str, str], ...]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mnemule.node.answers.log.entries import PLACE_WORDS
 from mnemule.node.base.filters import Selection
-from mnemule.node.core.index_source import OFFSET_FACET, REWRITER_FACET
+from mnemule.node.core.index_source import OFFSET_FACET, REWRITER_FACET, UNSETTLED_FACET
 from mnemule.node.results import Item
 from mnemule.palace.kernels.arrays import Rows
 from mnemule.palace.query.corpus import Corpus
@@ -62,7 +62,7 @@ def of_admission(corpus: Corpus, rows: Rows, selection: Selection) -> Marks:
     if not _UNMARKED_FIELDS.isdisjoint(selection.keys):
         return rows.astype(np.uint64)
     # The index may show more than the reader has a right to, such as a sandbox to any query that names its agent.
-    return of_keys(corpus, rows, [*selection.keys, "sandboxed", "project", "circle"])
+    return of_keys(corpus, rows, [*selection.keys, "sandboxed", "project", "circle", UNSETTLED_FACET])
 
 
 def of_places(corpus: Corpus, rows: Rows) -> Marks:

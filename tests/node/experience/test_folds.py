@@ -101,3 +101,19 @@ def test_a_fold_on_a_merged_branch_undoes_no_delete(node):
     a.delete_all(user_id="u")
     a.merge("try")
     assert_gone(a)
+
+
+def test_a_count_leaves_out_a_note_that_went_with_the_last_of_its_copies(node, stick):
+    a, b = node("a"), node("b")
+    add(a, "Written first.")
+    older, kept = copies(stick, a, b)
+    add(b, "Written last.")
+    b.consolidate()
+    a.delete(kept)
+    c = node("c")
+    c.sync(a)
+    a.sync(b)
+    assert b.count(user_id="u") == 3
+    c.delete(older)
+    b.sync(c)
+    assert b.count(user_id="u") == len(texts(b)) == 2
