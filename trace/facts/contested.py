@@ -1,5 +1,7 @@
 """Finding the registers that more than one branch has written. Only those can hold a conflict."""
 
+import functools
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
@@ -16,9 +18,12 @@ from mnemule.trace.facts.versions import stated_at
 from mnemule.trace.log.op_log import position_in
 from mnemule.trace.views.entries import ENTITY_BYTES, REGISTER_BYTES, WRITER_BYTES, relation_hash
 from mnemule.trace.views.note_views import Views
+from mnemule.trace.views.series import register_key
 
 # After more ops than this, it is about as quick to look through the registers again.
 CATCH_UP_MAX_OPS = 256
+# A longer register is not read to find its projects, but tried in each of them.
+READ_MAX_OPS = 48
 
 Named = tuple[Owner, str, str]  # A register, by its owner, subject and relation.
 
@@ -47,10 +52,28 @@ def contested_registers(views: Views, cache: RegisterCache) -> frozenset[Named]:
         written = _written_from(views, end) - known
         found = known.union(each for each in written if _has_several_writers(views, *each))
     else:
-        notes = ((position, views.note_of(position)) for position in _contested_positions(views, branches))
-        found = frozenset((Owner.of(n.origin), *f.register) for at, n in notes if n for f in stated_at(views, at))
+        found = frozenset(_with_their_owners(views, _contested_positions(views, branches)))
     memo["found"] = log.end, found
     return frozenset(found)
+
+
+def _with_their_owners(views: Views, positions: Iterable[int]) -> Iterator[Named]:
+    """Yields the registers that these ops write. A user's projects are filed as one, so it yields that of each."""
+    projects_of = functools.cache(views.projects)
+
+    @functools.cache
+    def owners_of(user_id: str, key: bytes) -> set[Owner]:
+        filed = list(itertools.islice(FactIndex(views, user_id).each_position(key), READ_MAX_OPS + 1))
+        if len(filed) > READ_MAX_OPS:
+            return {Owner(user_id, project=project) for project in (None, *projects_of(user_id))}
+        return {Owner.of(note.origin) for note in map(views.note_of, filed) if note}
+
+    for position in positions:
+        if note := views.note_of(position):
+            user_id = note.origin.user_id
+            for fact in stated_at(views, position):
+                others = owners_of(user_id, register_key(fact)) if user_id and projects_of(user_id) else set()
+                yield from ((owner, *fact.register) for owner in {Owner.of(note.origin), *others})
 
 
 def _has_several_writers(views: Views, owner: Owner, subject: str, relation: str) -> bool:

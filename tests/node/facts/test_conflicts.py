@@ -4,6 +4,7 @@ import pytest
 from helpers import YEAR_2100, Clock, add, converge
 
 from mnemule import NotFoundError, StaleVersionError
+from mnemule.trace.facts import contested
 
 
 def history(memory):
@@ -130,3 +131,15 @@ def test_a_settlement_holds_after_an_export_and_an_import(apart, node, tmp_path)
     other = node("other")
     other.import_from(tmp_path / "notes.jsonl")
     assert [fact["value"] for fact in other.facts(user_id="u")] == ["yard 2"]
+
+
+@pytest.mark.parametrize("read_max_ops", [2, 48])
+def test_one_register_may_be_in_conflict_in_each_of_a_users_projects(node, monkeypatch, read_max_ops):
+    monkeypatch.setattr(contested, "READ_MAX_OPS", read_max_ops)
+    a, b = node("a"), node("b")
+    for name, yard in (("a", 1), ("b", 2)):
+        for project in ("north", None, "south"):
+            add(node(name, project=project), f"Tractor 1 is in yard {yard}.")
+    a.sync(b)
+    assert {conflict.get("project") for conflict in a.conflicts()} == {"north", None, "south"}
+    assert [conflict["project"] for conflict in node("b", project="north").conflicts()] == ["north"]
