@@ -319,8 +319,9 @@ def _canonical(value: object) -> str:
 
 
 def _standing(writes: list[Write], register: str, omitted: Omitted | None) -> list[Write]:
-    """Returns what people wrote to a register and nobody wrote over; or else what its source said last; or else the
-    add.
+    """Returns what people wrote to a register and nobody wrote over.
+
+    Failing that, it is what the note's source said last, or else the add.
     """
     writers = [write for write in writes if register in write.edit.registers]
     own = [write for write in writers if not write.op.creates and not write.is_correction]

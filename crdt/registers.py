@@ -173,7 +173,7 @@ def _with_unset_clocks_set(versions: list[Version], seen_by: SeenBy) -> list[Ver
 
 
 def _ties_by_cause(ordered: list[Version], seen_by: SeenBy) -> list[Version]:
-    """Breaks ties between versions.
+    """Returns the versions with those of one date in the order of their causes.
 
     Of two versions with one date, the one that saw the other is the later, whichever has the later stamp.
     """
@@ -192,9 +192,9 @@ def _is_said_anew(version: Version) -> bool:
 def _causes_first(
     ordered: list[Version], seen_by: SeenBy, follows: Callable[[Version], bool]
 ) -> Iterator[tuple[Version, int]]:
-    """Returns the versions in order.
+    """Yields the versions in order, each with the time when it takes effect.
 
-    Each with the time when it takes effect. One that `follows` comes after what it saw, whatever clocks said.
+    One that `follows` comes after what it saw, whatever clocks said.
     """
     waiting = {branch: deque(versions) for branch, versions in _by_branch(ordered).items()}
     placed: set[bytes] = set()
@@ -219,9 +219,7 @@ def _causes_first(
 
 
 def _is_the_same_spell(past: Assertion, belief: Belief) -> bool:
-    """Whether the version tells of this belief's period: it has no start of its own, and no end that the dates rule
-    out.
-    """
+    """Whether a past value tells of this belief's period: it has no start, and no end that the dates rule out."""
     if past.negated or past.from_ms is not None:
         return False
     if past.to_ms is None or belief.retired:

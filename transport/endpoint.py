@@ -103,8 +103,9 @@ class Endpoint:
             self.report["received"] += self.replica.accept(runs)
 
     def durable_chains(self) -> Chains:
-        """Returns the ops that may be sent, once flushed: one that left and was lost to a power cut would fork its
-        chain.
+        """Returns the ops that may be sent, once they have been flushed.
+
+        One that was sent and then lost to a power cut would fork its chain.
         """
         chains = self.replica.chains()
         self.replica.flush()

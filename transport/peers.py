@@ -129,8 +129,9 @@ def _merge(present: list[Heard], record: Any) -> Any:
 
 
 def _beyond_reach(present: list[Heard]) -> set[bytes]:
-    """Returns the tokens of receipts that lie beside a far later one of the same id, as on a carrier that never
-    deletes.
+    """Returns the tokens of receipts that lie beside a far later one of the same id.
+
+    A carrier that never deletes is full of those.
     """
     latest: dict[bytes, int] = defaultdict(int)
     receipts = [heard.receipt for heard in present]

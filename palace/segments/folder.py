@@ -84,7 +84,7 @@ class Folder(Generic[S]):
     def forget_changed(self) -> bool:
         """Unmaps files that are gone or altered, and returns whether any was.
 
-        Reading a cut one would kill the process.
+        Reading a mapped file that has been cut short would kill the process.
         """
         changed = [path for path, entry in self._mapped.items() if _stamp(path) != entry.stamp]
         for path in changed:

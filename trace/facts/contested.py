@@ -18,7 +18,7 @@ from mnemule.trace.facts.versions import stated_at
 from mnemule.trace.log.op_log import position_in
 from mnemule.trace.views.entries import ENTITY_BYTES, REGISTER_BYTES, WRITER_BYTES, relation_hash
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.series import register_key
+from mnemule.trace.views.series_rows import register_key
 
 # After more ops than this, it is about as quick to look through the registers again.
 CATCH_UP_MAX_OPS = 256

@@ -12,7 +12,8 @@ from mnemule.crdt.assertions import EARLIEST_MS, LATEST_MS, Tense, fold
 from mnemule.crdt.registers import SeenBy, Version, overlap
 from mnemule.trace.facts.sites import site_key
 from mnemule.trace.log.op_log import Log
-from mnemule.trace.views.series import Row, Series, Sort, has_a_lane, sort_of
+from mnemule.trace.views.series import Series
+from mnemule.trace.views.series_rows import Row, Sort, has_a_lane, sort_of
 
 LANES_MAX = 64
 LOOSE_MAX_NOTES = 64

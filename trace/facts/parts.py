@@ -14,7 +14,7 @@ from mnemule.trace.facts.overrulings import Replacement
 from mnemule.trace.facts.standpoints import NOW, Horizon, Owner
 from mnemule.trace.facts.versions import position_of, versions_of
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.series import register_key
+from mnemule.trace.views.series_rows import register_key
 
 # The keys under which one thing's relation is filed: one for each spelling that is in use.
 Keys = tuple[bytes, ...]

@@ -23,7 +23,7 @@ from mnemule.trace.log.identity import read_identity
 from mnemule.trace.log.op_log import WANTED
 from mnemule.trace.views.entries import ENTITY_BYTES, entity_hash, relation_hash
 from mnemule.trace.views.note_views import Views
-from mnemule.trace.views.series import Sort
+from mnemule.trace.views.series_rows import Sort
 
 __all__ = ["NOW", "Facts", "Horizon", "Owner", "upheavals_of"]
 

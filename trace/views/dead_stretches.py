@@ -30,7 +30,7 @@ class _Stretch(NamedTuple):
     newest: bytes
 
 
-class Notes(NamedTuple):
+class NoteLookups(NamedTuple):
     """What the stretches have to know of the notes."""
 
     is_dead: Callable[[int], bool]  # Whether the op at a position begins no live note.
@@ -50,7 +50,7 @@ class DeadStretches:
             return self._tables.members_backwards(Table.SCOPES, key)
         return self._outside(key)
 
-    def take_in(self, placed: list[tuple[int, Op]], entries: list[Entry], notes: Notes) -> None:
+    def take_in(self, placed: list[tuple[int, Op]], entries: list[Entry], notes: NoteLookups) -> None:
         """Keeps the stretches true after these ops have been filed with these entries."""
         kept_until = self._kept_until()
         is_appended = placed[-1][0] + 1 == self._log.end
@@ -74,7 +74,7 @@ class DeadStretches:
             self._tables.delete(Table.FACTS, key)
         self._tables.delete(Table.META, _KEPT_UNTIL.encode())
 
-    def _revive_for(self, placed: list[tuple[int, Op]], entries: list[Entry], notes: Notes) -> None:
+    def _revive_for(self, placed: list[tuple[int, Op]], entries: list[Entry], notes: NoteLookups) -> None:
         """Removes the stretches in which a note has arrived late, or has come back to life."""
         members = {(key, member) for table, key, member in entries if table == Table.SCOPES}
         keys = {key for key in {key for key, _ in members} if self._tables.count(Table.FACTS, _KEY_START + key)}

@@ -12,11 +12,8 @@ from mnemule.crdt.notes import Note, alone, merge
 from mnemule.crdt.ops import CREATING_KINDS, Kind, Op
 from mnemule.trace.db.tables import Entry, Table
 from mnemule.trace.log.op_log import position_in
-from mnemule.trace.views.dead_stretches import DeadStretches, Notes
-from mnemule.trace.views.entries import (
-    ALL,
-    ID_PREFIX_BYTES,
-)
+from mnemule.trace.views.dead_stretches import DeadStretches, NoteLookups
+from mnemule.trace.views.entries import ALL, ID_PREFIX_BYTES
 from mnemule.trace.views.shortcuts import Shortcuts
 
 
@@ -25,12 +22,12 @@ class MergedNotes(Shortcuts):
         entries = super().file(placed, edits)
         if placed:
             whole_log = self.in_circle(None)
-            notes = Notes(cache(whole_log._begins_no_live_note), whole_log._creations_beside)
+            notes = NoteLookups(cache(whole_log._begins_no_live_note), whole_log._creations_beside)
             DeadStretches(whole_log.log).take_in(placed, entries, notes)
         return entries
 
     def _begins_no_live_note(self, position: int) -> bool:
-        """Whether that is sure, and stays so until its note has another op."""
+        """Whether the op here surely adds no live note, and will not until its note has another op."""
         op = self.log.sound_op(position)
         if op is None or not op.creates or op.body is None:
             return op is not None

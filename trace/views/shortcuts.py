@@ -19,7 +19,8 @@ from mnemule.trace.views.abridgements import Abridgement
 from mnemule.trace.views.dead_stretches import DeadStretches
 from mnemule.trace.views.entries import ALL, BY_SUBJECT, ID_PREFIX_BYTES, REGISTER_BYTES, body_entries
 from mnemule.trace.views.op_index import Filing
-from mnemule.trace.views.series import Series, moves_facts
+from mnemule.trace.views.series import Series
+from mnemule.trace.views.series_rows import moves_facts
 
 ABRIDGED_MIN_OPS = 24
 # An abridgement is made anew after so many later ops. Fewer would cost the card more writes, and more would slow reads.
@@ -80,18 +81,18 @@ class Shortcuts(Filing):
     def turn(self, placed: list[tuple[int, Op]]) -> None:
         super().turn(placed)
         for position, op in placed:
-            self._forget_fate_of_note(op)
+            self._forget_stretches_and_abridgement(op)
             for series in self._series_among(body_entries(op._replace(void=False), position)):
                 series.forget()
 
     def unfile_body(self, position: int, op: Op) -> None:
         super().unfile_body(position, op)
-        self._forget_fate_of_note(op)
+        self._forget_stretches_and_abridgement(op)
         for series in self._series_among(body_entries(op, position)):
             series.remove(position, op)
 
-    def _forget_fate_of_note(self, op: Op) -> None:
-        """Removes the shortcuts that rest on how the note which this op writes has fared."""
+    def _forget_stretches_and_abridgement(self, op: Op) -> None:
+        """Removes the shortcuts that may no longer hold once this op has lost or regained its say in its note."""
         DeadStretches(self.log).forget()
         if op.note:
             abridgements.forget(self.log, op.note)
@@ -103,6 +104,7 @@ class Shortcuts(Filing):
         return [Series(self.log, *register) for register in sorted(registers)]
 
     def _loosen(self, note_id: bytes) -> None:
+        """Has every excerpt read this note, since the lanes that its facts were filed in no longer fit them."""
         for position in self.possible_creations(note_id):
             op = self.log.sound_op(position)
             if op and op.creates and op.note == note_id:
@@ -122,6 +124,7 @@ class Shortcuts(Filing):
         return {position: op for position, op in ops.items() if op.note == note_id}
 
     def _abridge_if_due(self, note_id: bytes) -> None:
+        """Abridges a much-edited note, unless it has an abridgement that holds and that few ops have followed."""
         if self.naming_if_few(note_id) is not None:
             return
         found = abridgements.find(self.log, note_id)
