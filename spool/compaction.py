@@ -75,7 +75,7 @@ class Compactor:
         for item, holding in stock.trusted(self._folder):
             assert isinstance(item.label, Manifest)
             is_ours_to_merge = (item.own or not self._own_files_only) and not item.stuck
-            if is_ours_to_merge and holding.known and holding.bare == holding.ops & stock.bare:
+            if is_ours_to_merge and holding.known and stock.agrees_on_erasures(item, holding):
                 settled.append(Parcel(item, item.label.size, holding.ops & stock.needed))
         return settled
 

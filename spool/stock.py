@@ -16,11 +16,18 @@ class Stock:
         self.bare = bare
         self.needed = needed
         self._holdings: dict[Item, Holding] = {}
+        self._agreements: dict[Item, bool] = {}
 
     def holding(self, item: Item, manifest: Manifest) -> Holding:
         if item not in self._holdings:
             self._holdings[item] = manifest.holding(self.chains)
         return self._holdings[item]
+
+    def agrees_on_erasures(self, item: Item, holding: Holding) -> bool:
+        """Whether a file has erased just those of its ops that this node has. Many erasures make that slow to tell."""
+        if item not in self._agreements:
+            self._agreements[item] = holding.bare == holding.ops & self.bare
+        return self._agreements[item]
 
     def trusted(self, folder: Folder) -> list[tuple[Item, Holding]]:
         """Returns the parcels whose ops a reader will get.
@@ -29,7 +36,11 @@ class Stock:
         A bare op whose pill we don't have is as good as missing, and so is its run, which is taken in as a whole.
         """
         parcels = ((item, self.holding(item, manifest)) for item, manifest in folder.parcels() if not item.disputed)
-        return [(item, holding) for item, holding in parcels if holding.bare <= (holding.ops & self.bare)]
+        return [
+            (item, holding)
+            for item, holding in parcels
+            if self.agrees_on_erasures(item, holding) or holding.bare <= (holding.ops & self.bare)
+        ]
 
     def lacking(self) -> OpSet:
         """Returns the ops that are needed and in no trusted file."""
