@@ -8,6 +8,7 @@ import tracemalloc
 import pytest
 from helpers import Clock, add, converge
 
+from mnemule.node.detect import echo_words
 from mnemule.node.detect import echoes as module
 from mnemule.node.detect.echoes import Echoes
 
@@ -95,6 +96,7 @@ def test_the_order_in_the_middle_of_a_huge_source_is_kept(monkeypatch):
 
 def test_memory_does_not_grow_with_a_sources_size(monkeypatch):
     monkeypatch.setattr(module, "POOL_CHARACTERS", 0)
+    monkeypatch.setattr(echo_words, "CACHED_WORD_MAX_LETTERS", 0)  # That cache is bounded, and shared with other tests.
     echoes, text = Echoes(), babble(30_000)
     echoes.add(b"warm", babble(1000, 1))
     tracemalloc.start()
