@@ -7,6 +7,7 @@ searches once. A thread compiles, and until it has finished, NumPy carries on.
 import functools
 import importlib
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
@@ -14,6 +15,10 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 JOB_MAX_ROWS = 32_768  # What one job counts for at most, so that a few searches of a huge store stay in NumPy.
+# The compiler and the searches share the interpreter, so with no pause between the searches both would crawl for a long
+# time. A job that comes within the first of these times after the last one leaves the compiler alone for the second.
+NO_PAUSE_SECONDS = 0.05
+COMPILER_TURN_SECONDS = 0.2
 
 _compiled: dict[str, Callable[..., Any]] = {}
 # It is held while a thread compiles. A child that is forked meanwhile finds it held for good, and so stays in NumPy: it
@@ -41,6 +46,8 @@ class Workload:
         self._job_min_rows = job_min_rows
         self._rows_left = plain_max_rows
         self._is_settled = False
+        self._compiler: threading.Thread | None = None
+        self._last_job_at = 0.0
 
     def count(self, rows: int) -> None:
         """Counts a job, and starts compiling once the large ones add up to enough rows."""
@@ -49,7 +56,12 @@ class Workload:
         self._rows_left -= min(rows, JOB_MAX_ROWS)
         if self._rows_left < 0 and threading.main_thread().is_alive() and _compiling.acquire(blocking=False):
             # It is no daemon thread, since a process that exits while LLVM is at work may crash.
-            threading.Thread(target=self._compile_and_release, name="mnemule-kernels", daemon=False).start()
+            compiler = threading.Thread(target=self._compile_and_release, name="mnemule-kernels", daemon=False)
+            compiler.start()
+            self._compiler = compiler
+        elif self._compiler and time.monotonic() - self._last_job_at < NO_PAUSE_SECONDS:
+            self._compiler.join(COMPILER_TURN_SECONDS)
+        self._last_job_at = time.monotonic()
 
     def compile(self) -> None:
         """Compiles this work's kernels and puts them in use. Where Numba can't be loaded, NumPy carries on."""
