@@ -18,7 +18,7 @@ JOB_MAX_ROWS = 32_768  # What one job counts for at most, so that a few searches
 # The compiler and the searches share the interpreter, so with no pause between the searches both would crawl for a long
 # time. A job that comes within the first of these times after the last one leaves the compiler alone for the second.
 NO_PAUSE_SECONDS = 0.05
-COMPILER_TURN_SECONDS = 0.2
+COMPILER_TURN_SECONDS = 0.4
 
 _compiled: dict[str, Callable[..., Any]] = {}
 # It is held while a thread compiles. A child that is forked meanwhile finds it held for good, and so stays in NumPy: it
@@ -80,12 +80,13 @@ class Workload:
             _compiling.release()
 
 
-SEARCHES = Workload(("hamming", "postings", "ranking", "turns"), job_min_rows=16_384, plain_max_rows=800_000)
+SEARCHES = Workload(("hamming", "postings", "ranking"), job_min_rows=16_384, plain_max_rows=800_000)
+TURNS = Workload(("turns",), job_min_rows=16_384, plain_max_rows=800_000)
 HAMMING = Workload(("hamming",), job_min_rows=16_384, plain_max_rows=800_000)
 RABITQ = Workload(("estimates",), job_min_rows=8192, plain_max_rows=800_000)
 
 
 def compile_now() -> None:
     """Compiles every kernel in the calling thread, for a benchmark or a test that needs them in use."""
-    for workload in (SEARCHES, HAMMING, RABITQ):
+    for workload in (SEARCHES, TURNS, HAMMING, RABITQ):
         workload.compile()

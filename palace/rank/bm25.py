@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mnemule.palace.kernels.arrays import Floats
 from mnemule.palace.kernels.postings import Matches, bm25_scores, summed_weights
 from mnemule.palace.kernels.turns import Turns, window_scores
+from mnemule.palace.kernels.twins import TURNS
 from mnemule.palace.query.conversations import NOBODY, Conversations
 from mnemule.palace.query.corpus import Corpus
 from mnemule.palace.query.keywords import Keywords
@@ -43,6 +44,7 @@ def of_windows(
     keywords: Keywords, importance: Floats, corpus: Corpus, talks: Conversations, assistant_share: float
 ) -> Floats:
     """Scores each turn together with two on either side, as one text in which nearer turns count for more."""
+    TURNS.count(corpus.notes)
     turns = Turns(talks.of_note, talks.next, talks.previous, corpus.column("traits"))
     return window_scores(keywords.in_notes, importance, turns, _shares_by_traits(assistant_share))
 

@@ -31,7 +31,8 @@ def loop(*argument_types: Any) -> Callable[[F], F]:
         if vars(config)["DISABLE_JIT"]:
             raise ImportError("NUMBA_DISABLE_JIT is set, and these loops can't run as Python")
         # With no check for a division by zero, and no counting of references, LLVM can turn loops into vector code.
-        options: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+        options: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+        options |= {"no_cfunc_wrapper": True, "no_rewrites": True}  # Neither is of use here, and each takes time.
         return cast(F, njit([argument_types], nogil=True, **options)(function))
 
     return compiled
