@@ -171,19 +171,19 @@ class Facts:
 
     def with_value(self, value: str) -> list[Belief]:
         """Returns the beliefs whose value is this, in any of its spellings."""
-        spellings = self.things.value_hashes(value)
+        giving, written = self._giving(value, None)
         registers = (
             register
-            for keys, positions in self._giving(spellings, None).items()
+            for keys, positions in giving.items()
             for register in self._enough_for(keys, *((Excerpt.take_stated, at, None) for at in positions))
         )
-        return [belief for each in registers for belief in each.beliefs if entity_hash(belief.says.value) in spellings]
+        return [belief for each in registers for belief in each.beliefs if belief.says.value in written]
 
     def standing_with_value(self, value: str, relations: Set[str] | None, as_of_ms: int | None) -> list[Belief]:
         """Returns those of them that `standing` would, in these relations or in any."""
-        spellings = self.things.value_hashes(value)
+        giving, written = self._giving(value, relations)
         found = []
-        for keys, positions in self._giving(spellings, relations).items():
+        for keys, positions in giving.items():
             # Where values hold beside each other, all that holds is the whole register.
             outline = self._resolver.outline(keys)
             if outline and any(Sort.BESIDE in lane.sort for lane in outline.lanes):
@@ -191,7 +191,7 @@ class Facts:
             else:
                 registers = self._enough_for(keys, (Excerpt.take_holding, as_of_ms))
             beliefs = _standing((belief for register in registers for belief in register.beliefs), as_of_ms)
-            found += [belief for belief in beliefs if entity_hash(belief.says.value) in spellings]
+            found += [belief for belief in beliefs if belief.says.value in written]
         return found
 
     def relations_of(self, subject: str, among: Set[str]) -> list[str]:
@@ -200,14 +200,19 @@ class Facts:
         filed = {key[ENTITY_BYTES:] for key in registers}
         return sorted((relation for relation in among if relation_hash(relation) in filed), key=relation_hash)
 
-    def _giving(self, spellings: Set[bytes], relations: Set[str] | None) -> dict[Keys, list[int]]:
-        """Returns the registers that have been given a value, in order, each with the positions of those ops."""
-        found = defaultdict[Keys, list[int]](list)
+    def _giving(self, value: str, relations: Set[str] | None) -> tuple[dict[Keys, list[int]], set[str]]:
+        """Returns the registers that have been given a value, and each way in which it was written.
+
+        The registers are in order, each with the positions of those ops.
+        """
+        spellings = self.things.value_hashes(value)
+        found, written = defaultdict[Keys, list[int]](list), set[str]()
         for position in sorted({at for spelling in spellings for at in self.index.with_value(spelling, relations)}):
             for fact in stated_at(self.views, position):
                 if entity_hash(fact.value) in spellings and (relations is None or fact.relation in relations):
                     found[self._keys(fact.subject, fact.relation)].append(position)
-        return dict(sorted(found.items()))
+                    written.add(fact.value)
+        return dict(sorted(found.items())), written
 
     def of_note(self, note: Note, as_of_ms: int | None = None) -> list[tuple[Version, Belief]]:
         """Returns what a note states, each with its belief. `retired_by` leads on to what holds at `as_of_ms`."""
