@@ -55,6 +55,8 @@ def with_facts(node: Node, edits: Sequence[Screened], follow_last_note: bool = T
     messages = extractor.parse(texts_and_settings)
     for place, (edit, message, (_, alone)) in enumerate(zip(edits, messages, texts_and_settings, strict=True)):
         before = earlier.pop(alone.speaker, None)
+        if before and len(before.lenders) > loans.LENDERS_MAX_NOTES:
+            before = None
         if earlier:
             earlier = {speaker: each._replace(reply=message.text) for speaker, each in earlier.items()}
         setting = before.given_to(alone, to_ms(alone.said_at)) if before else alone

@@ -16,6 +16,9 @@ from mnemule.trace.extract.statements import Statement
 from mnemule.trace.write.screened import Screened
 from mnemule.trace.write.writer import Writer
 
+# Where each message of a log borrows from all before it, the chain ends here. Its ops would else grow without limit.
+LENDERS_MAX_NOTES = 8
+
 _WORD = re.compile(r"[^\W_]+")
 
 # A stored note's id, or the place of a message in the batch that is being written.

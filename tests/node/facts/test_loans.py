@@ -3,6 +3,8 @@
 import pytest
 from helpers import add, converge, hits, holds, texts
 
+from mnemule.node.facts.loans import LENDERS_MAX_NOTES
+
 DOCTOR = "My doctor is Quillfeather."
 
 
@@ -130,3 +132,15 @@ def test_a_quarantined_note_lends_no_name(node):
     assert facts(a) == []
     a.release(named)
     assert len(facts(a)) == 2
+
+
+def test_a_log_in_which_each_entry_borrows_from_the_last_names_only_a_few_lenders(node):
+    memory = node("a")
+    entries = [f"Reading {n}: the level in tank {n} was {n * 7} litres" for n in range(60)]
+    memory.add(entries[:40], user_id="u")
+    for entry in entries[40:]:
+        memory.add(entry, user_id="u")
+    with memory._node.store.read() as views:
+        named = [len(views.log.op(position).claims.notes) for position in range(views.log.end)]
+    assert max(named) <= 1 + LENDERS_MAX_NOTES
+    assert len(memory.facts(user_id="u", relation="level", history=True)) == 60
