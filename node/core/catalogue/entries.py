@@ -9,9 +9,9 @@ from mnemule.crdt.ops import Kind
 from mnemule.crdt.sight import hold_on
 from mnemule.node.base.conditions import parts_of
 from mnemule.node.core import items
+from mnemule.palace.segments.segment import NEVER_EXPIRES
 from mnemule.trace.views.note_views import Views
 
-NEVER_EXPIRES = 2**31 - 1
 DIGEST_HEX_DIGITS = 8
 # The fields of an item that are kept beside its metadata, if it has them.
 OWN_FIELDS = ("user_id", "agent_id", "run_id", "actor_id", "project", "role", "sandboxed", "expiration_date")
